@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.22)
+project(rankcast VERSION 0.1.0 LANGUAGES C CXX)
+
+option(RANKCAST_TESTS "Build the unit tests" ON)
+option(RANKCAST_WERROR "Treat compiler warnings as errors" OFF)
+
+include(cmake/Toolchain.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Modules.cmake)
+
+file(GLOB module_lists CONFIGURE_DEPENDS src/*/CMakeLists.txt src/formats/*/CMakeLists.txt)
+foreach(module_list IN LISTS module_lists)
+  get_filename_component(module_folder "${module_list}" DIRECTORY)
+  add_subdirectory("${module_folder}")
+endforeach()
+
+if(RANKCAST_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,1 @@
+rankcast_module(cluster USES base LIBRARIES tsl::robin_map)

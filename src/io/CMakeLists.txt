@@ -1,0 +1,2 @@
+rankcast_module(io USES base LIBRARIES ZLIB::ZLIB rankcast_external::zstd yaml-cpp
+                nlohmann_json::nlohmann_json)

@@ -1,0 +1,1 @@
+rankcast_module(model USES base workload plan cluster)

@@ -1,0 +1,1 @@
+rankcast_module(plan USES base LIBRARIES tsl::robin_map)

@@ -1,0 +1,1 @@
+rankcast_module(record USES base workload plan cluster)

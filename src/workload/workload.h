@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/ids.h"
+#include "base/units.h"
+#include "workload/program.h"
+
+namespace rankcast {
+
+/// A communicator. Plans number its members by their position here.
+struct Group {
+  std::string name;
+  std::vector<Rank> members;
+};
+
+/// What one rank runs: a shared program, and what is the rank's own.
+struct RankTrace {
+  std::shared_ptr<const Program> program;
+  std::vector<GroupId> groups;
+  std::vector<Rank> peers;
+  /// If set, one entry for each node (no_time for none), in place of Node::recorded.
+  std::shared_ptr<const std::vector<Time>> recorded;
+  Time start;          ///< No node starts earlier.
+  std::string source;  ///< The file it came from, for messages.
+};
+
+/// Multiplies each GPU compute time by a factor in [1 - amplitude, 1 + amplitude), drawn from
+/// (seed, rank, node id).
+struct Jitter {
+  double amplitude = 0;
+  std::uint64_t seed = 0;
+};
+
+struct Workload {
+  std::string name;
+  std::vector<RankTrace> ranks;
+  std::vector<Group> groups;  ///< Indexed by GroupId.
+  Jitter jitter;
+};
+
+}  // namespace rankcast
