@@ -1,0 +1,1 @@
+rankcast_module(cluster_loader USES base io cluster)

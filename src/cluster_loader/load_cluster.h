@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/error.h"
+#include "cluster/cluster.h"
+
+namespace rankcast {
+
+inline constexpr std::string_view default_cluster = "dgx-h100";
+
+struct ClusterRequest {
+  /// A preset, a shape or a file, whose format is told from its content. Empty for the default.
+  std::string spec;
+  /// A preset without `nodes=` grows to hold this many ranks, and any other cluster with fewer
+  /// GPUs is refused. The result may have more GPUs. Zero asks for nothing.
+  std::uint32_t ranks = 0;
+  /// In ASTRA-sim's network.yml, a message pays only for the lowest dimension that differs.
+  bool lowest_dimension_only = false;
+  /// The path of ASTRA-sim's logical-dims file, which replaces Cluster::dimensions.
+  std::string logical_dimensions;
+};
+
+Cluster load_cluster(const ClusterRequest& request, Warnings& warnings);
+
+}  // namespace rankcast
