@@ -1,0 +1,1 @@
+rankcast_module(astra USES base io model)
