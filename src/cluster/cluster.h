@@ -32,6 +32,15 @@ struct GpuModel {
   double peak_flops = 0;  ///< Per second.
   Rate memory_bandwidth;
   Bytes memory;
+
+  // The compute model of generated traces. The defaults give a plain roofline.
+  std::uint32_t multiprocessors = 0;  ///< A GEMM's tiles run in waves of this many.
+  double gemm_efficiency = 1;         ///< The share of peak_flops that a large GEMM reaches.
+  double attention_efficiency = 1;    ///< The same for fused attention.
+  double memory_efficiency = 1;       ///< The share of memory_bandwidth that a kernel reaches.
+  Time kernel_latency;                ///< Added to each kernel on the GPU.
+  Time launch_interval;               ///< The host's time to issue one kernel.
+  double overlap_slowdown = 0;        ///< See Rules::overlap_slowdown.
 };
 
 struct Gpu {

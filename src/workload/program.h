@@ -34,6 +34,23 @@ struct Gemm {
   friend bool operator==(const Gemm&, const Gemm&) = default;
 };
 
+/// One GPU kernel of a generated trace, launched `count` times. The compute model times it.
+struct Kernel {
+  enum class Kind : std::uint8_t {
+    gemm,       ///< Described by `gemm` alone.
+    memory,     ///< Bound by `bytes` of memory traffic.
+    attention,  ///< Fused attention: `flops` and `bytes`.
+  };
+
+  Kind kind = Kind::memory;
+  Gemm gemm;
+  double flops = 0;
+  Bytes bytes;
+  std::int32_t count = 1;
+
+  friend bool operator==(const Kernel&, const Kernel&) = default;
+};
+
 /// An uneven exchange: member i sends bytes[i * members + j] to member j. The diagonal stays put.
 struct PairSizes {
   std::vector<Bytes> bytes;
@@ -61,6 +78,8 @@ struct Node {
   std::optional<Bytes> bytes;
   std::optional<double> flops;
   std::optional<Gemm> gemm;
+  /// Kernels that run back to back. `flops` and `bytes` then hold their totals, for a roofline.
+  std::shared_ptr<const std::vector<Kernel>> kernels;
 
   Collective collective = Collective::all_reduce;
   std::uint32_t slot = 0;  ///< Into RankTrace::groups for a collective, else RankTrace::peers.

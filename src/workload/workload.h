@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -35,11 +36,25 @@ struct Jitter {
   std::uint64_t seed = 0;
 };
 
+/// What a generated training step achieves, and the memory that its fullest GPU needs.
+struct TrainingStep {
+  std::int64_t tokens = 0;
+  std::int64_t parameters = 0;
+  double model_flops = 0;  ///< Over all ranks, without recomputation.
+  Bytes weight_memory;
+  Bytes gradient_memory;
+  Bytes optimizer_memory;
+  Bytes activation_memory;
+
+  friend bool operator==(const TrainingStep&, const TrainingStep&) = default;
+};
+
 struct Workload {
   std::string name;
   std::vector<RankTrace> ranks;
   std::vector<Group> groups;  ///< Indexed by GroupId.
   Jitter jitter;
+  std::optional<TrainingStep> training;
 };
 
 }  // namespace rankcast
