@@ -46,13 +46,12 @@ struct System {
   bool replay_only = false;
   bool trace = false;
   bool track_memory = false;
-  std::string memory_trace_name = "local_mem_trace";
 };
 
 /// Paths of plans are resolved from the working folder, or else from the file's own.
 System read_system(const std::string& path, Warnings& warnings);
 
 /// Refuses a list of implementations that does not cover exactly this many dimensions.
-void check_dimensions(const System& system, std::size_t dimensions);
+void check_dimensions(const CollectiveSetting& setting, std::size_t dimensions);
 
 }  // namespace rankcast::astra
