@@ -9,6 +9,7 @@
 
 #include "base/collective.h"
 #include "base/units.h"
+#include "workload/attribute.h"
 
 namespace rankcast {
 
@@ -76,7 +77,7 @@ struct Node {
   /// Compute: memory traffic. Memory, send, receive: payload. Collective: this member's input,
   /// so a shard for all-gather and gather, and the root's whole buffer for scatter.
   std::optional<Bytes> bytes;
-  std::optional<double> flops;
+  std::optional<double> flops;  ///< RankTrace::flops overrides its value.
   std::optional<Gemm> gemm;
   /// Kernels that run back to back. `flops` and `bytes` then hold their totals, for a roofline.
   std::shared_ptr<const std::vector<Kernel>> kernels;
@@ -88,6 +89,9 @@ struct Node {
   std::optional<std::uint32_t> dimensions;      ///< involved_dim: bit d selects dimension d.
   std::shared_ptr<const PairSizes> pair_sizes;  ///< One member's copy is enough.
   std::string plan_file;                        ///< A custom plan for this node alone.
+
+  /// What else the trace says of the node. Loaded only for conversion.
+  std::shared_ptr<const Attributes> attributes;
 };
 
 /// An acyclic graph of nodes in ascending id. Nodes refer to each other by index.

@@ -27,6 +27,18 @@ struct RankTrace {
   std::shared_ptr<const std::vector<Time>> recorded;
   Time start;          ///< No node starts earlier.
   std::string source;  ///< The file it came from, for messages.
+  /// If set, one entry for each node, in place of the value of each Node::flops that has one.
+  std::shared_ptr<const std::vector<double>> flops;
+  /// The header of its file. Loaded only for conversion.
+  std::shared_ptr<const Attributes> attributes;
+
+  [[nodiscard]] Time recorded_of(std::uint32_t node) const {
+    return recorded ? (*recorded)[node] : program->nodes[node].recorded;
+  }
+  [[nodiscard]] std::optional<double> flops_of(std::uint32_t node) const {
+    const std::optional<double>& shared = program->nodes[node].flops;
+    return flops && shared ? (*flops)[node] : shared;
+  }
 };
 
 /// Multiplies each GPU compute time by a factor in [1 - amplitude, 1 + amplitude), drawn from
@@ -54,7 +66,13 @@ struct Workload {
   std::vector<RankTrace> ranks;
   std::vector<Group> groups;  ///< Indexed by GroupId.
   Jitter jitter;
+  /// Figures that describe the whole step, such as tokens or model FLOPs. Conversion keeps them.
+  Attributes metadata;
+  std::string format;  ///< What it was read from, in words.
   std::optional<TrainingStep> training;
 };
+
+/// Far above any real cluster; a larger count is taken for a typing mistake.
+inline constexpr std::uint32_t max_ranks = 1 << 22;
 
 }  // namespace rankcast

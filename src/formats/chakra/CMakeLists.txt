@@ -1,0 +1,1 @@
+rankcast_module(chakra USES workload io LIBRARIES rankcast_external::protozero simdjson::simdjson)

@@ -1,0 +1,1 @@
+rankcast_module(trace_json USES workload io chakra LIBRARIES simdjson::simdjson)

@@ -1,0 +1,1 @@
+rankcast_module(loader USES workload io chakra trace_json)

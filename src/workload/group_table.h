@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "workload/workload.h"
+
+namespace rankcast {
+
+/// Numbers the communicators that a trace names, before or after their members are known.
+class GroupTable {
+ public:
+  /// The empty name stands for all ranks, and so does "0" unless it is defined.
+  GroupId id_of(std::string_view name);
+  [[nodiscard]] bool is_defined(std::string_view name) const;
+  /// No members means all ranks. Refuses a repeated member, or a second definition that differs.
+  GroupId define(std::string_view name, std::vector<Rank> members, const std::string& place);
+
+  /// Sets workload.groups, once workload.ranks is complete. Refuses a group that is used and not
+  /// defined. Groups that no rank uses and that do not fit the ranks are left empty.
+  void move_into(Workload& workload);
+
+ private:
+  std::unordered_map<std::string, GroupId> ids_;
+  std::vector<Group> groups_;
+  std::vector<std::string> places_;  ///< Of each definition; empty until there is one.
+};
+
+/// "group 'dp'", or "the group of all ranks".
+std::string describe_group(const Group& group);
+
+}  // namespace rankcast

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/units.h"
+
+namespace rankcast {
+
+struct ReadOptions {
+  /// Empty for the comm_group.json beside the rank files, if there is one.
+  std::string groups_file;
+  /// For a text workload, or for one rank's trace that stands for all.
+  std::optional<std::uint32_t> ranks;
+  /// Of the times in a JSON workload that does not state its unit. The default is a nanosecond.
+  std::optional<Time> time_unit;
+  /// Loads the attributes that only conversion needs.
+  bool keep_attributes = false;
+};
+
+}  // namespace rankcast
