@@ -51,6 +51,11 @@ const std::vector<Config>& Config::entries() const {
 const Config* Config::find(std::string_view name) const {
   const std::string wanted = fold_name(name);
   for (const Config& entry : entries()) {
+    if (entry.key == name) {
+      return &entry;
+    }
+  }
+  for (const Config& entry : entries()) {
     if (fold_name(entry.key) == wanted) {
       return &entry;
     }

@@ -10,6 +10,10 @@
 
 namespace rankcast {
 
+std::string comparable_key(std::string_view key) {
+  return key.size() == 1 ? std::string(key) : fold_name(key);
+}
+
 ConfigBuilder::ConfigBuilder(const std::string& path) : root_{.place = path + ":1:1"} {}
 
 bool ConfigBuilder::expects_key() const {
@@ -18,7 +22,7 @@ bool ConfigBuilder::expects_key() const {
 }
 
 void ConfigBuilder::key(std::string name, std::string place) {
-  const auto [earlier, is_new] = levels_.back().places.emplace(fold_name(name), place);
+  const auto [earlier, is_new] = levels_.back().places.emplace(comparable_key(name), place);
   if (!is_new) {
     refuse(place, "the key " + quote(name) + " occurs twice, first at " + earlier->second,
            "remove one of them");
@@ -76,7 +80,7 @@ void ConfigBuilder::apply_merge_key(Level& level) {
   const bool several = merged.shape == Config::Shape::list;
   for (const Config& source : several ? std::span(merged.children) : std::span(&merged, 1)) {
     for (const Config& entry : source.entries()) {
-      if (level.places.emplace(fold_name(entry.key), entry.place).second) {
+      if (level.places.emplace(comparable_key(entry.key), entry.place).second) {
         entries.push_back(entry);
       }
     }

@@ -13,6 +13,9 @@ namespace rankcast {
 inline constexpr std::size_t config_size_limit = std::size_t{256} << 20;
 inline constexpr std::size_t config_depth_limit = 64;
 
+/// fold_name, except that one letter keeps its case: ASTRA-sim has both "g" and "G".
+std::string comparable_key(std::string_view key);
+
 /// Assembles a Config from a parser's events. An entry of a map takes the place of its key.
 class ConfigBuilder {
  public:

@@ -25,10 +25,11 @@ std::size_t utf8_length(std::string_view text) {
   return code >= least && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? length : 0;
 }
 
-template <typename Number>
-void append_number(std::string& out, Number value) {
+template <typename Number, typename... Format>
+void append_number(std::string& out, Number value, Format... format) {
   std::array<char, 32> digits{};
-  out.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr);
+  out.append(digits.data(),
+             std::to_chars(digits.data(), digits.data() + digits.size(), value, format...).ptr);
 }
 
 }  // namespace
@@ -125,7 +126,12 @@ JsonWriter& JsonWriter::number(double value) {
     return null();
   }
   separate();
-  append_number(out_, value);
+  // People read 1000000 more easily than 1e+06.
+  if (std::abs(value) >= 1 && std::abs(value) < 1e15) {
+    append_number(out_, value, std::chars_format::fixed);
+  } else {
+    append_number(out_, value);
+  }
   return *this;
 }
 

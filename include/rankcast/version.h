@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string>
+
+namespace rankcast {
+
+/// Such as "0.1.0".
+std::string version();
+
+}  // namespace rankcast

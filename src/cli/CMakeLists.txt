@@ -1,0 +1,6 @@
+rankcast_module(cli USES base io simulation LIBRARIES CLI11::CLI11)
+# Nothing here is on a hot path, and optimising CLI11 is slow.
+target_compile_options(rankcast_cli PRIVATE -O0)
+
+add_executable(rankcast main.cpp)
+target_link_libraries(rankcast PRIVATE rankcast_cli)

@@ -1,0 +1,30 @@
+#include "cli/commands.h"
+
+namespace rankcast::cli {
+
+Command root_command() {
+  Command root{
+      .name = "rankcast",
+      .summary = "Rankcast forecasts how a distributed machine-learning job runs on a cluster",
+      .parameters = {flag("--version", "Print the version.")},
+      .examples = {{"rankcast run traces/step --cluster dgx-h100",
+                    "Forecast the step in traces/step.0.et, traces/step.1.et and so on."},
+                   {"rankcast bench all_reduce --cluster dgx-a100:nodes=4 -b 1M -e 1G",
+                    "Time one collective over a range of sizes."}},
+  };
+  std::vector<Command>& commands = root.subcommands;
+  commands.clear();
+  return root;
+}
+
+std::vector<std::string> words_implied_by(std::string_view program) {
+  if (program == "AstraSim_Analytical_Congestion_Unaware") {
+    return {"astra"};
+  }
+  if (program == "AstraSim_Analytical_Congestion_Aware") {
+    return {"astra", "--congestion-aware"};
+  }
+  return {};
+}
+
+}  // namespace rankcast::cli

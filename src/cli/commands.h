@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/command.h"
+
+namespace rankcast::cli {
+
+/// The program, with every command.
+Command root_command();
+
+/// The words that go before the user's when the program is started through a link of this name.
+std::vector<std::string> words_implied_by(std::string_view program);
+
+}  // namespace rankcast::cli

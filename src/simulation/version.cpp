@@ -1,0 +1,7 @@
+#include "rankcast/version.h"
+
+namespace rankcast {
+
+std::string version() { return RANKCAST_VERSION; }
+
+}  // namespace rankcast
