@@ -25,6 +25,7 @@ struct Link {
   Time latency;
   /// What feeds it cannot fill it, so the flow model leaves it out of the sharing.
   bool never_full = false;
+  std::uint32_t cables = 1;  ///< How many were pooled into it.
 };
 
 /// Zero stands for a figure that is not known.
@@ -57,8 +58,22 @@ struct SoftwareCosts {
   Rate reduce_rate = Rate::max();
 };
 
+enum class Routing : std::uint8_t {
+  spray,  ///< Interchangeable switches and cables are pooled, so a transfer uses them all.
+  ecmp,   ///< A transfer takes one of the shortest paths, drawn from the seed.
+};
+
+/// How the GPUs along one dimension of a grid are joined.
+struct Axis {
+  enum class Kind : std::uint8_t { line, ring, full, network_switch };
+
+  Kind kind = Kind::ring;
+  std::uint32_t size = 1;
+};
+
 struct Cluster {
   std::string name;
+  std::string description;
   std::vector<Device> devices;  ///< Indexed by DeviceId.
   std::vector<Link> links;      ///< Indexed by LinkId.
   std::vector<Gpu> gpus;        ///< Indexed by Rank: the placement is already applied.
@@ -68,6 +83,13 @@ struct Cluster {
   /// and the product is the number of GPUs. Empty if the cluster has no such shape.
   std::vector<std::uint32_t> dimensions;
   bool from_astra = false;  ///< Read from network.yml, so involved_dim applies.
+
+  Routing routing = Routing::spray;
+  std::uint64_t seed = 0;
+  /// If not empty, the graph is as make_grid built it, and routes cross these axes in order.
+  std::vector<Axis> grid;
+  /// On a grid, a route ends after the first axis that it crosses, as in ASTRA-sim.
+  bool lowest_dimension_only = false;
 };
 
 }  // namespace rankcast

@@ -1,0 +1,224 @@
+#include "cluster/router.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+#include <tuple>
+
+#include "base/error.h"
+#include "base/random.h"
+#include "base/text.h"
+#include "cluster/adjacency.h"
+#include "cluster/builder.h"
+#include "cluster/grid.h"
+#include "cluster/shortest_paths.h"
+
+namespace rankcast {
+namespace {
+
+/// Keeps the links among one node's GPUs and the switches that serve that node alone.
+LinkFilter links_inside_nodes(const Cluster& cluster) {
+  constexpr std::int64_t unknown = -1;
+  constexpr std::int64_t shared = -2;
+  std::vector<std::int64_t> nodes(cluster.devices.size(), unknown);
+  for (const Gpu& gpu : cluster.gpus) {
+    nodes[gpu.device.index()] = gpu.node;
+  }
+  for (const Link& link : cluster.links) {
+    if (is_gpu(cluster, link.from) &&
+        cluster.devices[link.to.index()].kind == DeviceKind::network_switch) {
+      std::int64_t& node = nodes[link.to.index()];
+      node =
+          node == unknown || node == nodes[link.from.index()] ? nodes[link.from.index()] : shared;
+    }
+  }
+  return [nodes = std::move(nodes)](const Link& link) {
+    return nodes[link.from.index()] >= 0 && nodes[link.from.index()] == nodes[link.to.index()];
+  };
+}
+
+}  // namespace
+
+class Router::State {
+ public:
+  explicit State(const Cluster& cluster)
+      : cluster_(cluster), leaving_(cluster, Adjacency::Side::leaving) {}
+
+  void unicast(Rank from, Rank to, std::uint32_t channel, Route& route) {
+    route.links.clear();
+    if (!cluster_.grid.empty()) {
+      append_grid_route(cluster_, leaving_, device(from), device(to), route.links);
+    } else if (device(from) != device(to)) {
+      find_path(from, to, keyed_random(cluster_.seed, from.index(), to.index(), channel),
+                route.links);
+    }
+    route.latency = Time();
+    for (const LinkId id : route.links) {
+      route.latency += link(id).latency;
+    }
+  }
+
+  /// The links from `senders` into a reducing switch, and from it to `receivers`.
+  void through_switch(std::span<const Rank> senders, std::span<const Rank> receivers,
+                      std::uint64_t key, Route& route) {
+    find_reducing_switches(senders, receivers);
+    if (choices_.empty()) {
+      refuse(cluster_.name,
+             fmt::format("no switch that can multicast and reduce joins rank {} to its group",
+                         senders.empty() ? 0 : senders.front().index()),
+             "choose another plan, or a cluster whose switch has `reduces: true`");
+    }
+    const DeviceId hub = draw_arc(cluster_, choices_, keyed_random(cluster_.seed, key)).other;
+    route.links.clear();
+    const auto add_branches = [&](std::span<const Rank> ranks, bool inwards) {
+      Time slowest;
+      for (const Rank rank : ranks) {
+        const auto arcs =
+            inwards ? leaving_.between(device(rank), hub) : leaving_.between(hub, device(rank));
+        route.links.push_back(draw_arc(cluster_, arcs, key).link);
+        slowest = std::max(slowest, link(route.links.back()).latency);
+      }
+      return slowest;
+    };
+    route.latency = add_branches(senders, true);
+    route.latency += add_branches(receivers, false);
+  }
+
+  bool share_reducing_switch(std::span<const Rank> ranks) {
+    find_reducing_switches(ranks, ranks);
+    return !choices_.empty();
+  }
+
+ private:
+  [[nodiscard]] const Link& link(LinkId id) const { return cluster_.links[id.index()]; }
+
+  [[nodiscard]] DeviceId device(Rank rank) const {
+    if (rank.index() >= cluster_.gpus.size()) {
+      refuse(cluster_.name,
+             fmt::format("there is no GPU for rank {}: the cluster has {}", rank.index(),
+                         counted(std::ssize(cluster_.gpus), "GPU")),
+             "choose a larger cluster");
+    }
+    return cluster_.gpus[rank.index()].device;
+  }
+
+  [[nodiscard]] bool is_nic(DeviceId id) const {
+    return cluster_.devices[id.index()].kind == DeviceKind::nic;
+  }
+
+  void find_path(Rank from, Rank to, std::uint64_t key, std::vector<LinkId>& links) {
+    const DeviceId source = device(from);
+    const DeviceId target = device(to);
+    if (const auto direct = leaving_.between(source, target); !direct.empty()) {
+      links.push_back(draw_arc(cluster_, direct, key).link);
+      return;
+    }
+    const auto replace_with = [&](ShortestPaths& paths) {
+      if (paths.hops(source, target)) {
+        links.clear();
+        paths.append(source, target, key, links);
+      }
+    };
+    cross_switches(source, target, key, links);
+    if (cluster_.gpus[from.index()].node == cluster_.gpus[to.index()].node &&
+        (links.empty() ||
+         std::ranges::any_of(links, [&](LinkId id) { return is_nic(link(id).to); }))) {
+      replace_with(inside_nodes_ ? *inside_nodes_
+                                 : inside_nodes_.emplace(cluster_, links_inside_nodes(cluster_)));
+    }
+    if (links.empty()) {
+      replace_with(everywhere_ ? *everywhere_ : everywhere_.emplace(cluster_, LinkFilter()));
+    }
+    if (links.empty()) {
+      refuse(cluster_.name,
+             fmt::format("no path leads from rank {} ({}) to rank {} ({})", from.index(),
+                         quote(cluster_.devices[source.index()].name), to.index(),
+                         quote(cluster_.devices[target.index()].name)),
+             "add a link between them");
+    }
+  }
+
+  /// Finds a path of switches and NICs alone, if there is one.
+  void cross_switches(DeviceId source, DeviceId target, std::uint64_t key,
+                      std::vector<LinkId>& links) {
+    if (!switches_) {
+      const auto gpu = [this](DeviceId id) { return is_gpu(cluster_, id); };
+      exits_.emplace(cluster_, Adjacency::Side::leaving,
+                     [&](const Link& l) { return gpu(l.from) && !gpu(l.to); });
+      entries_.emplace(cluster_, Adjacency::Side::entering,
+                       [&](const Link& l) { return !gpu(l.from) && gpu(l.to); });
+      switches_.emplace(cluster_, [&](const Link& l) { return !gpu(l.from) && !gpu(l.to); });
+    }
+    // The fewest hops, then the widest links at the two GPUs; the last field breaks ties.
+    using Cost = std::tuple<std::uint32_t, std::int64_t, std::uint64_t>;
+    std::optional<std::tuple<Cost, Arc, Arc>> best;
+    for (const Arc& exit : exits_->of(source)) {
+      for (const Arc& entry : entries_->of(target)) {
+        if (const auto hops = switches_->hops(exit.other, entry.other)) {
+          const Cost cost{*hops,
+                          -std::min(link(exit.link).bandwidth, link(entry.link).bandwidth).count(),
+                          keyed_random(key, exit.link.index(), entry.link.index())};
+          if (!best || cost < std::get<Cost>(*best)) {
+            best.emplace(cost, exit, entry);
+          }
+        }
+      }
+    }
+    if (best) {
+      const auto& [cost, exit, entry] = *best;
+      links.push_back(exit.link);
+      switches_->append(exit.other, entry.other, key, links);
+      links.push_back(entry.link);
+    }
+  }
+
+  void find_reducing_switches(std::span<const Rank> senders, std::span<const Rank> receivers) {
+    choices_.clear();
+    if (senders.empty()) {
+      return;
+    }
+    for (const Arc& arc : leaving_.of(device(senders.front()))) {
+      const auto sends = [&](Rank r) { return !leaving_.between(device(r), arc.other).empty(); };
+      const auto hears = [&](Rank r) { return !leaving_.between(arc.other, device(r)).empty(); };
+      if (cluster_.devices[arc.other.index()].reduces && std::ranges::all_of(senders, sends) &&
+          std::ranges::all_of(receivers, hears)) {
+        choices_.push_back(arc);
+      }
+    }
+  }
+
+  const Cluster& cluster_;
+  Adjacency leaving_;
+  // Each is built when a route first needs it.
+  std::optional<Adjacency> exits_;
+  std::optional<Adjacency> entries_;
+  std::optional<ShortestPaths> switches_;
+  std::optional<ShortestPaths> inside_nodes_;
+  std::optional<ShortestPaths> everywhere_;
+  std::vector<Arc> choices_;
+};
+
+Router::Router(const Cluster& cluster) : state_(std::make_unique<State>(cluster)) {}
+Router::Router(Router&&) noexcept = default;
+Router& Router::operator=(Router&&) noexcept = default;
+Router::~Router() = default;
+
+void Router::unicast(Rank from, Rank to, std::uint32_t channel, Route& route) {
+  state_->unicast(from, to, channel, route);
+}
+
+void Router::multicast(Rank from, std::span<const Rank> to, std::uint32_t channel, Route& route) {
+  state_->through_switch({&from, 1}, to, keyed_random(from.index(), channel), route);
+}
+
+void Router::switch_reduce(std::span<const Rank> from, Rank to, std::uint32_t channel,
+                           Route& route) {
+  state_->through_switch(from, {&to, 1}, keyed_random(to.index(), channel), route);
+}
+
+bool Router::share_reducing_switch(std::span<const Rank> ranks) {
+  return state_->share_reducing_switch(ranks);
+}
+
+}  // namespace rankcast

@@ -1,0 +1,1 @@
+rankcast_test(cluster USES cluster)
