@@ -45,6 +45,8 @@ class Expr {
 
  private:
   struct Term;
+  enum class Operator : std::uint8_t;
+  static Expr combine(Operator op, const Expr& a, const Expr& b);
   [[nodiscard]] std::int64_t evaluate_term(const Scope& scope) const;
 
   std::int64_t constant_ = 0;

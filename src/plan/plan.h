@@ -53,6 +53,8 @@ struct Move {
   Part part;
   /// The lane goes on as soon as its messages are handed to the network.
   bool detached = false;
+  /// The lane is held until its messages have arrived, and not only until they have left.
+  bool until_arrival = false;
   /// Used in place of chunks x chunk size, by plans that were written for one size.
   std::optional<Bytes> fixed_bytes;
 };
@@ -97,13 +99,14 @@ struct Loop {
 };
 
 /// Runs its body once for each `unit` bytes of `chunks` chunks, on that window of every operand.
+/// The body holds no loop, pipeline or dependency.
 struct Pipeline {
   Bytes unit;
   std::uint32_t chunks = 1;
   std::vector<Step> body;
 };
 
-/// A step of another lane of the same member, counted with loops unrolled.
+/// A step of another lane of the same member, counted with loops unrolled. A pipeline is one step.
 struct Dependency {
   Expr lane;
   Expr step;
@@ -113,6 +116,8 @@ struct Step {
   /// std::monostate does nothing but wait for `after`.
   std::variant<std::monostate, Move, Signal, Wait, Barrier, Flush, Delay, Loop, Pipeline> action;
   std::vector<Dependency> after;
+  /// Its number in its file, where that differs from its position in the lane.
+  std::optional<std::uint32_t> origin;
 };
 
 /// A thread block: steps that run one after another.
@@ -132,6 +137,8 @@ struct Role {
 struct Messaging {
   Bytes message_bytes = Bytes::max();
   std::uint32_t depth = 0;  ///< The messages that a connection holds; 0 for no limit.
+  /// Whole buffers above this size, at which the plan would hang, are timed with no limit on depth.
+  Bytes depth_up_to = Bytes::max();
 };
 
 /// A collective algorithm for a number of members, independent of message size and of cluster.
@@ -148,6 +155,13 @@ struct Plan {
   Messaging messaging;
   Bytes least_bytes;  ///< The size window, on the whole buffer. Both ends are included.
   Bytes most_bytes = Bytes::max();
+  /// False if its file gives messages but no buffers, so that only its control flow can be checked.
+  bool has_addresses = true;
+  /// Signals, waits and port requests come from a few threads of a lane. Only an empty step or a
+  /// barrier orders them against the lane's other moves.
+  bool needs_fences = false;
+  /// Scratch has this fixed size, and a pipeline's window wraps within each chunk's share of it.
+  std::optional<Bytes> scratch_bytes;
 
   std::vector<Role> roles;
   std::vector<std::uint32_t> role_of;  ///< By member; empty if all run roles[0].

@@ -1,0 +1,331 @@
+#include "plan/lower.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "plan/loops.h"
+#include "plan/lower_move.h"
+#include "plan/packets.h"
+
+namespace rankcast::plan {
+namespace {
+
+/// With their paths and counters, about 4 GiB.
+constexpr std::int64_t most_ops = 80'000'000;
+
+/// A lane's dependency on the step `step` of another.
+struct Handover {
+  std::int64_t step = 0;
+  std::uint32_t counter = 0;
+};
+
+/// Walks the members' lanes and turns their control flow into ops.
+class Lowering {
+ public:
+  Lowering(const Plan& plan, const Sizing& sizing, const Costs& costs)
+      : plan_(plan),
+        sizing_(sizing),
+        costs_(costs),
+        expected_steps_(checked(estimate_steps(plan, /*keep_steady_loops=*/true))),
+        wiring_(plan, costs, expected_steps_, schedule_),
+        ops_(schedule_),
+        moves_(plan, costs, sizing, wiring_, ops_) {}
+
+  Schedule run() {
+    schedule_.algorithm = plan_.name;
+    schedule_.members = plan_.members;
+    schedule_.member_sets = plan_.member_sets;
+    const std::int64_t room = expected_steps_ + 4 * std::int64_t{plan_.members};
+    schedule_.ops.reserve(room);
+    schedule_.step_of_op.reserve(room);
+    for (member_ = 0; member_ < plan_.members; ++member_) {
+      add_member(plan_.role(member_));
+    }
+    if (sizing_.bounded || may_idle_) {
+      drop_idle_ops(schedule_);
+    }
+    return std::move(schedule_);
+  }
+
+ private:
+  std::int64_t checked(std::int64_t ops) const {
+    if (ops > most_ops) {
+      refuse(plan_.name,
+             fmt::format("on {} this plan needs more than {}, which would not fit in memory",
+                         counted(plan_.members, "rank"), counted(most_ops, "operation")),
+             "use fewer ranks, or an algorithm with fewer distinct messages");
+    }
+    return ops;
+  }
+
+  [[nodiscard]] Scope scope() const { return {member_, indices_}; }
+
+  void add_member(const Role& role) {
+    survey(role);
+    const std::size_t lanes_before = schedule_.lanes.size();
+    for (lane_ = 0; lane_ < role.lanes.size(); ++lane_) {
+      const std::uint32_t first = ops_.size();
+      if (!role.lanes[lane_].steps.empty()) {
+        moves_.begin_lane(lane_);
+        ops_.label(no_step);
+        ops_.delay(costs_.launch);
+        position_ = 0;
+        next_handover_ = 0;
+        ops_.repeat(sizing_.tiles, [&] { add_steps(role.lanes[lane_].steps); });
+      }
+      if (ops_.size() != first) {
+        schedule_.lanes.push_back({member_, first, ops_.size()});
+      }
+    }
+    moves_.write_proxies(member_, schedule_.lanes);
+    if (schedule_.lanes.size() == lanes_before) {
+      const std::uint32_t first = ops_.size();
+      ops_.delay(costs_.launch);
+      schedule_.lanes.push_back({member_, first, ops_.size()});
+    }
+  }
+
+  /// Finds, before any lane is written, who waits for whose steps and who meets at each barrier.
+  void survey(const Role& role) {
+    handovers_.resize(role.lanes.size());
+    std::ranges::for_each(handovers_, [](auto& list) { list.clear(); });
+    barriers_.clear();
+    next_awaited_ = schedule_.counters.size();
+    for (lane_ = 0; lane_ < role.lanes.size(); ++lane_) {
+      survey_steps(role.lanes[lane_].steps);
+    }
+    for (auto& list : handovers_) {
+      std::ranges::sort(list, {}, [](const Handover& h) { return std::pair(h.step, h.counter); });
+    }
+    for (auto& [id, counters] : barriers_) {
+      for (auto& [lane, counter] : counters) {
+        counter = wiring_.counter();
+      }
+    }
+  }
+
+  static bool has_dependency(const std::vector<Step>& steps) {
+    return std::ranges::any_of(steps, [](const Step& step) {
+      const auto* loop = std::get_if<Loop>(&step.action);
+      return !step.after.empty() || (loop != nullptr && has_dependency(loop->body));
+    });
+  }
+
+  void survey_steps(const std::vector<Step>& steps) {
+    for (const Step& step : steps) {
+      for (const Dependency& dependency : step.after) {
+        const std::int64_t lane = dependency.lane.evaluate(scope());
+        if (lane < 0 || lane >= std::ssize(handovers_)) {
+          report_wrong(plan_.name, fmt::format("gpu {} has no tb {}", member_, lane),
+                       "verify the plan");
+        }
+        handovers_[lane].push_back({dependency.step.evaluate(scope()), wiring_.counter()});
+      }
+      if (const auto* barrier = std::get_if<Barrier>(&step.action)) {
+        barriers_[barrier->id].try_emplace(lane_);
+      } else if (const auto* pipeline = std::get_if<Pipeline>(&step.action)) {
+        survey_steps(pipeline->body);
+      } else if (const auto* loop = std::get_if<Loop>(&step.action)) {
+        const std::int64_t count = loop->count.evaluate(scope());
+        const std::int64_t passes =
+            has_dependency(loop->body) ? count : std::min<std::int64_t>(count, 1);
+        for (indices_.push_back(0); indices_.back() < passes; ++indices_.back()) {
+          survey_steps(loop->body);
+        }
+        indices_.pop_back();
+      }
+    }
+  }
+
+  void add_steps(const std::vector<Step>& steps) {
+    for (const Step& step : steps) {
+      ops_.label(step.origin.value_or(position_));
+      for (std::size_t count = step.after.size(); count > 0; --count) {
+        ops_.acquire(next_awaited_++);
+      }
+      if (const auto* loop = std::get_if<Loop>(&step.action)) {
+        add_loop(*loop);
+        continue;
+      }
+      if (const auto* pipeline = std::get_if<Pipeline>(&step.action)) {
+        add_pipeline(*pipeline);
+      } else {
+        add_action(step, {});
+      }
+      ++position_;
+      if (!in_kept_loop_) {
+        hand_over();
+      }
+    }
+  }
+
+  /// Releases the lanes that wait for a step before the current position.
+  void hand_over() {
+    const std::vector<Handover>& list = handovers_[lane_];
+    for (; next_handover_ < list.size() && list[next_handover_].step < position_;
+         ++next_handover_) {
+      ops_.signal(list[next_handover_].counter);
+    }
+  }
+
+  void add_loop(const Loop& loop) {
+    const std::int64_t count = loop.count.evaluate(scope());
+    const bool steady = count > 1 && is_steady(loop.body, indices_.size());
+    indices_.push_back(0);
+    const std::int64_t end =
+        position_ + (steady ? count * count_steps(loop.body, member_, indices_, false) : 0);
+    const std::vector<Handover>& list = handovers_[lane_];
+    // A dependency on the loop's last step can be released after the loop.
+    if (steady &&
+        (in_kept_loop_ || next_handover_ == list.size() || list[next_handover_].step >= end - 1)) {
+      const bool was_kept = std::exchange(in_kept_loop_, true);
+      ops_.repeat(count, [&] { add_steps(loop.body); });
+      in_kept_loop_ = was_kept;
+      position_ = end;
+      if (!in_kept_loop_) {
+        hand_over();
+      }
+    } else {
+      for (; indices_.back() < count; ++indices_.back()) {
+        add_steps(loop.body);
+        checked(ops_.size());
+      }
+    }
+    indices_.pop_back();
+  }
+
+  /// Runs of passes in which no move's size changes become loops.
+  void add_pipeline(const Pipeline& pipeline) {
+    const std::int64_t unit = std::max<std::int64_t>(1, pipeline.unit.count());
+    const std::int64_t chunk = sizing_.chunk.count();
+    const std::int64_t passes =
+        std::max<std::int64_t>(1, divide_rounding_up(pipeline.chunks * chunk, unit));
+    std::set<std::int64_t> ends{passes};
+    for (const Step& step : pipeline.body) {
+      if (const auto* move = std::get_if<Move>(&step.action)) {
+        const Extent part = extent_of(move->chunks.evaluate(scope()) * chunk, move->part, 0, 0);
+        const std::int64_t full_passes = (part.end - part.begin) / unit;
+        ends.insert({std::min(passes, full_passes), std::min(passes, full_passes + 1)});
+      }
+    }
+    const bool steady = is_steady(pipeline.body, indices_.size());
+    for (std::int64_t pass = 0; pass < passes;) {
+      const std::int64_t end = steady ? *ends.upper_bound(pass) : pass + 1;
+      ops_.repeat(end - pass, [&] {
+        for (const Step& step : pipeline.body) {
+          ops_.label(step.origin.value_or(position_));
+          add_action(step, {unit, pass});
+        }
+      });
+      checked(ops_.size());
+      pass = end;
+    }
+  }
+
+  void add_action(const Step& step, Window window) {
+    if (const auto* move = std::get_if<Move>(&step.action)) {
+      moves_.add(*move, scope(), window);
+    } else if (const auto* signal = std::get_if<Signal>(&step.action)) {
+      add_signal(*signal);
+    } else if (const auto* wait = std::get_if<Wait>(&step.action)) {
+      may_idle_ = true;
+      ops_.acquire(wiring_.semaphore(member_, wait->semaphore.evaluate(scope())),
+                   wait->count.evaluate(scope()));
+    } else if (const auto* barrier = std::get_if<Barrier>(&step.action)) {
+      add_barrier(barriers_[barrier->id]);
+    } else if (const auto* flush = std::get_if<Flush>(&step.action)) {
+      const auto peer = static_cast<std::uint32_t>(flush->peer.evaluate(scope()));
+      moves_.flush(wiring_.path({member_, peer, flush->channel}));
+    } else if (const auto* delay = std::get_if<Delay>(&step.action)) {
+      ops_.delay(delay->duration);
+    }
+  }
+
+  void add_signal(const Signal& signal) {
+    may_idle_ = true;
+    const auto peer =
+        static_cast<std::uint32_t>(signal.peer ? signal.peer->evaluate(scope()) : member_);
+    const std::uint32_t counter = wiring_.semaphore(peer, signal.semaphore.evaluate(scope()));
+    if (peer == member_) {
+      ops_.signal(counter);
+      return;
+    }
+    const Op transfer{.kind = OpKind::transfer,
+                      .counter = counter,
+                      .target = wiring_.path({member_, peer, signal.port_channel.value_or(0)})};
+    if (signal.port_channel) {
+      moves_.request(transfer);
+    } else {
+      ops_.add(transfer);
+    }
+  }
+
+  /// The first lane gathers the others and releases them, so each counter has one taker.
+  void add_barrier(std::map<std::uint32_t, std::uint32_t>& counters) {
+    if (counters.size() < 2) {
+      return;
+    }
+    const auto [leader, gathered] = *counters.begin();
+    if (lane_ != leader) {
+      ops_.signal(gathered);
+      ops_.acquire(counters[lane_]);
+      return;
+    }
+    ops_.acquire(gathered, std::ssize(counters) - 1);
+    for (auto other = std::next(counters.begin()); other != counters.end(); ++other) {
+      ops_.signal(other->second);
+    }
+  }
+
+  const Plan& plan_;
+  const Sizing& sizing_;
+  const Costs& costs_;
+  std::int64_t expected_steps_;
+  Schedule schedule_;
+  Wiring wiring_;
+  OpWriter ops_;
+  MoveLowering moves_;
+  bool may_idle_ = false;
+
+  std::uint32_t member_ = 0;
+  std::vector<std::vector<Handover>> handovers_;  ///< By awaited lane.
+  /// The member's dependencies have consecutive counters, in the order in which they are met.
+  std::uint32_t next_awaited_ = 0;
+  std::map<std::uint32_t, std::map<std::uint32_t, std::uint32_t>>
+      barriers_;  ///< Id, lane, counter.
+
+  std::uint32_t lane_ = 0;
+  std::vector<std::int64_t> indices_;
+  std::int64_t position_ = 0;  ///< The lane's finished steps, with loops unrolled.
+  std::size_t next_handover_ = 0;
+  bool in_kept_loop_ = false;
+};
+
+}  // namespace
+
+Schedule lower(const Plan& plan, Bytes whole_buffer, const Costs& costs) {
+  const Messaging& messaging = plan.messaging;
+  const std::int64_t chunk = divide_rounding_up(whole_buffer.count(), std::max(1U, plan.chunks));
+  Sizing sizing{.chunk = Bytes(chunk),
+                .bounded = messaging.depth > 0 && whole_buffer <= messaging.depth_up_to};
+  // A packet can be written only once, so a plan with packets cannot run again for another tile.
+  if (chunk > 0 && messaging.message_bytes != Bytes::max() && !uses_packets(plan)) {
+    const std::int64_t message = std::max<std::int64_t>(1, messaging.message_bytes.count());
+    sizing.tiles = divide_rounding_up(chunk, message);
+    sizing.chunk = Bytes(divide_rounding_up(chunk, sizing.tiles));
+    sizing.chunks_per_message = message / sizing.chunk.count();
+  }
+  return Lowering(plan, sizing, costs).run();
+}
+
+Schedule lower_uneven(const Plan& plan, const PairBytes& pair_bytes, const Costs& costs) {
+  const Sizing sizing{.bounded = plan.messaging.depth > 0, .pair_bytes = &pair_bytes};
+  return Lowering(plan, sizing, costs).run();
+}
+
+}  // namespace rankcast::plan
