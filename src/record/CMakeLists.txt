@@ -1,1 +1,1 @@
-rankcast_module(record USES base workload plan cluster)
+rankcast_module(record USES base io workload plan cluster LIBRARIES tsl::robin_map)

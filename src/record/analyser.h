@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+
+#include "base/units.h"
+#include "rankcast/analysis.h"
+#include "record/observer.h"
+#include "record/path_tracker.h"
+#include "record/run_view.h"
+
+namespace rankcast {
+
+/// Totals what collectives, messages and links do. Its memory grows with the cluster and the
+/// number of communicators, not with the number of nodes.
+class Analyser final : public Observer {
+ public:
+  /// The view must outlive it.
+  explicit Analyser(const RunView& run);
+  ~Analyser() override;
+
+  void on_collective_start(const CollectiveStart& event) override;
+  void on_collective_end(const CollectiveEnd& event) override;
+  void on_message(const MessageEvent& event) override;
+
+  /// All but Analysis::free_network_ns, which takes a run of its own.
+  [[nodiscard]] Analysis analysis(const TrackedPath& path) const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace rankcast
