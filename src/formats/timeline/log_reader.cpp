@@ -1,0 +1,141 @@
+#include "formats/timeline/log_reader.h"
+
+#include <fmt/core.h>
+#include <simdjson.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "base/text.h"
+#include "formats/timeline/astra_log.h"
+#include "formats/timeline/log_row.h"
+#include "io/input_file.h"
+
+namespace rankcast {
+namespace {
+
+/// Moves past blank lines and lines that begin with '#'. False at the end of the text.
+bool find_log_row(std::string_view content, std::size_t& offset) {
+  while (offset < content.size()) {
+    const std::size_t end = std::min(content.find('\n', offset), content.size());
+    const std::string_view line = trim(content.substr(offset, end - offset));
+    if (!line.empty() && line.front() != '#') {
+      return true;
+    }
+    offset = end + 1;
+  }
+  return false;
+}
+
+/// Reads the cells of one record, whose quoted cells may span lines, and moves past it.
+std::vector<std::string> read_csv_record(std::string_view content, std::size_t& offset,
+                                         char separator, const LogRow& row) {
+  std::vector<std::string> cells(1);
+  bool quoted = false;
+  for (; offset < content.size() && (quoted || content[offset] != '\n'); ++offset) {
+    const char letter = content[offset];
+    if (letter == '"' && quoted && content.substr(offset).starts_with("\"\"")) {
+      cells.back() += content[offset++];
+    } else if (letter == '"' && (quoted || trim(cells.back()).empty())) {
+      quoted = !quoted;
+    } else if (letter == separator && !quoted) {
+      cells.emplace_back();
+    } else {
+      cells.back() += letter;
+    }
+  }
+  if (quoted) {
+    row.refuse_row("a quotation mark is never closed");
+  }
+  return cells;
+}
+
+std::string_view without_formula_guard(std::string_view cell) {
+  const bool guarded = cell.size() > 1 && cell[0] == '\'' &&
+                       csv_guarded_starts.find(cell[1]) != std::string_view::npos;
+  return cell.substr(guarded ? 1 : 0);
+}
+
+/// Columns go by their names, so they may be reordered, and a user's own are passed over.
+void read_csv_log(std::string_view content, std::size_t offset, LogRow& row, SliceSink& sink) {
+  const char separator = content[content.find_first_of(",;\t", offset)];
+  std::vector<std::optional<LogColumn>> columns;
+  row.begin(offset);
+  for (const std::string& name : read_csv_record(content, offset, separator, row)) {
+    const auto column = LogRow::column_named(name);
+    if (column && std::ranges::find(columns, column) != columns.end()) {
+      row.refuse_row(fmt::format("the column {} appears twice", quote(name)));
+    }
+    columns.push_back(column);
+  }
+  while (find_log_row(content, offset)) {
+    row.begin(offset);
+    const auto cells = read_csv_record(content, offset, separator, row);
+    if (std::ranges::all_of(cells, &std::string::empty)) {
+      continue;
+    }
+    if (cells.size() != columns.size()) {
+      row.refuse_row(fmt::format("the row has {}, and the header has {}",
+                                 counted(std::ssize(cells), "cell"), columns.size()));
+    }
+    for (std::size_t cell = 0; cell < cells.size(); ++cell) {
+      if (columns[cell]) {
+        row.set(*columns[cell], without_formula_guard(cells[cell]));
+      }
+    }
+    row.send_to(sink);
+  }
+}
+
+void read_json_lines_log(std::string_view content, std::size_t offset, LogRow& row,
+                         SliceSink& sink) {
+  simdjson::dom::parser parser;
+  while (find_log_row(content, offset)) {
+    row.begin(offset);
+    const std::string_view line = content.substr(offset, content.find('\n', offset) - offset);
+    offset += line.size();
+    simdjson::dom::object cells;
+    if (parser.parse(line.data(), line.size()).get(cells) != simdjson::SUCCESS) {
+      row.refuse_row(quote(line) + " is not one JSON object, as each line of a log is");
+    }
+    for (const auto [key, value] : cells) {
+      if (const auto column = LogRow::column_named(key); column && !value.is_null()) {
+        row.set(*column, value.is_string() ? std::string(value.get_string().value())
+                                           : simdjson::minify(value));
+      }
+    }
+    row.send_to(sink);
+  }
+}
+
+}  // namespace
+
+void read_log(const std::string& path, SliceSink& sink, Warnings& warnings) {
+  if (const std::string inside = path + "/log.log"; access(inside.c_str(), F_OK) == 0) {
+    read_log(inside, sink, warnings);
+    return;
+  }
+  const std::string file = read_text_file(path);
+  const std::string_view content = file;
+  std::size_t offset = 0;
+  const std::string first_line =
+      find_log_row(content, offset)
+          ? lower_case(trim(content.substr(offset, content.find('\n', offset) - offset)))
+          : "";
+  LogRow row(path, content);
+  if (first_line.starts_with('{')) {
+    read_json_lines_log(content, offset, row, sink);
+  } else if (first_line.find("start_ns") != std::string::npos &&
+             first_line.find_first_of(",;\t") != std::string::npos) {
+    read_csv_log(content, offset, row, sink);
+  } else if (is_astra_log(content)) {
+    read_astra_log(path, content, sink, warnings);
+  } else {
+    refuse(path, first_line.empty() ? "the log is empty" : "this is not an event log",
+           "give a file that --log wrote, or ASTRA-sim's log/log.log from a run with "
+           "\"trace-enabled\": 1");
+  }
+}
+
+}  // namespace rankcast
