@@ -12,8 +12,7 @@ namespace {
 bool names_json_lines(const std::string& path) {
   const std::string name = lower_case(path);
   if (name == "-" || name.ends_with(".gz") || name.ends_with(".zst")) {
-    refuse("--log", quote(path) + " does not name a plain file",
-           "end the name in .csv or .jsonl");
+    refuse("--log", quote(path) + " does not name a plain file", "end the name in .csv or .jsonl");
   }
   return name.ends_with(".jsonl") || name.ends_with(".ndjson") || name.ends_with(".json");
 }

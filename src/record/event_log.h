@@ -37,9 +37,9 @@ enum class LogColumn : std::uint8_t {
 
 /// By LogColumn.
 inline constexpr std::array<std::string_view, 20> log_column_names = {
-    "format", "event", "rank", "node",       "name",         "stream",    "reached_ns",
-    "start_ns", "end_ns", "bytes", "peer",   "collective",   "communicator", "algorithm",
-    "flow",   "lane",  "step", "link",       "rate_gb_s",    "utilisation"};
+    "format",   "event",  "rank",  "node", "name",       "stream",       "reached_ns",
+    "start_ns", "end_ns", "bytes", "peer", "collective", "communicator", "algorithm",
+    "flow",     "lane",   "step",  "link", "rate_gb_s",  "utilisation"};
 
 /// In CSV, text that begins with one of these gets an apostrophe in front, so that a spreadsheet
 /// does not run it as a formula.

@@ -82,7 +82,8 @@ class PathTracker::State {
     }
   }
 
-  /// The cause is the last member to arrive or, if all were there, the one that has just been freed.
+  /// The cause is the last member to arrive or, if all were there, the one that has just been
+  /// freed.
   void start_collective(const CollectiveStart& event) {
     const bool just_reached = std::ranges::find(event.reached, event.time) != event.reached.end();
     std::optional<ChainId> cause;

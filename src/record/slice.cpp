@@ -13,7 +13,9 @@ constexpr std::array<std::string_view, slice_kind_count> slice_kind_names = {
 
 }  // namespace
 
-std::string_view name_of(SliceKind kind) { return slice_kind_names[static_cast<std::size_t>(kind)]; }
+std::string_view name_of(SliceKind kind) {
+  return slice_kind_names[static_cast<std::size_t>(kind)];
+}
 
 std::optional<SliceKind> parse_slice_kind(std::string_view name) {
   const std::string folded = fold_name(name);

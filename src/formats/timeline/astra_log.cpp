@@ -111,12 +111,12 @@ class AstraLogReader {
       sink.add(slice);
     }
     if (earlier_runs_ > 0) {
-      warnings.add(fmt::format("{} holds {}, since ASTRA-sim appends to it; the last is shown", path,
-                               counted(earlier_runs_ + 1, "run")));
+      warnings.add(fmt::format("{} holds {}, since ASTRA-sim appends to it; the last is shown",
+                               path, counted(earlier_runs_ + 1, "run")));
     }
     if (const auto unpaired = unissued_ + std::ssize(issued_); unpaired > 0) {
-      warnings.add(fmt::format("{} lacks the start or the end of {}, left out of the timeline", path,
-                               counted(unpaired, "node")));
+      warnings.add(fmt::format("{} lacks the start or the end of {}, left out of the timeline",
+                               path, counted(unpaired, "node")));
     }
   }
 

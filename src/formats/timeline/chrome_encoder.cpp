@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <iterator>
+#include <utility>
 
 #include "formats/timeline/trace_encoder.h"
 #include "io/json_writer.h"

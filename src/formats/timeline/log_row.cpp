@@ -83,7 +83,8 @@ std::optional<Time> LogRow::time(LogColumn column) const {
 template <typename Value>
 Value LogRow::required(LogColumn column, std::optional<Value> value) const {
   if (!value) {
-    refuse_row(fmt::format("the row has no {}", log_column_names[static_cast<std::size_t>(column)]));
+    refuse_row(
+        fmt::format("the row has no {}", log_column_names[static_cast<std::size_t>(column)]));
   }
   return *value;
 }
@@ -138,8 +139,9 @@ void LogRow::send_to(SliceSink& sink) const {
                      .end = end,
                      .utilisation = required(utilisation, amount(utilisation))});
   } else {
-    refuse_cell(event, "compute, cpu, collective, send, receive, memory, plan-transfer, "
-                       "plan-work, plan-wait or link");
+    refuse_cell(event,
+                "compute, cpu, collective, send, receive, memory, plan-transfer, "
+                "plan-work, plan-wait or link");
   }
 }
 

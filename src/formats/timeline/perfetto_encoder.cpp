@@ -14,7 +14,14 @@ namespace packet_field {
 enum : protozero::pbf_tag_type { timestamp = 8, sequence = 10, event = 11, track = 60 };
 }
 namespace track_field {
-enum : protozero::pbf_tag_type { uuid = 1, name = 2, parent = 5, counter = 8, ordering = 11, order = 12 };
+enum : protozero::pbf_tag_type {
+  uuid = 1,
+  name = 2,
+  parent = 5,
+  counter = 8,
+  ordering = 11,
+  order = 12
+};
 }
 namespace event_field {
 enum : protozero::pbf_tag_type {
@@ -76,7 +83,8 @@ class PerfettoEncoder final : public TraceEncoder {
   }
 
   void declare_track(std::uint32_t id, const Track& track) override {
-    const std::uint64_t rank = track.rank.valid() ? uuid_of(UuidSpace::rank, track.rank.index()) : 0;
+    const std::uint64_t rank =
+        track.rank.valid() ? uuid_of(UuidSpace::rank, track.rank.index()) : 0;
     declare(uuid_of(UuidSpace::track, id), track.name,
             track.parent ? uuid_of(UuidSpace::track, *track.parent) : rank, track.order);
   }
@@ -137,7 +145,8 @@ class PerfettoEncoder final : public TraceEncoder {
     file_.write(out_);
   }
 
-  void declare(std::uint64_t uuid, std::string_view name, std::uint64_t parent, std::int32_t order) {
+  void declare(std::uint64_t uuid, std::string_view name, std::uint64_t parent,
+               std::int32_t order) {
     add_packet([&](pbf_writer& packet) {
       pbf_writer track(packet, packet_field::track);
       track.add_uint64(track_field::uuid, uuid);

@@ -53,7 +53,8 @@ void TimelineFile::add(const Slice& slice) {
   }
   if (waits_from < slice.start) {
     const Annotation reason{"for", slice.name};
-    encoder_->add_box(id, tracks[id], {"waiting", "waiting", waits_from, slice.start, {&reason, 1}});
+    encoder_->add_box(id, tracks[id],
+                      {"waiting", "waiting", waits_from, slice.start, {&reason, 1}});
   }
   TraceBox box = box_of(slice);
   box.arrow_out = slice.kind == SliceKind::send ? slice.flow : 0;
