@@ -6,6 +6,7 @@
 #include <limits>
 #include <stdexcept>
 
+#include "base/choice.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/unit_text.h"
@@ -115,16 +116,7 @@ std::optional<Time> Arguments::time(std::string_view name) const {
 
 std::optional<std::size_t> Arguments::choice(std::string_view name,
                                              const std::vector<std::string_view>& choices) const {
-  if (!has(name)) {
-    return std::nullopt;
-  }
-  for (std::size_t i = 0; i < choices.size(); ++i) {
-    if (fold_name(choices[i]) == fold_name(text(name))) {
-      return i;
-    }
-  }
-  refuse(std::string(name), "unknown value " + quote(text(name)),
-         suggest_name(text(name), choices));
+  return has(name) ? std::optional(choose(text(name), choices, std::string(name))) : std::nullopt;
 }
 
 }  // namespace rankcast::cli

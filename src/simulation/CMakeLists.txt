@@ -2,5 +2,14 @@ rankcast_module(
   simulation
   USES base
        io
+       workload
+       plan
+       cluster
+       model
+       record
+       collectives
+       cluster_loader
+       loader
+       astra
 )
 target_compile_definitions(rankcast_simulation PRIVATE RANKCAST_VERSION="${PROJECT_VERSION}")

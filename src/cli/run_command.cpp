@@ -1,0 +1,39 @@
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/input_flags.h"
+#include "rankcast/run.h"
+
+namespace rankcast::cli {
+namespace {
+
+int forecast_workload(const Arguments& arguments) {
+  ResultOutput output(arguments);
+  ProgressLine progress;
+  RunOptions options = run_options(arguments);
+  show_progress(options, progress);
+  const RunResult result = run({arguments.text("WORKLOAD"), workload_options(arguments)}, options);
+  progress.erase();
+  output.deliver(result);
+  return 0;
+}
+
+}  // namespace
+
+Command run_command() {
+  return {
+      .name = "run",
+      .summary = "Forecast a workload on a cluster",
+      .parameters = workload_flags() + run_flags() + std::vector{json_option()},
+      .examples = {{"rankcast run traces/step",
+                    "Forecast traces/step.0.et, traces/step.1.et, ... on enough DGX H100 nodes."},
+                   {"rankcast run step.json --cluster dgx-a100:nics=4 --json result.json",
+                    "Try fewer network cards, and keep the result."},
+                   {"rankcast run w --cluster network.yml --system system.json",
+                    "Use the files of an ASTRA-sim study."},
+                   {"rankcast run profile/ --replay --comm-scale 0.5",
+                    "Replay a profile as if its communication took half the time."}},
+      .action = forecast_workload,
+  };
+}
+
+}  // namespace rankcast::cli

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+#include "base/error.h"
+#include "cluster/cluster.h"
+#include "model/job.h"
+#include "workload/workload.h"
+
+namespace rankcast {
+
+struct CostOptions {
+  GpuModel gpu;
+  bool prefer_roofline = false;  ///< For GPU nodes that have both FLOPs and a recorded time.
+  double compute_scale = 1;
+  bool replay = false;
+  double comm_scale = 1;  ///< Multiplies each replayed time.
+  bool has_remote_memory = false;
+};
+
+/// One job for each rank, in rank order. Ranks that share a program and its figures share their
+/// costs. The cluster must have a GPU for each rank.
+std::vector<Job> make_jobs(const Workload& workload, const Cluster& cluster,
+                           const CostOptions& options, Warnings& warnings);
+
+}  // namespace rankcast

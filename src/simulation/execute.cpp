@@ -1,0 +1,81 @@
+#include "simulation/execute.h"
+
+#include <array>
+
+#include "base/choice.h"
+#include "base/unit_text.h"
+#include "engine/engine.h"
+#include "reference/reference.h"
+
+namespace rankcast {
+namespace {
+
+FastPaths fast_paths_without(const std::vector<std::string>& disabled) {
+  constexpr std::array<std::string_view, 5> names{"all", "reuse-collectives", "run-ahead",
+                                                  "skip-periods", "propagate-rates"};
+  FastPaths paths;
+  const std::array switches{&paths.reuse_collectives, &paths.run_ahead, &paths.skip_periods,
+                            &paths.propagate_rates};
+  static_assert(switches.size() + 1 == names.size());
+  for (const std::string& name : disabled) {
+    const std::size_t chosen = choose(name, names, "--disable-fast-paths");
+    for (std::size_t i = 0; i < switches.size(); ++i) {
+      *switches[i] = *switches[i] && chosen != 0 && chosen != i + 1;
+    }
+  }
+  return paths;
+}
+
+std::map<std::string, std::uint64_t> counters_by_name(const WorkCounters& counters) {
+  return {
+      {"nodes", counters.nodes},
+      {"events", counters.events},
+      {"transfers", counters.transfers},
+      {"collectives", counters.collectives},
+      {"reused_collectives", counters.reused_collectives},
+      {"disturbed_collectives", counters.disturbed_collectives},
+      {"run_ahead_collectives", counters.run_ahead_collectives},
+      {"skipped_passes", counters.skipped_passes},
+      {"component_solves", counters.component_solves},
+      {"propagated_solves", counters.propagated_solves},
+  };
+}
+
+}  // namespace
+
+bool uses_reference_engine(const SimulationOptions& options) {
+  constexpr std::array<std::string_view, 2> names{"fast", "reference"};
+  return !options.engine.empty() && choose(options.engine, names, "--engine") == 1;
+}
+
+std::map<std::string, std::uint64_t> execute(const Simulation& simulation,
+                                             const SimulationOptions& options, Observer& observer) {
+  EngineOptions engine_options{.rules = simulation.rules,
+                               .fast_paths = fast_paths_without(options.disabled_fast_paths)};
+  if (uses_reference_engine(options)) {
+    run_reference(simulation.cluster, simulation.workload.groups, simulation.jobs, simulation.rules,
+                  simulation.planner, observer);
+    return {};
+  }
+  if (options.progress) {
+    double nodes = 0;
+    for (const Job& job : simulation.jobs) {
+      nodes += static_cast<double>(job.program->nodes.size());
+    }
+    engine_options.progress = [&options, nodes](Time now, std::uint64_t finished) {
+      options.progress(
+          {nodes > 0 ? static_cast<double>(finished) / nodes : 0, format_time(now) + " simulated"});
+    };
+  }
+  Engine engine(simulation.cluster, simulation.planner, observer, std::move(engine_options));
+  for (const Group& group : simulation.workload.groups) {
+    engine.add_group(group);
+  }
+  for (const Job& job : simulation.jobs) {
+    engine.submit(job);
+  }
+  engine.run_to_end();
+  return counters_by_name(engine.counters());
+}
+
+}  // namespace rankcast

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+
+#include "cluster/cluster.h"
+#include "model/job.h"
+#include "model/planner.h"
+#include "model/rules.h"
+#include "rankcast/options.h"
+#include "record/observer.h"
+#include "workload/workload.h"
+
+namespace rankcast {
+
+/// All that an engine is given. Job i belongs to rank i of the workload.
+struct Simulation {
+  const Workload& workload;
+  const Cluster& cluster;
+  std::span<const Job> jobs;
+  Rules rules;
+  Planner& planner;
+};
+
+bool uses_reference_engine(const SimulationOptions& options);
+
+/// Runs to the end on the engine that the options name, and returns its work counters.
+std::map<std::string, std::uint64_t> execute(const Simulation& simulation,
+                                             const SimulationOptions& options, Observer& observer);
+
+}  // namespace rankcast

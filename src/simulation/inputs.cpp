@@ -1,0 +1,42 @@
+#include "simulation/inputs.h"
+
+#include "base/text.h"
+#include "base/unit_text.h"
+#include "workload/workload.h"
+
+namespace rankcast {
+
+ReadOptions read_options_of(const WorkloadOptions& options) {
+  ReadOptions read{.groups_file = options.groups, .ranks = options.ranks};
+  if (options.ranks && (*options.ranks == 0 || *options.ranks > max_ranks)) {
+    refuse("--ranks", std::to_string(*options.ranks) + " is out of range",
+           "give from 1 to " + counted(max_ranks, "rank"));
+  }
+  if (const std::string_view unit = trim(options.time_unit); !unit.empty()) {
+    const bool has_number = unit[0] >= '0' && unit[0] <= '9';
+    read.time_unit = parse_time((has_number ? "" : "1 ") + std::string(unit), "--time-unit");
+    if (read.time_unit == Time()) {
+      refuse("--time-unit", quote(unit) + " is less than a picosecond", "use ps, ns, us, ms or s");
+    }
+  }
+  return read;
+}
+
+Collective collective_named(const std::string& name) {
+  if (const auto collective = parse_collective(name)) {
+    return *collective;
+  }
+  std::vector<std::string_view> known;
+  for (int i = 0; i < static_cast<int>(Collective::custom); ++i) {
+    known.push_back(name_of(static_cast<Collective>(i)));
+  }
+  refuse("", "unknown collective " + quote(name), suggest_name(name, known));
+}
+
+void add_all(Warnings& warnings, const std::vector<std::string>& messages) {
+  for (const std::string& message : messages) {
+    warnings.add(message);
+  }
+}
+
+}  // namespace rankcast

@@ -1,0 +1,69 @@
+#include "simulation/scenario.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "base/choice.h"
+#include "formats/astra/remote_memory.h"
+#include "simulation/inputs.h"
+
+namespace rankcast {
+namespace {
+
+constexpr std::array<std::string_view, 3> network_model_names{"flow", "ideal", "store-forward"};
+constexpr std::array<std::string_view, 2> compute_names{"recorded", "roofline"};
+
+double checked_scale(double scale, const std::string& flag) {
+  constexpr double largest = 1e9;
+  if (!(scale >= 0 && scale <= largest)) {
+    refuse(flag, fmt::format("{} is out of range", scale),
+           "give a factor of at least 0, such as 0.5 for half the time");
+  }
+  return scale;
+}
+
+}  // namespace
+
+std::string_view name_of(NetworkModel model) {
+  return network_model_names[static_cast<std::size_t>(model)];
+}
+
+Scenario prepare_machine(const SimulationOptions& options, std::uint32_t ranks,
+                         Warnings& warnings) {
+  Scenario scenario;
+  if (!options.network_model.empty()) {
+    scenario.rules.network = static_cast<NetworkModel>(
+        choose(options.network_model, network_model_names, "--network-model"));
+  }
+  const ClusterHandle::Built built = options.cluster.build(ranks);
+  add_all(warnings, built.warnings);
+  scenario.cluster = built.cluster;
+  scenario.costs.gpu = built.cluster->gpu_model;
+  for (const PlanHandle& plan : options.plans) {
+    add_all(warnings, plan.warnings());
+    scenario.selection.plans.push_back(plan.shared());
+  }
+  return scenario;
+}
+
+Scenario prepare_run(const RunOptions& options, std::uint32_t ranks, Warnings& warnings) {
+  Scenario scenario = prepare_machine(options, ranks, warnings);
+  if (!options.remote_memory.empty()) {
+    scenario.rules.remote_memory = astra::read_remote_memory(options.remote_memory, ranks);
+  }
+  if (!options.algorithm.empty()) {
+    scenario.selection.algorithm = collectives::parse_algorithm(options.algorithm, "--algorithm");
+  }
+  CostOptions& costs = scenario.costs;
+  if (!options.compute.empty()) {
+    costs.prefer_roofline = choose(options.compute, compute_names, "--compute") == 1;
+  }
+  costs.compute_scale = checked_scale(options.compute_scale, "--compute-scale");
+  costs.comm_scale = checked_scale(options.comm_scale, "--comm-scale");
+  costs.replay = costs.replay || options.replay;
+  costs.has_remote_memory = scenario.rules.remote_memory.sharing != RemoteMemory::Sharing::absent;
+  return scenario;
+}
+
+}  // namespace rankcast

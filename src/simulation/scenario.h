@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "base/error.h"
+#include "cluster/cluster.h"
+#include "collectives/selector.h"
+#include "model/costs.h"
+#include "model/rules.h"
+#include "rankcast/run.h"
+
+namespace rankcast {
+
+/// What options and configuration files say about a machine, whatever workload runs on it.
+struct Scenario {
+  std::shared_ptr<const Cluster> cluster;
+  Rules rules;
+  collectives::SelectorOptions selection;
+  CostOptions costs;
+};
+
+/// Builds the cluster for this many ranks (0 for its own size), and applies --system and --plan.
+Scenario prepare_machine(const SimulationOptions& options, std::uint32_t ranks, Warnings& warnings);
+/// prepare_machine, and then the options that only `run` has.
+Scenario prepare_run(const RunOptions& options, std::uint32_t ranks, Warnings& warnings);
+
+std::string_view name_of(NetworkModel model);
+
+}  // namespace rankcast

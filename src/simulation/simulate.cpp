@@ -1,0 +1,56 @@
+#include "simulation/simulate.h"
+
+#include "record/accounting.h"
+#include "record/fan_out.h"
+#include "simulation/effort.h"
+#include "simulation/scenario.h"
+
+namespace rankcast {
+namespace {
+
+void fill_rank_results(RunResult& result, const Accounting& accounting) {
+  result.finish_ns = to_nanoseconds(accounting.finish());
+  result.ranks.reserve(accounting.rank_count());
+  for (std::uint32_t rank = 0; rank < accounting.rank_count(); ++rank) {
+    const RankAccount account = accounting.of(Rank(rank));
+    result.ranks.push_back({.rank = rank,
+                            .finish_ns = to_nanoseconds(account.finish),
+                            .compute_ns = to_nanoseconds(account.compute),
+                            .exposed_comm_ns = to_nanoseconds(account.exposed_comm),
+                            .other_ns = to_nanoseconds(account.other),
+                            .waiting_ns = to_nanoseconds(account.waiting),
+                            .hidden_comm_ns = to_nanoseconds(account.hidden_comm)});
+    if (result.ranks[rank].finish_ns > result.ranks[result.slowest_rank].finish_ns) {
+      result.slowest_rank = rank;
+    }
+  }
+}
+
+}  // namespace
+
+RunResult simulate(const Simulation& simulation, const RunOptions& options, Warnings& warnings,
+                   const RunExtras& extras) {
+  RunResult result{.workload = simulation.workload.name,
+                   .cluster = simulation.cluster.name,
+                   .gpus = static_cast<std::uint32_t>(simulation.cluster.gpus.size()),
+                   .network_model = std::string(name_of(simulation.rules.network)),
+                   .engine = uses_reference_engine(options) ? "reference" : "fast"};
+  check_effort(simulation, options);
+
+  Accounting accounting(simulation.workload.ranks.size());
+  FanOut observers;
+  observers.add(accounting);
+  if (extras.observer != nullptr) {
+    observers.add(*extras.observer);
+  }
+  result.counters = execute(simulation, options, observers);
+
+  fill_rank_results(result, accounting);
+  if (extras.complete) {
+    extras.complete(result);
+  }
+  result.warnings = warnings.messages();
+  return result;
+}
+
+}  // namespace rankcast

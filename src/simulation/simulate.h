@@ -1,0 +1,24 @@
+#pragma once
+
+#include <functional>
+
+#include "base/error.h"
+#include "rankcast/run.h"
+#include "record/observer.h"
+#include "simulation/execute.h"
+
+namespace rankcast {
+
+/// What a front end adds to a run.
+struct RunExtras {
+  Observer* observer = nullptr;
+  /// Completes the result once the engine has finished, before any file is written.
+  std::function<void(RunResult&)> complete;
+};
+
+/// Executes a simulation and accounts for its time. Of the options it reads only those that say
+/// how to run and what to write, since the others have already shaped the simulation.
+RunResult simulate(const Simulation& simulation, const RunOptions& options, Warnings& warnings,
+                   const RunExtras& extras = {});
+
+}  // namespace rankcast
