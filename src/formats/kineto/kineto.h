@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "workload/read_options.h"
+#include "workload/workload.h"
+
+namespace rankcast {
+
+/// Reads the Chrome-trace files of PyTorch's profiler, one for each rank. Each file's own rank
+/// number decides the order, and that of `paths` where it has none. With options.ranks, a single
+/// file stands for all.
+Workload read_kineto(const std::vector<std::string>& paths, const ReadOptions& options,
+                     Warnings& warnings);
+
+}  // namespace rankcast

@@ -1,0 +1,1 @@
+rankcast_module(text_workload USES base workload)

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "workload/chain.h"
+#include "workload/workload.h"
+
+namespace rankcast {
+
+/// Megatron-LM's one-forward-one-backward schedule. Stages are equal runs of consecutive ranks.
+struct Pipeline {
+  std::int64_t stages = 1;
+  /// Pieces of the model on each stage. Above 1, `stages` must divide `micro_batches`.
+  std::int64_t chunks = 1;
+  std::int64_t micro_batches = 1;
+};
+
+/// One micro-batch through one chunk of a stage.
+struct Pass {
+  bool forward = true;
+  std::int64_t micro_batch = 0;
+  std::int64_t chunk = 0;
+  /// The chunk's place in the whole model: chunk x stages + stage.
+  std::int64_t position = 0;
+};
+
+/// A stage's passes in the order in which it runs them.
+std::vector<Pass> schedule_passes(const Pipeline& pipeline, std::int64_t stage);
+
+/// Gives each rank the peers that StageLink uses: the same rank of the previous and next stages.
+void add_pipeline_peers(Workload& workload, std::int64_t stages);
+
+/// Adds a stage's sends and receives around its passes. Without chunks, a send and the next receive
+/// run together and hold up the stage; with chunks, sends overlap the next pass.
+class StageLink {
+ public:
+  StageLink(const Pipeline& pipeline, Bytes message, Chain& chain)
+      : pipeline_(pipeline), message_(message), chain_(chain) {}
+
+  [[nodiscard]] bool receives(const Pass& pass) const;
+  [[nodiscard]] bool sends(const Pass& pass) const;
+
+  void begin(const Pass& pass);
+  void end(const Pass& pass);
+
+ private:
+  [[nodiscard]] Node transfer(NodeKind kind, const Pass& pass) const;
+
+  Pipeline pipeline_;
+  Bytes message_;
+  Chain& chain_;
+  Chain::Nodes blocking_sends_;
+};
+
+}  // namespace rankcast
