@@ -1,6 +1,8 @@
 find_package(GTest CONFIG REQUIRED)
 find_package(rapidcheck REQUIRED)
 
+add_custom_target(unit_tests)
+
 file(GLOB test_lists CONFIGURE_DEPENDS */CMakeLists.txt formats/*/CMakeLists.txt)
 foreach(test_list IN LISTS test_lists)
   get_filename_component(test_folder "${test_list}" DIRECTORY)

@@ -1,0 +1,48 @@
+# make         builds build/bin/rankcast
+# make demo    installs what is missing, builds, and forecasts a small training step
+# make test    installs what is missing, builds, and runs the tests
+# make lint    checks format and lints
+
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+
+# A new build folder compiles each module as one unit, which is several times faster from clean.
+FIRST_FLAGS = -G Ninja -DCMAKE_UNITY_BUILD=ON -DRANKCAST_TESTS=OFF
+configure = cmake -S . -B build --log-level=WARNING \
+  $(if $(wildcard build/build.ninja),,$(FIRST_FLAGS)) $(1) $(CMAKE_FLAGS) \
+  || { echo "If a tool or library is missing, 'tools/setup build' installs it." >&2; exit 1; }
+
+.PHONY: all demo test-build test sanitize lint clean
+.NOTPARALLEL:
+
+all:
+	@$(call configure,)
+	@cmake --build build -j $(JOBS)
+
+demo:
+	@tools/setup build
+	@$(MAKE) --no-print-directory all
+	@examples/demo/run
+
+test-build:
+	@tools/setup test
+	@$(call configure,-DRANKCAST_TESTS=ON)
+	@cmake --build build -j $(JOBS)
+
+test: test-build
+	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
+	.venv/bin/pytest -q
+
+sanitize:
+	@tools/setup test
+	cmake --preset sanitize --log-level=WARNING
+	cmake --build --preset sanitize -j $(JOBS)
+	ctest --preset sanitize -j $(JOBS)
+
+lint:
+	@tools/setup lint
+	@$(call configure,-DRANKCAST_TESTS=ON)
+	tools/lint
+
+clean:
+	rm -rf build build-sanitize dist
