@@ -82,7 +82,10 @@ void append_grid_route(const Cluster& cluster, const Adjacency& leaving, DeviceI
   const auto hop = [&](std::uint32_t a, std::uint32_t b) {
     links.push_back(leaving.between(DeviceId(a), DeviceId(b)).front().link);
   };
-  const auto gpus = static_cast<std::uint32_t>(cluster.gpus.size());
+  std::uint32_t gpus = 1;
+  for (const Axis axis : cluster.grid) {
+    gpus *= axis.size;
+  }
   std::uint32_t position = from.index();
   std::uint32_t stride = 1;
   std::uint32_t first_switch = gpus;

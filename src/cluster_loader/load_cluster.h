@@ -24,5 +24,7 @@ struct ClusterRequest {
 };
 
 Cluster load_cluster(const ClusterRequest& request, Warnings& warnings);
+/// The same before finish_cluster: every switch and cable as it was described.
+Cluster load_unpooled_cluster(const ClusterRequest& request, Warnings& warnings);
 
 }  // namespace rankcast

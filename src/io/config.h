@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,6 +40,11 @@ struct Config {
   [[nodiscard]] Rate rate() const;
   [[nodiscard]] Bytes size() const;
 };
+
+/// A list's items, or the value itself where a list of one may be written without brackets.
+inline std::span<const Config> one_or_many(const Config& value) {
+  return value.shape == Config::Shape::list ? std::span(value.children) : std::span(&value, 1);
+}
 
 Config parse_yaml(std::string_view content, const std::string& path);
 /// Accepts // and /* */ comments.

@@ -1,0 +1,1 @@
+rankcast_module(astra_network USES base io cluster)

@@ -1,0 +1,1 @@
+rankcast_module(cluster_yaml USES base io cluster)

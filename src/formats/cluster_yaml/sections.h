@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+
+#include "cluster/cluster.h"
+#include "io/config.h"
+
+namespace rankcast {
+
+// Each reads one part of a description into the cluster.
+
+void read_gpu_model(const Config& section, GpuModel& model);
+void read_software_costs(const Config& section, SoftwareCosts& costs);
+
+/// `nodes`, `gpus`, `nics`, `switches`, `fabric` and `links`.
+void read_graph(const Config& description, std::uint32_t ranks, Cluster& cluster);
+
+/// Adds the links that a list describes.
+void read_links(const Config& list, Cluster& cluster);
+void read_placement(const Config& placement, Cluster& cluster);
+void read_overrides(const Config& list, Cluster& cluster);
+
+}  // namespace rankcast

@@ -1,0 +1,1 @@
+rankcast_module(ns3 USES base io cluster)
