@@ -100,14 +100,8 @@ class Pricer {
   Time roofline_cost(const Node& node, std::optional<double> flops) {
     auto bytes = static_cast<double>(node.bytes.value_or(Bytes()).count());
     if (node.gemm) {
-      const Gemm& gemm = *node.gemm;
-      const auto [m, n, k, batch] =
-          std::tuple<double, double, double, double>(gemm.m, gemm.n, gemm.k, gemm.batch);
-      flops = flops.value_or(2 * m * n * k * batch);
-      if (!node.bytes) {
-        bytes =
-            batch * ((m + n) * k * gemm.input_element_bytes + m * n * gemm.output_element_bytes);
-      }
+      flops = flops.value_or(flops_of(*node.gemm));
+      bytes = node.bytes ? bytes : bytes_of(*node.gemm);
     }
     const GpuModel& gpu = options_.gpu;
     if (gpu.peak_flops <= 0 && flops > 0) {
@@ -197,6 +191,18 @@ std::string doubt_text(Doubt doubt, const DoubtTally& tally) {
 }
 
 }  // namespace
+
+double flops_of(const Gemm& gemm) {
+  const auto [m, n, k, batch] =
+      std::tuple<double, double, double, double>(gemm.m, gemm.n, gemm.k, gemm.batch);
+  return 2 * m * n * k * batch;
+}
+
+double bytes_of(const Gemm& gemm) {
+  const auto [m, n, k, batch] =
+      std::tuple<double, double, double, double>(gemm.m, gemm.n, gemm.k, gemm.batch);
+  return batch * ((m + n) * k * gemm.input_element_bytes + m * n * gemm.output_element_bytes);
+}
 
 std::vector<Job> make_jobs(const Workload& workload, const Cluster& cluster,
                            const CostOptions& options, Warnings& warnings) {

@@ -18,6 +18,10 @@ struct CostOptions {
   bool has_remote_memory = false;
 };
 
+double flops_of(const Gemm& gemm);
+/// Each operand is read once, and the product written once.
+double bytes_of(const Gemm& gemm);
+
 /// One job for each rank, in rank order. Ranks that share a program and its figures share their
 /// costs. The cluster must have a GPU for each rank.
 std::vector<Job> make_jobs(const Workload& workload, const Cluster& cluster,

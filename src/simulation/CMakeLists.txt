@@ -11,5 +11,6 @@ rankcast_module(
        cluster_loader
        loader
        astra
+       astra_sim
 )
 target_compile_definitions(rankcast_simulation PRIVATE RANKCAST_VERSION="${PROJECT_VERSION}")

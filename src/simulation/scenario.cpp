@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "astra_sim/apply_system.h"
 #include "base/choice.h"
 #include "formats/astra/remote_memory.h"
 #include "simulation/inputs.h"
@@ -23,6 +24,16 @@ double checked_scale(double scale, const std::string& flag) {
   return scale;
 }
 
+void apply_system(const astra::System& system, Scenario& scenario) {
+  auto cluster = std::make_shared<Cluster>(*scenario.cluster);
+  astra::check_algorithms(system, *cluster);
+  astra::apply_figures(system, *cluster);
+  scenario.cluster = std::move(cluster);
+  scenario.selection.algorithm_of = astra::algorithms_of(system);
+  scenario.costs.prefer_roofline = system.roofline;
+  scenario.costs.replay = system.replay_only;
+}
+
 }  // namespace
 
 std::string_view name_of(NetworkModel model) {
@@ -39,7 +50,10 @@ Scenario prepare_machine(const SimulationOptions& options, std::uint32_t ranks,
   const ClusterHandle::Built built = options.cluster.build(ranks);
   add_all(warnings, built.warnings);
   scenario.cluster = built.cluster;
-  scenario.costs.gpu = built.cluster->gpu_model;
+  if (!options.system.empty()) {
+    apply_system(astra::read_system(options.system, warnings), scenario);
+  }
+  scenario.costs.gpu = scenario.cluster->gpu_model;
   for (const PlanHandle& plan : options.plans) {
     add_all(warnings, plan.warnings());
     scenario.selection.plans.push_back(plan.shared());

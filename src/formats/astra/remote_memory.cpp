@@ -6,9 +6,9 @@
 #include <cmath>
 #include <string_view>
 
+#include "base/choice.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "formats/astra/choice.h"
 #include "io/config.h"
 
 namespace rankcast::astra {
@@ -18,7 +18,7 @@ RemoteMemory::Sharing read_sharing(const Config& value) {
   // In the order of RemoteMemory::Sharing.
   constexpr std::array<std::string_view, 4> names{"NO_MEMORY_EXPANSION", "PER_NPU_MEMORY_EXPANSION",
                                                   "PER_NODE_MEMORY_EXPANSION", "MEMORY_POOL"};
-  return static_cast<RemoteMemory::Sharing>(choice_of(value, names));
+  return static_cast<RemoteMemory::Sharing>(choose(value.text(), names, value.place));
 }
 
 std::uint32_t read_ranks_per_node(const Config& file, std::uint32_t ranks) {

@@ -8,8 +8,8 @@
 #include <limits>
 #include <string_view>
 
+#include "base/choice.h"
 #include "base/text.h"
-#include "formats/astra/choice.h"
 #include "io/config.h"
 
 namespace rankcast::astra {
@@ -63,7 +63,7 @@ Implementation read_implementation(const Config& entry) {
   constexpr std::array<std::string_view, 7> names{
       "ring",    "direct",    "halvingDoubling",   "doubleBinaryTree",
       "oneRing", "oneDirect", "oneHalvingDoubling"};
-  const std::size_t index = choice_of(entry, names);
+  const std::size_t index = choose(entry.text(), names, entry.place);
   return {static_cast<Algorithm>(index % 4), 0, index >= 4};
 }
 
@@ -165,12 +165,12 @@ void read_switches(const Config& file, System& system) {
   system.track_memory = is_on("track-local-mem");
   if (const Config* value = file.find("collective-optimization")) {
     constexpr std::array<std::string_view, 2> names{"baseline", "localBWAware"};
-    system.local_bandwidth_aware = choice_of(*value, names) == 1;
+    system.local_bandwidth_aware = choose(value->text(), names, value->place) == 1;
   }
   if (const Config* value = file.find("scheduling-policy")) {
     // Checked only: with one collective at a time on each rank, no policy changes a time.
     constexpr std::array<std::string_view, 3> names{"FIFO", "LIFO", "EXPLICIT"};
-    choice_of(*value, names);
+    choose(value->text(), names, value->place);
   }
 }
 

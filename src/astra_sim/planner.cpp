@@ -1,0 +1,224 @@
+#include "astra_sim/planner.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "astra_sim/native_plan.h"
+#include "astra_sim/protocol.h"
+#include "base/text.h"
+#include "base/unit_text.h"
+#include "plan/lower.h"
+
+namespace rankcast::astra {
+namespace {
+
+constexpr std::uint32_t all_dimensions = 0xffff'ffff;
+
+/// Why ASTRA-sim hangs, crashes or skips steps on this recipe; empty if it does not.
+std::string failure_of(const Recipe& recipe) {
+  for (const Phase& phase : recipe.phases) {
+    const bool halves = phase.algorithm == Algorithm::halving_doubling;
+    if (halves && phase.collective == Collective::alltoall) {
+      return "ASTRA-sim's halvingDoubling has no all-to-all";
+    }
+    if ((halves || phase.algorithm == Algorithm::double_binary_tree) &&
+        !std::has_single_bit(phase.size)) {
+      return fmt::format("ASTRA-sim's {} needs a power of two, not {} ranks",
+                         halves ? "halvingDoubling" : "doubleBinaryTree", phase.size);
+    }
+  }
+  return "";
+}
+
+/// ASTRA-sim takes the group "0" for no group.
+bool names_no_group(const Group& group) { return group.name.empty() || group.name == "0"; }
+
+}  // namespace
+
+AstraPlanner::AstraPlanner(const System& system, const Cluster& cluster, PlannerOptions options,
+                           Flaws& flaws, Warnings& warnings)
+    : system_(system),
+      cluster_(cluster),
+      options_(std::move(options)),
+      flaws_(flaws),
+      warnings_(warnings),
+      recipes_(system, options_.machine) {}
+
+AstraPlanner::SharedSchedule AstraPlanner::schedule(const CollectiveCall& call) {
+  const Node& node = call.node;
+  if (const std::string& prefix = plan_of_node(node); !prefix.empty()) {
+    return custom_schedule(prefix, call);
+  }
+  if (!node.plan_file.empty() || has_user_plan(call)) {
+    return selector().schedule(call);
+  }
+  if (node.pair_sizes) {
+    return substitute(call, "ASTRA-sim has no all-to-all with uneven sizes");
+  }
+  const auto setting = system_.collectives.find(node.collective);
+  if (setting == system_.collectives.end()) {
+    return substitute(call, fmt::format("{} names no algorithm for {}, on which ASTRA-sim stops",
+                                        system_.path, name_of(node.collective)));
+  }
+  const std::string& prefix = setting->second.custom_plan;
+  return prefix.empty() ? native_schedule(call, setting->second) : custom_schedule(prefix, call);
+}
+
+std::vector<collectives::UnusedPlan> AstraPlanner::unused_plans() const {
+  return selector_ ? selector_->unused_plans() : std::vector<collectives::UnusedPlan>();
+}
+
+const std::string& AstraPlanner::plan_of_node(const Node& node) const {
+  static const std::string none;
+  const auto found = system_.custom_plan_of_node.find(node.id);
+  return found == system_.custom_plan_of_node.end() ? none : found->second;
+}
+
+bool AstraPlanner::has_user_plan(const CollectiveCall& call) {
+  const std::vector<collectives::SharedPlan>& plans = options_.selection.plans;
+  if (plans.empty()) {
+    return false;
+  }
+  const Node& node = call.node;
+  const auto members = static_cast<std::uint32_t>(call.group.members.size());
+  const collectives::Request request{
+      node.collective, whole_buffer(node.collective, node.bytes.value_or(Bytes()), members),
+      node.root};
+  return std::ranges::count(plans, selector().plan_for(call.group.members, request)) > 0;
+}
+
+AstraPlanner::SharedSchedule AstraPlanner::custom_schedule(const std::string& prefix,
+                                                           const CollectiveCall& call) {
+  SharedSchedule& known = custom_[prefix];
+  if (!known) {
+    known = lower_plan(options_.read_custom_plan(prefix));
+    flaws_.add(Flaw::plan_ignores_size,
+               fmt::format("{} runs node {}, of {}", prefix, call.node.id,
+                           format_size(call.node.bytes.value_or(Bytes()))));
+  }
+  if (known->members != call.group.members.size()) {
+    report_wrong(
+        system_.path,
+        fmt::format("the plan {} is for {}, but node {} runs it on {}", quote(prefix),
+                    counted(known->members, "rank"), call.node.id, call.group.members.size()),
+        "give that collective a plan for its own number of ranks");
+  }
+  return known;
+}
+
+AstraPlanner::SharedSchedule AstraPlanner::native_schedule(const CollectiveCall& call,
+                                                           const CollectiveSetting& setting) {
+  const Node& node = call.node;
+  const std::uint32_t involved =
+      names_no_group(call.group) ? node.dimensions.value_or(all_dimensions) : all_dimensions;
+  const std::size_t dimensions = options_.machine.dimensions.size();
+  const std::size_t listed = setting.by_dimension.size();
+  // A short list does no harm to subgroups, or to collectives that stay within it.
+  if (listed > dimensions || (call.group.members.size() == options_.machine.ranks() &&
+                              listed < dimensions && listed < 32 && involved >> listed != 0)) {
+    check_dimensions(setting, dimensions);
+  }
+
+  const auto [known, is_new] =
+      native_.try_emplace(recipes_.make(node.collective, node.bytes.value_or(Bytes()),
+                                        call.group.members, involved, setting.by_dimension));
+  const Recipe& recipe = known->first;
+  if (is_new && failure_of(recipe).empty()) {
+    known->second = lower_recipe(recipe, call);
+  }
+  if (!known->second) {
+    return substitute(call, failure_of(recipe));
+  }
+  if (recipe.subgroup && listed > 1 && !flaws_.has(Flaw::flat_subgroup) &&
+      std::ranges::any_of(setting.by_dimension, [](const Implementation& implementation) {
+        return implementation.algorithm != Algorithm::ring;
+      })) {
+    flaws_.add(Flaw::flat_subgroup, fmt::format("group {} ignores the algorithms at {}",
+                                                quote(call.group.name), setting.place));
+  }
+  return recipe.subgroup ? known->second : in_listed_order(known->second, call);
+}
+
+AstraPlanner::SharedSchedule AstraPlanner::lower_recipe(const Recipe& recipe,
+                                                        const CollectiveCall& call) {
+  note_flaws(recipe, call);
+  const QueueForm form = options_.fix_queue_order
+                             ? fastest_form(recipe, options_.machine.congestion_aware)
+                             : QueueForm::competing_chunks;
+  return lower_plan(native_plan(recipe, form));
+}
+
+AstraPlanner::SharedSchedule AstraPlanner::lower_plan(const plan::Plan& plan) const {
+  // Every move has its own size.
+  plan::Schedule schedule = plan::lower(plan, Bytes());
+  return std::make_shared<const plan::Schedule>(
+      options_.machine.handshakes ? with_handshakes(schedule) : std::move(schedule));
+}
+
+AstraPlanner::SharedSchedule AstraPlanner::in_listed_order(const SharedSchedule& by_rank,
+                                                           const CollectiveCall& call) {
+  SharedSchedule& known = reordered_[{by_rank.get(), call.group_id}];
+  if (!known) {
+    known = std::ranges::is_sorted(call.group.members)
+                ? by_rank
+                : std::make_shared<const plan::Schedule>(renumbered(*by_rank, call.group.members));
+  }
+  return known;
+}
+
+AstraPlanner::SharedSchedule AstraPlanner::substitute(const CollectiveCall& call,
+                                                      const std::string& reason) {
+  SharedSchedule schedule = selector().schedule(call);
+  warnings_.add(fmt::format("{}; Rankcast's {} ran instead", reason, schedule->algorithm));
+  return schedule;
+}
+
+void AstraPlanner::note_flaws(const Recipe& recipe, const CollectiveCall& call) {
+  const Bytes size = call.node.bytes.value_or(Bytes());
+  const std::string node = fmt::format("node {}", call.node.id);
+  if (recipe.phases.empty()) {
+    if (recipe.members > 1) {
+      warnings_.add(
+          fmt::format("the involved_dim of {} selects no dimension, so it takes no time", node));
+    }
+    return;
+  }
+  if (const Bytes moved = recipe.chunk_bytes * recipe.chunks; moved > size + size / 100) {
+    flaws_.add(Flaw::inflated_chunks,
+               fmt::format("{} moves {} for {}", node, format_size(moved), format_size(size)));
+  }
+  if (recipe.subgroup && system_.endpoint_delay_ns &&
+      nanoseconds(*system_.endpoint_delay_ns) != recipe.endpoint_delay) {
+    flaws_.add(Flaw::subgroup_delay,
+               fmt::format("{} pays 10 ns, not {}", node, *system_.endpoint_delay_ns));
+  }
+  for (const Phase& phase : recipe.phases) {
+    const bool reduces = phase.collective == Collective::all_reduce ||
+                         phase.collective == Collective::reduce_scatter;
+    if (phase.algorithm == Algorithm::ring && phase.collective == Collective::alltoall &&
+        phase.size > 2) {
+      flaws_.add(Flaw::serial_alltoall, fmt::format("{}, with n = {}", node, phase.size));
+    } else if (phase.algorithm == Algorithm::double_binary_tree &&
+               phase.collective != Collective::all_reduce) {
+      flaws_.add(Flaw::tree_always_all_reduces,
+                 fmt::format("{} needs {}", node, name_of(phase.collective)));
+    } else if (phase.algorithm == Algorithm::halving_doubling && reduces) {
+      flaws_.add(Flaw::halved_reductions, node);
+    }
+    if (reduces && recipe.memory_bytes_per_second == 0) {
+      warnings_.add(
+          fmt::format("{} has no local-mem-bw, so reductions take no time", system_.path));
+    }
+  }
+}
+
+collectives::Selector& AstraPlanner::selector() {
+  if (!selector_) {
+    selector_.emplace(cluster_, options_.selection, warnings_);
+  }
+  return *selector_;
+}
+
+}  // namespace rankcast::astra

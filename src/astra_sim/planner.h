@@ -1,0 +1,69 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "astra_sim/flaws.h"
+#include "astra_sim/recipe.h"
+#include "cluster/cluster.h"
+#include "collectives/selector.h"
+#include "formats/astra/system.h"
+#include "model/planner.h"
+
+namespace rankcast::astra {
+
+struct PlannerOptions {
+  Machine machine;
+  /// Reads a Chakra plan with the sizes that it records. Called once for each prefix.
+  std::function<plan::Plan(const std::string& prefix)> read_custom_plan;
+  /// For the user's own plans, and for the collectives on which ASTRA-sim fails.
+  collectives::SelectorOptions selection;
+  /// Off, every chunk competes for its queues even where their order is known.
+  bool fix_queue_order = true;
+};
+
+/// Runs each collective as ASTRA-sim would.
+class AstraPlanner final : public Planner {
+ public:
+  /// The arguments that are references must outlive it.
+  AstraPlanner(const System& system, const Cluster& cluster, PlannerOptions options, Flaws& flaws,
+               Warnings& warnings);
+
+  std::shared_ptr<const plan::Schedule> schedule(const CollectiveCall& call) override;
+
+  /// The user's plans that never ran.
+  [[nodiscard]] std::vector<collectives::UnusedPlan> unused_plans() const;
+
+ private:
+  using SharedSchedule = std::shared_ptr<const plan::Schedule>;
+
+  [[nodiscard]] const std::string& plan_of_node(const Node& node) const;
+  bool has_user_plan(const CollectiveCall& call);
+  SharedSchedule custom_schedule(const std::string& prefix, const CollectiveCall& call);
+  SharedSchedule native_schedule(const CollectiveCall& call, const CollectiveSetting& setting);
+  SharedSchedule lower_recipe(const Recipe& recipe, const CollectiveCall& call);
+  [[nodiscard]] SharedSchedule lower_plan(const plan::Plan& plan) const;
+  SharedSchedule in_listed_order(const SharedSchedule& by_rank, const CollectiveCall& call);
+  SharedSchedule substitute(const CollectiveCall& call, const std::string& reason);
+  void note_flaws(const Recipe& recipe, const CollectiveCall& call);
+  collectives::Selector& selector();
+
+  const System& system_;
+  const Cluster& cluster_;
+  PlannerOptions options_;
+  Flaws& flaws_;
+  Warnings& warnings_;
+  RecipeMaker recipes_;
+  std::optional<collectives::Selector> selector_;
+  /// Null for a recipe that ASTRA-sim cannot run.
+  std::map<Recipe, SharedSchedule> native_;
+  std::map<std::string, SharedSchedule> custom_;
+  std::map<std::pair<const plan::Schedule*, GroupId>, SharedSchedule> reordered_;
+};
+
+}  // namespace rankcast::astra
