@@ -28,6 +28,13 @@ struct LevelAlgorithm {
   std::uint32_t window = 0;
 };
 
+/// How a hierarchical algorithm keeps several levels busy at once.
+enum class Overlap : std::uint8_t {
+  none,
+  pipelined,  ///< Slices of the buffer follow each other through the levels.
+  rotated,    ///< One slice for each level, all at once, each starting on a different level.
+};
+
 struct Algorithm {
   /// One entry for a flat algorithm. For a hierarchical one, an entry for each dimension of the
   /// cluster, innermost first; the last entry also serves any further dimensions.
@@ -36,12 +43,14 @@ struct Algorithm {
   /// A hierarchical all-reduce scatters on the way up and gathers on the way down. If false, it
   /// all-reduces the whole buffer on each level in turn, as ASTRA-sim's `baseline` does.
   bool scatter_between_levels = true;
+  Overlap overlap = Overlap::none;
 };
 
 /// Reads "auto", "ring", "direct:4", "hierarchical", "hierarchical:switch,ring" and so on.
 Algorithm parse_algorithm(std::string_view text, const std::string& place);
 /// The text that parse_algorithm reads back.
 std::string name_of(const Algorithm& algorithm);
+std::string_view name_of(Method method);
 /// For help texts.
 std::vector<std::string_view> algorithm_names();
 

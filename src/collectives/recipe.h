@@ -1,0 +1,43 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <vector>
+
+#include "collectives/algorithm.h"
+#include "collectives/group_layout.h"
+#include "plan/plan.h"
+
+namespace rankcast::collectives {
+
+struct LevelRecipe {
+  Method method = Method::ring;
+  std::uint32_t window = 0;
+  /// The pieces in which a chain, a tree or a switch all-reduce passes its data on.
+  std::uint32_t tiles = 1;
+
+  friend auto operator<=>(const LevelRecipe&, const LevelRecipe&) = default;
+};
+
+/// A built-in plan with every choice made. Each method must implement the collective.
+struct Recipe {
+  Collective collective = Collective::all_reduce;
+  std::uint32_t root = 0;
+  /// One entry for a flat plan, or one for each of the layout's dimensions.
+  std::vector<LevelRecipe> levels{LevelRecipe{}};
+  bool scatter_between_levels = true;
+  Overlap overlap = Overlap::none;
+  std::uint32_t slices = 1;  ///< For a rotated plan, the number of levels.
+  /// A direct all-to-all works in place only at the price of a copy. All else always does.
+  bool in_place = false;
+
+  friend auto operator<=>(const Recipe&, const Recipe&) = default;
+};
+
+/// As parse_algorithm reads it.
+std::string name_of(const Recipe& recipe);
+
+/// If the layout leaves dimensions out, the plan's collective is Collective::custom.
+plan::Plan build_plan(const GroupLayout& layout, const Recipe& recipe);
+
+}  // namespace rankcast::collectives

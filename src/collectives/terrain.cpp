@@ -1,0 +1,101 @@
+#include "collectives/terrain.h"
+
+#include <algorithm>
+
+namespace rankcast::collectives {
+namespace {
+
+class Surveyor {
+ public:
+  Surveyor(const Cluster& cluster, Router& router, std::span<const Rank> members,
+           const GroupLayout& layout)
+      : cluster_(cluster), router_(router), members_(members), layout_(layout) {}
+
+  /// From index 0. The route is empty between two ranks on one GPU.
+  [[nodiscard]] Route route_to(std::uint32_t index) const {
+    Route route;
+    router_.unicast(rank_at(0), rank_at(index), 0, route);
+    return route;
+  }
+
+  [[nodiscard]] Rate bandwidth_of(const Route& route) const {
+    Rate least = Rate::max();
+    for (const LinkId link : route.links) {
+      least = std::min(least, cluster_.links[link.index()].bandwidth);
+    }
+    return least;
+  }
+
+  [[nodiscard]] Reach along(std::uint32_t size, std::uint32_t stride) const {
+    const Route next = route_to(stride);
+    const Route opposite = route_to(size / 2 * stride);
+    const Route last = route_to((size - 1) * stride);
+    Reach reach{.latency = next.latency, .bandwidth = bandwidth_of(next)};
+    if (crosses_switch(next) || crosses_switch(last)) {
+      reach.latency = std::max({next.latency, opposite.latency, last.latency});
+      reach.bandwidth = std::min({reach.bandwidth, bandwidth_of(opposite), bandwidth_of(last)});
+      reach.reduces = all_lines_reduce(size, stride);
+    } else if (last.links.size() > next.links.size()) {
+      reach.wiring = Wiring::line;
+    } else {
+      reach.wiring = opposite.links.size() > next.links.size() ? Wiring::ring : Wiring::full;
+    }
+    reach.latency += cluster_.costs.message_latency;
+    const Route first = route_to(1);
+    reach.own_links =
+        next.links.empty() || first.links.empty() || next.links.front() != first.links.front();
+    return reach;
+  }
+
+ private:
+  [[nodiscard]] Rank rank_at(std::uint32_t index) const {
+    return members_[layout_.member_at(index)];
+  }
+
+  [[nodiscard]] bool crosses_switch(const Route& route) const {
+    return std::ranges::any_of(route.links, [&](LinkId link) {
+      return cluster_.devices[cluster_.links[link.index()].to.index()].kind != DeviceKind::gpu;
+    });
+  }
+
+  [[nodiscard]] bool all_lines_reduce(std::uint32_t size, std::uint32_t stride) const {
+    std::vector<Rank> line(size);
+    for (std::uint32_t number = 0; number < layout_.members / size; ++number) {
+      const auto first = number / stride * stride * size + number % stride;
+      for (std::uint32_t position = 0; position < size; ++position) {
+        line[position] = rank_at(first + position * stride);
+      }
+      if (!router_.share_reducing_switch(line)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  const Cluster& cluster_;
+  Router& router_;
+  std::span<const Rank> members_;
+  const GroupLayout& layout_;
+};
+
+}  // namespace
+
+Terrain survey(const Cluster& cluster, Router& router, std::span<const Rank> members,
+               GroupLayout layout) {
+  Terrain terrain{.layout = std::move(layout)};
+  const auto& dimensions = terrain.layout.dimensions;
+  if (dimensions.empty()) {
+    return terrain;
+  }
+  const Surveyor surveyor(cluster, router, members, terrain.layout);
+  for (std::size_t number = 0; number < dimensions.size(); ++number) {
+    terrain.dimensions.push_back(
+        surveyor.along(dimensions[number].size, terrain.layout.stride(number)));
+  }
+  terrain.whole =
+      dimensions.size() == 1 ? terrain.dimensions[0] : surveyor.along(terrain.layout.span(), 1);
+  terrain.first_hop = surveyor.bandwidth_of(surveyor.route_to(1));
+  return terrain;
+}
+
+}  // namespace rankcast::collectives

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "cluster/router.h"
+#include "collectives/group_layout.h"
+
+namespace rankcast::collectives {
+
+enum class Wiring : std::uint8_t {
+  switched,  ///< Each member has one way in and out, to all the others.
+  full,      ///< Each pair has a link of its own.
+  ring,
+  line,  ///< Any other links that run from GPU to GPU.
+};
+
+/// What a few sample routes show of the links among some members.
+struct Reach {
+  Wiring wiring = Wiring::switched;
+  Time latency;  ///< Between neighbours, or through a switch to the farthest.
+  Rate bandwidth = Rate::max();
+  bool reduces = false;    ///< They share a switch that can multicast and add.
+  bool own_links = false;  ///< They leave a GPU by another link than the first dimension does.
+
+  friend auto operator<=>(const Reach&, const Reach&) = default;
+};
+
+/// All that the choice of an algorithm knows of a group.
+struct Terrain {
+  GroupLayout layout;
+  Reach whole;
+  std::vector<Reach> dimensions;
+  Rate first_hop = Rate::max();  ///< The bandwidth between the first two indices.
+
+  friend auto operator<=>(const Terrain&, const Terrain&) = default;
+};
+
+Terrain survey(const Cluster& cluster, Router& router, std::span<const Rank> members,
+               GroupLayout layout);
+
+}  // namespace rankcast::collectives
