@@ -1,0 +1,1 @@
+rankcast_test(costs USES base workload cluster model)

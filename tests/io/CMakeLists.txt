@@ -1,0 +1,1 @@
+rankcast_test(io USES base io LIBRARIES ZLIB::ZLIB rankcast_external::zstd)
