@@ -19,17 +19,18 @@ class GroupTable {
   /// No members means all ranks. Refuses a repeated member, or a second definition that differs.
   GroupId define(std::string_view name, std::vector<Rank> members, const std::string& place);
 
-  /// Sets workload.groups, once workload.ranks is complete. Refuses a group that is used and not
-  /// defined. Groups that no rank uses and that do not fit the ranks are left empty.
+  /// Sets workload.groups, once workload.ranks is complete. Refuses a group that is used and is
+  /// undefined or names an absent rank. One that is not used is left empty in those cases.
   void move_into(Workload& workload);
 
+  [[nodiscard]] const Group& operator[](GroupId id) const { return groups_[id.index()]; }
+
  private:
+  [[noreturn]] void refuse_use(GroupId id, const RankTrace& user, std::size_t ranks) const;
+
   std::unordered_map<std::string, GroupId> ids_;
   std::vector<Group> groups_;
   std::vector<std::string> places_;  ///< Of each definition; empty until there is one.
 };
-
-/// "group 'dp'", or "the group of all ranks".
-std::string describe_group(const Group& group);
 
 }  // namespace rankcast

@@ -25,6 +25,7 @@ class TraceBuilder {
   TraceBuilder();
   ~TraceBuilder();
 
+  void reserve(std::size_t nodes);
   /// Node::slot is ignored: it follows from `links`.
   void add(const Node& node, const NodeLinks& links);
   /// Adds the node that the previous rank had in this position, at almost no cost. Returns false if
