@@ -1,1 +1,1 @@
-rankcast_module(loader USES workload io chakra trace_json)
+rankcast_module(loader USES base workload io chakra trace_json kineto text_workload)

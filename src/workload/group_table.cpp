@@ -96,4 +96,8 @@ void GroupTable::move_into(Workload& workload) {
   *this = GroupTable();
 }
 
+bool is_unnamed_world(const Group& group, std::size_t ranks) {
+  return group.name.empty() && group.members.size() == ranks && std::ranges::is_sorted(group.members);
+}
+
 }  // namespace rankcast

@@ -23,7 +23,8 @@ class GroupTable {
   /// undefined or names an absent rank. One that is not used is left empty in those cases.
   void move_into(Workload& workload);
 
-  [[nodiscard]] const Group& operator[](GroupId id) const { return groups_[id.index()]; }
+  /// Unchecked. A group that is undefined, or is all ranks, has no members.
+  [[nodiscard]] const std::vector<Group>& groups() const { return groups_; }
 
  private:
   [[noreturn]] void refuse_use(GroupId id, const RankTrace& user, std::size_t ranks) const;
@@ -32,5 +33,8 @@ class GroupTable {
   std::vector<Group> groups_;
   std::vector<std::string> places_;  ///< Of each definition; empty until there is one.
 };
+
+/// Whether this is the group that a collective uses when it names none.
+bool is_unnamed_world(const Group& group, std::size_t ranks);
 
 }  // namespace rankcast

@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <map>
 #include <optional>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "io/input_file.h"
+#include "io/paths.h"
 #include "workload/workload.h"
 
 namespace rankcast {
@@ -70,13 +70,8 @@ struct FileSeries {
 class TraceFolder {
  public:
   explicit TraceFolder(std::string path) : path_(std::move(path)) {
-    std::error_code error;
-    std::filesystem::directory_iterator entry(path_.empty() ? "." : path_, error);
-    for (; !error && entry != std::filesystem::directory_iterator(); entry.increment(error)) {
-      std::string name = entry->path().native().substr(entry->path().native().rfind('/') + 1);
-      if (std::error_code ignored; !name.starts_with('.') && !entry->is_directory(ignored)) {
-        add(std::move(name));
-      }
+    for (std::string& name : file_names_in(path_)) {
+      add(std::move(name));
     }
   }
 
@@ -216,18 +211,16 @@ RankFiles find_rank_files(const std::string& path) {
   if (path.empty()) {
     refuse("", "the workload's name is empty", "name a prefix, a folder or a file");
   }
-  const std::string folder = path.substr(0, path.rfind('/') + 1);
+  const std::string folder = folder_of(path);
   const TraceName name = parse_trace_name(std::string_view(path).substr(folder.size()));
-  std::error_code error;
-  const auto status = std::filesystem::status(path, error);
-  if (std::filesystem::is_directory(status)) {
+  if (is_folder(path)) {
     std::optional<RankFiles> beside;
-    if (std::filesystem::exists(path + ".0.et", error)) {
+    if (path_exists(path + ".0.et")) {
       beside = TraceFolder(folder).with_prefix(name);
     }
     return beside ? *beside : TraceFolder(path.ends_with('/') ? path : path + '/').only_workload();
   }
-  if (std::filesystem::exists(status)) {
+  if (path_exists(path)) {
     const auto series = name.rank ? TraceFolder(folder).series_of(name) : std::nullopt;
     return series ? *series : RankFiles{.name = name.head, .folder = folder, .paths = {path}};
   }

@@ -1,1 +1,1 @@
-rankcast_module(chakra USES workload io LIBRARIES rankcast_external::protozero simdjson::simdjson)
+rankcast_module(chakra USES base workload io model LIBRARIES rankcast_external::protozero)

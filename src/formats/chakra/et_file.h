@@ -32,6 +32,9 @@ struct EtNode {
   std::uint64_t duration_micros = 0;
   Attributes attributes;
 
+  /// Keeps the memory.
+  void clear();
+
   friend bool operator==(const EtNode&, const EtNode&) = default;
 };
 

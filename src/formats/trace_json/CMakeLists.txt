@@ -1,1 +1,1 @@
-rankcast_module(trace_json USES workload io chakra LIBRARIES simdjson::simdjson)
+rankcast_module(trace_json USES base workload io chakra LIBRARIES simdjson::simdjson)
