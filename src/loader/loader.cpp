@@ -29,7 +29,8 @@ GroupTable groups_for(const RankFiles& files, const ReadOptions& options) {
 
 void require_rank_zero(const RankFiles& files, const ReadOptions& options) {
   if (files.first_rank != 0 && !(options.ranks > files.first_rank)) {
-    refuse(files.paths.front(), fmt::format("this is rank {}, and the file of rank 0 is missing", files.first_rank),
+    refuse(files.paths.front(),
+           fmt::format("this is rank {}, and the file of rank 0 is missing", files.first_rank),
            "supply one file for each rank, or let this one stand for all with --ranks N");
   }
 }
@@ -52,9 +53,9 @@ Workload read_text(const std::string& path, const ReadOptions& options, Warnings
   const std::string text = read_text_file(path);
   if (!is_text_workload(text)) {
     refuse(path,
-           trim(text).empty()
-               ? "the file is empty"
-               : "this is not a workload: it starts with " + quote(split(trim(text).substr(0, 200), '\n').front()),
+           trim(text).empty() ? "the file is empty"
+                              : "this is not a workload: it starts with " +
+                                    quote(split(trim(text).substr(0, 200), '\n').front()),
            "give a Chakra trace (.et or JSON), a Kineto profile or an ASTRA-sim text workload");
   }
   return read_text_workload(path, text, options, warnings);
@@ -62,7 +63,8 @@ Workload read_text(const std::string& path, const ReadOptions& options, Warnings
 
 void warn_of_unused_groups(const ReadOptions& options, Warnings& warnings) {
   if (!options.groups_file.empty()) {
-    warnings.add(options.groups_file + " is not used, since this kind of workload has its own groups");
+    warnings.add(options.groups_file +
+                 " is not used, since this kind of workload has its own groups");
   }
 }
 
@@ -82,12 +84,14 @@ Workload read_any(const RankFiles& files, const ReadOptions& options, Warnings& 
   }
 }
 
-void fit_ranks(Workload& workload, const RankFiles& files, const ReadOptions& options, Warnings& warnings) {
+void fit_ranks(Workload& workload, const RankFiles& files, const ReadOptions& options,
+               Warnings& warnings) {
   const std::size_t ranks = workload.ranks.size();
   if (ranks == 1 && options.ranks > 1) {
     replicate_rank(workload, Rank(files.first_rank), *options.ranks);
   } else if (options.ranks && *options.ranks != ranks) {
-    refuse("--ranks", fmt::format("{} were asked for, but the workload has {}", *options.ranks, ranks),
+    refuse("--ranks",
+           fmt::format("{} were asked for, but the workload has {}", *options.ranks, ranks),
            "leave --ranks out; it is for a text workload, or one rank's trace that stands for all");
   } else if (ranks == 1 && !options.ranks && !workload.ranks.front().groups.empty()) {
     warnings.add(

@@ -81,7 +81,8 @@ void GroupTable::move_into(Workload& workload) {
   for (std::size_t i = 0; i < groups_.size(); ++i) {
     Group& group = groups_[i];
     const bool is_known = !places_[i].empty() || group.name.empty() || group.name == "0";
-    if (!is_known || std::ranges::any_of(group.members, [&](Rank r) { return r.index() >= ranks; })) {
+    if (!is_known ||
+        std::ranges::any_of(group.members, [&](Rank r) { return r.index() >= ranks; })) {
       if (first_user[i] != nullptr) {
         refuse_use(GroupId(i), *first_user[i], ranks);
       }
@@ -97,7 +98,8 @@ void GroupTable::move_into(Workload& workload) {
 }
 
 bool is_unnamed_world(const Group& group, std::size_t ranks) {
-  return group.name.empty() && group.members.size() == ranks && std::ranges::is_sorted(group.members);
+  return group.name.empty() && group.members.size() == ranks &&
+         std::ranges::is_sorted(group.members);
 }
 
 }  // namespace rankcast

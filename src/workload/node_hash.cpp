@@ -56,7 +56,8 @@ class Hasher {
 }  // namespace
 
 std::uint64_t shared_part_hash(const Node& node, const NodeLinks& links) {
-  std::int64_t flags = static_cast<std::int64_t>(node.kind) * 256 + static_cast<int>(node.collective);
+  std::int64_t flags =
+      static_cast<std::int64_t>(node.kind) * 256 + static_cast<int>(node.collective);
   for (const bool flag : {node.on_cpu, node.stream.has_value(), node.bytes.has_value(),
                           node.flops.has_value(), node.dimensions.has_value()}) {
     flags = flags * 2 + (flag ? 1 : 0);

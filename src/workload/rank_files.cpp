@@ -28,7 +28,8 @@ constexpr std::string_view profile_ending = ".pt.trace";
 
 std::string take_suffix(std::string_view& name, std::initializer_list<std::string_view> suffixes) {
   for (const std::string_view suffix : suffixes) {
-    if (name.size() > suffix.size() && lower_case(name.substr(name.size() - suffix.size())) == suffix) {
+    if (name.size() > suffix.size() &&
+        lower_case(name.substr(name.size() - suffix.size())) == suffix) {
       const std::string_view found = name.substr(name.size() - suffix.size());
       name.remove_suffix(suffix.size());
       return std::string(found);
@@ -228,7 +229,8 @@ RankFiles find_rank_files(const std::string& path) {
   if (const auto files = name.rank ? std::nullopt : beside.with_prefix(name)) {
     return *files;
   }
-  refuse(path, "there is no such file or folder, and no rank files have this prefix", beside.hint());
+  refuse(path, "there is no such file or folder, and no rank files have this prefix",
+         beside.hint());
 }
 
 }  // namespace rankcast

@@ -22,8 +22,8 @@ Tiling tiling_like(const Group& group, std::uint32_t ranks, const std::string& s
   }
   if (!is_regular) {
     refuse(source,
-           fmt::format("{} ranks cannot be divided into groups shaped like {}, of {} members", ranks,
-                       describe_group(group), members.size()),
+           fmt::format("{} ranks cannot be divided into groups shaped like {}, of {} members",
+                       ranks, describe_group(group), members.size()),
            "give --ranks a multiple of each group's size times its stride, or supply every rank's "
            "trace");
   }

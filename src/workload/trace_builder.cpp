@@ -184,10 +184,10 @@ struct TraceBuilder::State {
       if (other != IdIndex::absent && !(is_control && id == node.id)) {
         edges.push_back(other);
       } else if (!is_control) {
-        report_wrong(source,
-                     fmt::format("{} depends on {}, which is absent",
-                                 describe_node(nodes[position]), id),
-                     fmt::format("add node {}, or remove it from data_deps", id));
+        report_wrong(
+            source,
+            fmt::format("{} depends on {}, which is absent", describe_node(nodes[position]), id),
+            fmt::format("add node {}, or remove it from data_deps", id));
       } else if (++dropped == 1 && first_dropped_edge.empty()) {
         first_dropped_edge = fmt::format("{}: node {} on {}", source, node.id, id);
       }

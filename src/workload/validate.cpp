@@ -146,8 +146,9 @@ class Validator {
       if (demands.highest_root == nullptr || node.root > demands.highest_root->root) {
         demands.highest_root = &node;
       }
-      if (node.pair_sizes && (demands.matrices.empty() || node.pair_sizes->bytes.size() !=
-                                                              demands.matrices.back()->pair_sizes->bytes.size())) {
+      if (node.pair_sizes &&
+          (demands.matrices.empty() ||
+           node.pair_sizes->bytes.size() != demands.matrices.back()->pair_sizes->bytes.size())) {
         demands.matrices.push_back(&node);
       }
       if (node.bytes == Bytes() && node.collective != Collective::barrier && !node.pair_sizes &&
@@ -177,7 +178,8 @@ class Validator {
     }
     if (is_first && demands.empty > 0) {
       if (empty_collectives_.count == 0) {
-        empty_collectives_.first = place_of(party.rank) + ": " + describe_node(*demands.first_empty);
+        empty_collectives_.first =
+            place_of(party.rank) + ": " + describe_node(*demands.first_empty);
       }
       empty_collectives_.count += demands.empty;
     }
@@ -189,7 +191,8 @@ class Validator {
     while (i < common && pairing_hash((*a.exchange)[i]) == pairing_hash((*b.exchange)[i])) {
       ++i;
     }
-    const std::string which = fmt::format("collective number {} of {}", i + 1, describe_group(group));
+    const std::string which =
+        fmt::format("collective number {} of {}", i + 1, describe_group(group));
     if (i < common) {
       const Node& first = (*a.exchange)[i];
       const Node& second = (*b.exchange)[i];
@@ -205,7 +208,8 @@ class Validator {
     add(absent.rank,
         fmt::format("rank {} never joins {}\n  {}", absent.rank, which,
                     action(present.rank, (*present.exchange)[i])),
-        fmt::format("add the collective to rank {}, or use a group without that rank", absent.rank));
+        fmt::format("add the collective to rank {}, or use a group without that rank",
+                    absent.rank));
   }
 
   void check_messages() {

@@ -12,8 +12,21 @@ using protozero::pbf_wire_type;
 
 /// In the order of attribute_types.
 enum class Scalar : std::uint8_t {
-  real64, real32, int32, int64, uint32, uint64, sint32, sint64,
-  fixed32, fixed64, sfixed32, sfixed64, boolean, string, bytes,
+  real64,
+  real32,
+  int32,
+  int64,
+  uint32,
+  uint64,
+  sint32,
+  sint64,
+  fixed32,
+  fixed64,
+  sfixed32,
+  sfixed64,
+  boolean,
+  string,
+  bytes,
 };
 
 constexpr std::uint32_t first_value_field = 3;
@@ -45,7 +58,8 @@ std::int64_t integer_from_bits(Scalar type, std::uint64_t bits) {
   if (type == Scalar::sint32 || type == Scalar::sint64) {
     return protozero::decode_zigzag64(bits);
   }
-  return type == Scalar::sfixed32 ? static_cast<std::int32_t>(bits) : static_cast<std::int64_t>(bits);
+  return type == Scalar::sfixed32 ? static_cast<std::int32_t>(bits)
+                                  : static_cast<std::int64_t>(bits);
 }
 
 std::uint64_t read_bits(protozero::pbf_reader& reader) {

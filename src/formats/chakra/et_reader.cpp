@@ -116,7 +116,8 @@ void decode_current(std::string_view record, bool everything, EtNode& node) {
         outputs = next_view(reader);
         break;
       case delimited_field(10):
-        if (const auto message = next_view(reader); everything || find_key(attribute_name(message))) {
+        if (const auto message = next_view(reader);
+            everything || find_key(attribute_name(message))) {
           node.attributes.push_back(decode_attribute(message));
         }
         break;
@@ -140,9 +141,10 @@ void decode_first_schema(std::string_view record, EtNode& node) {
   constexpr std::uint32_t comm_type = 13;
   constexpr std::uint32_t involved_dim = 14;
   static constexpr std::array<std::string_view, 16> names{
-      "tensor_loc", "tensor_size", "simulated_run_time", "input_tensor_loc", "input_tensor_size",
-      "output_tensor_loc", "output_tensor_size", "num_ops", "comm_type", "involved_dim",
-      "comm_group", "comm_src", "comm_dst", "comm_size", "comm_tag", "comm_priority"};
+      "tensor_loc",        "tensor_size",       "simulated_run_time", "input_tensor_loc",
+      "input_tensor_size", "output_tensor_loc", "output_tensor_size", "num_ops",
+      "comm_type",         "involved_dim",      "comm_group",         "comm_src",
+      "comm_dst",          "comm_size",         "comm_tag",           "comm_priority"};
   static constexpr std::array<std::int64_t, 4> current_comm_types{0, 6, 2, 7};
   std::vector<bool> dimensions;
   for (pbf_reader reader = reader_of(record); reader.next();) {

@@ -37,7 +37,8 @@ std::vector<std::string> number_groups(const Workload& workload) {
   }
   std::int64_t next = 1;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    if (is_used[i] && names[i].empty() && !is_unnamed_world(workload.groups[i], workload.ranks.size())) {
+    if (is_used[i] && names[i].empty() &&
+        !is_unnamed_world(workload.groups[i], workload.ranks.size())) {
       while (taken.contains(next)) {
         ++next;
       }
@@ -77,7 +78,8 @@ bool defines_all_groups(GroupTable existing, const ExportContext& context) {
 }
 
 /// Whether the group file must be written, and may be.
-bool needs_group_file(const std::string& path, const std::string& prefix, const ExportContext& context) {
+bool needs_group_file(const std::string& path, const std::string& prefix,
+                      const ExportContext& context) {
   if (!path_exists(path)) {
     return true;
   }
@@ -99,8 +101,9 @@ bool needs_group_file(const std::string& path, const std::string& prefix, const 
 void write_et_workload(const Workload& workload, const std::string& prefix) {
   const auto path_of = [&](std::size_t rank) { return fmt::format("{}.{}.et", prefix, rank); };
   if (const std::string stale = path_of(workload.ranks.size()); path_exists(stale)) {
-    refuse(stale, fmt::format("this file would be read as one more rank, after the {} to be written",
-                              workload.ranks.size()),
+    refuse(stale,
+           fmt::format("this file would be read as one more rank, after the {} to be written",
+                       workload.ranks.size()),
            "remove the old files, or choose another name");
   }
   const ExportContext context{workload, number_groups(workload), folder_of(prefix)};

@@ -38,7 +38,8 @@ bool unpack_workload_attribute(const Attribute& attribute, Workload& workload) {
     workload.jitter.amplitude = number;
   } else if (attribute.name == "rankcast_jitter_seed" && as_integer(attribute.value)) {
     workload.jitter.seed = static_cast<std::uint64_t>(*as_integer(attribute.value));
-  } else if (attribute.name == "rankcast_training" && integers != nullptr && integers->size() == 6) {
+  } else if (attribute.name == "rankcast_training" && integers != nullptr &&
+             integers->size() == 6) {
     const Integers& v = *integers;
     workload.training = {v[0], v[1], 0, Bytes(v[2]), Bytes(v[3]), Bytes(v[4]), Bytes(v[5])};
   } else if (attribute.name == "rankcast_model_flops" && workload.training && number >= 0) {
@@ -52,7 +53,8 @@ bool unpack_workload_attribute(const Attribute& attribute, Workload& workload) {
 }  // namespace
 
 AttributeValue pack_gemm(const Gemm& gemm) {
-  return Integers{gemm.m, gemm.n, gemm.k, gemm.batch, gemm.input_element_bytes, gemm.output_element_bytes};
+  return Integers{
+      gemm.m, gemm.n, gemm.k, gemm.batch, gemm.input_element_bytes, gemm.output_element_bytes};
 }
 
 AttributeValue pack_kernels(const std::vector<Kernel>& kernels) {
@@ -60,8 +62,9 @@ AttributeValue pack_kernels(const std::vector<Kernel>& kernels) {
   for (const Kernel& kernel : kernels) {
     const auto gemm = std::get<Integers>(pack_gemm(kernel.gemm));
     fields.insert(fields.end(), gemm.begin(), gemm.end());
-    fields.insert(fields.end(), {static_cast<double>(kernel.kind), static_cast<double>(kernel.count),
-                                 static_cast<double>(kernel.bytes.count()), kernel.flops});
+    fields.insert(fields.end(),
+                  {static_cast<double>(kernel.kind), static_cast<double>(kernel.count),
+                   static_cast<double>(kernel.bytes.count()), kernel.flops});
   }
   return fields;
 }
@@ -93,7 +96,8 @@ std::optional<std::vector<Kernel>> unpack_kernels(const AttributeValue& value) {
       return std::nullopt;
     }
     kernels.push_back({static_cast<Kernel::Kind>(static_cast<int>(rest[0])), *gemm, rest[3],
-                       Bytes(static_cast<std::int64_t>(rest[2])), static_cast<std::int32_t>(rest[1])});
+                       Bytes(static_cast<std::int64_t>(rest[2])),
+                       static_cast<std::int32_t>(rest[1])});
   }
   return kernels;
 }
@@ -118,11 +122,13 @@ Attributes pack_header(const Workload& workload, std::size_t rank) {
     return header;
   }
   for (const Attribute& attribute : workload.metadata) {
-    header.push_back({std::string(metadata_prefix) + attribute.name, attribute.value, attribute.type});
+    header.push_back(
+        {std::string(metadata_prefix) + attribute.name, attribute.value, attribute.type});
   }
   if (workload.jitter.amplitude != 0) {
     header.push_back({"rankcast_jitter", workload.jitter.amplitude});
-    header.push_back({"rankcast_jitter_seed", static_cast<std::int64_t>(workload.jitter.seed), "uint64"});
+    header.push_back(
+        {"rankcast_jitter_seed", static_cast<std::int64_t>(workload.jitter.seed), "uint64"});
   }
   if (const auto& step = workload.training) {
     header.push_back({"rankcast_training",
@@ -142,14 +148,17 @@ Attributes unpack_header(const Attributes& header, RankTrace& trace, Workload& w
       others.push_back(attribute);
     } else if (attribute.name == format_attribute) {
       if (integer > extension_format) {
-        refuse(trace.source, fmt::format("{} {} is newer than this program", format_attribute, integer),
+        refuse(trace.source,
+               fmt::format("{} {} is newer than this program", format_attribute, integer),
                "use a newer Rankcast");
       }
-    } else if (attribute.name == "rankcast_start_ps" && integer >= 0 && integer < time_limit.count()) {
+    } else if (attribute.name == "rankcast_start_ps" && integer >= 0 &&
+               integer < time_limit.count()) {
       trace.start = Time(integer);
     } else if (!unpack_workload_attribute(attribute, workload)) {
       refuse(trace.source,
-             fmt::format("the header's attribute {} is unknown or out of range", quote(attribute.name)),
+             fmt::format("the header's attribute {} is unknown or out of range",
+                         quote(attribute.name)),
              "convert the workload again");
     }
   }

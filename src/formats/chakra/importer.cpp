@@ -24,7 +24,8 @@ void Importer::add_et_file(std::string& content, const std::string& path) {
   const EtReader reader(content, path);
   const std::vector<std::string_view> previous = std::exchange(previous_records_, {});
   begin_rank(path, reader.header());
-  workload_.format = reader.has_first_schema() ? "Chakra protobuf, schema 0.0.1" : "Chakra protobuf";
+  workload_.format =
+      reader.has_first_schema() ? "Chakra protobuf, schema 0.0.1" : "Chakra protobuf";
   std::vector<std::string_view> records = reader.records();
   constexpr std::size_t smallest_usual_record = 16;
   builder_.reserve(std::min(records.size(), content.size() / smallest_usual_record));
@@ -85,7 +86,8 @@ void Importer::add(const EtNode& record) {
     add_process_groups(record);
   }
   if (context_.from_pytorch && launches_alltoall(record)) {
-    splits_.back()[record.id] = parse_alltoall_split(find_text(record.attributes, io_attribute_names[0]));
+    splits_.back()[record.id] =
+        parse_alltoall_split(find_text(record.attributes, io_attribute_names[0]));
   }
   import_node(record, context_, imported_);
   if (imported_.assumption != Assumption::none && !first_assumed_.contains(imported_.assumption)) {
@@ -142,7 +144,8 @@ void Importer::report() {
   }
   if (counts_elements_ && has_communication_) {
     warnings_.add(
-        "symbolic_tensor_graph writes sizes in elements; they are read as bytes, as ASTRA-sim does");
+        "symbolic_tensor_graph writes sizes in elements; they are read as bytes, as ASTRA-sim "
+        "does");
   }
 }
 
@@ -156,7 +159,8 @@ Workload Importer::finish() {
     for (const GroupId id : workload_.ranks.front().groups) {
       const Group& group = workload_.groups[id.index()];
       if (!group.name.empty() && group.name != "0" && !groups_.is_defined(group.name)) {
-        warnings_.add(describe_group(group) + " is not defined, so it is taken to be all ranks; see --groups");
+        warnings_.add(describe_group(group) +
+                      " is not defined, so it is taken to be all ranks; see --groups");
       }
     }
   } else {

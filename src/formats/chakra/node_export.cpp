@@ -101,7 +101,8 @@ class NodeExporter {
         break;
       case NodeKind::memory_load:
       case NodeKind::memory_store:
-        out_.type = node_.kind == NodeKind::memory_load ? EtNodeType::memory_load : EtNodeType::memory_store;
+        out_.type = node_.kind == NodeKind::memory_load ? EtNodeType::memory_load
+                                                        : EtNodeType::memory_store;
         add_size(Key::tensor_size);
         break;
     }
@@ -117,10 +118,13 @@ class NodeExporter {
       const double m = gemm->m, n = gemm->n, k = gemm->k, batch = gemm->batch;
       flops = flops >= 0 ? flops : 2 * m * n * k * batch;
       bytes = bytes >= 0 ? bytes
-                         : batch * ((m + n) * k * gemm->input_element_bytes + m * n * gemm->output_element_bytes);
+                         : batch * ((m + n) * k * gemm->input_element_bytes +
+                                    m * n * gemm->output_element_bytes);
     }
     const auto whole = [&](double value) -> std::int64_t {
-      return value < 0 ? -1 : std::llround(std::min(value * jitter_, static_cast<double>(max_traffic.count())));
+      return value < 0 ? -1
+                       : std::llround(
+                             std::min(value * jitter_, static_cast<double>(max_traffic.count())));
     };
     if (flops >= 0) {
       add(Key::num_ops, whole(flops));
@@ -156,7 +160,8 @@ class NodeExporter {
       add(Key::comm_type, static_cast<std::int64_t>(type - comm_types.begin()));
     }
     add_size(Key::comm_size);
-    if (const auto& group = context_.group_names[trace_.groups[node_.slot].index()]; !group.empty()) {
+    if (const auto& group = context_.group_names[trace_.groups[node_.slot].index()];
+        !group.empty()) {
       add(Key::pg_name, group);
     }
     if (node_.root != 0) {
@@ -179,7 +184,8 @@ class NodeExporter {
   }
 
   void add_other(const Attribute& attribute) {
-    if (const auto start = attribute.name == "start_time_micros" ? as_integer(attribute.value) : std::nullopt) {
+    if (const auto start =
+            attribute.name == "start_time_micros" ? as_integer(attribute.value) : std::nullopt) {
       out_.start_time_micros = static_cast<std::uint64_t>(*start);
       return;
     }

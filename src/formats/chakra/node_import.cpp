@@ -83,8 +83,9 @@ class NodeImporter {
     }
     const auto whole = as_integer(*value);
     if (!whole || *whole < least || *whole > most) {
-      fail_value(key, least == least_integer ? "a whole number"
-                                             : fmt::format("a whole number from {} to {}", least, most));
+      fail_value(key, least == least_integer
+                          ? "a whole number"
+                          : fmt::format("a whole number from {} to {}", least, most));
     }
     return whole;
   }
@@ -137,7 +138,8 @@ class NodeImporter {
         return;
       case EtNodeType::memory_load:
       case EtNodeType::memory_store:
-        node_.kind = record_.type == EtNodeType::memory_load ? NodeKind::memory_load : NodeKind::memory_store;
+        node_.kind = record_.type == EtNodeType::memory_load ? NodeKind::memory_load
+                                                             : NodeKind::memory_store;
         read_payload(Key::tensor_size);
         return;
       case EtNodeType::send:
@@ -208,13 +210,15 @@ class NodeImporter {
     const Key own_key = is_send ? Key::comm_src : Key::comm_dst;
     const auto own = integer(own_key);
     if (own && *own != context_.rank.index()) {
-      fail_value(own_key, fmt::format("the rank of this file, {}, or leave it out", context_.rank.index()));
+      fail_value(own_key,
+                 fmt::format("the rank of this file, {}, or leave it out", context_.rank.index()));
     }
     out_.names_own_rank = own.has_value();
     out_.peer = Rank(*peer);
     node_.kind = is_send ? NodeKind::send : NodeKind::receive;
     node_.tag = integer(Key::comm_tag).value_or(0);
-    const bool has_only_tensor_size = take(Key::comm_size) == nullptr && take(Key::tensor_size) != nullptr;
+    const bool has_only_tensor_size =
+        take(Key::comm_size) == nullptr && take(Key::tensor_size) != nullptr;
     read_payload(has_only_tensor_size ? Key::tensor_size : Key::comm_size);
   }
 
@@ -307,8 +311,8 @@ class NodeImporter {
       rest.push_back({"start_time_micros", static_cast<std::int64_t>(record_.start_time_micros)});
     }
     if (context_.from_pytorch && !record_.ctrl_deps.empty()) {
-      rest.push_back({"original_ctrl_deps",
-                      std::vector<std::int64_t>(record_.ctrl_deps.begin(), record_.ctrl_deps.end())});
+      rest.push_back({"original_ctrl_deps", std::vector<std::int64_t>(record_.ctrl_deps.begin(),
+                                                                      record_.ctrl_deps.end())});
     }
     const bool is_local = node_.kind == NodeKind::compute || node_.kind == NodeKind::marker;
     if (is_local && record_.type != EtNodeType::compute) {

@@ -67,7 +67,8 @@ std::shared_ptr<const PairSizes> uneven_matrix(const Group& group, const RowsByR
     }
     matrix.bytes.insert(matrix.bytes.end(), row->second.sizes->begin(), row->second.sizes->end());
   }
-  const bool is_even = std::ranges::adjacent_find(matrix.bytes, std::not_equal_to()) == matrix.bytes.end();
+  const bool is_even =
+      std::ranges::adjacent_find(matrix.bytes, std::not_equal_to()) == matrix.bytes.end();
   return is_even ? nullptr : std::make_shared<const PairSizes>(std::move(matrix));
 }
 
