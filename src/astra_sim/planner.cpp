@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <iterator>
+#include <tuple>
 
 #include "astra_sim/native_plan.h"
 #include "astra_sim/protocol.h"
@@ -34,6 +36,18 @@ std::string failure_of(const Recipe& recipe) {
 
 /// ASTRA-sim takes the group "0" for no group.
 bool names_no_group(const Group& group) { return group.name.empty() || group.name == "0"; }
+
+Bytes whole_buffer_of(const CollectiveCall& call) {
+  return whole_buffer(call.node.collective, call.node.bytes.value_or(Bytes()),
+                      static_cast<std::uint32_t>(call.group.members.size()));
+}
+
+void count_call(const CollectiveCall& call, collectives::PlanUse& use) {
+  const Bytes bytes = whole_buffer_of(call);
+  use.collective = call.node.collective;
+  use.least_bytes = use.calls++ == 0 ? bytes : std::min(use.least_bytes, bytes);
+  use.most_bytes = std::max(use.most_bytes, bytes);
+}
 
 }  // namespace
 
@@ -66,6 +80,39 @@ AstraPlanner::SharedSchedule AstraPlanner::schedule(const CollectiveCall& call) 
   return prefix.empty() ? native_schedule(call, setting->second) : custom_schedule(prefix, call);
 }
 
+std::vector<collectives::PlanUse> AstraPlanner::uses() const {
+  std::vector<collectives::PlanUse> uses;
+  const auto add = [&](const Known& known, const std::string& source) {
+    collectives::PlanUse use = known.use;
+    use.name = known.schedule->algorithm;
+    use.source = source;
+    use.members = known.schedule->members;
+    const auto same = std::ranges::find_if(uses, [&](const collectives::PlanUse& other) {
+      return std::tie(other.name, other.source, other.collective, other.members) ==
+             std::tie(use.name, use.source, use.collective, use.members);
+    });
+    if (same == uses.end()) {
+      uses.push_back(std::move(use));
+      return;
+    }
+    same->calls += use.calls;
+    same->least_bytes = std::min(same->least_bytes, use.least_bytes);
+    same->most_bytes = std::max(same->most_bytes, use.most_bytes);
+  };
+  for (const auto& [recipe, known] : native_) {
+    if (known.schedule) {
+      add(known, "");
+    }
+  }
+  for (const auto& [prefix, known] : custom_) {
+    add(known, prefix);
+  }
+  if (selector_) {
+    std::ranges::copy(selector_->uses(), std::back_inserter(uses));
+  }
+  return uses;
+}
+
 std::vector<collectives::UnusedPlan> AstraPlanner::unused_plans() const {
   return selector_ ? selector_->unused_plans() : std::vector<collectives::UnusedPlan>();
 }
@@ -81,17 +128,13 @@ bool AstraPlanner::has_user_plan(const CollectiveCall& call) {
   if (plans.empty()) {
     return false;
   }
-  const Node& node = call.node;
-  const auto members = static_cast<std::uint32_t>(call.group.members.size());
-  const collectives::Request request{
-      node.collective, whole_buffer(node.collective, node.bytes.value_or(Bytes()), members),
-      node.root};
+  const collectives::Request request{call.node.collective, whole_buffer_of(call), call.node.root};
   return std::ranges::count(plans, selector().plan_for(call.group.members, request)) > 0;
 }
 
 AstraPlanner::SharedSchedule AstraPlanner::custom_schedule(const std::string& prefix,
                                                            const CollectiveCall& call) {
-  SharedSchedule& known = custom_[prefix];
+  auto& [known, use] = custom_[prefix];
   if (!known) {
     known = lower_plan(options_.read_custom_plan(prefix));
     flaws_.add(Flaw::plan_ignores_size,
@@ -105,6 +148,7 @@ AstraPlanner::SharedSchedule AstraPlanner::custom_schedule(const std::string& pr
                     counted(known->members, "rank"), call.node.id, call.group.members.size()),
         "give that collective a plan for its own number of ranks");
   }
+  count_call(call, use);
   return known;
 }
 
@@ -126,9 +170,9 @@ AstraPlanner::SharedSchedule AstraPlanner::native_schedule(const CollectiveCall&
                                         call.group.members, involved, setting.by_dimension));
   const Recipe& recipe = known->first;
   if (is_new && failure_of(recipe).empty()) {
-    known->second = lower_recipe(recipe, call);
+    known->second.schedule = lower_recipe(recipe, call);
   }
-  if (!known->second) {
+  if (!known->second.schedule) {
     return substitute(call, failure_of(recipe));
   }
   if (recipe.subgroup && listed > 1 && !flaws_.has(Flaw::flat_subgroup) &&
@@ -138,7 +182,8 @@ AstraPlanner::SharedSchedule AstraPlanner::native_schedule(const CollectiveCall&
     flaws_.add(Flaw::flat_subgroup, fmt::format("group {} ignores the algorithms at {}",
                                                 quote(call.group.name), setting.place));
   }
-  return recipe.subgroup ? known->second : in_listed_order(known->second, call);
+  count_call(call, known->second.use);
+  return recipe.subgroup ? known->second.schedule : in_listed_order(known->second.schedule, call);
 }
 
 AstraPlanner::SharedSchedule AstraPlanner::lower_recipe(const Recipe& recipe,

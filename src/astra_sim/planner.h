@@ -36,11 +36,17 @@ class AstraPlanner final : public Planner {
 
   std::shared_ptr<const plan::Schedule> schedule(const CollectiveCall& call) override;
 
+  [[nodiscard]] std::vector<collectives::PlanUse> uses() const;
   /// The user's plans that never ran.
   [[nodiscard]] std::vector<collectives::UnusedPlan> unused_plans() const;
 
  private:
   using SharedSchedule = std::shared_ptr<const plan::Schedule>;
+
+  struct Known {
+    SharedSchedule schedule;
+    collectives::PlanUse use;
+  };
 
   [[nodiscard]] const std::string& plan_of_node(const Node& node) const;
   bool has_user_plan(const CollectiveCall& call);
@@ -60,9 +66,9 @@ class AstraPlanner final : public Planner {
   Warnings& warnings_;
   RecipeMaker recipes_;
   std::optional<collectives::Selector> selector_;
-  /// Null for a recipe that ASTRA-sim cannot run.
-  std::map<Recipe, SharedSchedule> native_;
-  std::map<std::string, SharedSchedule> custom_;
+  /// Without a schedule for a recipe that ASTRA-sim cannot run.
+  std::map<Recipe, Known> native_;
+  std::map<std::string, Known> custom_;
   std::map<std::pair<const plan::Schedule*, GroupId>, SharedSchedule> reordered_;
 };
 

@@ -52,6 +52,21 @@ std::uint32_t Machine::ranks() const {
   return std::reduce(dimensions.begin(), dimensions.end(), 1U, std::multiplies<>());
 }
 
+std::vector<Phase> levels_of(std::span<const Implementation> list, const Machine& machine) {
+  std::vector<Phase> levels;
+  std::uint32_t stride = 1;
+  for (std::uint32_t dimension = 0; dimension < std::min(list.size(), machine.dimensions.size());
+       ++dimension) {
+    if (list[dimension].spans_all) {
+      levels.push_back(level(list[dimension], machine.ranks(), 1, dimension));
+      break;
+    }
+    levels.push_back(level(list[dimension], machine.dimensions[dimension], stride, dimension));
+    stride *= machine.dimensions[dimension];
+  }
+  return levels;
+}
+
 RecipeMaker::RecipeMaker(const System& system, Machine machine)
     : system_(system), machine_(std::move(machine)), ranks_(machine_.ranks()) {
   if (machine_.queues_per_dimension > 1) {
@@ -74,7 +89,7 @@ Recipe RecipeMaker::make(Collective collective, Bytes size, std::span<const Rank
   }
   cut_into_chunks(size, recipe);
 
-  std::vector<Phase> levels = levels_of(recipe, involved, implementations);
+  std::vector<Phase> levels = involved_levels(recipe, involved, implementations);
   if (collective == Collective::all_reduce && system_.local_bandwidth_aware && !levels.empty()) {
     const auto inner = std::span(levels).first(levels.size() - 1);
     for (const Phase& phase : inner) {
@@ -111,29 +126,16 @@ void RecipeMaker::cut_into_chunks(Bytes size, Recipe& recipe) const {
   }
 }
 
-std::vector<Phase> RecipeMaker::levels_of(const Recipe& recipe, std::uint32_t involved,
-                                          std::span<const Implementation> list) const {
-  std::vector<Phase> levels;
-  if (recipe.members == 1) {
-    return levels;
-  }
-  if (recipe.subgroup) {
-    levels.push_back(level(list.size() == 1 ? list[0] : Implementation{}, recipe.members, 1, 0));
-    return levels;
-  }
-  std::uint32_t stride = 1;
-  for (std::uint32_t dimension = 0; dimension < list.size(); ++dimension) {
-    const Implementation& implementation = list[dimension];
-    const std::uint32_t size = implementation.spans_all ? ranks_ : machine_.dimensions[dimension];
-    if (size > 1 && (involved >> dimension & 1) != 0) {
-      levels.push_back(
-          level(implementation, size, implementation.spans_all ? 1 : stride, dimension));
-    }
-    if (implementation.spans_all) {
-      break;
-    }
-    stride *= size;
-  }
+std::vector<Phase> RecipeMaker::involved_levels(const Recipe& recipe, std::uint32_t involved,
+                                                std::span<const Implementation> list) const {
+  std::vector<Phase> levels =
+      recipe.subgroup
+          ? std::vector{level(list.size() == 1 ? list[0] : Implementation{}, recipe.members, 1, 0)}
+          : levels_of(list, machine_);
+  std::erase_if(levels, [&](const Phase& phase) {
+    return phase.size == 1 ||
+           (!recipe.subgroup && phase.dimension < 32 && (involved >> phase.dimension & 1) == 0);
+  });
   return levels;
 }
 

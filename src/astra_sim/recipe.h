@@ -68,6 +68,9 @@ struct Machine {
   [[nodiscard]] std::uint32_t ranks() const;
 };
 
+/// The algorithm and the members of each dimension, for a collective on all ranks.
+std::vector<Phase> levels_of(std::span<const Implementation> list, const Machine& machine);
+
 /// Cuts collectives into chunks and phases. Queues and trees are given out in turns that carry
 /// over from one collective to the next, so call it once for each.
 class RecipeMaker {
@@ -86,8 +89,8 @@ class RecipeMaker {
   static constexpr std::size_t pool_count = 3;
 
   void cut_into_chunks(Bytes size, Recipe& recipe) const;
-  [[nodiscard]] std::vector<Phase> levels_of(const Recipe& recipe, std::uint32_t involved,
-                                             std::span<const Implementation> list) const;
+  [[nodiscard]] std::vector<Phase> involved_levels(const Recipe& recipe, std::uint32_t involved,
+                                                   std::span<const Implementation> list) const;
   void add_phase(Phase phase, Collective collective, Pool pool, std::span<const Rank> members,
                  Recipe& recipe);
   std::uint64_t take_queue_turns(std::size_t counter, std::span<const Rank> members,

@@ -4,3 +4,11 @@ target_compile_options(rankcast_cli PRIVATE -O0)
 
 add_executable(rankcast main.cpp)
 target_link_libraries(rankcast PRIVATE rankcast_cli)
+
+# Scripts that start ASTRA-sim by name can start these instead.
+foreach(back_end Unaware Aware)
+  add_custom_command(
+    TARGET rankcast POST_BUILD
+    COMMAND "${CMAKE_COMMAND}" -E create_symlink rankcast
+            "$<TARGET_FILE_DIR:rankcast>/AstraSim_Analytical_Congestion_${back_end}")
+endforeach()

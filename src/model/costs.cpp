@@ -204,6 +204,19 @@ double bytes_of(const Gemm& gemm) {
   return batch * ((m + n) * k * gemm.input_element_bytes + m * n * gemm.output_element_bytes);
 }
 
+Job job_of(const Workload& workload, Rank rank, std::shared_ptr<const std::vector<Time>> costs,
+           double compute_scale) {
+  const RankTrace& trace = workload.ranks[rank.index()];
+  return {.rank = rank,
+          .program = trace.program,
+          .groups = trace.groups,
+          .peers = trace.peers,
+          .costs = std::move(costs),
+          .compute_scale = compute_scale,
+          .jitter = workload.jitter,
+          .start = trace.start};
+}
+
 std::vector<Job> make_jobs(const Workload& workload, const Cluster& cluster,
                            const CostOptions& options, Warnings& warnings) {
   std::map<std::array<const void*, 3>, PricedProgram> priced_programs;
@@ -222,14 +235,8 @@ std::vector<Job> make_jobs(const Workload& workload, const Cluster& cluster,
       doubts[i].first = doubts[i].nodes == 0 ? priced.doubts[i].first : doubts[i].first;
       doubts[i].nodes += priced.doubts[i].nodes;
     }
-    jobs.push_back({.rank = Rank(jobs.size()),
-                    .program = trace.program,
-                    .groups = trace.groups,
-                    .peers = trace.peers,
-                    .costs = priced.costs,
-                    .compute_scale = options.compute_scale / cluster.gpus[jobs.size()].speed,
-                    .jitter = workload.jitter,
-                    .start = trace.start});
+    jobs.push_back(job_of(workload, Rank(jobs.size()), priced.costs,
+                          options.compute_scale / cluster.gpus[jobs.size()].speed));
   }
   for (std::size_t i = 0; i < doubts.size(); ++i) {
     if (doubts[i].nodes > 0) {

@@ -22,6 +22,9 @@ double flops_of(const Gemm& gemm);
 /// Each operand is read once, and the product written once.
 double bytes_of(const Gemm& gemm);
 
+Job job_of(const Workload& workload, Rank rank, std::shared_ptr<const std::vector<Time>> costs,
+           double compute_scale);
+
 /// One job for each rank, in rank order. Ranks that share a program and its figures share their
 /// costs. The cluster must have a GPU for each rank.
 std::vector<Job> make_jobs(const Workload& workload, const Cluster& cluster,

@@ -40,6 +40,14 @@ std::string_view name_of(NetworkModel model) {
   return network_model_names[static_cast<std::size_t>(model)];
 }
 
+void add_user_plans(const SimulationOptions& options, collectives::SelectorOptions& selection,
+                    Warnings& warnings) {
+  for (const PlanHandle& plan : options.plans) {
+    add_all(warnings, plan.warnings());
+    selection.plans.push_back(plan.shared());
+  }
+}
+
 Scenario prepare_machine(const SimulationOptions& options, std::uint32_t ranks,
                          Warnings& warnings) {
   Scenario scenario;
@@ -54,10 +62,7 @@ Scenario prepare_machine(const SimulationOptions& options, std::uint32_t ranks,
     apply_system(astra::read_system(options.system, warnings), scenario);
   }
   scenario.costs.gpu = scenario.cluster->gpu_model;
-  for (const PlanHandle& plan : options.plans) {
-    add_all(warnings, plan.warnings());
-    scenario.selection.plans.push_back(plan.shared());
-  }
+  add_user_plans(options, scenario.selection, warnings);
   return scenario;
 }
 

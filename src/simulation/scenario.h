@@ -21,6 +21,10 @@ struct Scenario {
   CostOptions costs;
 };
 
+/// Applies --plan.
+void add_user_plans(const SimulationOptions& options, collectives::SelectorOptions& selection,
+                    Warnings& warnings);
+
 /// Builds the cluster for this many ranks (0 for its own size), and applies --system and --plan.
 Scenario prepare_machine(const SimulationOptions& options, std::uint32_t ranks, Warnings& warnings);
 /// prepare_machine, and then the options that only `run` has.

@@ -28,6 +28,22 @@ void fill_rank_results(RunResult& result, const Accounting& accounting) {
 
 }  // namespace
 
+void list_plans(RunResult& result, std::span<const collectives::PlanUse> uses,
+                std::span<const collectives::UnusedPlan> unused_plans) {
+  for (const collectives::PlanUse& use : uses) {
+    result.plans.push_back({.name = use.name,
+                            .source = use.source,
+                            .collective = std::string(name_of(use.collective)),
+                            .ranks = use.members,
+                            .least_bytes = use.least_bytes.count(),
+                            .most_bytes = use.most_bytes.count(),
+                            .calls = use.calls});
+  }
+  for (const collectives::UnusedPlan& unused : unused_plans) {
+    result.unused_plans.push_back({unused.name, unused.source, unused.reason});
+  }
+}
+
 RunResult simulate(const Simulation& simulation, const RunOptions& options, Warnings& warnings,
                    const RunExtras& extras) {
   RunResult result{.workload = simulation.workload.name,

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <span>
 
 #include "base/error.h"
+#include "collectives/selector.h"
 #include "rankcast/run.h"
 #include "record/observer.h"
 #include "simulation/execute.h"
@@ -15,6 +17,9 @@ struct RunExtras {
   /// Completes the result once the engine has finished, before any file is written.
   std::function<void(RunResult&)> complete;
 };
+
+void list_plans(RunResult& result, std::span<const collectives::PlanUse> uses,
+                std::span<const collectives::UnusedPlan> unused_plans);
 
 /// Executes a simulation and accounts for its time. Of the options it reads only those that say
 /// how to run and what to write, since the others have already shaped the simulation.

@@ -1,0 +1,229 @@
+#include "rankcast/astra.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "astra_sim/apply_system.h"
+#include "astra_sim/flaw_watcher.h"
+#include "astra_sim/node_costs.h"
+#include "astra_sim/output.h"
+#include "astra_sim/planner.h"
+#include "astra_sim/protocol.h"
+#include "astra_sim/rounding.h"
+#include "astra_sim/statistics.h"
+#include "base/text.h"
+#include "cluster_loader/load_cluster.h"
+#include "formats/astra/remote_memory.h"
+#include "record/fan_out.h"
+#include "simulation/inputs.h"
+#include "simulation/scenario.h"
+#include "simulation/simulate.h"
+
+namespace rankcast {
+namespace {
+
+void check_astra_options(const AstraOptions& options, Warnings& warnings) {
+  if (options.system.empty() || options.cluster.spec().empty()) {
+    refuse("", "ASTRA-sim's rules need its system file and its network file",
+           "give the paths of system.json and network.yml");
+  }
+  if (!options.algorithm.empty() || !options.compute.empty() || options.replay ||
+      !options.network_model.empty()) {
+    refuse("", "algorithm, compute, replay and network_model cannot be set under ASTRA-sim's rules",
+           "choose them in the system file and with congestion_aware, or use run");
+  }
+  if (options.queues_per_dimension < 1) {
+    refuse("--num-queues-per-dim", "0 is out of range", "give 1 or more");
+  }
+  if (!(options.injection_scale >= 0 && options.injection_scale <= 1e6)) {
+    refuse("--injection-scale", fmt::format("{} is out of range", options.injection_scale),
+           "give a factor from 0 to 1000000");
+  }
+  if (options.compute_scale != 1) {
+    warnings.add("--compute-scale has no effect, here as in ASTRA-sim; `rankcast run` applies it");
+  }
+  if (options.comm_scale != 1) {
+    warnings.add("--comm-scale has no effect, here as in ASTRA-sim");
+  }
+}
+
+void warn_of_idle_settings(const astra::System& system, const AstraOptions& options,
+                           Warnings& warnings) {
+  if (options.injection_scale != 1 && !system.endpoint_delay_ns) {
+    warnings.add(fmt::format("--injection-scale has no effect, since {} has no endpoint-delay",
+                             system.path));
+  }
+  if (system.track_memory) {
+    warnings.add(fmt::format(
+        "{}: track-local-mem is not supported, so no peak memory is reported; it changes no time",
+        system.path));
+  }
+}
+
+Cluster load_astra_network(const AstraOptions& options, std::uint32_t ranks, Warnings& warnings) {
+  const std::string& path = options.cluster.spec();
+  Cluster cluster = load_cluster(
+      {.spec = path, .ranks = ranks, .lowest_dimension_only = !options.congestion_aware}, warnings);
+  if (!cluster.from_astra) {
+    refuse(path, "this is not a network.yml of ASTRA-sim's analytical back ends",
+           "give one, or simulate this cluster with `rankcast run --cluster`");
+  }
+  if (cluster.gpus.size() != ranks) {
+    refuse(path,
+           fmt::format("the network has {}, but the workload has {}",
+                       counted(std::ssize(cluster.gpus), "NPU"), counted(ranks, "rank")),
+           "make npus_count match, or use `rankcast run`, which can leave NPUs idle");
+  }
+  return cluster;
+}
+
+Rules astra_rules(const AstraOptions& options, std::uint32_t ranks) {
+  return {.network = options.congestion_aware ? NetworkModel::store_forward : NetworkModel::ideal,
+          .remote_memory = options.remote_memory.empty()
+                               ? RemoteMemory{}
+                               : astra::read_remote_memory(options.remote_memory, ranks),
+          .one_communication_slot = true,
+          .rendezvous = false,
+          .whole_nanoseconds = true,
+          .receive_handshake = options.rendezvous_protocol ? astra::handshake_bytes : Bytes()};
+}
+
+std::string flawless_command(const WorkloadHandle& workload, const AstraOptions& options,
+                             bool has_remote_memory) {
+  return fmt::format(
+      "rankcast run {} --cluster {} --system {}{}",
+      options.workload_arguments.empty() ? workload.name() : options.workload_arguments,
+      options.cluster.spec(), options.system,
+      has_remote_memory ? " --remote-memory " + options.remote_memory : "");
+}
+
+std::vector<Job> astra_jobs(const Workload& workload, astra::NodeCoster& coster) {
+  std::vector<Job> jobs;
+  jobs.reserve(workload.ranks.size());
+  for (const RankTrace& trace : workload.ranks) {
+    jobs.push_back(job_of(workload, Rank(jobs.size()), coster.costs_of(trace).times, 1));
+  }
+  return jobs;
+}
+
+AstraRank astra_rank(const astra::Statistics& statistics, Rank rank,
+                     const astra::Utilization& utilization) {
+  const auto cycles = [&](astra::Activity activity) -> std::optional<std::int64_t> {
+    const std::optional<Time> time = statistics.time_of(rank, activity);
+    return time ? std::optional(astra::cycles_of(*time)) : std::nullopt;
+  };
+  const std::int64_t finish = astra::cycles_of(statistics.finish(rank));
+  return {.finish_ns = finish,
+          .exposed_comm_ns = finish - cycles(astra::Activity::gpu).value_or(0),
+          .gpu_ns = cycles(astra::Activity::gpu),
+          .comm_ns = cycles(astra::Activity::communication),
+          .cpu_ns = cycles(astra::Activity::cpu),
+          .remote_memory_ns = cycles(astra::Activity::remote_memory),
+          .overlap_ns = astra::cycles_of(statistics.overlap(rank)),
+          .compute_bound = utilization.compute_bound,
+          .compute_utilization = utilization.compute,
+          .memory_utilization = utilization.memory,
+          .operation_intensity = utilization.operations_per_byte};
+}
+
+/// One run under ASTRA-sim's rules.
+class AstraRun {
+ public:
+  AstraRun(const WorkloadHandle& workload, const AstraOptions& options, Warnings& warnings)
+      : workload_(*workload.shared()),
+        options_(options),
+        warnings_(warnings),
+        system_(astra::read_system(options.system, warnings)),
+        cluster_(load_astra_network(options, workload.ranks(), warnings)),
+        rules_(astra_rules(options, workload.ranks())),
+        machine_{cluster_.dimensions, options.queues_per_dimension, options.injection_scale,
+                 options.congestion_aware, options.rendezvous_protocol},
+        flaws_(flawless_command(workload, options, has_remote_memory()), warnings),
+        coster_(system_, has_remote_memory(), flaws_, warnings),
+        statistics_(workload.ranks()) {
+    warn_of_idle_settings(system_, options, warnings);
+    astra::apply_figures(system_, cluster_);
+  }
+
+  AstraResult run() {
+    const std::vector<Job> jobs = astra_jobs(workload_, coster_);
+    const std::string stamp = astra::time_stamp();
+    const std::string opening = astra::opening_lines(stamp, system_, machine_);
+    astra::FlawWatcher watcher(cluster_, workload_, options_.congestion_aware, flaws_);
+    FanOut observers;
+    observers.add(statistics_);
+    observers.add(watcher);
+    std::optional<astra::Log> log;
+    if (!options_.logging_folder.empty()) {
+      log.emplace(options_.logging_folder, stamp).write(opening);
+      if (system_.trace) {
+        observers.add(*log);
+      }
+    }
+
+    astra::AstraPlanner planner(system_, cluster_, planner_options(), flaws_, warnings_);
+    const auto complete = [&](RunResult& result) {
+      list_plans(result, planner.uses(), planner.unused_plans());
+    };
+    AstraResult result{simulate({workload_, cluster_, jobs, rules_, planner}, options_, warnings_,
+                                {.observer = &observers, .complete = complete})};
+    for (const SkippedPlan& plan : result.unused_plans) {
+      result.warnings.push_back(fmt::format("the plan {} never ran: {}", plan.source, plan.reason));
+    }
+    result.statistics = rank_statistics();
+    result.output = astra::closing_lines(astra::time_stamp(), result.statistics, system_.roofline);
+    if (log) {
+      log->write(result.output);
+      log->commit();
+    }
+    result.output.insert(0, opening);
+    return result;
+  }
+
+ private:
+  [[nodiscard]] bool has_remote_memory() const {
+    return rules_.remote_memory.sharing != RemoteMemory::Sharing::absent;
+  }
+
+  astra::PlannerOptions planner_options() {
+    astra::PlannerOptions planner{.machine = machine_};
+    add_user_plans(options_, planner.selection, warnings_);
+    planner.selection.algorithm_of = astra::algorithms_of(system_);
+    return planner;
+  }
+
+  std::vector<AstraRank> rank_statistics() {
+    std::vector<AstraRank> ranks;
+    ranks.reserve(workload_.ranks.size());
+    for (const RankTrace& trace : workload_.ranks) {
+      ranks.push_back(
+          astra_rank(statistics_, Rank(ranks.size()), coster_.costs_of(trace).utilization));
+    }
+    return ranks;
+  }
+
+  const Workload& workload_;
+  const AstraOptions& options_;
+  Warnings& warnings_;
+  astra::System system_;
+  Cluster cluster_;
+  Rules rules_;
+  astra::Machine machine_;
+  astra::Flaws flaws_;
+  astra::NodeCoster coster_;
+  astra::Statistics statistics_;
+};
+
+}  // namespace
+
+AstraResult run_astra(const WorkloadHandle& workload, const AstraOptions& options) {
+  Warnings warnings;
+  add_all(warnings, workload.warnings());
+  check_astra_options(options, warnings);
+  return AstraRun(workload, options, warnings).run();
+}
+
+std::string summary(const AstraResult& result) { return result.output; }
+
+}  // namespace rankcast
