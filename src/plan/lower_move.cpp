@@ -205,7 +205,7 @@ Time MoveLowering::local_time(const Move& move, Bytes bytes) const {
   if (move.sources.size() > 1) {
     return transfer_time(bytes * (std::ssize(move.sources) - 1), costs_.reduce_rate);
   }
-  const bool copies = std::ranges::all_of(move.sources, is_local) &&
+  const bool copies = !move.destinations.empty() && std::ranges::all_of(move.sources, is_local) &&
                       std::ranges::all_of(move.destinations, is_local);
   return copies ? transfer_time(bytes, costs_.copy_rate) : Time();
 }

@@ -52,6 +52,9 @@ PacketBuffers collect_packet_writes(const Unrolled& flat) {
       }
       const Extent extent = extent_in_buffer(flat, step, address);
       for (const std::uint32_t holder : flat.holders(address)) {
+        if (flat.rewrites_source(step, address, holder)) {
+          continue;
+        }
         PacketBuffer& buffer = buffers[{holder, address.buffer}];
         buffer.writes.push_back({extent, index, number});
         buffer.longest = std::max(buffer.longest, extent.end - extent.begin);

@@ -289,6 +289,15 @@ std::int64_t Unrolled::wrap_shift(const FlatStep& step, const Address& address) 
   return (step.pass % slots - step.pass) * unit;
 }
 
+bool Unrolled::rewrites_source(const FlatStep& step, const Address& destination,
+                               std::uint32_t holder) const {
+  const Address& source = sources(step)[0];
+  return destination.place == Place::member_set && step.source_count == 1 &&
+         source.place == Place::local && source.peer == holder &&
+         source.buffer == destination.buffer && source.offset == destination.offset &&
+         source.packets == destination.packets;
+}
+
 std::optional<Address> Unrolled::port_of(const FlatStep& step) const {
   if (step.kind == StepKind::move && step.destination_count == 1 &&
       destinations(step)[0].place == Place::port) {

@@ -105,6 +105,10 @@ struct Unrolled {
   [[nodiscard]] Extent extent(const FlatStep& step) const;
   /// Where a pipeline's window lies in a fixed scratch buffer, relative to extent(); at most 0.
   [[nodiscard]] std::int64_t wrap_shift(const FlatStep& step, const Address& address) const;
+  /// Whether the destination, on `holder`, is the very place that the step copies from, as when a
+  /// member multicasts to a set that it is in. Such a write changes nothing.
+  [[nodiscard]] bool rewrites_source(const FlatStep& step, const Address& destination,
+                                     std::uint32_t holder) const;
   /// The port through which a proxy carries out this move or signal, as an address.
   [[nodiscard]] std::optional<Address> port_of(const FlatStep& step) const;
 

@@ -5,27 +5,10 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/random.h"
+#include "plan/ends.h"
 #include "plan/lower.h"
 
 namespace rankcast::plan {
-
-/// Two members and a channel.
-struct Ends {
-  std::uint32_t from = 0;
-  std::uint32_t to = 0;
-  std::uint32_t channel = 0;
-  PathKind kind = PathKind::unicast;
-
-  friend bool operator==(const Ends&, const Ends&) = default;
-};
-
-struct EndsHash {
-  std::size_t operator()(const Ends& ends) const {
-    const std::uint64_t rest = std::uint64_t{ends.channel} << 2 | static_cast<int>(ends.kind);
-    return mix_bits((std::uint64_t{ends.from} << 32 | ends.to) + rest * 0x9e37'79b9'7f4a'7c15);
-  }
-};
 
 /// Gives a schedule its paths and counters, each when it is first needed.
 class Wiring {
