@@ -12,5 +12,7 @@ rankcast_module(
        loader
        astra
        astra_sim
+       engine
+       reference
 )
 target_compile_definitions(rankcast_simulation PRIVATE RANKCAST_VERSION="${PROJECT_VERSION}")

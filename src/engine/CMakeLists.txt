@@ -1,0 +1,2 @@
+rankcast_module(engine USES base workload plan cluster event model network record
+                LIBRARIES tsl::robin_map)

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/ids.h"
+#include "base/units.h"
+
+namespace rankcast::engine {
+
+/// The contended links of a collective on a group.
+struct Footprint {
+  std::vector<LinkId> links;
+  /// It was the last to claim each of its links, so it can claim them again without a look.
+  bool holds_links = false;
+  Time claimed_until;
+  std::uint32_t claimant = 0;
+};
+
+/// Knows who is on each link. A collective whose end was predicted *claims* its links until then;
+/// traffic that is executed message by message *uses* them. The two never meet on a link.
+class LinkClaims {
+ public:
+  explicit LinkClaims(std::size_t links) : links_(links) {}
+
+  [[nodiscard]] bool is_free(const Footprint& footprint, Time now) const {
+    if (footprint.holds_links) {
+      return footprint.claimed_until <= now;
+    }
+    for (const LinkId link : footprint.links) {
+      const State& state = links_[link.index()];
+      if (state.users > 0 || (state.holder != nullptr && state.holder->claimed_until > now)) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /// The footprint must be free.
+  void claim(Footprint& footprint, std::uint32_t claimant, Time until) {
+    if (!footprint.holds_links) {
+      for (const LinkId link : footprint.links) {
+        State& state = links_[link.index()];
+        if (state.holder != nullptr) {
+          state.holder->holds_links = false;
+        }
+        state.holder = &footprint;
+      }
+    }
+    footprint.holds_links = true;
+    footprint.claimed_until = until;
+    footprint.claimant = claimant;
+  }
+
+  /// Ends the claims on these links, and appends their claimants to `evicted`.
+  void use(std::span<const LinkId> links, Time now, std::vector<std::uint32_t>& evicted) {
+    for (const LinkId link : links) {
+      State& state = links_[link.index()];
+      ++state.users;
+      if (state.holder != nullptr) {
+        state.holder->holds_links = false;
+        if (state.holder->claimed_until > now) {
+          state.holder->claimed_until = now;
+          evicted.push_back(state.holder->claimant);
+        }
+        state.holder = nullptr;
+      }
+    }
+  }
+
+  void leave(std::span<const LinkId> links) {
+    for (const LinkId link : links) {
+      --links_[link.index()].users;
+    }
+  }
+
+ private:
+  struct State {
+    Footprint* holder = nullptr;
+    std::uint32_t users = 0;
+  };
+
+  std::vector<State> links_;
+};
+
+}  // namespace rankcast::engine

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/units.h"
+
+namespace rankcast {
+
+enum class EventKind : std::uint8_t {
+  job_start,
+  node_end,
+  slowed_compute_end,
+  memory_end,
+  replayed_collective_end,
+  replayed_send_end,
+  member_end,
+  stage_end,
+  lane_resume,
+  network_wake,
+  transfer_sent,
+  transfer_arrived,
+};
+
+/// The kind says what `subject` and `detail` index.
+struct Event {
+  Time time;
+  std::uint32_t subject = 0;
+  std::uint32_t detail : 28 = 0;
+  EventKind kind : 4 = EventKind::job_start;
+};
+
+inline constexpr std::uint32_t event_detail_limit = 1U << 28;
+
+}  // namespace rankcast

@@ -1,0 +1,1 @@
+rankcast_module(reference USES base workload plan cluster model record)
