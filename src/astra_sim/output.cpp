@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <ctime>
-#include <filesystem>
 #include <iterator>
 #include <numeric>
 #include <utility>
@@ -13,6 +12,7 @@
 
 #include "astra_sim/rounding.h"
 #include "astra_sim/statistics.h"
+#include "io/paths.h"
 
 namespace rankcast::astra {
 namespace {
@@ -21,12 +21,7 @@ namespace {
 constexpr std::array<int, 7> node_types{4, 7, 5, 6, 2, 3, 0};
 
 std::string file_in(const std::string& folder, std::string_view name) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) {
-    refuse(folder, "cannot make the logging folder: " + error.message(),
-           "name another with --logging-folder, or \"\" for none");
-  }
+  make_folder(folder);
   return fmt::format("{}/{}", folder, name);
 }
 

@@ -192,6 +192,9 @@ AstraPlanner::SharedSchedule AstraPlanner::lower_recipe(const Recipe& recipe,
   const QueueForm form = options_.fix_queue_order
                              ? fastest_form(recipe, options_.machine.congestion_aware)
                              : QueueForm::competing_chunks;
+  queues_can_deadlock_ =
+      queues_can_deadlock_ || (form == QueueForm::competing_chunks && recipe.phases.size() > 1 &&
+                               recipe.chunks > recipe.queue_capacity);
   return lower_plan(native_plan(recipe, form));
 }
 

@@ -37,6 +37,8 @@ class AstraPlanner final : public Planner {
   std::shared_ptr<const plan::Schedule> schedule(const CollectiveCall& call) override;
 
   [[nodiscard]] std::vector<collectives::PlanUse> uses() const;
+  /// Whether ranks could fill a queue in different orders, and then wait for one another.
+  [[nodiscard]] bool queues_can_deadlock() const { return queues_can_deadlock_; }
   /// The user's plans that never ran.
   [[nodiscard]] std::vector<collectives::UnusedPlan> unused_plans() const;
 
@@ -65,6 +67,7 @@ class AstraPlanner final : public Planner {
   Flaws& flaws_;
   Warnings& warnings_;
   RecipeMaker recipes_;
+  bool queues_can_deadlock_ = false;
   std::optional<collectives::Selector> selector_;
   /// Without a schedule for a recipe that ASTRA-sim cannot run.
   std::map<Recipe, Known> native_;

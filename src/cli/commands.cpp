@@ -13,7 +13,9 @@ Command root_command() {
                     "Time one collective over a range of sizes."}},
   };
   std::vector<Command>& commands = root.subcommands;
-  commands.clear();
+  commands.push_back(run_command());
+  commands.push_back(bench_command());
+  commands.push_back(astra_command());
   return root;
 }
 

@@ -147,7 +147,6 @@ class AstraRun {
   }
 
   AstraResult run() {
-    const std::vector<Job> jobs = astra_jobs(workload_, coster_);
     const std::string stamp = astra::time_stamp();
     const std::string opening = astra::opening_lines(stamp, system_, machine_);
     astra::FlawWatcher watcher(cluster_, workload_, options_.congestion_aware, flaws_);
@@ -162,15 +161,7 @@ class AstraRun {
       }
     }
 
-    astra::AstraPlanner planner(system_, cluster_, planner_options(), flaws_, warnings_);
-    const auto complete = [&](RunResult& result) {
-      list_plans(result, planner.uses(), planner.unused_plans());
-    };
-    AstraResult result{simulate({workload_, cluster_, jobs, rules_, planner}, options_, warnings_,
-                                {.observer = &observers, .complete = complete})};
-    for (const SkippedPlan& plan : result.unused_plans) {
-      result.warnings.push_back(fmt::format("the plan {} never ran: {}", plan.source, plan.reason));
-    }
+    AstraResult result{simulate_with(observers)};
     result.statistics = rank_statistics();
     result.output = astra::closing_lines(astra::time_stamp(), result.statistics, system_.roofline);
     if (log) {
@@ -184,6 +175,29 @@ class AstraRun {
  private:
   [[nodiscard]] bool has_remote_memory() const {
     return rules_.remote_memory.sharing != RemoteMemory::Sharing::absent;
+  }
+
+  RunResult simulate_with(Observer& observer) {
+    const std::vector<Job> jobs = astra_jobs(workload_, coster_);
+    astra::AstraPlanner planner(system_, cluster_, planner_options(), flaws_, warnings_);
+    const auto complete = [&](RunResult& result) {
+      list_plans(result, planner.uses(), planner.unused_plans());
+      for (const SkippedPlan& plan : result.unused_plans) {
+        warnings_.add(fmt::format("the plan {} never ran: {}", plan.source, plan.reason));
+      }
+    };
+    try {
+      return simulate({workload_, cluster_, jobs, rules_, planner}, options_, warnings_,
+                      {.observer = &observer, .complete = complete});
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::wrong_input || !planner.queues_can_deadlock()) {
+        throw;
+      }
+      report_wrong(
+          "", error.what(),
+          "if a plan hangs, ranks took chunks from ASTRA-sim's queues in different orders; "
+          "set preferred-dataset-splits to 1, or use `rankcast run`");
+    }
   }
 
   astra::PlannerOptions planner_options() {

@@ -1,7 +1,6 @@
 #include "formats/astra/system.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +10,7 @@
 #include "base/choice.h"
 #include "base/text.h"
 #include "io/config.h"
+#include "io/paths.h"
 
 namespace rankcast::astra {
 namespace {
@@ -69,20 +69,16 @@ Implementation read_implementation(const Config& entry) {
 
 /// `path` as written if `path + suffix` exists, or else beside the file that names it.
 std::string locate(const std::string& path, std::string_view suffix, const std::string& named_in) {
-  const auto exists = [&](const std::string& candidate) {
-    return access((candidate + std::string(suffix)).c_str(), F_OK) == 0 ||
-           access(candidate.c_str(), F_OK) == 0;
+  const auto exists = [&](const std::string& name) {
+    return path_exists(name + std::string(suffix)) || path_exists(name);
   };
-  if (path.starts_with('/') || exists(path)) {
-    return path;
-  }
-  const std::string beside = named_in.substr(0, named_in.rfind('/') + 1) + path;
-  return exists(beside) ? beside : path;
+  const std::string beside = path_in(folder_of(named_in), path);
+  return !exists(path) && exists(beside) ? beside : path;
 }
 
 std::string locate_plan(const Config& value, const std::string& named_in) {
   std::string prefix = locate(value.text(), ".0.et", named_in);
-  if (access((prefix + ".0.et").c_str(), F_OK) != 0 && access(prefix.c_str(), F_OK) != 0) {
+  if (!path_exists(prefix + ".0.et") && !path_exists(prefix)) {
     refuse(value.place,
            fmt::format("there is no plan with the prefix {}: {}.0.et does not exist",
                        quote(value.text()), prefix),
