@@ -2,12 +2,14 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "rankcast/error.h"
 #include "rankcast/inputs.h"
 #include "rankcast/options.h"
+#include "rankcast/training.h"
 
 namespace rankcast {
 
@@ -58,6 +60,7 @@ struct RunResult {
   double finish_ns = 0;
   std::uint32_t slowest_rank = 0;  ///< The lowest rank that finishes last.
   std::vector<RankResult> ranks;
+  std::optional<TrainingResult> training;  ///< Of a generated step.
   std::vector<UsedPlan> plans;
   std::vector<SkippedPlan> unused_plans;
   /// The work that the fast engine did, and the hits of its shortcuts.

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "base/unit_text.h"
+#include "model/compute_model.h"
 
 namespace rankcast {
 namespace {
@@ -90,11 +91,34 @@ class Pricer {
         return recorded;
       }
     }
+    if (node.kernels && node.on_cpu) {
+      return options_.prefer_roofline ? Time() : issue_time(*node.kernels, options_.gpu);
+    }
+    if (node.kernels && !(options_.prefer_roofline && has_work)) {
+      return run_time(*node.kernels, known_gpu(node, true, true));
+    }
     if (!has_work && !node.bytes) {
       doubt(Doubt::free_compute, node);
       return {};
     }
     return roofline_cost(node, flops);
+  }
+
+  GpuModel known_gpu(const Node& node, bool needs_peak, bool needs_bandwidth) {
+    GpuModel gpu = options_.gpu;
+    if (gpu.peak_flops <= 0) {
+      gpu.peak_flops = assumed_peak_flops;
+      if (needs_peak) {
+        doubt(Doubt::assumed_peak, node);
+      }
+    }
+    if (gpu.memory_bandwidth == Rate()) {
+      gpu.memory_bandwidth = assumed_memory_bandwidth;
+      if (needs_bandwidth) {
+        doubt(Doubt::assumed_bandwidth, node);
+      }
+    }
+    return gpu;
   }
 
   Time roofline_cost(const Node& node, std::optional<double> flops) {
@@ -103,18 +127,9 @@ class Pricer {
       flops = flops.value_or(flops_of(*node.gemm));
       bytes = node.bytes ? bytes : bytes_of(*node.gemm);
     }
-    const GpuModel& gpu = options_.gpu;
-    if (gpu.peak_flops <= 0 && flops > 0) {
-      doubt(Doubt::assumed_peak, node);
-    }
-    if (gpu.memory_bandwidth == Rate() && bytes > 0) {
-      doubt(Doubt::assumed_bandwidth, node);
-    }
-    const double peak = gpu.peak_flops > 0 ? gpu.peak_flops : assumed_peak_flops;
-    const Rate bandwidth =
-        gpu.memory_bandwidth == Rate() ? assumed_memory_bandwidth : gpu.memory_bandwidth;
-    const double seconds =
-        std::max(flops.value_or(0) / peak, bytes / static_cast<double>(bandwidth.count()));
+    const GpuModel gpu = known_gpu(node, flops > 0, bytes > 0);
+    const double seconds = std::max(flops.value_or(0) / gpu.peak_flops,
+                                    bytes / static_cast<double>(gpu.memory_bandwidth.count()));
     return round_to_time(seconds * picoseconds_per_second);
   }
 

@@ -10,6 +10,7 @@ rankcast_module(
        collectives
        cluster_loader
        loader
+       generator
        astra
        astra_sim
        engine

@@ -3,19 +3,29 @@
 #include "simulation/inputs.h"
 #include "simulation/scenario.h"
 #include "simulation/simulate.h"
+#include "simulation/training.h"
 
 namespace rankcast {
 
 RunResult run(const WorkloadHandle& workload, const RunOptions& options) {
   Warnings warnings;
   add_all(warnings, workload.warnings());
-  const Scenario scenario = prepare_run(options, workload.ranks(), warnings);
+  Scenario scenario = prepare_run(options, workload.ranks(), warnings);
   const Cluster& cluster = *scenario.cluster;
+  const bool is_generated = workload.shared()->training.has_value();
+  // A recorded time already includes what overlap cost, and a roofline leaves it out.
+  if (is_generated && !scenario.costs.prefer_roofline) {
+    scenario.rules.overlap_slowdown = scenario.costs.gpu.overlap_slowdown;
+  }
   const std::vector<Job> jobs = make_jobs(*workload.shared(), cluster, scenario.costs, warnings);
   collectives::Selector selector(cluster, scenario.selection, warnings);
   return simulate({*workload.shared(), cluster, jobs, scenario.rules, selector}, options, warnings,
                   {.complete = [&](RunResult& result) {
                     list_plans(result, selector.uses(), selector.unused_plans());
+                    if (is_generated) {
+                      result.training = rate_training(*workload.shared(), scenario.costs.gpu,
+                                                      result.finish_ns, warnings);
+                    }
                   }});
 }
 

@@ -1,5 +1,6 @@
 #include "rankcast/run.h"
 #include "simulation/json_document.h"
+#include "simulation/training.h"
 
 namespace rankcast {
 namespace {
@@ -44,6 +45,9 @@ std::string to_json(const RunResult& result) {
   json.key("network_model").text(result.network_model).key("engine").text(result.engine);
   json.key("finish_ns").number(result.finish_ns);
   json.key("slowest_rank").integer(result.slowest_rank);
+  if (result.training) {
+    write_training(json, *result.training);
+  }
   write_plan_uses(json, result);
   json.key("counters").begin_object();
   for (const auto& [name, count] : result.counters) {

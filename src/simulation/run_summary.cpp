@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/unit_text.h"
 #include "rankcast/run.h"
+#include "simulation/training.h"
 
 namespace rankcast {
 namespace {
@@ -73,6 +74,7 @@ std::string summary(const RunResult& result) {
       fmt::format("Workload   {} ({})\nCluster    {} ({}, {} network model)\nStep time  {}\n",
                   result.workload, counted(result.ranks.size(), "rank"), result.cluster,
                   counted(result.gpus, "GPU"), result.network_model, shown_ns(result.finish_ns));
+  text += result.training ? training_lines(*result.training) : "";
   text += result.ranks.empty() ? "" : breakdown_section(result);
   text += plans_section(result);
   return text;

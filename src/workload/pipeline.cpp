@@ -87,4 +87,10 @@ void StageLink::end(const Pass& pass) {
   }
 }
 
+void StageLink::finish() {
+  if (!blocking_sends_.empty()) {
+    chain_.continue_after(std::exchange(blocking_sends_, {}));
+  }
+}
+
 }  // namespace rankcast

@@ -43,6 +43,8 @@ class StageLink {
 
   void begin(const Pass& pass);
   void end(const Pass& pass);
+  /// After the last pass.
+  void finish();
 
  private:
   [[nodiscard]] Node transfer(NodeKind kind, const Pass& pass) const;

@@ -152,6 +152,7 @@ void write_stage(const LayerTable& table, const Pipeline& pipeline, std::int64_t
     }
     link.end(pass);
   }
+  link.finish();
   writer.forward(after);
   writer.backward(after);
   writer.backward(before);

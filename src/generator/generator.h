@@ -1,0 +1,12 @@
+#pragma once
+
+#include "rankcast/transformer.h"
+#include "workload/workload.h"
+
+namespace rankcast::generator {
+
+/// One training step. The ranks of a pipeline stage share a program, unless their experts' loads
+/// differ.
+Workload generate_transformer(const TransformerOptions& options);
+
+}  // namespace rankcast::generator
