@@ -169,6 +169,9 @@ void LaneRunner::start_transfer(std::uint32_t id, std::uint32_t lane, std::uint3
   const bool report_sent =
       op.blocks || op.sent_counter != plan::no_counter || context_.wants_plan_steps;
   const RunIdentity& identity = run.identity;
+  const plan::Path& path = schedule.paths[op.target];
+  const std::uint32_t member = schedule.lanes[lane].member;
+  const std::uint32_t sender = path.kind == plan::PathKind::unicast ? path.from : member;
   ++run.holds;
   ++context_.counters.transfers;
   context_.network->start({
@@ -176,8 +179,8 @@ void LaneRunner::start_transfer(std::uint32_t id, std::uint32_t lane, std::uint3
       .route = RouteId(identity.binding->first_route.index() + op.target),
       .bytes = Bytes(op.amount),
       .allowance = run.facts->allowance(index),
-      .order = {identity.group->members[schedule.lanes[lane].member], identity.group_id,
-                identity.number, lane, run.lanes[lane].transfers++},
+      .order = {identity.group->members[sender], identity.group_id, identity.number,
+                sender != member, lane, run.lanes[lane].transfers++},
       .report_sent = report_sent,
   });
 }

@@ -86,7 +86,7 @@ void Messages::start_transfer(std::uint32_t message, NodeRef by, Rank to, Bytes 
       .route = route,
       .bytes = bytes,
       .allowance = {.extra_latency = is_payload ? context_.rules().send_latency : Time()},
-      .order = {from, GroupId(), by.job.index(), by.index},
+      .order = {from, GroupId(), by.job.index(), false, by.index},
   });
 }
 

@@ -18,6 +18,7 @@ struct TransferOrder {
   Rank sender;
   GroupId group;  ///< Not valid for a trace's send, which therefore sorts last.
   std::uint32_t operation = 0;
+  bool pulled = false;  ///< Started by a lane of another member than the sender.
   std::uint32_t lane = 0;
   std::uint32_t sequence = 0;
 

@@ -114,14 +114,15 @@ bool PlainCollective::serve_shared_counters() {
 void PlainCollective::start_transfer(std::uint32_t index, const plan::Op& op) {
   Lane& lane = lanes_[index];
   const plan::Path& path = schedule_->paths[op.target];
+  const std::uint32_t sender = path.kind == plan::PathKind::unicast ? path.from : lane.member;
   transfers_underway_ += 2;
   where_.network.start({
       .route = route_of(path),
       .bytes = Bytes(op.amount),
       .rate_limit = path.rate_limit,
       .extra_latency = path.extra_latency,
-      .order = {where_.group.members[lane.member].index(), where_.group_id.index(), where_.number,
-                index, lane.transfers++},
+      .order = {where_.group.members[sender].index(), where_.group_id.index(), where_.number,
+                sender == lane.member ? 0U : 1U, index, lane.transfers++},
       .on_sent =
           [this, &lane, op] {
             ++counters_[op.sent_counter];

@@ -102,9 +102,9 @@ PlainSimulation::Letter& PlainSimulation::letter_of(const Task& task) {
 }
 
 Transfer PlainSimulation::transfer_by(const Task& task, Bytes bytes) {
-  Transfer transfer{
-      .bytes = bytes,
-      .order = {task.job->rank.index(), GroupId().index(), task.ref.job.index(), task.ref.index}};
+  Transfer transfer{.bytes = bytes,
+                    .order = {task.job->rank.index(), GroupId().index(), task.ref.job.index(), 0,
+                              task.ref.index}};
   router_.unicast(task.job->rank, task.job->peers[task.node->slot], 0, transfer.route);
   return transfer;
 }

@@ -16,7 +16,7 @@ struct Transfer {
   Bytes bytes;
   Rate rate_limit = Rate::max();
   Time extra_latency;
-  std::array<std::uint32_t, 5> order{};  ///< Among simultaneous store-forward arrivals.
+  std::array<std::uint32_t, 6> order{};  ///< Among simultaneous store-forward arrivals.
   Action on_sent = [] {};
   Action on_arrival;
 };
