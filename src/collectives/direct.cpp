@@ -65,9 +65,16 @@ void direct_exchange(Strand& strand, const Phase& phase) {
       lane.copy(phase.link(from), incoming(from), phase.chunks);
     }
   };
-  for_each_distance(strand, phase, exchange, [&] {
+  const auto keep_own = [&] {
     copy_own_part(strand, phase, outgoing(phase.position()), incoming(phase.position()));
-  });
+  };
+  if (kind == all_gather || kind == broadcast) {
+    // In place, the copy writes what the other lanes send.
+    for_each_distance(strand, phase, exchange);
+    keep_own();
+  } else {
+    for_each_distance(strand, phase, exchange, keep_own);
+  }
 }
 
 void direct_rooted(Strand& strand, const Phase& phase) {

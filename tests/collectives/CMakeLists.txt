@@ -1,0 +1,1 @@
+rankcast_test(collectives USES base plan cluster model workload collectives)
