@@ -20,7 +20,11 @@ std::vector<std::uint32_t> first_equal_slots(const std::vector<Value>& values) {
   return slots;
 }
 
-Queue queue_of(const Node& node, bool one_slot) {
+Queue queue_of(const Node& node, const Rules& rules) {
+  const bool one_slot = rules.one_communication_slot;
+  if (node.kind == NodeKind::collective && !rules.rendezvous) {
+    return Queue::communication;
+  }
   if (node.kind == NodeKind::compute) {
     if (node.stream && !one_slot) {
       return Queue::unqueued;
@@ -124,12 +128,12 @@ const CompiledProgram& ProgramCompiler::compile(const Job& job) {
   compiled.nodes.reserve(job.program->nodes.size());
   for (const Node& node : job.program->nodes) {
     compiled.nodes.push_back({.id = node.id,
-                              .priority = one_slot_ ? 0 : node.priority,
+                              .priority = rules_.one_communication_slot ? 0 : node.priority,
                               .kind = node.kind,
-                              .queue = queue_of(node, one_slot_),
+                              .queue = queue_of(node, rules_),
                               .on_cpu = node.on_cpu});
   }
-  link_successors(compiled, !one_slot_);
+  link_successors(compiled, !rules_.one_communication_slot);
   number_communication(compiled, std::get<1>(entry->first), std::get<2>(entry->first));
   return compiled;
 }

@@ -55,7 +55,7 @@ struct CompiledProgram {
 /// Compiles each program once for all the ranks that share it.
 class ProgramCompiler {
  public:
-  explicit ProgramCompiler(const Rules& rules) : one_slot_(rules.one_communication_slot) {}
+  explicit ProgramCompiler(const Rules& rules) : rules_(rules) {}
 
   const CompiledProgram& compile(const Job& job);
 
@@ -63,7 +63,7 @@ class ProgramCompiler {
   /// For each slot, the first slot with the same group or peer: those number their nodes together.
   using Aliases = std::vector<std::uint32_t>;
 
-  bool one_slot_;
+  Rules rules_;
   std::map<std::tuple<const Program*, Aliases, Aliases>, CompiledProgram> compiled_;
 };
 

@@ -105,6 +105,9 @@ void PlainSimulation::settle() {
 PlainSimulation::Queue PlainSimulation::queue_of(const Task& task) const {
   const Node& node = *task.node;
   const bool one_slot = rules_.one_communication_slot;
+  if (node.kind == NodeKind::collective && !rules_.rendezvous) {
+    return Queue::communication;
+  }
   if (node.kind == NodeKind::compute && (one_slot || !node.stream)) {
     return node.on_cpu ? Queue::cpu : Queue::compute;
   }

@@ -1,0 +1,1 @@
+rankcast_test(engine USES base workload plan cluster model record engine reference)

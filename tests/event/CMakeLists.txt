@@ -1,0 +1,1 @@
+rankcast_test(event USES base event)

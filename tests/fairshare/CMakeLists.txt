@@ -1,0 +1,1 @@
+rankcast_test(fairshare USES base fairshare)
