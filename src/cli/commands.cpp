@@ -16,6 +16,7 @@ Command root_command() {
   commands.push_back(run_command());
   commands.push_back(bench_command());
   commands.push_back(astra_command());
+  commands.push_back(cluster_command());
   return root;
 }
 

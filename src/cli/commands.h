@@ -14,6 +14,7 @@ Command root_command();
 Command run_command();
 Command bench_command();
 Command astra_command();
+Command cluster_command();
 
 /// The words that go before the user's when the program is started through a link of this name.
 std::vector<std::string> words_implied_by(std::string_view program);

@@ -187,6 +187,8 @@ void read_graph(const Config& description, std::uint32_t ranks, Cluster& cluster
   }
   if (const Config* links = description.find("links")) {
     read_links(*links, cluster);
+  } else if (!loose.gpus.empty()) {
+    static_cast<void>(DeviceNames(cluster, cluster.name));
   }
   if (cluster.gpus.size() != gpus_before) {
     cluster.grid.clear();
