@@ -7,8 +7,8 @@
 #include <tuple>
 
 #include "base/text.h"
-#include "cluster/parts.h"
 #include "cluster/finish.h"
+#include "cluster/parts.h"
 #include "cluster/router.h"
 #include "cluster_loader/load_cluster.h"
 #include "cluster_loader/presets.h"

@@ -34,7 +34,8 @@ std::string cluster_kinds_text(const std::vector<ClusterKind>& kinds) {
 
 std::string cluster_facts_text(const ClusterDescription& cluster) {
   Table table;
-  table.add({"Cluster", cluster.name + (cluster.description.empty() ? "" : ": ") + cluster.description});
+  table.add(
+      {"Cluster", cluster.name + (cluster.description.empty() ? "" : ": ") + cluster.description});
   table.add({"Devices", fmt::format("{} in {}, {}, {} switch{}", counted(cluster.gpus, "GPU"),
                                     counted(cluster.nodes, "node"), counted(cluster.nics, "NIC"),
                                     cluster.switches, cluster.switches == 1 ? "" : "es")});
@@ -103,7 +104,8 @@ std::string to_json(const ClusterList& list) {
 }
 
 std::string summary(const ClusterList& list) {
-  return "Presets, which grow to fit the ranks (options: nodes, nics, oversubscription, routing)\n" +
+  return "Presets, which grow to fit the ranks (options: nodes, nics, oversubscription, "
+         "routing)\n" +
          cluster_kinds_text(list.presets) + "\nShapes (options: bandwidth, latency)\n" +
          cluster_kinds_text(list.shapes) +
          "\nA cluster can also be a file: Rankcast's YAML, ASTRA-sim's network.yml or an ns-3 "
