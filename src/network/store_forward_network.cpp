@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "model/side_by_side.h"
@@ -12,7 +13,7 @@ namespace {
 class StoreForwardNetwork final : public Network {
  public:
   StoreForwardNetwork(const NetworkParts& parts, bool whole_nanoseconds)
-      : parts_(parts), timer_(whole_nanoseconds), free_at_(parts.cluster.links.size()) {}
+      : parts_(parts), timer_(whole_nanoseconds), links_(parts.cluster.links.size()) {}
 
   void start(const TransferRequest& request) override {
     if (request.id >= messages_.size()) {
@@ -24,36 +25,42 @@ class StoreForwardNetwork final : public Network {
 
   void wake(std::uint32_t id) override {
     Message& message = messages_[id];
-    for (auto stage = stage_of(message); !stage.empty(); stage = stage_of(message)) {
-      Crossing longest;
-      for (const LinkId link : stage) {
-        const Crossing crossing = cross(message, link);
-        longest = {std::max(longest.sent, crossing.sent),
-                   std::max(longest.arrived, crossing.arrived)};
-      }
-      if (longest.sent == Time()) {
-        report_sent(message, parts_.clock.now);
-      }
-      if (longest.arrived > Time()) {
-        arrivals_.push_back(id);
+    const auto route = parts_.routes.links(message.request.route);
+    while (message.next_link < route.size()) {
+      const auto rest = route.subspan(message.next_link);
+      const auto stage = rest.first(side_by_side(parts_.cluster, rest));
+      message.next_link += static_cast<std::uint32_t>(stage.size());
+      if (join_lines(message, stage)) {
+        message.in_last_stage = stage.size() == rest.size();
         return;
       }
-      message.next_link += static_cast<std::uint32_t>(stage.size());
     }
     report_sent(message, parts_.clock.now);
     report_arrival(message, parts_.clock.now);
   }
 
   void decide() override {
-    const auto earlier = [&](std::uint32_t a, std::uint32_t b) {
-      return messages_[a].request.order < messages_[b].request.order;
-    };
-    if (!std::is_sorted(arrivals_.begin(), arrivals_.end(), earlier)) {
-      std::sort(arrivals_.begin(), arrivals_.end(), earlier);
+    // A counting sort by link, since order matters only between arrivals at the same one.
+    for (const Arrival& arrival : arrivals_) {
+      if (links_[arrival.link.index()].arrivals++ == 0) {
+        visited_links_.push_back(arrival.link);
+      }
     }
-    for (const std::uint32_t id : arrivals_) {
-      serve(messages_[id]);
+    std::uint32_t total = 0;
+    for (const LinkId link : visited_links_) {
+      total += std::exchange(links_[link.index()].arrivals, total);
     }
+    by_link_.resize(total);
+    for (std::uint32_t i = 0; i < total; ++i) {
+      by_link_[links_[arrivals_[i].link.index()].arrivals++] = i;
+    }
+    std::uint32_t first = 0;
+    for (const LinkId link : visited_links_) {
+      const std::uint32_t end = std::exchange(links_[link.index()].arrivals, 0);
+      serve_line(link, std::span(by_link_).subspan(first, end - first));
+      first = end;
+    }
+    visited_links_.clear();
     arrivals_.clear();
   }
 
@@ -67,49 +74,85 @@ class StoreForwardNetwork final : public Network {
 
   void reset_links(std::span<const LinkId> links) override {
     for (const LinkId link : links) {
-      free_at_[link.index()] = Time();
+      links_[link.index()].free_at = Time();
     }
   }
 
  private:
+  /// A message takes its links in stages: one link at a time, or a level of a multicast tree.
   struct Message {
     TransferRequest request;
     Time started;
+    Crossing stage_end;  ///< The latest over the links of this stage that have served it.
     std::uint32_t next_link = 0;
+    std::uint32_t unserved_links = 0;
+    bool in_last_stage = false;
+  };
+  struct Arrival {
+    TransferOrder order;
+    LinkId link;
+    std::uint32_t message = 0;
+    Crossing crossing;
+  };
+  struct LinkState {
+    Time free_at;
+    std::uint32_t arrivals = 0;  ///< Only during decide().
   };
 
-  /// The links that it takes next, side by side: one, or a level of a multicast tree.
-  [[nodiscard]] std::span<const LinkId> stage_of(const Message& message) const {
-    const auto rest = parts_.routes.links(message.request.route).subspan(message.next_link);
-    return rest.first(side_by_side(parts_.cluster, rest));
+  /// Returns false if the stage takes no time.
+  bool join_lines(Message& message, std::span<const LinkId> stage) {
+    Crossing longest;
+    for (const LinkId id : stage) {
+      const Link& link = parts_.cluster.links[id.index()];
+      const Crossing crossing = timer_(message.request.bytes, link.bandwidth, link.latency);
+      longest = later_of(longest, crossing);
+      arrivals_.push_back({message.request.order, id, message.request.id, crossing});
+    }
+    if (longest.sent == Time()) {
+      report_sent(message, parts_.clock.now);
+    }
+    if (longest.arrived == Time()) {
+      arrivals_.resize(arrivals_.size() - stage.size());
+      return false;
+    }
+    message.unserved_links = static_cast<std::uint32_t>(stage.size());
+    return true;
   }
 
-  Crossing cross(const Message& message, LinkId id) {
-    const Link& link = parts_.cluster.links[id.index()];
-    return timer_(message.request.bytes, link.bandwidth, link.latency);
+  static Crossing later_of(Crossing a, Crossing b) {
+    return {std::max(a.sent, b.sent), std::max(a.arrived, b.arrived)};
   }
 
-  void serve(Message& message) {
-    const auto stage = stage_of(message);
-    Time sent;
-    Time arrived;
-    for (const LinkId& link : stage) {
-      const Crossing crossing = cross(message, link);
-      const Time start = std::max(parts_.clock.now, free_at_[link.index()]);
-      free_at_[link.index()] = start + crossing.sent;
-      sent = std::max(sent, start + crossing.sent);
-      arrived = std::max(arrived, start + crossing.arrived);
+  void serve_line(LinkId link, std::span<std::uint32_t> line) {
+    const auto earlier = [&](std::uint32_t a, std::uint32_t b) {
+      return arrivals_[a].order < arrivals_[b].order;
+    };
+    if (!std::is_sorted(line.begin(), line.end(), earlier)) {
+      std::stable_sort(line.begin(), line.end(), earlier);
+    }
+    Time& free_at = links_[link.index()].free_at;
+    for (const std::uint32_t index : line) {
+      const Arrival& arrival = arrivals_[index];
+      const Time start = std::max(parts_.clock.now, free_at);
+      free_at = start + arrival.crossing.sent;
       if (parts_.meter.enabled()) {
-        parts_.meter.carry(start, start + crossing.sent, {&link, 1},
+        parts_.meter.carry(start, free_at, {&link, 1},
                            parts_.cluster.links[link.index()].bandwidth);
       }
+      Message& message = messages_[arrival.message];
+      message.stage_end = later_of(message.stage_end, {free_at, start + arrival.crossing.arrived});
+      if (--message.unserved_links == 0) {
+        end_stage(message);
+      }
     }
-    report_sent(message, sent);
-    message.next_link += static_cast<std::uint32_t>(stage.size());
-    if (message.next_link == parts_.routes.links(message.request.route).size()) {
-      report_arrival(message, arrived);
+  }
+
+  void end_stage(Message& message) {
+    report_sent(message, message.stage_end.sent);
+    if (message.in_last_stage) {
+      report_arrival(message, message.stage_end.arrived);
     } else {
-      parts_.clock.schedule(arrived, EventKind::network_wake, message.request.id);
+      parts_.clock.schedule(message.stage_end.arrived, EventKind::network_wake, message.request.id);
     }
   }
 
@@ -128,10 +171,12 @@ class StoreForwardNetwork final : public Network {
 
   NetworkParts parts_;
   CrossingTimer timer_;
-  std::vector<Time> free_at_;
+  std::vector<LinkState> links_;
   std::vector<Message> messages_;
-  std::vector<std::uint32_t> arrivals_;
-  std::vector<std::uint32_t> suspended_;
+  std::vector<Arrival> arrivals_;
+  std::vector<Arrival> suspended_;
+  std::vector<LinkId> visited_links_;
+  std::vector<std::uint32_t> by_link_;
 };
 
 }  // namespace
