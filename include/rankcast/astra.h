@@ -20,8 +20,6 @@ struct AstraOptions : RunOptions {
   bool rendezvous_protocol = false;
   /// Where log.log and err.log go. Empty for no log.
   std::string logging_folder;
-  /// How the `rankcast run` command in a warning names the workload. The default is its name.
-  std::string workload_arguments;
 };
 
 /// What ASTRA-sim prints for one rank. A time is empty if the rank has no such node.
@@ -34,6 +32,7 @@ struct AstraRank {
   std::optional<std::int64_t> cpu_ns;
   std::optional<std::int64_t> remote_memory_ns;
   std::int64_t overlap_ns = 0;
+  std::optional<std::int64_t> peak_memory_bytes;  ///< With track-local-mem.
 
   // With a roofline: averages over the compute time. The first three run from 0 to 1.
   double compute_bound = 0;
@@ -48,8 +47,12 @@ struct AstraResult : RunResult {
 };
 
 /// Simulates a workload by the rules of ASTRA-sim's analytical back ends, flaws included. The
-/// warnings name each flaw that the result rests on.
+/// warnings name each flaw that the result rests on. track-local-mem needs a workload that was
+/// loaded with keep_attributes.
 AstraResult run_astra(const WorkloadHandle& workload, const AstraOptions& options);
+/// Loads the workload as the system file needs it.
+AstraResult run_astra(const std::string& workload, WorkloadOptions reading,
+                      const AstraOptions& options);
 
 std::string summary(const AstraResult& result);
 

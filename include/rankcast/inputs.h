@@ -22,6 +22,7 @@ struct WorkloadOptions {
   /// For a text workload, or for one rank's trace that stands for all.
   std::optional<std::uint32_t> ranks;
   std::string time_unit;  ///< Of a JSON workload that states none: "ns" (the default), "us", ...
+  bool keep_attributes = false;  ///< Also those that no simulation needs, such as tensor names.
 };
 
 class WorkloadHandle {

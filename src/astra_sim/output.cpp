@@ -46,6 +46,17 @@ class UtilizationLines {
   std::array<std::string, 4> lines_;
 };
 
+/// ASTRA-sim's units are powers of 1024.
+std::string memory_text(std::int64_t bytes) {
+  constexpr std::array<std::string_view, 5> units{"B", "KB", "MB", "GB", "TB"};
+  auto value = static_cast<float>(bytes);
+  std::size_t unit = 0;
+  for (; unit + 1 < units.size() && bytes >> (10 * (unit + 1)) != 0; ++unit) {
+    value /= 1024;
+  }
+  return fmt::format("{:.2f} {}", value, units[unit]);
+}
+
 void append_times(std::string& text, const std::string& prefix, const AstraRank& rank) {
   const auto append = [&](std::string_view name, std::optional<std::int64_t> time) {
     if (time) {
@@ -116,6 +127,10 @@ std::string closing_lines(std::string_view stamp, std::span<const AstraRank> ran
       for (const std::string& line : utilization.of(rank)) {
         text.append(prefix).append(line);
       }
+    }
+    if (rank.peak_memory_bytes) {
+      text += fmt::format("{} [workload] [info] sys[{}] peak memory usage: {}\n", stamp, number,
+                          memory_text(*rank.peak_memory_bytes));
     }
   }
   return text.append(stamp).append(" [system] [warning] Exiting\n");

@@ -93,9 +93,8 @@ int stand_in_for_astra(const Arguments& arguments) {
   const std::string path = arguments.text("--workload-configuration");
   WorkloadOptions reading = workload_options(arguments);
   reading.groups = optional_path(arguments, "--comm-group-configuration");
-  options.workload_arguments = path + (reading.groups.empty() ? "" : " --groups " + reading.groups);
 
-  AstraResult result = run_astra({path, reading}, options);
+  AstraResult result = run_astra(path, reading, options);
   if (!optional_path(arguments, "--logging-configuration").empty()) {
     result.warnings.emplace_back("--logging-configuration is not used; see --logging-folder");
   }

@@ -6,6 +6,7 @@
 
 #include "astra_sim/apply_system.h"
 #include "astra_sim/flaw_watcher.h"
+#include "astra_sim/memory_tracker.h"
 #include "astra_sim/node_costs.h"
 #include "astra_sim/output.h"
 #include "astra_sim/planner.h"
@@ -48,17 +49,14 @@ void check_astra_options(const AstraOptions& options, Warnings& warnings) {
   }
 }
 
-void warn_of_idle_settings(const astra::System& system, const AstraOptions& options,
-                           Warnings& warnings) {
+astra::System checked_system(const AstraOptions& options, Warnings& warnings) {
+  check_astra_options(options, warnings);
+  astra::System system = astra::read_system(options.system, warnings);
   if (options.injection_scale != 1 && !system.endpoint_delay_ns) {
     warnings.add(fmt::format("--injection-scale has no effect, since {} has no endpoint-delay",
                              system.path));
   }
-  if (system.track_memory) {
-    warnings.add(fmt::format(
-        "{}: track-local-mem is not supported, so no peak memory is reported; it changes no time",
-        system.path));
-  }
+  return system;
 }
 
 Cluster load_astra_network(const AstraOptions& options, std::uint32_t ranks, Warnings& warnings) {
@@ -89,13 +87,11 @@ Rules astra_rules(const AstraOptions& options, std::uint32_t ranks) {
           .receive_handshake = options.rendezvous_protocol ? astra::handshake_bytes : Bytes()};
 }
 
-std::string flawless_command(const WorkloadHandle& workload, const AstraOptions& options,
+std::string flawless_command(const std::string& workload, const AstraOptions& options,
                              bool has_remote_memory) {
-  return fmt::format(
-      "rankcast run {} --cluster {} --system {}{}",
-      options.workload_arguments.empty() ? workload.name() : options.workload_arguments,
-      options.cluster.spec(), options.system,
-      has_remote_memory ? " --remote-memory " + options.remote_memory : "");
+  return fmt::format("rankcast run {} --cluster {} --system {}{}", workload, options.cluster.spec(),
+                     options.system,
+                     has_remote_memory ? " --remote-memory " + options.remote_memory : "");
 }
 
 std::vector<Job> astra_jobs(const Workload& workload, astra::NodeCoster& coster) {
@@ -130,19 +126,22 @@ AstraRank astra_rank(const astra::Statistics& statistics, Rank rank,
 /// One run under ASTRA-sim's rules.
 class AstraRun {
  public:
-  AstraRun(const WorkloadHandle& workload, const AstraOptions& options, Warnings& warnings)
+  /// `workload_words` name the workload in a command line.
+  AstraRun(const WorkloadHandle& workload, const std::string& workload_words, astra::System system,
+           const AstraOptions& options, Warnings& warnings)
       : workload_(*workload.shared()),
         options_(options),
         warnings_(warnings),
-        system_(astra::read_system(options.system, warnings)),
+        system_(std::move(system)),
         cluster_(load_astra_network(options, workload.ranks(), warnings)),
         rules_(astra_rules(options, workload.ranks())),
         machine_{cluster_.dimensions, options.queues_per_dimension, options.injection_scale,
                  options.congestion_aware, options.rendezvous_protocol},
-        flaws_(flawless_command(workload, options, has_remote_memory()), warnings),
+        flaws_(flawless_command(workload_words, options, has_remote_memory()), warnings),
         coster_(system_, has_remote_memory(), flaws_, warnings),
-        statistics_(workload.ranks()) {
-    warn_of_idle_settings(system_, options, warnings);
+        statistics_(workload.ranks()),
+        memory_(system_.track_memory ? workload.ranks() : 0) {
+    add_all(warnings, workload.warnings());
     astra::apply_figures(system_, cluster_);
   }
 
@@ -153,6 +152,9 @@ class AstraRun {
     FanOut observers;
     observers.add(statistics_);
     observers.add(watcher);
+    if (system_.track_memory) {
+      observers.add(memory_);
+    }
     std::optional<astra::Log> log;
     if (!options_.logging_folder.empty()) {
       log.emplace(options_.logging_folder, stamp).write(opening);
@@ -163,6 +165,9 @@ class AstraRun {
 
     AstraResult result{simulate_with(observers)};
     result.statistics = rank_statistics();
+    if (memory_.has_tensors()) {
+      report_memory(result.statistics);
+    }
     result.output = astra::closing_lines(astra::time_stamp(), result.statistics, system_.roofline);
     if (log) {
       log->write(result.output);
@@ -181,6 +186,11 @@ class AstraRun {
     const std::vector<Job> jobs = astra_jobs(workload_, coster_);
     astra::AstraPlanner planner(system_, cluster_, planner_options(), flaws_, warnings_);
     const auto complete = [&](RunResult& result) {
+      if (system_.track_memory && !memory_.has_tensors()) {
+        warnings_.add(
+            "track-local-mem finds no node with the attribute inputs or outputs, so no "
+            "peak memory is reported");
+      }
       list_plans(result, planner.uses(), planner.unused_plans());
       for (const SkippedPlan& plan : result.unused_plans) {
         warnings_.add(fmt::format("the plan {} never ran: {}", plan.source, plan.reason));
@@ -217,6 +227,14 @@ class AstraRun {
     return ranks;
   }
 
+  void report_memory(std::vector<AstraRank>& ranks) const {
+    for (std::uint32_t rank = 0; rank < ranks.size(); ++rank) {
+      ranks[rank].peak_memory_bytes = memory_.peak(Rank(rank)).count();
+      write_file(fmt::format("{}.{}.json", system_.memory_trace_prefix, rank),
+                 memory_.trace(Rank(rank), statistics_.finish(Rank(rank))));
+    }
+  }
+
   const Workload& workload_;
   const AstraOptions& options_;
   Warnings& warnings_;
@@ -227,15 +245,27 @@ class AstraRun {
   astra::Flaws flaws_;
   astra::NodeCoster coster_;
   astra::Statistics statistics_;
+  astra::MemoryTracker memory_;
 };
 
 }  // namespace
 
 AstraResult run_astra(const WorkloadHandle& workload, const AstraOptions& options) {
   Warnings warnings;
-  add_all(warnings, workload.warnings());
-  check_astra_options(options, warnings);
-  return AstraRun(workload, options, warnings).run();
+  return AstraRun(workload, workload.name(), checked_system(options, warnings), options, warnings)
+      .run();
+}
+
+AstraResult run_astra(const std::string& workload, WorkloadOptions reading,
+                      const AstraOptions& options) {
+  Warnings warnings;
+  astra::System system = checked_system(options, warnings);
+  reading.keep_attributes = system.track_memory;
+  std::string words = workload + (reading.groups.empty() ? "" : " --groups " + reading.groups);
+  words += reading.ranks ? fmt::format(" --ranks {}", *reading.ranks) : "";
+  words += reading.time_unit.empty() ? "" : " --time-unit " + reading.time_unit;
+  const WorkloadHandle loaded(workload, reading);
+  return AstraRun(loaded, words, std::move(system), options, warnings).run();
 }
 
 std::string summary(const AstraResult& result) { return result.output; }

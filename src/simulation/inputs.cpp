@@ -7,7 +7,9 @@
 namespace rankcast {
 
 ReadOptions read_options_of(const WorkloadOptions& options) {
-  ReadOptions read{.groups_file = options.groups, .ranks = options.ranks};
+  ReadOptions read{.groups_file = options.groups,
+                   .ranks = options.ranks,
+                   .keep_attributes = options.keep_attributes};
   if (options.ranks && (*options.ranks == 0 || *options.ranks > max_ranks)) {
     refuse("--ranks", std::to_string(*options.ranks) + " is out of range",
            "give from 1 to " + counted(max_ranks, "rank"));

@@ -159,6 +159,9 @@ void read_switches(const Config& file, System& system) {
   system.replay_only = is_on("replay-only");
   system.trace = is_on("trace-enabled");
   system.track_memory = is_on("track-local-mem");
+  if (const Config* value = file.find("local-mem-trace-filename")) {
+    system.memory_trace_prefix = value->text();
+  }
   if (const Config* value = file.find("collective-optimization")) {
     constexpr std::array<std::string_view, 2> names{"baseline", "localBWAware"};
     system.local_bandwidth_aware = choose(value->text(), names, value->place) == 1;

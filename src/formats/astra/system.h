@@ -46,6 +46,7 @@ struct System {
   bool replay_only = false;
   bool trace = false;
   bool track_memory = false;
+  std::string memory_trace_prefix = "local_mem_trace";
 };
 
 /// Paths of plans are resolved from the working folder, or else from the file's own.
