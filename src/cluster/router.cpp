@@ -6,6 +6,7 @@
 #include <optional>
 #include <tuple>
 
+#include "base/channel.h"
 #include "base/error.h"
 #include "base/random.h"
 #include "base/text.h"
@@ -13,6 +14,7 @@
 #include "cluster/builder.h"
 #include "cluster/grid.h"
 #include "cluster/shortest_paths.h"
+#include "cluster/switched_paths.h"
 
 namespace rankcast {
 namespace {
@@ -47,7 +49,9 @@ class Router::State {
 
   void unicast(Rank from, Rank to, std::uint32_t channel, Route& route) {
     route.links.clear();
-    if (!cluster_.grid.empty()) {
+    if (pinned_route(channel) != 0) {
+      route.links = pinned_path(from, to, pinned_route(channel));
+    } else if (!cluster_.grid.empty()) {
       append_grid_route(cluster_, leaving_, device(from), device(to), route.links);
     } else if (device(from) != device(to)) {
       find_path(from, to, keyed_random(cluster_.seed, from.index(), to.index(), channel),
@@ -105,6 +109,17 @@ class Router::State {
 
   [[nodiscard]] bool is_nic(DeviceId id) const {
     return cluster_.devices[id.index()].kind == DeviceKind::nic;
+  }
+
+  [[nodiscard]] std::vector<LinkId> pinned_path(Rank from, Rank to, std::uint32_t number) const {
+    auto paths = switched_paths(cluster_, leaving_, device(from), device(to));
+    if (number > paths.size()) {
+      refuse(cluster_.name,
+             fmt::format("a plan asks for route {} from rank {} to rank {}, which have {}", number,
+                         from.index(), to.index(), counted(std::ssize(paths), "switched path")),
+             "run the plan on the cluster that it was synthesized for");
+    }
+    return std::move(paths[number - 1]);
   }
 
   void find_path(Rank from, Rank to, std::uint64_t key, std::vector<LinkId>& links) {

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "base/channel.h"
 #include "base/random.h"
 #include "cluster/grid.h"
 #include "cluster/shapes.h"
@@ -43,6 +44,14 @@ TEST(Routes, NodesUseTheirOwnSwitchAndRailsAvoidTheSpine) {
   EXPECT_EQ(path_of(rails, 1, 6), "gpu1 leaf1 spine0+1 leaf2 gpu6");
   // The leaf is as near as the node's switch, but slower.
   EXPECT_EQ(path_of(make_fat_tree(8, {}, {.gpus_per_node = 4}), 0, 1), "gpu0 node0/switch gpu1");
+}
+
+TEST(Routes, APinnedChannelTakesTheNumberedPath) {
+  const Cluster cluster = test::finished(make_fat_tree(4, {.rails = true}, {.gpus_per_node = 2}));
+  EXPECT_EQ(path_of(cluster, 0, 1, pinned_channel(0, 1)), "gpu0 node0/switch gpu1");
+  EXPECT_EQ(path_of(cluster, 0, 1, pinned_channel(0, 2)), "gpu0 leaf0 spine0+1 leaf1 gpu1");
+  EXPECT_THAT(test::error_of([&] { path_of(cluster, 0, 1, pinned_channel(0, 3)); }),
+              HasSubstr("2 switched paths"));
 }
 
 TEST(Routes, GpusForwardInsideANodeOrWhereNoSwitchLeads) {
