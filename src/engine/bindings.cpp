@@ -21,11 +21,15 @@ std::vector<std::uint32_t> path_list_of(const plan::Schedule& schedule) {
   return list;
 }
 
-std::vector<std::uint32_t> members_by_rank(const Group& group) {
+std::vector<std::uint32_t> rank_order_of(const Group& group) {
   std::vector<std::uint32_t> order(group.members.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](std::uint32_t member) { return group.members[member]; });
-  return order;
+  std::vector<std::uint32_t> places(order.size());
+  for (std::uint32_t place = 0; place < order.size(); ++place) {
+    places[order[place]] = place;
+  }
+  return places;
 }
 
 }  // namespace
@@ -111,9 +115,8 @@ Bindings::Wiring Bindings::wire(GroupId id, const Group& group, const ScheduleFa
     shape.links.push_back({physical.bandwidth, physical.latency});
   }
   if (context_.rules().network == NetworkModel::store_forward) {
-    shape.tie_breaks = members_by_rank(group);
-    // The levels of a tree are not in the shape, so such a shape is not shared.
-    shape.tie_breaks.push_back(facts.all_unicast ? none : id.index());
+    shape.rank_order = rank_order_of(group);
+    shape.sole_group = facts.all_unicast ? GroupId() : id;
   }
   wiring.shape = &*shapes_.insert(std::move(shape)).first;
   wiring.footprint = &footprint_of(id, std::move(links));

@@ -36,7 +36,10 @@ struct Shape {
   std::vector<PathShape> paths;
   std::vector<std::uint32_t> path_links;  ///< The contended links of each path.
   std::vector<LinkShape> links;
-  std::vector<std::uint32_t> tie_breaks;  ///< What else orders store-forward messages.
+  /// Under store-forward only: each member's place among the group's ranks, which breaks ties.
+  std::vector<std::uint32_t> rank_order;
+  /// Likewise: set if it has multicast trees, whose levels are not in the shape.
+  GroupId sole_group;
 
   friend auto operator<=>(const Shape&, const Shape&) = default;
 };

@@ -58,8 +58,8 @@ bool RunAhead::counters_and_links_repeat(Time period) const {
     const LinkState& before = snapshot_.links[i];
     const LinkState& after = links_[i];
     if (after.sweep == sweep_ &&
-        (after.free_at != before.free_at + period || after.last_lane != before.last_lane ||
-         after.last_request != before.last_request + period)) {
+        (after.free_at != before.free_at + period || after.last_order != before.last_order ||
+         after.last_hop != before.last_hop || after.last_request != before.last_request + period)) {
       return false;
     }
   }

@@ -27,7 +27,7 @@ void RunAhead::reset(Context& context, Course& course) {
   runnable_.clear();
   paused_.clear();
   ended.clear();
-  last_arrival_ = last_arrival_in_sweep_ = Time();
+  last_arrival_ = Time();
   gave_up_ = false;
 }
 
@@ -79,7 +79,6 @@ bool RunAhead::run() {
       lanes_[lane].sweep = sweep_;
     }
     woke_other_lane_ = false;
-    last_arrival_in_sweep_ = Time();
     advance_runnable();
     if (looks && !gave_up_) {
       gap = skip_periods() ? 0 : gap + gap / 2 + 1;
@@ -90,13 +89,17 @@ bool RunAhead::run() {
 }
 
 void RunAhead::advance_runnable() {
-  // The list grows as it is walked.
-  for (std::size_t next = 0; next < runnable_.size() && !gave_up_; ++next) {
-    advance(runnable_[next]);
+  while (!runnable_.empty() && !gave_up_) {
+    // The list grows as it is walked.
+    for (std::size_t next = 0; next < runnable_.size(); ++next) {
+      advance(runnable_[next]);
+    }
+    context_->worked(runnable_.size() / 4);
+    runnable_.clear();
+    if (!posted_.empty()) {
+      forward_posted();
+    }
   }
-  context_->worked(runnable_.size() / 4);
-  runnable_.clear();
-  last_arrival_ = std::max(last_arrival_, last_arrival_in_sweep_);
 }
 
 void RunAhead::advance(std::uint32_t lane) {
@@ -112,14 +115,19 @@ void RunAhead::advance(std::uint32_t lane) {
       case plan::OpKind::delay:
         time += Time(op.amount);
         break;
-      case plan::OpKind::transfer: {
-        const Crossing crossing = transfer(lane, next, time);
-        produce(op.sent_counter, time + crossing.sent);
-        produce(op.counter, time + crossing.arrived);
-        last_arrival_in_sweep_ = std::max(last_arrival_in_sweep_, time + crossing.arrived);
-        time += op.blocks ? crossing.sent : Time();
+      case plan::OpKind::transfer:
+        if (!stores_and_forwards_) {
+          const Crossing crossing = cross_alone(next, time);
+          announce(op, time, crossing);
+          time += op.blocks ? crossing.sent : Time();
+          break;
+        }
+        post(lane, next, time);
+        if (op.blocks) {
+          state.next_op = next + 1;
+          return;
+        }
         break;
-      }
       case plan::OpKind::signal:
         for (std::int64_t unit = 0; unit < op.amount; ++unit) {
           produce(op.counter, time);
@@ -197,10 +205,13 @@ inline void RunAhead::produce(std::uint32_t index, Time due) {
   }
 }
 
-inline Crossing RunAhead::transfer(std::uint32_t lane, std::uint32_t op, Time start) {
-  if (stores_and_forwards_) {
-    return store_and_forward(lane, op, start);
-  }
+void RunAhead::announce(const plan::Op& transfer, Time start, Crossing crossing) {
+  produce(transfer.sent_counter, start + crossing.sent);
+  produce(transfer.counter, start + crossing.arrived);
+  last_arrival_ = std::max(last_arrival_, start + crossing.arrived);
+}
+
+inline Crossing RunAhead::cross_alone(std::uint32_t op, Time start) {
   const Leg& leg = course_->legs[op];
   if (leg.holds_links > Time()) {
     const Shape& shape = *course_->shape;
@@ -214,32 +225,6 @@ inline Crossing RunAhead::transfer(std::uint32_t lane, std::uint32_t op, Time st
     }
   }
   return leg.crossing;
-}
-
-Crossing RunAhead::store_and_forward(std::uint32_t lane, std::uint32_t index, Time start) {
-  const plan::Op& op = schedule_->ops[index];
-  const Shape& shape = *course_->shape;
-  const Shape::PathShape& path = shape.paths[op.target];
-  Time sent = start;
-  Time time = start;
-  for (std::uint32_t hop = path.first_link; hop < path.end_link && time < time_limit; ++hop) {
-    const Shape::LinkShape& physical = shape.links[shape.path_links[hop]];
-    const Crossing crossing = timer_(Bytes(op.amount), physical.bandwidth, physical.latency);
-    if (crossing.arrived == Time()) {
-      continue;
-    }
-    LinkState& link = links_[shape.path_links[hop]];
-    gave_up_ = gave_up_ || time < link.last_request ||
-               (time == link.last_request && lane != link.last_lane);
-    const Time served = std::max(time, link.free_at);
-    link = {served + crossing.sent, time, lane, sweep_};
-    sent = hop == path.first_link && crossing.sent > Time() ? link.free_at : sent;
-    time = served + crossing.arrived;
-  }
-  if (time >= time_limit) {
-    refuse_endless_run();
-  }
-  return course_->facts->allowance(index).apply({sent - start, time - start}, path.latency);
 }
 
 void RunAhead::end_lane(std::uint32_t member, Time time) {

@@ -6,6 +6,7 @@
 
 #include "engine/bindings.h"
 #include "engine/context.h"
+#include "network/link_lines.h"
 
 namespace rankcast::engine {
 
@@ -50,8 +51,26 @@ class RunAhead {
   struct LinkState {
     Time free_at;
     Time last_request{-1};
-    std::uint32_t last_lane = none;
+    std::uint64_t last_order = 0;
+    std::uint32_t last_hop = 0;
     std::uint64_t sweep = 0;
+  };
+  /// A store-forward message that has yet to cross the network.
+  struct Posted {
+    Time start;
+    Time sent;
+    Time reached;             ///< The end of its last hop so far.
+    std::uint64_t order = 0;  ///< As TransferOrder. The low half is its lane.
+    std::uint32_t op = 0;
+    std::uint32_t first_hop = 0;
+    std::uint32_t hops = 0;
+  };
+  struct LinkRequest {
+    Time time;
+    std::uint64_t order = 0;
+    Crossing crossing;
+    std::uint32_t link = 0;
+    std::uint32_t message = 0;
   };
   struct MemberState {
     Time end;
@@ -70,9 +89,15 @@ class RunAhead {
   void advance(std::uint32_t lane);
   bool take(const plan::Op& op, Time& time);
   void produce(std::uint32_t counter, Time due);
-  Crossing transfer(std::uint32_t lane, std::uint32_t op, Time start);
-  Crossing store_and_forward(std::uint32_t lane, std::uint32_t op, Time start);
+  void announce(const plan::Op& transfer, Time start, Crossing crossing);
+  Crossing cross_alone(std::uint32_t op, Time start);
   void end_lane(std::uint32_t member, Time time);
+
+  // In forward_ahead.cpp.
+  void post(std::uint32_t lane, std::uint32_t op, Time start);
+  void forward_posted();
+  bool forward_over(std::uint32_t hop);
+  void serve(LinkRequest& request, std::uint32_t hop);
 
   // In period_skip.cpp.
   [[nodiscard]] std::int64_t passes_to_spare() const;
@@ -93,8 +118,10 @@ class RunAhead {
   std::vector<MemberState> members_;
   std::vector<std::uint32_t> runnable_;
   std::vector<std::uint32_t> paused_;  ///< At the end of a pass, with more to come.
+  std::vector<Posted> posted_;
+  std::vector<LinkRequest> requests_;
+  LinkLines lines_;
   Time last_arrival_;
-  Time last_arrival_in_sweep_;
   bool gave_up_ = false;
 
   std::uint64_t sweep_ = 0;

@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <utility>
 #include <vector>
 
 #include "model/side_by_side.h"
+#include "network/link_lines.h"
 #include "network/models.h"
 
 namespace rankcast {
@@ -13,7 +13,7 @@ namespace {
 class StoreForwardNetwork final : public Network {
  public:
   StoreForwardNetwork(const NetworkParts& parts, bool whole_nanoseconds)
-      : parts_(parts), timer_(whole_nanoseconds), links_(parts.cluster.links.size()) {}
+      : parts_(parts), timer_(whole_nanoseconds), free_at_(parts.cluster.links.size()) {}
 
   void start(const TransferRequest& request) override {
     if (request.id >= messages_.size()) {
@@ -40,27 +40,10 @@ class StoreForwardNetwork final : public Network {
   }
 
   void decide() override {
-    // A counting sort by link, since order matters only between arrivals at the same one.
-    for (const Arrival& arrival : arrivals_) {
-      if (links_[arrival.link.index()].arrivals++ == 0) {
-        visited_links_.push_back(arrival.link);
-      }
-    }
-    std::uint32_t total = 0;
-    for (const LinkId link : visited_links_) {
-      total += std::exchange(links_[link.index()].arrivals, total);
-    }
-    by_link_.resize(total);
-    for (std::uint32_t i = 0; i < total; ++i) {
-      by_link_[links_[arrivals_[i].link.index()].arrivals++] = i;
-    }
-    std::uint32_t first = 0;
-    for (const LinkId link : visited_links_) {
-      const std::uint32_t end = std::exchange(links_[link.index()].arrivals, 0);
-      serve_line(link, std::span(by_link_).subspan(first, end - first));
-      first = end;
-    }
-    visited_links_.clear();
+    lines_.serve_in_order(
+        arrivals_.size(), [&](std::uint32_t i) { return arrivals_[i].link.index(); },
+        [&](std::uint32_t a, std::uint32_t b) { return arrivals_[a].order < arrivals_[b].order; },
+        [&](std::uint32_t, std::uint32_t i) { serve(arrivals_[i]); });
     arrivals_.clear();
   }
 
@@ -74,7 +57,7 @@ class StoreForwardNetwork final : public Network {
 
   void reset_links(std::span<const LinkId> links) override {
     for (const LinkId link : links) {
-      links_[link.index()].free_at = Time();
+      free_at_[link.index()] = Time();
     }
   }
 
@@ -93,10 +76,6 @@ class StoreForwardNetwork final : public Network {
     LinkId link;
     std::uint32_t message = 0;
     Crossing crossing;
-  };
-  struct LinkState {
-    Time free_at;
-    std::uint32_t arrivals = 0;  ///< Only during decide().
   };
 
   /// Returns false if the stage takes no time.
@@ -123,27 +102,18 @@ class StoreForwardNetwork final : public Network {
     return {std::max(a.sent, b.sent), std::max(a.arrived, b.arrived)};
   }
 
-  void serve_line(LinkId link, std::span<std::uint32_t> line) {
-    const auto earlier = [&](std::uint32_t a, std::uint32_t b) {
-      return arrivals_[a].order < arrivals_[b].order;
-    };
-    if (!std::is_sorted(line.begin(), line.end(), earlier)) {
-      std::stable_sort(line.begin(), line.end(), earlier);
+  void serve(const Arrival& arrival) {
+    Time& free_at = free_at_[arrival.link.index()];
+    const Time start = std::max(parts_.clock.now, free_at);
+    free_at = start + arrival.crossing.sent;
+    if (parts_.meter.enabled()) {
+      parts_.meter.carry(start, free_at, {&arrival.link, 1},
+                         parts_.cluster.links[arrival.link.index()].bandwidth);
     }
-    Time& free_at = links_[link.index()].free_at;
-    for (const std::uint32_t index : line) {
-      const Arrival& arrival = arrivals_[index];
-      const Time start = std::max(parts_.clock.now, free_at);
-      free_at = start + arrival.crossing.sent;
-      if (parts_.meter.enabled()) {
-        parts_.meter.carry(start, free_at, {&link, 1},
-                           parts_.cluster.links[link.index()].bandwidth);
-      }
-      Message& message = messages_[arrival.message];
-      message.stage_end = later_of(message.stage_end, {free_at, start + arrival.crossing.arrived});
-      if (--message.unserved_links == 0) {
-        end_stage(message);
-      }
+    Message& message = messages_[arrival.message];
+    message.stage_end = later_of(message.stage_end, {free_at, start + arrival.crossing.arrived});
+    if (--message.unserved_links == 0) {
+      end_stage(message);
     }
   }
 
@@ -171,12 +141,11 @@ class StoreForwardNetwork final : public Network {
 
   NetworkParts parts_;
   CrossingTimer timer_;
-  std::vector<LinkState> links_;
+  std::vector<Time> free_at_;
   std::vector<Message> messages_;
   std::vector<Arrival> arrivals_;
   std::vector<Arrival> suspended_;
-  std::vector<LinkId> visited_links_;
-  std::vector<std::uint32_t> by_link_;
+  LinkLines lines_;
 };
 
 }  // namespace

@@ -140,13 +140,14 @@ class RandomSchedule {
     }
   }
 
-  /// All send to member 0, which takes their messages at once or one by one.
+  /// All send to member 0, or it pulls from them. It takes the messages at once or one by one.
   void add_gather(std::uint32_t lane) {
     const std::uint32_t counter = add_counters(0);
     const auto kind = use_switch_ && random_.chance(0.3) ? plan::PathKind::switch_reduce
                                                          : plan::PathKind::unicast;
+    const bool pulls = random_.chance(0.3);
     for (std::uint32_t member = 0; member < members_; ++member) {
-      ops_[member * lanes_ + lane].push_back(
+      ops_[(pulls ? 0 : member) * lanes_ + lane].push_back(
           {.kind = OpKind::transfer,
            .blocks = random_.chance(0.5),
            .counter = counter,
