@@ -6,14 +6,16 @@
 #include <string>
 #include <vector>
 
+#include "rankcast/analysis.h"
 #include "rankcast/error.h"
 #include "rankcast/inputs.h"
 #include "rankcast/options.h"
 #include "rankcast/training.h"
+#include "rankcast/outputs.h"
 
 namespace rankcast {
 
-struct RunOptions : SimulationOptions {
+struct RunOptions : SimulationOptions, OutputOptions {
   std::string remote_memory;  ///< The path of ASTRA-sim's remote-memory file.
   std::string algorithm;      ///< A built-in algorithm for every collective that no plan fits.
   std::string compute;        ///< "recorded" or "roofline".
@@ -61,6 +63,8 @@ struct RunResult {
   std::uint32_t slowest_rank = 0;  ///< The lowest rank that finishes last.
   std::vector<RankResult> ranks;
   std::optional<TrainingResult> training;  ///< Of a generated step.
+  Analysis analysis;
+  std::string report_html;  ///< If keep_report was set.
   std::vector<UsedPlan> plans;
   std::vector<SkippedPlan> unused_plans;
   /// The work that the fast engine did, and the hits of its shortcuts.

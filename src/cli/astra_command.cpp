@@ -9,6 +9,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/input_flags.h"
+#include "cli/output_flags.h"
 #include "rankcast/astra.h"
 
 namespace rankcast::cli {
@@ -73,6 +74,10 @@ AstraOptions astra_options(const Arguments& arguments) {
   constexpr double any = std::numeric_limits<double>::max();
   AstraOptions options;
   read_simulation_flags(arguments, options);
+  read_output_flags(arguments, options);
+  if (options.free_network.empty() && options.report.empty() && !arguments.has("--json")) {
+    options.free_network = "never";  // ASTRA-sim's own output has no place for it.
+  }
   options.remote_memory = arguments.text("--remote-memory-configuration");
   options.congestion_aware = arguments.has("--congestion-aware");
   options.queues_per_dimension =
@@ -113,7 +118,8 @@ Command astra_command() {
           "A warning names each of ASTRA-sim's modelling flaws that the result rests on. "
           "Links named AstraSim_Analytical_Congestion_Unaware and "
           "AstraSim_Analytical_Congestion_Aware run this command.",
-      .parameters = astra_flags() + flags_shared_with_run() + std::vector{json_option()},
+      .parameters =
+          astra_flags() + flags_shared_with_run() + output_flags() + std::vector{json_option()},
       .examples = {{"rankcast astra --workload-configuration=w --system-configuration=system.json "
                     "--network-configuration=network.yml",
                     "Reproduce a run of the congestion-unaware back end."}},

@@ -4,7 +4,9 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/input_flags.h"
+#include "cli/output_flags.h"
 #include "rankcast/bench.h"
+#include "rankcast/reports.h"
 
 namespace rankcast::cli {
 namespace {
@@ -12,6 +14,7 @@ namespace {
 int bench_collective(const Arguments& arguments) {
   constexpr std::int64_t any = std::numeric_limits<std::int32_t>::max();
   ResultOutput output(arguments);
+  ReportOutput report(arguments);
   ProgressLine progress;
   BenchOptions options;
   read_simulation_flags(arguments, options);
@@ -27,6 +30,7 @@ int bench_collective(const Arguments& arguments) {
   options.root = arguments.integer("--root", 0, any).value_or(0);
   const BenchResult result = bench(arguments.text("COLLECTIVE"), options);
   progress.erase();
+  report.deliver(result);
   output.deliver(result);
   return 0;
 }
@@ -52,7 +56,7 @@ Command bench_command() {
       .summary = "Time one collective over a range of sizes, as nccl-tests does",
       .details =
           "Several plans and algorithms are shown side by side, with the winner at each size.",
-      .parameters = own + simulation_flags() + std::vector{json_option()},
+      .parameters = own + simulation_flags() + std::vector{json_option(), report_option()},
       .examples = {{"rankcast bench all_reduce --cluster dgx-h100:nodes=4 -b 1M -e 1G",
                     "Time the default algorithm on 32 GPUs."},
                    {"rankcast bench all_gather --cluster ring:8 -b 1K -e 1G -f 4 --plan mine.xml "

@@ -14,6 +14,8 @@ Command root_command() {
   };
   std::vector<Command>& commands = root.subcommands;
   commands.push_back(run_command());
+  commands.push_back(diff_command());
+  commands.push_back(timeline_command());
   commands.push_back(bench_command());
   commands.push_back(astra_command());
   commands.push_back(cluster_command());

@@ -13,6 +13,8 @@ Command root_command();
 
 Command run_command();
 Command bench_command();
+Command diff_command();
+Command timeline_command();
 Command astra_command();
 Command cluster_command();
 

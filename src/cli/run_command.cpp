@@ -1,6 +1,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/input_flags.h"
+#include "cli/output_flags.h"
 #include "rankcast/run.h"
 
 namespace rankcast::cli {
@@ -10,6 +11,7 @@ int forecast_workload(const Arguments& arguments) {
   ResultOutput output(arguments);
   ProgressLine progress;
   RunOptions options = run_options(arguments);
+  read_output_flags(arguments, options);
   show_progress(options, progress);
   const RunResult result = run({arguments.text("WORKLOAD"), workload_options(arguments)}, options);
   progress.erase();
@@ -23,11 +25,13 @@ Command run_command() {
   return {
       .name = "run",
       .summary = "Forecast a workload on a cluster",
-      .parameters = workload_flags() + run_flags() + std::vector{json_option()},
+      .parameters = workload_flags() + run_flags() + output_flags() + std::vector{json_option()},
       .examples = {{"rankcast run traces/step",
                     "Forecast traces/step.0.et, traces/step.1.et, ... on enough DGX H100 nodes."},
                    {"rankcast run step.json --cluster dgx-a100:nics=4 --json result.json",
                     "Try fewer network cards, and keep the result."},
+                   {"rankcast run step.json --report step.html --timeline step.pftrace",
+                    "See where the time goes."},
                    {"rankcast run w --cluster network.yml --system system.json",
                     "Use the files of an ASTRA-sim study."},
                    {"rankcast run profile/ --replay --comm-scale 0.5",

@@ -1,1 +1,1 @@
-rankcast_module(record USES base io workload plan cluster LIBRARIES tsl::robin_map)
+rankcast_module(record USES base io workload plan cluster model LIBRARIES tsl::robin_map)

@@ -110,8 +110,7 @@ class Analyser::State {
     CollectiveRow& row = rows_[event.group.index()][index];
     if (row.sums.count++ == 0 || row.last_schedule != event.schedule) {
       row.last_schedule = event.schedule;
-      row.sums.algorithms.insert(event.schedule != nullptr ? event.schedule->algorithm
-                                                           : "replayed");
+      row.sums.algorithms.emplace(algorithm_of(event));
     }
     row.sums.bytes += whole_buffer(node.collective, node.bytes.value_or(Bytes()), members).count();
     row.sums.waiting += note_arrivals(event).count();

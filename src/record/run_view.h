@@ -2,24 +2,26 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/ids.h"
 #include "cluster/cluster.h"
+#include "model/job.h"
 #include "record/observer.h"
 #include "workload/workload.h"
 
 namespace rankcast {
 
-/// What observers need to know of a run besides its events. Groups may be added while it runs.
+/// What observers need to know of a run besides its events. Its owner may add groups and renew
+/// `jobs` while it runs.
 struct RunView {
   const Cluster& cluster;
   const std::vector<Group>& groups;
+  std::span<const Job> jobs;  ///< By JobId.
   std::size_t ranks = 0;
-  /// The rank in a job's peer slot.
-  std::function<Rank(JobId job, std::uint32_t slot)> peer_of;
 
   /// Its number, if it has no name.
   [[nodiscard]] std::string group_name(GroupId group) const;
@@ -32,6 +34,10 @@ constexpr std::uint64_t key_of(NodeRef node) {
 }
 
 constexpr std::uint64_t key_of(const NodeEvent& event) { return key_of({event.job, event.index}); }
+
+inline std::string_view algorithm_of(const CollectiveStart& event) {
+  return event.schedule != nullptr ? std::string_view(event.schedule->algorithm) : "replayed";
+}
 
 /// Spreads keys over a table whose size is a power of two.
 struct KeyHash {

@@ -74,10 +74,20 @@ void Slicer::on_nodes(std::span<const NodeEvent> events) {
     const auto open =
         open_.try_emplace(key_of(event), OpenNode{.node = event.node, .reached = event.time}).first;
     if (event.phase == NodePhase::started) {
-      open->second.start = event.time;
+      start(event, open->second);
     } else if (event.phase == NodePhase::finished) {
       finish(event, open->second);
       open_.erase(open);
+    }
+  }
+}
+
+void Slicer::start(const NodeEvent& event, OpenNode& open) {
+  open.start = event.time;
+  if (event.kind == NodeKind::collective) {
+    open.group = run_.jobs[event.job.index()].groups[event.node->slot];
+    if (filter_.kinds.plan_step) {
+      newest_collective_[event.rank] = open;
     }
   }
 }
@@ -89,10 +99,10 @@ void Slicer::finish(const NodeEvent& event, const OpenNode& open) {
   slice.end = event.time;
   slice.flow = open.flow;
   if (event.kind == NodeKind::send || event.kind == NodeKind::receive) {
-    slice.peer = run_.peer_of(event.job, event.node->slot);
+    slice.peer = run_.jobs[event.job.index()].peers[event.node->slot];
   }
-  if (event.kind == NodeKind::receive && slice.flow == 0) {
-    slice.flow = claim_message({slice.peer, event.rank, event.node->tag});
+  if (event.kind == NodeKind::receive) {
+    slice.flow = claim_message(event, slice.peer);
   }
   if (filter_.has(slice.rank) && filter_.kinds.has(slice.kind) &&
       filter_.overlaps(slice.reached, slice.end)) {
@@ -105,18 +115,19 @@ void Slicer::describe_collective(const OpenNode& open, Slice& slice) {
   if (open.group.valid()) {
     communicator_ = run_.group_name(open.group);
     slice.communicator = communicator_;
-    slice.algorithm =
-        open.schedule != nullptr ? std::string_view(open.schedule->algorithm) : "replayed";
+    slice.algorithm = open.algorithm;
   }
 }
 
-std::uint64_t Slicer::claim_message(const Channel& channel) {
-  const auto waiting = unclaimed_.find(channel);
+std::uint64_t Slicer::claim_message(const NodeEvent& receive, Rank sender) {
+  if (const auto known = flow_of_receive_.extract(key_of(receive))) {
+    return known.mapped();
+  }
+  const auto waiting = unclaimed_.find({sender, receive.rank, receive.node->tag});
   if (waiting == unclaimed_.end()) {
     return 0;
   }
-  const std::uint64_t flow = waiting->second.front();
-  waiting->second.pop_front();
+  const std::uint64_t flow = waiting->second.extract(waiting->second.begin()).mapped();
   if (waiting->second.empty()) {
     unclaimed_.erase(waiting);
   }
@@ -130,8 +141,7 @@ void Slicer::on_collective_start(const CollectiveStart& event) {
     if (open == open_.end()) {
       continue;
     }
-    open->second.group = event.group;
-    open->second.schedule = event.schedule;
+    open->second.algorithm = algorithm_of(event);
     open->second.flow = flow;
     if (filter_.kinds.plan_step) {
       collectives_[event.serial][event.members[member]] = open->second;
@@ -152,10 +162,20 @@ void Slicer::on_message(const MessageEvent& event) {
     return;
   }
   if (event.receive.job.valid()) {
-    open_.at(key_of(event.receive)).flow = flow;
+    flow_of_receive_[key_of(event.receive)] = flow;
   } else {
-    unclaimed_[{event.from, event.to, send->second.node->tag}].push_back(flow);
+    unclaimed_[{event.from, event.to, send->second.node->tag}][send->first] = flow;
   }
+}
+
+/// A step may precede its collective's announcement, without rendezvous, or arrive after its end.
+const Slicer::OpenNode& Slicer::collective_of(const PlanStepEvent& event) const {
+  if (const auto members = collectives_.find(event.serial); members != collectives_.end()) {
+    if (const auto open = members->second.find(event.rank); open != members->second.end()) {
+      return open->second;
+    }
+  }
+  return newest_collective_.at(event.rank);
 }
 
 void Slicer::on_plan_step(const PlanStepEvent& event) {
@@ -169,15 +189,10 @@ void Slicer::on_plan_step(const PlanStepEvent& event) {
   }
   --plan_steps_left_;
 
-  Slice slice{.rank = event.rank};
-  // Without rendezvous a member's first steps come before its collective is announced.
-  if (const auto members = collectives_.find(event.serial); members != collectives_.end()) {
-    if (const auto open = members->second.find(event.rank); open != members->second.end()) {
-      slice = slice_of(*open->second.node, event.rank);
-      slice.flow = open->second.flow;
-      describe_collective(open->second, slice);
-    }
-  }
+  const OpenNode& collective = collective_of(event);
+  Slice slice = slice_of(*collective.node, event.rank);
+  slice.flow = collective.flow;
+  describe_collective(collective, slice);
   std::tie(slice.kind, slice.name) = describe_op(event.kind);
   slice.reached = event.start;
   slice.start = event.start;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <map>
 #include <string>
 #include <tuple>
@@ -45,15 +44,17 @@ class Slicer final : public Observer {
     Time reached;
     Time start;
     GroupId group;
-    const plan::Schedule* schedule = nullptr;
+    std::string_view algorithm;
     std::uint64_t flow = 0;
   };
   /// Sender, receiver and tag.
   using Channel = std::tuple<Rank, Rank, std::int64_t>;
 
+  void start(const NodeEvent& event, OpenNode& open);
   void finish(const NodeEvent& event, const OpenNode& open);
+  [[nodiscard]] const OpenNode& collective_of(const PlanStepEvent& event) const;
   void describe_collective(const OpenNode& open, Slice& slice);
-  std::uint64_t claim_message(const Channel& channel);
+  std::uint64_t claim_message(const NodeEvent& receive, Rank sender);
   [[nodiscard]] bool touches_chosen_rank(const Link& link) const;
 
   const RunView& run_;
@@ -61,7 +62,10 @@ class Slicer final : public Observer {
   SliceSink& sink_;
   std::unordered_map<std::uint64_t, OpenNode, KeyHash> open_;
   std::unordered_map<std::uint64_t, std::map<Rank, OpenNode>> collectives_;  ///< By serial.
-  std::map<Channel, std::deque<std::uint64_t>> unclaimed_;  ///< Arrived before their receive.
+  std::unordered_map<std::uint64_t, std::uint64_t, KeyHash> flow_of_receive_;
+  /// The flows of messages that arrived before their receive was known, by the key of the send.
+  std::map<Channel, std::map<std::uint64_t, std::uint64_t>> unclaimed_;
+  std::map<Rank, OpenNode> newest_collective_;
   std::vector<LinkEvent> link_levels_;
   std::vector<bool> chosen_devices_;  ///< Empty for all.
   std::string communicator_;

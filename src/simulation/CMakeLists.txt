@@ -7,6 +7,8 @@ rankcast_module(
        cluster
        model
        record
+       report
+       timeline
        collectives
        cluster_loader
        loader

@@ -1,4 +1,5 @@
 #include "rankcast/run.h"
+#include "report/analysis_output.h"
 #include "simulation/json_document.h"
 #include "simulation/training.h"
 
@@ -48,6 +49,7 @@ std::string to_json(const RunResult& result) {
   if (result.training) {
     write_training(json, *result.training);
   }
+  report::write_analysis(json, result.analysis);
   write_plan_uses(json, result);
   json.key("counters").begin_object();
   for (const auto& [name, count] : result.counters) {

@@ -7,11 +7,12 @@
 #include "base/unit_text.h"
 #include "rankcast/run.h"
 #include "simulation/training.h"
+#include "report/analysis_output.h"
 
 namespace rankcast {
 namespace {
 
-std::string shown_ns(double nanoseconds) { return format_time(round_to_time(nanoseconds * 1e3)); }
+using report::format_nanoseconds;
 
 std::string breakdown_section(const RunResult& result) {
   const RankResult& slowest = result.ranks[result.slowest_rank];
@@ -28,8 +29,9 @@ std::string breakdown_section(const RunResult& result) {
   Table table("lrrrr");
   table.add({"", "mean of ranks", "", fmt::format("slowest: rank {}", slowest.rank), ""});
   const auto add_row = [&](const char* label, double RankResult::* field) {
-    table.add({label, shown_ns(mean(field)), share(mean(field), mean(&RankResult::finish_ns)),
-               shown_ns(slowest.*field), share(slowest.*field, slowest.finish_ns)});
+    table.add({label, format_nanoseconds(mean(field)),
+               share(mean(field), mean(&RankResult::finish_ns)), format_nanoseconds(slowest.*field),
+               share(slowest.*field, slowest.finish_ns)});
   };
   add_row("compute", &RankResult::compute_ns);
   add_row("  hiding communication", &RankResult::hidden_comm_ns);
@@ -70,12 +72,13 @@ std::string plans_section(const RunResult& result) {
 }  // namespace
 
 std::string summary(const RunResult& result) {
-  std::string text =
-      fmt::format("Workload   {} ({})\nCluster    {} ({}, {} network model)\nStep time  {}\n",
-                  result.workload, counted(result.ranks.size(), "rank"), result.cluster,
-                  counted(result.gpus, "GPU"), result.network_model, shown_ns(result.finish_ns));
+  std::string text = fmt::format(
+      "Workload   {} ({})\nCluster    {} ({}, {} network model)\nStep time  {}\n", result.workload,
+      counted(result.ranks.size(), "rank"), result.cluster, counted(result.gpus, "GPU"),
+      result.network_model, format_nanoseconds(result.finish_ns));
   text += result.training ? training_lines(*result.training) : "";
   text += result.ranks.empty() ? "" : breakdown_section(result);
+  text += report::analysis_summary(result.analysis, result.finish_ns);
   text += plans_section(result);
   return text;
 }

@@ -3,6 +3,8 @@
 #include "record/accounting.h"
 #include "record/fan_out.h"
 #include "simulation/effort.h"
+#include "simulation/free_network.h"
+#include "simulation/recorder.h"
 #include "simulation/scenario.h"
 
 namespace rankcast {
@@ -53,18 +55,28 @@ RunResult simulate(const Simulation& simulation, const RunOptions& options, Warn
                    .engine = uses_reference_engine(options) ? "reference" : "fast"};
   check_effort(simulation, options);
 
-  Accounting accounting(simulation.workload.ranks.size());
+  const bool runs_twice = wants_free_network(simulation, options);
+  const RunView view{simulation.cluster, simulation.workload.groups, simulation.jobs,
+                     simulation.workload.ranks.size()};
+  Recorder recorder(view, options, !uses_reference_engine(options), warnings);
+  Accounting accounting(view.ranks);
   FanOut observers;
   observers.add(accounting);
+  recorder.add_observers(observers);
   if (extras.observer != nullptr) {
     observers.add(*extras.observer);
   }
   result.counters = execute(simulation, options, observers);
 
   fill_rank_results(result, accounting);
+  result.analysis = recorder.analyse();
+  if (const auto free = runs_twice ? free_network_finish(simulation, options) : std::nullopt) {
+    result.analysis.free_network_ns = to_nanoseconds(*free);
+  }
   if (extras.complete) {
     extras.complete(result);
   }
+  result.report_html = recorder.write(result.workload, accounting, result.analysis);
   result.warnings = warnings.messages();
   return result;
 }

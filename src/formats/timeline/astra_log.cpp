@@ -1,7 +1,6 @@
 #include "formats/timeline/astra_log.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -12,6 +11,7 @@
 
 #include "base/text.h"
 #include "io/input_file.h"
+#include "io/paths.h"
 
 namespace rankcast {
 namespace {
@@ -157,7 +157,7 @@ std::vector<std::string> rotated_parts(const std::string& path) {
   std::vector<std::string> parts;
   while (path.ends_with(".log")) {
     std::string part = fmt::format("{}.{}.log", path.substr(0, path.size() - 4), parts.size() + 1);
-    if (access(part.c_str(), F_OK) != 0) {
+    if (!path_exists(part)) {
       break;
     }
     parts.insert(parts.begin(), std::move(part));

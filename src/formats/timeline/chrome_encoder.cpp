@@ -72,11 +72,7 @@ class ChromeEncoder final : public TraceEncoder {
   void finish(std::span<const std::string> notes) override {
     out_ = "\n],\"otherData\":";
     JsonWriter json(out_, 0);
-    json.begin_object().key("format").integer(1).key("notes").begin_array();
-    for (const std::string& note : notes) {
-      json.text(note);
-    }
-    json.end_array().end_object();
+    json.begin_object().key("format").integer(1).key("notes").texts(notes).end_object();
     file_.write(out_ + "}\n");
   }
 

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <simdjson.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <vector>
@@ -11,6 +10,7 @@
 #include "formats/timeline/astra_log.h"
 #include "formats/timeline/log_row.h"
 #include "io/input_file.h"
+#include "io/paths.h"
 
 namespace rankcast {
 namespace {
@@ -112,8 +112,8 @@ void read_json_lines_log(std::string_view content, std::size_t offset, LogRow& r
 }  // namespace
 
 void read_log(const std::string& path, SliceSink& sink, Warnings& warnings) {
-  if (const std::string inside = path + "/log.log"; access(inside.c_str(), F_OK) == 0) {
-    read_log(inside, sink, warnings);
+  if (is_folder(path)) {
+    read_log(path_in(path, "log.log"), sink, warnings);
     return;
   }
   const std::string file = read_text_file(path);

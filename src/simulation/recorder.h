@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/error.h"
+#include "rankcast/analysis.h"
+#include "rankcast/outputs.h"
+#include "record/accounting.h"
+#include "record/fan_out.h"
+#include "record/run_view.h"
+
+namespace rankcast {
+
+/// Watches a run for its analysis, and for the log, timeline and report that the options ask for.
+class Recorder {
+ public:
+  /// Opens the files, so that a bad path is refused before the run. The view must outlive it, and
+  /// holds the jobs that are known so far. The reference engine has no `plan_steps_and_rates`.
+  Recorder(const RunView& run, const OutputOptions& options, bool plan_steps_and_rates,
+           Warnings& warnings);
+  ~Recorder();
+
+  void add_observers(FanOut& observers);
+
+  /// Once the run has ended.
+  [[nodiscard]] Analysis analyse();
+  /// After analyse(). Returns the report's HTML, if OutputOptions::keep_report is set.
+  std::string write(const std::string& title, const Accounting& accounting,
+                    const Analysis& analysis);
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace rankcast
