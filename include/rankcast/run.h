@@ -10,8 +10,8 @@
 #include "rankcast/error.h"
 #include "rankcast/inputs.h"
 #include "rankcast/options.h"
-#include "rankcast/training.h"
 #include "rankcast/outputs.h"
+#include "rankcast/training.h"
 
 namespace rankcast {
 

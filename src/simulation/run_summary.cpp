@@ -6,8 +6,8 @@
 #include "base/text.h"
 #include "base/unit_text.h"
 #include "rankcast/run.h"
-#include "simulation/training.h"
 #include "report/analysis_output.h"
+#include "simulation/training.h"
 
 namespace rankcast {
 namespace {
