@@ -1,0 +1,30 @@
+"""Real profiles and text workloads."""
+
+import pytest
+
+MEASURED_MS = {"raw_megatron_tp8": 633.7, "raw_dlrm_8rank": 20.8}
+
+
+@pytest.mark.parametrize("case", MEASURED_MS)
+def test_a_replay_matches_the_measured_span(rankcast, corpus, case):
+    folder = corpus / "data/traces" / case
+    replayed = rankcast.json("run", folder, "--replay")
+    assert replayed["finish_ns"] / 1e6 == pytest.approx(MEASURED_MS[case], rel=0.01)
+    assert any("inferred from timestamps" in warning for warning in replayed["warnings"])
+
+    slowed = rankcast.json("run", folder, "--replay", "--comm-scale", 100)
+    assert slowed["finish_ns"] > 1.5 * replayed["finish_ns"]
+    simulated = rankcast.json("run", folder, "--cluster", "ring:8,bandwidth=100MB/s")
+    assert simulated["finish_ns"] > 1.5 * replayed["finish_ns"]
+    assert {plan["ranks"] for plan in simulated["plans"]} == {8}
+
+
+def test_text_workloads_run(rankcast, corpus):
+    paths = sorted((corpus / "data/traces").glob("text_*/*.txt"))
+    assert paths
+    for path in paths:
+        if path.name.startswith("L65B-M1-C05"):
+            assert "839 rows and has 33" in rankcast("run", path, "--ranks", 16, status=2).stderr
+        else:
+            ranks = 384 if path.name == "workload_analytical.txt" else 16
+            assert rankcast.json("run", path, "--ranks", ranks)["finish_ns"] > 0

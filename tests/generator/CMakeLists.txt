@@ -1,0 +1,1 @@
+rankcast_test(generator USES base workload model generator)
