@@ -17,6 +17,8 @@ Command root_command() {
   commands.push_back(diff_command());
   commands.push_back(timeline_command());
   commands.push_back(bench_command());
+  commands.push_back(check_command());
+  commands.push_back(convert_command());
   commands.push_back(astra_command());
   commands.push_back(cluster_command());
   return root;

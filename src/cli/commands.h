@@ -15,6 +15,8 @@ Command run_command();
 Command bench_command();
 Command diff_command();
 Command timeline_command();
+Command check_command();
+Command convert_command();
 Command astra_command();
 Command cluster_command();
 

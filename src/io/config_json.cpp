@@ -63,36 +63,28 @@ class TokenFollower {
   std::size_t line_start_ = 0;
 };
 
-class JsonEvents final : public nlohmann::json::json_sax_t {
+/// Keeps nothing, and explains the first syntax error.
+class JsonSyntax : public nlohmann::json::json_sax_t {
  public:
-  JsonEvents(std::string_view content, const std::string& path)
-      : content_(content), path_(path), tokens_(content, path), builder_(path) {}
-  Config take() { return builder_.take(); }
+  JsonSyntax(std::string_view content, std::string path) : content_(content), path_(std::move(path)) {}
 
-  bool null() override {
-    tokens_.next();
-    builder_.add({.place = tokens_.place()});
-    return true;
+  void parse() {
+    nlohmann::json::sax_parse(content_, this, nlohmann::json::input_format_t::json, /*strict=*/true,
+                              /*ignore_comments=*/true);
   }
-  bool boolean(bool /*value*/) override { return add(tokens_.next()); }
-  bool number_integer(number_integer_t value) override { return add_parsed(std::to_string(value)); }
-  bool number_unsigned(number_unsigned_t value) override {
-    return add_parsed(std::to_string(value));
-  }
-  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override {
-    return add(tokens_.next());
-  }
-  bool string(string_t& value) override { return add_parsed(value); }
+
+  bool null() override { return true; }
+  bool boolean(bool /*value*/) override { return true; }
+  bool number_integer(number_integer_t /*value*/) override { return true; }
+  bool number_unsigned(number_unsigned_t /*value*/) override { return true; }
+  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override { return true; }
+  bool string(string_t& /*value*/) override { return true; }
   bool binary(binary_t& /*value*/) override { return false; }
-  bool key(string_t& name) override {
-    tokens_.next();
-    builder_.key(name, tokens_.place());
-    return true;
-  }
-  bool start_object(std::size_t /*size*/) override { return open(Config::Shape::map); }
-  bool start_array(std::size_t /*size*/) override { return open(Config::Shape::list); }
-  bool end_object() override { return close(); }
-  bool end_array() override { return close(); }
+  bool key(string_t& /*name*/) override { return true; }
+  bool start_object(std::size_t /*size*/) override { return true; }
+  bool start_array(std::size_t /*size*/) override { return true; }
+  bool end_object() override { return true; }
+  bool end_array() override { return true; }
 
   bool parse_error(std::size_t position, const std::string& /*token*/,
                    const nlohmann::json::exception& error) override {
@@ -110,6 +102,41 @@ class JsonEvents final : public nlohmann::json::json_sax_t {
            fmt::format("invalid JSON: {:.120}", reason.substr(0, reason.find("; last read"))),
            "check the commas, brackets and double quotes here");
   }
+
+ private:
+  std::string_view content_;
+  std::string path_;
+};
+
+class JsonEvents final : public JsonSyntax {
+ public:
+  JsonEvents(std::string_view content, const std::string& path)
+      : JsonSyntax(content, path), tokens_(content, path), builder_(path) {}
+  Config take() { return builder_.take(); }
+
+  bool null() override {
+    tokens_.next();
+    builder_.add({.place = tokens_.place()});
+    return true;
+  }
+  bool boolean(bool /*value*/) override { return add(tokens_.next()); }
+  bool number_integer(number_integer_t value) override { return add_parsed(std::to_string(value)); }
+  bool number_unsigned(number_unsigned_t value) override {
+    return add_parsed(std::to_string(value));
+  }
+  bool number_float(number_float_t /*value*/, const string_t& /*text*/) override {
+    return add(tokens_.next());
+  }
+  bool string(string_t& value) override { return add_parsed(value); }
+  bool key(string_t& name) override {
+    tokens_.next();
+    builder_.key(name, tokens_.place());
+    return true;
+  }
+  bool start_object(std::size_t /*size*/) override { return open(Config::Shape::map); }
+  bool start_array(std::size_t /*size*/) override { return open(Config::Shape::list); }
+  bool end_object() override { return close(); }
+  bool end_array() override { return close(); }
 
  private:
   bool add(std::string_view text) {
@@ -132,8 +159,6 @@ class JsonEvents final : public nlohmann::json::json_sax_t {
     return true;
   }
 
-  std::string_view content_;
-  std::string path_;
   TokenFollower tokens_;
   ConfigBuilder builder_;
 };
@@ -147,9 +172,12 @@ Config parse_json(std::string_view content, const std::string& path) {
     refuse(path, "the file is empty", "write a JSON document into it");
   }
   JsonEvents events(text, path);
-  nlohmann::json::sax_parse(text, &events, nlohmann::json::input_format_t::json, /*strict=*/true,
-                            /*ignore_comments=*/true);
+  events.parse();
   return events.take();
+}
+
+void check_json_syntax(std::string_view content, const std::string& path) {
+  JsonSyntax(content, path).parse();
 }
 
 Config read_json(const std::string& path) {

@@ -56,7 +56,13 @@ void append_json_string(std::string& out, std::string_view text) {
 }
 
 JsonWriter::JsonWriter(std::string& out, int indented_depth)
-    : out_(out), indented_depth_(indented_depth) {}
+    : out_(out), indented_depth_(indented_depth), has_blanks_(indented_depth > 0) {}
+
+JsonWriter JsonWriter::on_one_line(std::string& out) {
+  JsonWriter writer(out, 0);
+  writer.has_blanks_ = true;
+  return writer;
+}
 
 void JsonWriter::separate() {
   if (after_key_ || has_items_.empty()) {
@@ -69,7 +75,7 @@ void JsonWriter::separate() {
     out_ += follows ? ",\n" : "\n";
     out_.append(2 * has_items_.size(), ' ');
   } else if (follows) {
-    out_ += indented_depth_ > 0 ? ", " : ",";
+    out_ += has_blanks_ ? ", " : ",";
   }
 }
 
@@ -98,7 +104,7 @@ JsonWriter& JsonWriter::end_array() { return close(']'); }
 
 JsonWriter& JsonWriter::key(std::string_view name) {
   text(name);
-  out_ += indented_depth_ > 0 ? ": " : ":";
+  out_ += has_blanks_ ? ": " : ":";
   after_key_ = true;
   return *this;
 }
@@ -149,9 +155,11 @@ JsonWriter& JsonWriter::boolean(bool value) {
   return *this;
 }
 
-JsonWriter& JsonWriter::null() {
+JsonWriter& JsonWriter::null() { return raw("null"); }
+
+JsonWriter& JsonWriter::raw(std::string_view json) {
   separate();
-  out_ += "null";
+  out_ += json;
   return *this;
 }
 

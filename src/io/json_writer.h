@@ -18,6 +18,8 @@ class JsonWriter {
  public:
   /// Containers nested deeper than `indented_depth` stay on one line.
   explicit JsonWriter(std::string& out, int indented_depth = 2);
+  /// With a blank after each comma and colon.
+  static JsonWriter on_one_line(std::string& out);
 
   JsonWriter& begin_object();
   JsonWriter& end_object();
@@ -33,6 +35,8 @@ class JsonWriter {
   JsonWriter& number(double value);
   JsonWriter& boolean(bool value);
   JsonWriter& null();
+  /// A value that is JSON already.
+  JsonWriter& raw(std::string_view json);
   /// Exact decimal nanoseconds: 1500 ps is 1.5.
   JsonWriter& nanoseconds(Time value);
 
@@ -43,6 +47,7 @@ class JsonWriter {
 
   std::string& out_;
   int indented_depth_;
+  bool has_blanks_;
   std::vector<bool> has_items_;
   bool after_key_ = false;
 };

@@ -1,6 +1,7 @@
 #include "loader/detect.h"
 
 #include <algorithm>
+#include <cstring>
 #include <string_view>
 
 #include "base/text.h"
@@ -19,6 +20,11 @@ bool is_binary(std::string_view content, std::string_view path) {
   });
 }
 
+/// Much faster than find() where the first letter is common.
+bool holds(std::string_view text, std::string_view word) {
+  return memmem(text.data(), text.size(), word.data(), word.size()) != nullptr;
+}
+
 }  // namespace
 
 Encoding detect_encoding(std::string& content, const std::string& path) {
@@ -30,11 +36,9 @@ Encoding detect_encoding(std::string& content, const std::string& path) {
   if (!text.starts_with('{') && !text.starts_with('[') && !text.starts_with('/')) {
     return Encoding::text;
   }
-  // The profiler writes its key after the devices' properties and the process groups.
-  const std::string_view start = text.substr(0, std::size_t{1} << 16);
-  const bool is_other = start.find("\"workload_graph\"") != std::string_view::npos;
-  return !is_other && text.find("\"traceEvents\"") != std::string_view::npos ? Encoding::kineto
-                                                                             : Encoding::json;
+  // The profiler may write much else before its key. Others are spared the long search.
+  const bool is_other = holds(text.substr(0, 1 << 16), "\"workload_graph\"");
+  return !is_other && holds(text, "\"traceEvents\"") ? Encoding::kineto : Encoding::json;
 }
 
 }  // namespace rankcast

@@ -2,13 +2,16 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <utility>
 
 #include "base/text.h"
+#include "formats/chakra/exporter.h"
 #include "formats/chakra/group_file.h"
 #include "formats/chakra/importer.h"
 #include "formats/kineto/kineto.h"
 #include "formats/text_workload/text_workload.h"
+#include "formats/trace_json/reader.h"
+#include "formats/trace_json/writer.h"
 #include "io/input_file.h"
 #include "io/paths.h"
 #include "loader/detect.h"
@@ -19,107 +22,186 @@
 namespace rankcast {
 namespace {
 
-GroupTable groups_for(const RankFiles& files, const ReadOptions& options) {
-  if (!options.groups_file.empty()) {
-    return chakra::read_group_file(options.groups_file);
+/// Holds one file at a time, in memory that the next one reuses.
+class OpenTrace {
+ public:
+  void open(const std::string& path) {
+    if (path != path_) {
+      path_.clear();
+      read_file(path, content_);
+      encoding_ = detect_encoding(content_, path);
+      if (encoding_ == Encoding::json) {
+        json_.open(content_, path);
+      }
+      path_ = path;
+    }
   }
-  const std::string beside = files.folder + std::string(chakra::group_file_name);
-  return path_exists(beside) ? chakra::read_group_file(beside) : GroupTable();
+
+  [[nodiscard]] Encoding encoding() const { return encoding_; }
+  [[nodiscard]] const JsonTrace& json() const { return json_; }
+  [[nodiscard]] bool is_whole_json() const { return encoding_ == Encoding::json && json_.is_whole_workload(); }
+  [[nodiscard]] bool is_one_chakra_rank() const {
+    return encoding_ == Encoding::protobuf || (encoding_ == Encoding::json && !is_whole_json());
+  }
+
+  void add_rank_to(chakra::Importer& importer, const ReadOptions& options) {
+    const std::string path = std::exchange(path_, {});
+    if (!is_one_chakra_rank()) {
+      refuse(path, "this file is not one rank's Chakra trace, as the others are", "copy or write it again");
+    }
+    if (encoding_ == Encoding::json) {
+      json_.add_rank_to(importer, options);
+    } else {
+      importer.add_et_file(content_, path);
+    }
+  }
+
+ private:
+  std::string path_;
+  std::string content_;
+  Encoding encoding_ = Encoding::protobuf;
+  JsonTrace json_;
+};
+
+GroupTable groups_from(const std::string& path) {
+  return path.empty() ? GroupTable() : chakra::read_group_file(path);
 }
 
-void require_rank_zero(const RankFiles& files, const ReadOptions& options) {
+Workload read_chakra_ranks(const RankFiles& files, OpenTrace& trace, ReadOptions& options, Warnings& warnings) {
+  const std::string form = trace.encoding() == Encoding::json ? trace.json().form_name() : "";
+  if (!form.empty() && !files.numbered && !options.ranks) {
+    options.ranks = trace.json().stated_ranks();
+  }
   if (files.first_rank != 0 && !(options.ranks > files.first_rank)) {
-    refuse(files.paths.front(),
-           fmt::format("this is rank {}, and the file of rank 0 is missing", files.first_rank),
+    refuse(files.paths.front(), fmt::format("this is rank {}, and the file of rank 0 is missing", files.first_rank),
            "supply one file for each rank, or let this one stand for all with --ranks N");
   }
-}
-
-/// `content` holds the first file. Only one file is open, and two are in memory, at a time.
-Workload read_protobuf(const RankFiles& files, std::string& content, const ReadOptions& options,
-                       Warnings& warnings) {
-  require_rank_zero(files, options);
-  chakra::Importer importer(groups_for(files, options), options, Rank(files.first_rank), warnings);
-  for (const std::string& path : files.paths) {
-    if (&path != &files.paths.front()) {
-      read_file(path, content);
-    }
-    importer.add_et_file(content, path);
+  if (const std::string beside = files.folder + std::string(chakra::group_file_name);
+      options.groups_file.empty() && path_exists(beside)) {
+    options.groups_file = beside;
   }
-  return importer.finish();
+  chakra::Importer importer(groups_from(options.groups_file), options, Rank(files.first_rank), warnings);
+  for (const std::string& path : files.paths) {
+    trace.open(path);
+    trace.add_rank_to(importer, options);
+  }
+  Workload workload = importer.finish();
+  workload.format.insert(0, form);
+  return workload;
 }
 
 Workload read_text(const std::string& path, const ReadOptions& options, Warnings& warnings) {
   const std::string text = read_text_file(path);
   if (!is_text_workload(text)) {
-    refuse(path,
-           trim(text).empty() ? "the file is empty"
-                              : "this is not a workload: it starts with " +
-                                    quote(split(trim(text).substr(0, 200), '\n').front()),
+    const std::string_view start = trim(text).substr(0, trim(text).find('\n'));
+    refuse(path, start.empty() ? "the file is empty" : "this is not a workload: it starts with " + quote(start),
            "give a Chakra trace (.et or JSON), a Kineto profile or an ASTRA-sim text workload");
   }
   return read_text_workload(path, text, options, warnings);
 }
 
-void warn_of_unused_groups(const ReadOptions& options, Warnings& warnings) {
-  if (!options.groups_file.empty()) {
-    warnings.add(options.groups_file +
-                 " is not used, since this kind of workload has its own groups");
-  }
-}
-
-Workload read_any(const RankFiles& files, const ReadOptions& options, Warnings& warnings) {
+Workload read_files(const RankFiles& files, OpenTrace& trace, ReadOptions& options, Warnings& warnings) {
   const std::string& first = files.paths.front();
-  std::string content = read_file(first);
-  switch (detect_encoding(content, first)) {
-    case Encoding::kineto:
-      warn_of_unused_groups(options, warnings);
-      content = std::string();
-      return read_kineto(files.paths, options, warnings);
-    case Encoding::text:
-      warn_of_unused_groups(options, warnings);
-      return read_text(first, options, warnings);
-    default:
-      return read_protobuf(files, content, options, warnings);
+  trace.open(first);
+  if (trace.is_one_chakra_rank()) {
+    return read_chakra_ranks(files, trace, options, warnings);
   }
+  if (trace.encoding() != Encoding::kineto && files.paths.size() > 1) {
+    refuse(first, fmt::format("this file is not one rank's trace, though {} is beside it", files.paths[1]),
+           "name the one file to read");
+  }
+  if (trace.is_whole_json()) {
+    return trace.json().read_whole_workload(groups_from(options.groups_file), options, warnings);
+  }
+  if (!options.groups_file.empty()) {
+    warnings.add(options.groups_file + " is not used, since this kind of workload has its own groups");
+  }
+  return trace.encoding() == Encoding::kineto ? read_kineto(files.paths, options, warnings)
+                                              : read_text(first, options, warnings);
 }
 
-void fit_ranks(Workload& workload, const RankFiles& files, const ReadOptions& options,
-               Warnings& warnings) {
+void fit_ranks(Workload& workload, Rank origin, const ReadOptions& options, Warnings& warnings) {
   const std::size_t ranks = workload.ranks.size();
   if (ranks == 1 && options.ranks > 1) {
-    replicate_rank(workload, Rank(files.first_rank), *options.ranks);
+    replicate_rank(workload, origin, *options.ranks);
   } else if (options.ranks && *options.ranks != ranks) {
-    refuse("--ranks",
-           fmt::format("{} were asked for, but the workload has {}", *options.ranks, ranks),
+    refuse("--ranks", fmt::format("{} were asked for, but the workload has {}", *options.ranks, ranks),
            "leave --ranks out; it is for a text workload, or one rank's trace that stands for all");
   } else if (ranks == 1 && !options.ranks && !workload.ranks.front().groups.empty()) {
-    warnings.add(
-        "the workload has one rank, so its collectives move no data; --ranks N lets that rank "
-        "stand for N");
+    warnings.add("the workload has one rank, so its collectives move no data; --ranks N lets that rank stand for N");
   }
+}
+
+/// A number in the name of a whole workload, as in step.8.json, is no rank.
+RankFiles files_named_by(const std::string& path, OpenTrace& trace) {
+  if (path_exists(path) && !is_folder(path) && lower_case(path).find(".json", folder_of(path).size()) != std::string::npos) {
+    trace.open(path);
+    if (trace.is_whole_json()) {
+      return single_file(path);
+    }
+  }
+  return find_rank_files(path);
 }
 
 }  // namespace
 
-Workload read_workload(const std::string& path, const ReadOptions& options, Warnings& warnings) {
-  if (options.ranks && (*options.ranks == 0 || *options.ranks > max_ranks)) {
-    refuse("--ranks", fmt::format("{} is out of range", *options.ranks),
-           fmt::format("give a number from 1 to {}", max_ranks));
-  }
-  const RankFiles files = find_rank_files(path);
-  Workload workload = read_any(files, options, warnings);
-  fit_ranks(workload, files, options, warnings);
+Workload read_workload(const std::string& path, const ReadOptions& given, Warnings& warnings) {
+  ReadOptions options = given;
+  OpenTrace trace;
+  const RankFiles files = files_named_by(path, trace);
+  Workload workload = read_files(files, trace, options, warnings);
+  fit_ranks(workload, Rank(files.first_rank), options, warnings);
   if (workload.name.empty()) {
     workload.name = files.name;
   }
   return workload;
 }
 
+std::vector<Error> find_file_problems(const std::string& path, const ReadOptions& options, std::size_t most) {
+  OpenTrace trace;
+  const RankFiles files = find_rank_files(path);
+  std::vector<Error> problems;
+  for (std::size_t rank = 0; files.paths.size() > 1 && rank < files.paths.size() && problems.size() < most; ++rank) {
+    try {
+      trace.open(files.paths[rank]);
+      if (trace.is_one_chakra_rank()) {
+        Warnings ignored;
+        chakra::Importer importer({}, options, Rank(rank), ignored);
+        trace.add_rank_to(importer, options);
+      }
+    } catch (const Error& problem) {
+      problems.push_back(problem);
+    }
+  }
+  return problems;
+}
+
 Workload load_workload(const std::string& path, const ReadOptions& options, Warnings& warnings) {
   Workload workload = read_workload(path, options, warnings);
   validate(workload, warnings);
   return workload;
+}
+
+void check_workload_output(const std::string& path) {
+  const std::string name = lower_case(path.substr(folder_of(path).size()));
+  if (!(name.ends_with(".json") || name.ends_with(".et")) || name.starts_with('.')) {
+    refuse(path, "this name does not tell which format to write",
+           "give NAME.json for one JSON file, or NAME.et for NAME.0.et, NAME.1.et and so on");
+  }
+}
+
+std::string write_workload(const Workload& workload, const std::string& path) {
+  check_workload_output(path);
+  make_folder(folder_of(path));
+  if (lower_case(path).ends_with(".json")) {
+    write_json_workload(workload, path);
+    return path;
+  }
+  const std::string prefix = path.substr(0, path.rfind('.'));
+  chakra::write_et_workload(workload, prefix);
+  const std::size_t last = workload.ranks.size() - 1;
+  return fmt::format("{}.0.et{} and {}{}", prefix, last > 0 ? fmt::format(" to {}.{}.et", prefix, last) : "",
+                     folder_of(path), chakra::group_file_name);
 }
 
 }  // namespace rankcast

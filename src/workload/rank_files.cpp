@@ -208,6 +208,12 @@ class TraceFolder {
 
 }  // namespace
 
+RankFiles single_file(const std::string& path) {
+  const std::string folder = folder_of(path);
+  const TraceName name = parse_trace_name(std::string_view(path).substr(folder.size()));
+  return {.name = name.head + (name.rank ? std::to_string(*name.rank) : ""), .folder = folder, .paths = {path}};
+}
+
 RankFiles find_rank_files(const std::string& path) {
   if (path.empty()) {
     refuse("", "the workload's name is empty", "name a prefix, a folder or a file");
@@ -223,7 +229,7 @@ RankFiles find_rank_files(const std::string& path) {
   }
   if (path_exists(path)) {
     const auto series = name.rank ? TraceFolder(folder).series_of(name) : std::nullopt;
-    return series ? *series : RankFiles{.name = name.head, .folder = folder, .paths = {path}};
+    return series ? *series : single_file(path);
   }
   const TraceFolder beside(folder);
   if (const auto files = name.rank ? std::nullopt : beside.with_prefix(name)) {

@@ -19,4 +19,7 @@ struct RankFiles {
 /// with several workloads.
 RankFiles find_rank_files(const std::string& path);
 
+/// This file alone, even if its name holds a number.
+RankFiles single_file(const std::string& path);
+
 }  // namespace rankcast

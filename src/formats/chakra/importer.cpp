@@ -120,8 +120,6 @@ void Importer::report() {
       warnings_.add(fmt::format("{} (first in {})", text, first->second));
     }
   };
-  warn(Assumption::replayed,
-       "transfers without a type or size take their recorded time, whatever the cluster");
   warn(Assumption::no_peer,
        "sends and receives without a peer are run as compute nodes, for their recorded time");
   if (!has_communication_) {

@@ -7,6 +7,7 @@
 #include "formats/chakra/extensions.h"
 #include "formats/chakra/keys.h"
 #include "io/paths.h"
+#include "model/costs.h"
 #include "model/job.h"
 #include "workload/read_options.h"
 
@@ -115,11 +116,8 @@ class NodeExporter {
     auto bytes = static_cast<double>(exact_bytes);
     if (const auto& gemm = node_.gemm) {
       add(Key::gemm, pack_gemm(*gemm));
-      const double m = gemm->m, n = gemm->n, k = gemm->k, batch = gemm->batch;
-      flops = flops >= 0 ? flops : 2 * m * n * k * batch;
-      bytes = bytes >= 0 ? bytes
-                         : batch * ((m + n) * k * gemm->input_element_bytes +
-                                    m * n * gemm->output_element_bytes);
+      flops = flops >= 0 ? flops : flops_of(*gemm);
+      bytes = bytes >= 0 ? bytes : bytes_of(*gemm);
     }
     const auto whole = [&](double value) -> std::int64_t {
       return value < 0 ? -1

@@ -191,9 +191,6 @@ class NodeImporter {
       fail(fmt::format("has no {}, and no duration to replay", key_name(key)),
            fmt::format("add the attribute {}, in bytes", key_name(key)));
     }
-    if (!node_.bytes) {
-      out_.assumption = Assumption::replayed;
-    }
   }
 
   void read_message(bool is_send) {
@@ -261,9 +258,7 @@ class NodeImporter {
       node_.bytes = Bytes();
     } else if (node_.collective != Collective::custom || !node_.plan_file.empty()) {
       read_payload(Key::comm_size);
-    } else if (node_.recorded != no_time) {
-      out_.assumption = Assumption::replayed;
-    } else {
+    } else if (node_.recorded == no_time) {
       fail("has no comm_type or custom_comm_plan_file, and no duration to replay",
            "add the attribute comm_type, such as 0 for ALL_REDUCE");
     }

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace rankcast::trace_json {
+
+/// By NodeKind.
+inline constexpr std::array<std::string_view, 7> node_type_names{
+    "Compute", "Communication", "Send", "Receive", "MemoryLoad", "MemoryStore", "Marker"};
+
+/// By Kernel::Kind.
+inline constexpr std::array<std::string_view, 3> kernel_kind_names{"gemm", "memory", "attention"};
+
+}  // namespace rankcast::trace_json

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "formats/trace_json/node_entries.h"
+#include "formats/trace_json/spec.h"
+#include "formats/trace_json/tables.h"
+
+namespace rankcast::trace_json {
+
+/// Reads the nodes of Rankcast's JSON format.
+class NodeReader {
+ public:
+  NodeReader(Tables& tables, UnknownKeys& unknown_keys, Time time_unit, bool keep_attributes)
+      : tables_(tables), unknown_keys_(unknown_keys), time_unit_(time_unit), keep_attributes_(keep_attributes) {}
+
+  void read_kernel_lists(const JsonValue& lists);
+  void read_graph(const JsonValue& graph, ProgramSpec& program);
+
+  /// The length of the longest list with an entry for every rank of the workload.
+  [[nodiscard]] std::size_t longest_rank_list() const { return longest_rank_list_; }
+
+ private:
+  void read_node(const JsonValue& value, ProgramSpec& program);
+  void read_dependencies(NodeSpec& spec, ProgramSpec& program);
+  void read_ranks(NodeSpec& spec);
+  void read_compute(NodeSpec& spec);
+  void read_collective(const JsonValue& value, NodeSpec& spec);
+  void read_pair_sizes(const JsonValue& value, NodeSpec& spec);
+  void read_peer(NodeSpec& spec);
+  void read_rank_times(const JsonValue* value, NodeSpec& spec);
+  void read_others(NodeSpec& spec);
+  void split_overlapping_groups(ProgramSpec& program);
+  [[nodiscard]] std::size_t group_count(const NodeSpec& spec) const;
+  [[nodiscard]] std::vector<Time> read_times(const JsonValue& value) const;
+  template <typename Value>
+  Value by_rank(std::vector<Value> values, NodeSpec& spec, std::vector<Value> Variations::* field);
+  template <typename Value>
+  Value by_group(std::vector<Value> values, const JsonValue& list, NodeSpec& spec, std::vector<Value> Variations::* field);
+
+  Tables& tables_;
+  UnknownKeys& unknown_keys_;
+  Time time_unit_;
+  bool keep_attributes_;
+  NodeEntries entries_;
+  std::vector<std::shared_ptr<const std::vector<Kernel>>> kernel_lists_;
+  bool program_has_all_ranks_ = true;
+  std::size_t longest_rank_list_ = 0;
+};
+
+}  // namespace rankcast::trace_json

@@ -1,0 +1,239 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <unordered_set>
+
+#include "base/text.h"
+#include "formats/trace_json/rank_classes.h"
+#include "formats/trace_json/spec.h"
+#include "workload/describe.h"
+#include "workload/trace_builder.h"
+
+namespace rankcast::trace_json {
+namespace {
+
+/// Builds one trace for each class of a program's ranks, and then adapts it to each rank.
+class ProgramSpreader {
+ public:
+  ProgramSpreader(const WorkloadSpec& workload, const ProgramSpec& program, const RankLookup& ranks,
+                  TraceBuilder& builder)
+      : workload_(workload), program_(program), ranks_(ranks), builder_(builder) {}
+
+  void spread(std::vector<RankTrace>& traces, Warnings& warnings) {
+    std::vector<std::uint32_t> classes_of_node(program_.nodes.size());
+    const std::vector<RankClass> classes = classify_ranks(workload_, program_, ranks_);
+    for (const RankClass& rank_class : classes) {
+      const bool is_alone = classes.size() == 1 && workload_.programs.size() == 1;
+      const RankTrace model = build(rank_class, is_alone);
+      std::vector<Varying> varying;
+      for (const RankClass::Member member : rank_class.nodes) {
+        ++classes_of_node[member.node];
+        if (const NodeSpec& spec = program_.nodes[member.node]; spec.variations && spec.variations->by_rank()) {
+          const auto& nodes = model.program->nodes;
+          varying.emplace_back(&spec, std::ranges::lower_bound(nodes, spec.node.id, {}, &Node::id) - nodes.begin());
+        }
+      }
+      for (const Rank rank : rank_class.ranks) {
+        RankTrace& trace = traces[rank.index()];
+        if (trace.program) {
+          report_wrong(workload_.path, fmt::format("rank {} is in two programs", rank.index()),
+                       "give each rank one program, and use Ranks on the nodes that only some run");
+        }
+        trace = adapt(model, rank, varying);
+      }
+    }
+    warn_of_dead_edges(classes_of_node, warnings);
+  }
+
+ private:
+  /// A node whose values differ by rank, and its index in the program.
+  using Varying = std::pair<const NodeSpec*, std::size_t>;
+
+  [[nodiscard]] std::span<const std::uint64_t> dependencies_of(const NodeSpec& spec) const {
+    return std::span(program_.dependencies).subspan(spec.first_dependency, spec.data_deps + spec.ctrl_deps);
+  }
+
+  /// The slots of the result hold indices of group lists and of peer rules.
+  RankTrace build(const RankClass& rank_class, bool is_alone) {
+    builder_.reserve(rank_class.nodes.size());
+    for (const RankClass::Member member : rank_class.nodes) {
+      const NodeSpec& spec = program_.nodes[member.node];
+      const auto ids = dependencies_of(spec);
+      const NodeLinks links{ids.first(spec.data_deps), ids.subspan(spec.data_deps),
+                            GroupId(spec.group_list), Rank(spec.peer_rule)};
+      if (spec.variations && spec.variations->by_group()) {
+        builder_.add(spec.in_group(member.group_position), links);
+      } else {
+        builder_.add(spec.node, links);
+      }
+    }
+    if (rank_class.nodes.size() < program_.nodes.size()) {
+      add_stand_ins(rank_class);
+    }
+    RankTrace model = builder_.finish(
+        is_alone ? workload_.path : fmt::format("{} (rank {})", workload_.path, rank_class.ranks.front().index()));
+    model.source = workload_.path;
+    model.attributes = program_.attributes;
+    return model;
+  }
+
+  /// A dependency on a node that these ranks do not run passes through to that node's own.
+  void add_stand_ins(const RankClass& rank_class) {
+    for (std::size_t i = nodes_by_id_.size(); i < program_.nodes.size(); ++i) {
+      nodes_by_id_.emplace(program_.nodes[i].node.id, &program_.nodes[i]);
+    }
+    std::unordered_set<std::uint64_t> present;
+    for (const RankClass::Member member : rank_class.nodes) {
+      present.insert(program_.nodes[member.node].node.id);
+    }
+    std::vector<std::uint64_t> wanted;
+    for (const RankClass::Member member : rank_class.nodes) {
+      for (const std::uint64_t id : dependencies_of(program_.nodes[member.node])) {
+        if (!present.contains(id) && nodes_by_id_.contains(id)) {
+          wanted.push_back(id);
+          ++classes_without_[{member.node, id}];
+        }
+      }
+    }
+    for (std::size_t next = 0; next < wanted.size(); ++next) {
+      const auto [first, last] = nodes_by_id_.equal_range(wanted[next]);
+      if (first == last || !present.insert(wanted[next]).second) {
+        continue;
+      }
+      const std::size_t inherited = wanted.size();
+      for (auto entry = first; entry != last; ++entry) {
+        std::ranges::copy_if(dependencies_of(*entry->second), std::back_inserter(wanted),
+                             [&](std::uint64_t id) { return nodes_by_id_.contains(id); });
+      }
+      builder_.add({.id = first->first, .name = first->second->node.name, .kind = NodeKind::marker},
+                   {.data_deps = std::span(wanted).subspan(inherited)});
+    }
+  }
+
+  void warn_of_dead_edges(std::span<const std::uint32_t> classes_of_node, Warnings& warnings) const {
+    for (const auto& [edge, classes] : classes_without_) {
+      if (classes == classes_of_node[edge.first]) {
+        warnings.add(fmt::format(
+            "{}: {} depends on node {}, which only other ranks run; a dependency holds within one "
+            "rank, so use a Send and a Receive to wait for another",
+            workload_.path, describe_node(program_.nodes[edge.first].node), edge.second));
+        return;
+      }
+    }
+  }
+
+  /// A list has one entry for all, one for each of the node's Ranks, or one for each of the program's.
+  template <typename Value>
+  const Value& entry_for(Rank rank, const std::vector<Value>& list, std::uint32_t rank_set, std::string_view what) const {
+    if (list.size() == 1) {
+      return list.front();
+    }
+    const RankLookup& own = rank_set != unstated ? workload_.rank_sets[rank_set] : ranks_;
+    const RankLookup& indexed = list.size() == own.entries().size() ? own : ranks_;
+    if (list.size() != indexed.entries().size()) {
+      refuse(workload_.path,
+             fmt::format("{} has {} values for {}", what, list.size(), counted(std::ssize(own.entries()), "rank")),
+             "give one value, or one for each rank");
+    }
+    return list[*indexed.find(rank)];
+  }
+
+  [[nodiscard]] Rank peer_of(Rank rank, const PeerRule& rule) const {
+    const std::int64_t ranks = workload_.ranks;
+    return rule.listed.empty() ? Rank((rank.index() + rule.offset % ranks + ranks) % ranks)
+                               : entry_for(rank, rule.listed, rule.rank_set, "a node's Peer");
+  }
+
+  /// Replaces `values` if the rank's entry in any node's list differs from them.
+  template <typename Value, typename Current>
+  void vary(Rank rank, std::span<const Varying> varying, std::vector<Value> Variations::* field,
+            std::size_t nodes, const Current& current, std::shared_ptr<const std::vector<Value>>& values) const {
+    std::vector<Value> own;
+    for (const auto& [spec, index] : varying) {
+      const std::vector<Value>& list = (*spec->variations).*field;
+      if (list.empty()) {
+        continue;
+      }
+      const bool fits = list.size() == ranks_.entries().size();
+      const Value value = entry_for(rank, list, spec->rank_set, fits ? "" : describe_node(spec->node));
+      if (own.empty() && value != current(index)) {
+        for (std::size_t i = 0; i < nodes; ++i) {
+          own.push_back(current(i));
+        }
+      }
+      if (!own.empty()) {
+        own[index] = value;
+      }
+    }
+    if (!own.empty()) {
+      values = std::make_shared<const std::vector<Value>>(std::move(own));
+    }
+  }
+
+  [[nodiscard]] RankTrace adapt(const RankTrace& model, Rank rank, std::span<const Varying> varying) const {
+    RankTrace trace = model;
+    for (GroupId& group : trace.groups) {
+      const GroupList* list = group.valid() ? &workload_.group_lists[group.index()] : nullptr;
+      group = list != nullptr ? list->groups[*list->position_of.find(rank)] : workload_.world;
+    }
+    for (Rank& peer : trace.peers) {
+      peer = peer_of(rank, workload_.peer_rules[peer.index()]);
+    }
+    if (!program_.start.empty()) {
+      trace.start = entry_for(rank, program_.start, unstated, "a program's StartTime");
+    }
+    const std::size_t nodes = model.program->nodes.size();
+    vary(rank, varying, &Variations::time_by_rank, nodes,
+         [&](std::size_t i) { return model.recorded_of(i); }, trace.recorded);
+    vary(rank, varying, &Variations::flops_by_rank, nodes,
+         [&](std::size_t i) { return model.flops_of(i).value_or(0); }, trace.flops);
+    return trace;
+  }
+
+  const WorkloadSpec& workload_;
+  const ProgramSpec& program_;
+  const RankLookup& ranks_;
+  TraceBuilder& builder_;
+  std::multimap<std::uint64_t, const NodeSpec*> nodes_by_id_;
+  /// By a node's index and the id that it depends on.
+  std::map<std::pair<std::uint32_t, std::uint64_t>, std::uint32_t> classes_without_;
+};
+
+}  // namespace
+
+Node NodeSpec::in_group(std::uint32_t position) const {
+  Node result = node;
+  const auto choose = [&](const auto& list, auto& field) {
+    if (!list.empty()) {
+      field = list[position];
+    }
+  };
+  if (variations) {
+    choose(variations->time_by_group, result.recorded);
+    choose(variations->bytes_by_group, result.bytes);
+    choose(variations->pairs_by_group, result.pair_sizes);
+  }
+  return result;
+}
+
+std::vector<RankTrace> spread_over_ranks(WorkloadSpec spec, Warnings& warnings) {
+  std::vector<RankLookup::Entry> everyone;
+  for (std::uint32_t rank = 0; rank < spec.ranks; ++rank) {
+    everyone.emplace_back(rank, rank);
+  }
+  const RankLookup all_ranks(std::move(everyone));
+  std::vector<RankTrace> traces(spec.ranks);
+  TraceBuilder builder;
+  for (ProgramSpec& program : spec.programs) {
+    const RankLookup& ranks = program.rank_set != unstated ? spec.rank_sets[program.rank_set] : all_ranks;
+    ProgramSpreader(spec, program, ranks, builder).spread(traces, warnings);
+    program = ProgramSpec();
+  }
+  builder.report(warnings);
+  const RankTrace idle{.program = std::make_shared<const Program>(), .source = spec.path};
+  std::ranges::replace_if(traces, [](const RankTrace& trace) { return !trace.program; }, idle);
+  return traces;
+}
+
+}  // namespace rankcast::trace_json
