@@ -49,7 +49,8 @@ struct CheckResult {
 
 /// Describes a workload and finds what would stop `run` with these options, without timing it. What
 /// is wrong with the inputs is listed in the result, not thrown.
-CheckResult check(const std::string& path, const WorkloadOptions& input = {}, const RunOptions& options = {});
+CheckResult check(const std::string& path, const WorkloadOptions& input = {},
+                  const RunOptions& options = {});
 std::string to_json(const CheckResult& result);
 std::string summary(const CheckResult& result);
 
@@ -62,6 +63,7 @@ struct ConvertResult {
 /// `path` ends in .json for one file, or in .et for one file for each rank.
 ConvertResult save(const WorkloadHandle& workload, const std::string& path);
 /// Reads a workload with all its attributes, and saves it.
-ConvertResult convert(const std::string& from, const std::string& to, const WorkloadOptions& input = {});
+ConvertResult convert(const std::string& from, const std::string& to,
+                      const WorkloadOptions& input = {});
 
 }  // namespace rankcast

@@ -10,7 +10,8 @@ namespace {
 
 int check_workload(const Arguments& arguments) {
   ResultOutput output(arguments);
-  const CheckResult result = check(arguments.text("WORKLOAD"), workload_options(arguments), run_options(arguments));
+  const CheckResult result =
+      check(arguments.text("WORKLOAD"), workload_options(arguments), run_options(arguments));
   int status = 0;
   for (const Problem& problem : result.problems) {
     print_to_stderr("error: " + problem.message + "\n");
@@ -26,8 +27,9 @@ Command check_command() {
   return {
       .name = "check",
       .summary = "Describe a workload and list its problems, without simulating it",
-      .details = "Prints the format, ranks, groups and bytes of each kind of collective. Finds damaged "
-                 "files, ranks that disagree, deadlocks, and flags that do not fit the workload.",
+      .details =
+          "Prints the format, ranks, groups and bytes of each kind of collective. Finds damaged "
+          "files, ranks that disagree, deadlocks, and flags that do not fit the workload.",
       .parameters = workload_flags() + run_flags() + std::vector{json_option()},
       .examples = {{"rankcast check traces/step", "Check traces/step.0.et, traces/step.1.et, ..."},
                    {"rankcast check w --cluster network.yml --system system.json",

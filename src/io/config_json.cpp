@@ -66,7 +66,8 @@ class TokenFollower {
 /// Keeps nothing, and explains the first syntax error.
 class JsonSyntax : public nlohmann::json::json_sax_t {
  public:
-  JsonSyntax(std::string_view content, std::string path) : content_(content), path_(std::move(path)) {}
+  JsonSyntax(std::string_view content, std::string path)
+      : content_(content), path_(std::move(path)) {}
 
   void parse() {
     nlohmann::json::sax_parse(content_, this, nlohmann::json::input_format_t::json, /*strict=*/true,

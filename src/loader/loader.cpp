@@ -39,7 +39,9 @@ class OpenTrace {
 
   [[nodiscard]] Encoding encoding() const { return encoding_; }
   [[nodiscard]] const JsonTrace& json() const { return json_; }
-  [[nodiscard]] bool is_whole_json() const { return encoding_ == Encoding::json && json_.is_whole_workload(); }
+  [[nodiscard]] bool is_whole_json() const {
+    return encoding_ == Encoding::json && json_.is_whole_workload();
+  }
   [[nodiscard]] bool is_one_chakra_rank() const {
     return encoding_ == Encoding::protobuf || (encoding_ == Encoding::json && !is_whole_json());
   }
@@ -47,7 +49,8 @@ class OpenTrace {
   void add_rank_to(chakra::Importer& importer, const ReadOptions& options) {
     const std::string path = std::exchange(path_, {});
     if (!is_one_chakra_rank()) {
-      refuse(path, "this file is not one rank's Chakra trace, as the others are", "copy or write it again");
+      refuse(path, "this file is not one rank's Chakra trace, as the others are",
+             "copy or write it again");
     }
     if (encoding_ == Encoding::json) {
       json_.add_rank_to(importer, options);
@@ -67,20 +70,23 @@ GroupTable groups_from(const std::string& path) {
   return path.empty() ? GroupTable() : chakra::read_group_file(path);
 }
 
-Workload read_chakra_ranks(const RankFiles& files, OpenTrace& trace, ReadOptions& options, Warnings& warnings) {
+Workload read_chakra_ranks(const RankFiles& files, OpenTrace& trace, ReadOptions& options,
+                           Warnings& warnings) {
   const std::string form = trace.encoding() == Encoding::json ? trace.json().form_name() : "";
   if (!form.empty() && !files.numbered && !options.ranks) {
     options.ranks = trace.json().stated_ranks();
   }
   if (files.first_rank != 0 && !(options.ranks > files.first_rank)) {
-    refuse(files.paths.front(), fmt::format("this is rank {}, and the file of rank 0 is missing", files.first_rank),
+    refuse(files.paths.front(),
+           fmt::format("this is rank {}, and the file of rank 0 is missing", files.first_rank),
            "supply one file for each rank, or let this one stand for all with --ranks N");
   }
   if (const std::string beside = files.folder + std::string(chakra::group_file_name);
       options.groups_file.empty() && path_exists(beside)) {
     options.groups_file = beside;
   }
-  chakra::Importer importer(groups_from(options.groups_file), options, Rank(files.first_rank), warnings);
+  chakra::Importer importer(groups_from(options.groups_file), options, Rank(files.first_rank),
+                            warnings);
   for (const std::string& path : files.paths) {
     trace.open(path);
     trace.add_rank_to(importer, options);
@@ -94,27 +100,32 @@ Workload read_text(const std::string& path, const ReadOptions& options, Warnings
   const std::string text = read_text_file(path);
   if (!is_text_workload(text)) {
     const std::string_view start = trim(text).substr(0, trim(text).find('\n'));
-    refuse(path, start.empty() ? "the file is empty" : "this is not a workload: it starts with " + quote(start),
+    refuse(path,
+           start.empty() ? "the file is empty"
+                         : "this is not a workload: it starts with " + quote(start),
            "give a Chakra trace (.et or JSON), a Kineto profile or an ASTRA-sim text workload");
   }
   return read_text_workload(path, text, options, warnings);
 }
 
-Workload read_files(const RankFiles& files, OpenTrace& trace, ReadOptions& options, Warnings& warnings) {
+Workload read_files(const RankFiles& files, OpenTrace& trace, ReadOptions& options,
+                    Warnings& warnings) {
   const std::string& first = files.paths.front();
   trace.open(first);
   if (trace.is_one_chakra_rank()) {
     return read_chakra_ranks(files, trace, options, warnings);
   }
   if (trace.encoding() != Encoding::kineto && files.paths.size() > 1) {
-    refuse(first, fmt::format("this file is not one rank's trace, though {} is beside it", files.paths[1]),
+    refuse(first,
+           fmt::format("this file is not one rank's trace, though {} is beside it", files.paths[1]),
            "name the one file to read");
   }
   if (trace.is_whole_json()) {
     return trace.json().read_whole_workload(groups_from(options.groups_file), options, warnings);
   }
   if (!options.groups_file.empty()) {
-    warnings.add(options.groups_file + " is not used, since this kind of workload has its own groups");
+    warnings.add(options.groups_file +
+                 " is not used, since this kind of workload has its own groups");
   }
   return trace.encoding() == Encoding::kineto ? read_kineto(files.paths, options, warnings)
                                               : read_text(first, options, warnings);
@@ -125,16 +136,20 @@ void fit_ranks(Workload& workload, Rank origin, const ReadOptions& options, Warn
   if (ranks == 1 && options.ranks > 1) {
     replicate_rank(workload, origin, *options.ranks);
   } else if (options.ranks && *options.ranks != ranks) {
-    refuse("--ranks", fmt::format("{} were asked for, but the workload has {}", *options.ranks, ranks),
+    refuse("--ranks",
+           fmt::format("{} were asked for, but the workload has {}", *options.ranks, ranks),
            "leave --ranks out; it is for a text workload, or one rank's trace that stands for all");
   } else if (ranks == 1 && !options.ranks && !workload.ranks.front().groups.empty()) {
-    warnings.add("the workload has one rank, so its collectives move no data; --ranks N lets that rank stand for N");
+    warnings.add(
+        "the workload has one rank, so its collectives move no data; --ranks N lets that rank "
+        "stand for N");
   }
 }
 
 /// A number in the name of a whole workload, as in step.8.json, is no rank.
 RankFiles files_named_by(const std::string& path, OpenTrace& trace) {
-  if (path_exists(path) && !is_folder(path) && lower_case(path).find(".json", folder_of(path).size()) != std::string::npos) {
+  if (path_exists(path) && !is_folder(path) &&
+      lower_case(path).find(".json", folder_of(path).size()) != std::string::npos) {
     trace.open(path);
     if (trace.is_whole_json()) {
       return single_file(path);
@@ -157,11 +172,13 @@ Workload read_workload(const std::string& path, const ReadOptions& given, Warnin
   return workload;
 }
 
-std::vector<Error> find_file_problems(const std::string& path, const ReadOptions& options, std::size_t most) {
+std::vector<Error> find_file_problems(const std::string& path, const ReadOptions& options,
+                                      std::size_t most) {
   OpenTrace trace;
   const RankFiles files = find_rank_files(path);
   std::vector<Error> problems;
-  for (std::size_t rank = 0; files.paths.size() > 1 && rank < files.paths.size() && problems.size() < most; ++rank) {
+  for (std::size_t rank = 0;
+       files.paths.size() > 1 && rank < files.paths.size() && problems.size() < most; ++rank) {
     try {
       trace.open(files.paths[rank]);
       if (trace.is_one_chakra_rank()) {
@@ -200,8 +217,9 @@ std::string write_workload(const Workload& workload, const std::string& path) {
   const std::string prefix = path.substr(0, path.rfind('.'));
   chakra::write_et_workload(workload, prefix);
   const std::size_t last = workload.ranks.size() - 1;
-  return fmt::format("{}.0.et{} and {}{}", prefix, last > 0 ? fmt::format(" to {}.{}.et", prefix, last) : "",
-                     folder_of(path), chakra::group_file_name);
+  return fmt::format("{}.0.et{} and {}{}", prefix,
+                     last > 0 ? fmt::format(" to {}.{}.et", prefix, last) : "", folder_of(path),
+                     chakra::group_file_name);
 }
 
 }  // namespace rankcast

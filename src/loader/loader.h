@@ -14,7 +14,8 @@ namespace rankcast {
 Workload read_workload(const std::string& path, const ReadOptions& options, Warnings& warnings);
 
 /// Where read_workload stops at the first bad rank file, this tries each of them on its own.
-std::vector<Error> find_file_problems(const std::string& path, const ReadOptions& options, std::size_t most);
+std::vector<Error> find_file_problems(const std::string& path, const ReadOptions& options,
+                                      std::size_t most);
 
 /// read_workload, then validate.
 Workload load_workload(const std::string& path, const ReadOptions& options, Warnings& warnings);

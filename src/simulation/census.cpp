@@ -10,7 +10,8 @@ namespace rankcast {
 namespace {
 
 void count_nodes_by_kind(const Workload& workload, CheckResult& result) {
-  static constexpr std::array<const char*, 7> names{"gpu_compute", "collective", "send", "receive", "memory_load", "memory_store", "marker"};
+  static constexpr std::array<const char*, 7> names{
+      "gpu_compute", "collective", "send", "receive", "memory_load", "memory_store", "marker"};
   std::map<const Program*, std::int64_t> ranks_of;
   for (const RankTrace& trace : workload.ranks) {
     ++ranks_of[trace.program.get()];
@@ -18,12 +19,14 @@ void count_nodes_by_kind(const Workload& workload, CheckResult& result) {
   result.programs = std::ssize(ranks_of);
   for (const auto& [program, ranks] : ranks_of) {
     for (const Node& node : program->nodes) {
-      result.nodes[node.on_cpu ? "cpu_compute" : names[static_cast<std::size_t>(node.kind)]] += ranks;
+      result.nodes[node.on_cpu ? "cpu_compute" : names[static_cast<std::size_t>(node.kind)]] +=
+          ranks;
     }
   }
 }
 
-void count_groups_by_size(const Workload& workload, const std::vector<bool>& is_used, CheckResult& result) {
+void count_groups_by_size(const Workload& workload, const std::vector<bool>& is_used,
+                          CheckResult& result) {
   constexpr std::size_t most_names = 4;
   std::map<std::uint32_t, GroupSizeCount> by_size;
   for (std::size_t i = 0; i < workload.groups.size(); ++i) {
@@ -44,7 +47,8 @@ void count_groups_by_size(const Workload& workload, const std::vector<bool>& is_
 void add_to_total(TrafficTotal& total, const Node& node, std::int64_t times) {
   if (node.bytes) {
     const std::int64_t bytes = node.bytes->count();
-    total.least_bytes = total.calls == total.unsized_calls ? bytes : std::min(total.least_bytes, bytes);
+    total.least_bytes =
+        total.calls == total.unsized_calls ? bytes : std::min(total.least_bytes, bytes);
     total.most_bytes = std::max(total.most_bytes, bytes);
     total.total_bytes += static_cast<double>(bytes) * static_cast<double>(times);
   } else {
@@ -75,7 +79,8 @@ void take_census(const Workload& workload, CheckResult& result) {
   for (const RankTrace& trace : workload.ranks) {
     const Traffic& traffic = cache.of(trace);
     for (std::size_t slot = 0; slot < trace.groups.size(); ++slot) {
-      if (const auto id = trace.groups[slot].index(); !traffic.collectives[slot].nodes.empty() && !is_used[id]) {
+      if (const auto id = trace.groups[slot].index();
+          !traffic.collectives[slot].nodes.empty() && !is_used[id]) {
         is_used[id] = true;
         use(traffic.collectives[slot], workload.groups[id].members.size());
       }
@@ -88,7 +93,10 @@ void take_census(const Workload& workload, CheckResult& result) {
   for (const auto& [exchange, members, times] : uses) {
     for (std::size_t i = 0; i < exchange->nodes.size(); ++i) {
       const Node& node = (*exchange)[i];
-      add_to_total(totals[{std::string(node.kind == NodeKind::send ? "send" : name_of(node.collective)), members}], node, times);
+      add_to_total(
+          totals[{std::string(node.kind == NodeKind::send ? "send" : name_of(node.collective)),
+                  members}],
+          node, times);
     }
   }
   for (auto& [key, total] : totals) {

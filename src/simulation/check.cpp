@@ -18,7 +18,8 @@ namespace {
 constexpr std::size_t most_problems = 50;
 
 void add_problem(CheckResult& result, const Error& error) {
-  if (result.problems.size() < most_problems && std::ranges::count(result.problems, error.what(), &Problem::message) == 0) {
+  if (result.problems.size() < most_problems &&
+      std::ranges::count(result.problems, error.what(), &Problem::message) == 0) {
     result.problems.push_back({error.kind(), error.what()});
   }
 }
@@ -36,7 +37,8 @@ bool attempt_step(CheckResult& result, const Step& step) {
 }
 
 /// Runs the graphs with every node taking no time, which throws if ranks wait for each other.
-void search_for_deadlock(const Workload& workload, const Scenario& scenario, std::vector<Job> jobs, Warnings& warnings) {
+void search_for_deadlock(const Workload& workload, const Scenario& scenario, std::vector<Job> jobs,
+                         Warnings& warnings) {
   constexpr std::int64_t most_nodes = 20'000'000;
   std::int64_t nodes = 0;
   std::map<const Program*, std::shared_ptr<const std::vector<Time>>> costs_of;
@@ -54,7 +56,8 @@ void search_for_deadlock(const Workload& workload, const Scenario& scenario, std
     nodes += std::ssize(*costs);
   }
   if (nodes > most_nodes) {
-    warnings.add("with more than " + counted(most_nodes, "node") + ", the search for deadlocks is left to `run`");
+    warnings.add("with more than " + counted(most_nodes, "node") +
+                 ", the search for deadlocks is left to `run`");
     return;
   }
   collectives::Selector unused(*scenario.cluster, scenario.selection, warnings);
@@ -64,7 +67,8 @@ void search_for_deadlock(const Workload& workload, const Scenario& scenario, std
 
 }  // namespace
 
-CheckResult check(const std::string& path, const WorkloadOptions& input, const RunOptions& options) {
+CheckResult check(const std::string& path, const WorkloadOptions& input,
+                  const RunOptions& options) {
   const ReadOptions read_options = read_options_of(input);
   CheckResult result{.workload = path};
   const auto add_problems = [&](const std::vector<Error>& errors) {
@@ -76,7 +80,8 @@ CheckResult check(const std::string& path, const WorkloadOptions& input, const R
     take_census(workload, result);
     add_problems(find_problems(workload, warnings, most_problems));
   } else {
-    attempt_step(result, [&] { add_problems(find_file_problems(path, read_options, most_problems)); });
+    attempt_step(result,
+                 [&] { add_problems(find_file_problems(path, read_options, most_problems)); });
   }
   attempt_step(result, [&] {
     const Scenario scenario = prepare_run(options, result.ranks, warnings);

@@ -35,10 +35,12 @@ std::string traffic_table(const CheckResult& result) {
   table.add({"Transfer", "Ranks", "Calls", "Smallest", "Largest", "Total"});
   for (const TrafficTotal& total : result.traffic) {
     const auto size = [&](double bytes) {
-      return total.calls == total.unsized_calls ? "-" : format_size(Bytes(static_cast<std::int64_t>(std::min(bytes, 0x1p62))));
+      return total.calls == total.unsized_calls
+                 ? "-"
+                 : format_size(Bytes(static_cast<std::int64_t>(std::min(bytes, 0x1p62))));
     };
-    table.add({total.kind, std::to_string(total.members), std::to_string(total.calls), size(total.least_bytes),
-               size(total.most_bytes), size(total.total_bytes)});
+    table.add({total.kind, std::to_string(total.members), std::to_string(total.calls),
+               size(total.least_bytes), size(total.most_bytes), size(total.total_bytes)});
   }
   return "\n" + table.text() + "A collective's size is one member's input.\n";
 }
@@ -50,14 +52,17 @@ std::string summary(const CheckResult& result) {
   if (result.ranks > 0) {
     Table facts;
     facts.add({"Workload", result.workload}).add({"Format", result.workload_format});
-    facts.add({"Ranks", fmt::format("{}, running {}", result.ranks, counted(result.programs, "distinct program"))});
+    facts.add({"Ranks", fmt::format("{}, running {}", result.ranks,
+                                    counted(result.programs, "distinct program"))});
     facts.add({"Nodes", node_counts_text(result)});
     for (const GroupSizeCount& count : result.groups) {
       facts.add({&count == &result.groups.front() ? "Groups" : "", group_count_text(count)});
     }
     text = facts.text() + (result.traffic.empty() ? "" : traffic_table(result)) + "\n";
   }
-  return text + (result.problems.empty() ? "No problems found.\n" : counted(std::ssize(result.problems), "problem") + " found.\n");
+  return text + (result.problems.empty()
+                     ? "No problems found.\n"
+                     : counted(std::ssize(result.problems), "problem") + " found.\n");
 }
 
 std::string to_json(const CheckResult& result) {
@@ -67,7 +72,11 @@ std::string to_json(const CheckResult& result) {
   for (const Problem& problem : result.problems) {
     json.text(problem.message);
   }
-  json.end_array().key("workload").text(result.workload).key("workload_format").text(result.workload_format);
+  json.end_array()
+      .key("workload")
+      .text(result.workload)
+      .key("workload_format")
+      .text(result.workload_format);
   json.key("ranks").integer(result.ranks).key("programs").integer(result.programs);
   json.key("nodes").begin_object();
   for (const auto& [kind, count] : result.nodes) {

@@ -211,7 +211,9 @@ class TraceFolder {
 RankFiles single_file(const std::string& path) {
   const std::string folder = folder_of(path);
   const TraceName name = parse_trace_name(std::string_view(path).substr(folder.size()));
-  return {.name = name.head + (name.rank ? std::to_string(*name.rank) : ""), .folder = folder, .paths = {path}};
+  return {.name = name.head + (name.rank ? std::to_string(*name.rank) : ""),
+          .folder = folder,
+          .paths = {path}};
 }
 
 RankFiles find_rank_files(const std::string& path) {

@@ -38,7 +38,8 @@ std::string_view scalar_type_of(const JsonValue& value) {
 std::string_view common_type_of(const JsonValue& value) {
   std::optional<std::string_view> common;
   value.for_one_or_each([&](const JsonValue& item) {
-    common = common.value_or(scalar_type_of(item)) == scalar_type_of(item) ? scalar_type_of(item) : "";
+    common =
+        common.value_or(scalar_type_of(item)) == scalar_type_of(item) ? scalar_type_of(item) : "";
   });
   return common.value_or("int64");
 }
@@ -56,9 +57,11 @@ AttributeValue one_or_list(const JsonValue& value, const Read& read) {
 /// JSON has no number for infinity and NaN, so they are texts.
 double read_real(const JsonValue& value) {
   constexpr double largest = std::numeric_limits<double>::max();
-  if (double real = 0; value.is_text() &&
-                       std::from_chars(value.text().data(), value.text().data() + value.text().size(), real).ec == std::errc() &&
-                       !std::isfinite(real)) {
+  if (double real = 0;
+      value.is_text() &&
+      std::from_chars(value.text().data(), value.text().data() + value.text().size(), real).ec ==
+          std::errc() &&
+      !std::isfinite(real)) {
     return real;
   }
   return value.number(-largest, largest);
@@ -117,7 +120,8 @@ std::string_view type_to_state(const Attribute& attribute) {
     return attribute.type == "json" ? std::string_view() : attribute.type;
   }
   const auto* real = std::get_if<double>(&value);
-  if ((real != nullptr && !(std::trunc(*real) < *real)) || std::holds_alternative<std::vector<double>>(value)) {
+  if ((real != nullptr && !(std::trunc(*real) < *real)) ||
+      std::holds_alternative<std::vector<double>>(value)) {
     return "double";
   }
   if (const auto* texts = std::get_if<std::vector<std::string>>(&value); texts && texts->empty()) {
@@ -129,7 +133,8 @@ std::string_view type_to_state(const Attribute& attribute) {
 
 }  // namespace
 
-Attribute read_typed_attribute(std::string_view name, std::string_view type, const JsonValue& value) {
+Attribute read_typed_attribute(std::string_view name, std::string_view type,
+                               const JsonValue& value) {
   Attribute attribute{std::string(name), {}, std::string(chakra::stored_type(type))};
   if (type == "bool") {
     attribute.value = one_or_list<bool>(value, std::mem_fn(&JsonValue::boolean));
@@ -141,7 +146,8 @@ Attribute read_typed_attribute(std::string_view name, std::string_view type, con
     attribute.value = one_or_list<std::string>(value, read_hex);
   } else {
     attribute.value = one_or_list<std::int64_t>(value, [&](const JsonValue& item) {
-      return is_unsigned_type(type) ? static_cast<std::int64_t>(item.unsigned_integer()) : item.integer();
+      return is_unsigned_type(type) ? static_cast<std::int64_t>(item.unsigned_integer())
+                                    : item.integer();
     });
   }
   return attribute;
@@ -166,7 +172,8 @@ Attribute read_attribute(const JsonValue& entry) {
 }
 
 void read_attributes(const JsonValue& object, Attributes& attributes) {
-  object.for_each_entry([&](const JsonValue& entry) { attributes.push_back(read_attribute(entry)); });
+  object.for_each_entry(
+      [&](const JsonValue& entry) { attributes.push_back(read_attribute(entry)); });
 }
 
 void write_attributes(JsonWriter& json, const Attributes& attributes) {

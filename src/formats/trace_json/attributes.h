@@ -14,7 +14,8 @@ class JsonValue;
 
 Attribute read_attribute(const JsonValue& entry);
 /// `type` is one of chakra::attribute_types. The value may be a list.
-Attribute read_typed_attribute(std::string_view name, std::string_view type, const JsonValue& value);
+Attribute read_typed_attribute(std::string_view name, std::string_view type,
+                               const JsonValue& value);
 /// Appends the entries of an object.
 void read_attributes(const JsonValue& object, Attributes& attributes);
 

@@ -17,12 +17,13 @@ bool is_shifted_copy(const Group& base, const Group& group) {
   const auto same_place = [&](Rank a, Rank b) {
     return a.index() - base.members[0].index() == b.index() - group.members[0].index();
   };
-  return group.members[0] >= base.members[0] && std::ranges::equal(base.members, group.members, same_place);
+  return group.members[0] >= base.members[0] &&
+         std::ranges::equal(base.members, group.members, same_place);
 }
 
 void write_group_name(JsonWriter& json, const std::string& name) {
   const auto number = to_integer(name);
-  number && std::to_string(*number) == name ? json.integer(*number) : json.text(name);
+  number&& std::to_string(*number) == name ? json.integer(*number) : json.text(name);
 }
 
 }  // namespace
@@ -38,7 +39,8 @@ void GroupLayout::name_groups() {
   bool has_world = false;
   for (std::size_t i = 0; i < names_.size(); ++i) {
     const Group& group = workload_.groups[i];
-    if (group.members.empty() || (is_unnamed_world(group, workload_.ranks.size()) && !std::exchange(has_world, true))) {
+    if (group.members.empty() ||
+        (is_unnamed_world(group, workload_.ranks.size()) && !std::exchange(has_world, true))) {
       continue;
     }
     names_[i] = group.name;
@@ -55,7 +57,8 @@ void GroupLayout::find_families() {
     const std::string& name = names_[first];
     const std::string stem = name.ends_with(".0") ? name.substr(0, name.size() - 2) : "";
     const bool may_lead = !stem.empty() && !taken.contains(stem);
-    for (next = first + 1; may_lead && next < names_.size() && names_[next] == fmt::format("{}.{}", stem, next - first) &&
+    for (next = first + 1; may_lead && next < names_.size() &&
+                           names_[next] == fmt::format("{}.{}", stem, next - first) &&
                            is_shifted_copy(workload_.groups[first], workload_.groups[next]);
          ++next) {
       family.groups.emplace_back(next);
@@ -114,10 +117,12 @@ std::string GroupLayout::reference_to(std::span<const GroupId> distinct) const {
   }
   JsonWriter json = JsonWriter::on_one_line(text);
   json.begin_array();
-  if (families_[first].is_disjoint && std::ranges::all_of(distinct, [&](GroupId id) { return family_of_[id.index()] == first; })) {
+  if (families_[first].is_disjoint &&
+      std::ranges::all_of(distinct, [&](GroupId id) { return family_of_[id.index()] == first; })) {
     write_group_name(json, families_[first].name);
   } else {
-    std::ranges::for_each(distinct, [&](GroupId id) { write_group_name(json, names_[id.index()]); });
+    std::ranges::for_each(distinct,
+                          [&](GroupId id) { write_group_name(json, names_[id.index()]); });
   }
   json.end_array();
   return text;

@@ -64,7 +64,8 @@ std::int64_t JsonValue::integer(std::int64_t least, std::int64_t most) const {
     value = static_cast<std::int64_t>(real);
   }
   if (!value || *value < least || *value > most) {
-    expect(least == INT64_MIN ? "a whole number" : fmt::format("a whole number from {} to {}", least, most));
+    expect(least == INT64_MIN ? "a whole number"
+                              : fmt::format("a whole number from {} to {}", least, most));
   }
   return *value;
 }
@@ -76,7 +77,8 @@ std::uint64_t JsonValue::unsigned_integer() const {
   }
   if (is_text()) {
     const char* const end = text().data() + text().size();
-    if (const auto read = std::from_chars(text().data(), end, value); read.ec == std::errc() && read.ptr == end) {
+    if (const auto read = std::from_chars(text().data(), end, value);
+        read.ec == std::errc() && read.ptr == end) {
       return value;
     }
   }
@@ -112,7 +114,9 @@ std::string_view JsonValue::text() const {
   return value;
 }
 
-std::string JsonValue::name() const { return is_text() ? std::string(text()) : std::to_string(integer()); }
+std::string JsonValue::name() const {
+  return is_text() ? std::string(text()) : std::to_string(integer());
+}
 
 Time JsonValue::time(Time unit) const {
   if (is_text() && !to_number(text())) {
@@ -154,7 +158,8 @@ simdjson::dom::object JsonValue::object() const {
 
 std::optional<JsonValue> JsonValue::first_item() const {
   const simdjson::dom::array items = list();
-  return items.begin() != items.end() ? std::optional(JsonValue(*items.begin(), *this, key_, 0)) : std::nullopt;
+  return items.begin() != items.end() ? std::optional(JsonValue(*items.begin(), *this, key_, 0))
+                                      : std::nullopt;
 }
 
 std::optional<JsonValue> JsonValue::find(std::string_view key) const {
@@ -185,7 +190,8 @@ void JsonValue::allow_keys(std::initializer_list<std::string_view> known) const 
       refuse(entry.place(), "unknown key " + quote(entry.key()), suggest_name(entry.key(), known));
     }
     if (seen[name - known.begin()]) {
-      refuse(entry.place(), "the key " + quote(entry.key()) + " occurs twice", "remove one of them");
+      refuse(entry.place(), "the key " + quote(entry.key()) + " occurs twice",
+             "remove one of them");
     }
     seen[name - known.begin()] = true;
   });
@@ -212,9 +218,11 @@ std::string JsonValue::place() const {
   simdjson::ondemand::document document;
   std::string_view token = trim(rest);
   if (parent_ != nullptr &&
-      (parser.iterate(rest.data(), rest.size(), rest.size() + input_padding).get(document) != simdjson::SUCCESS ||
+      (parser.iterate(rest.data(), rest.size(), rest.size() + input_padding).get(document) !=
+           simdjson::SUCCESS ||
        document.at_pointer(pointer()).raw_json_token().get(token) != simdjson::SUCCESS)) {
-    return fmt::format("{} (at {})", place_in_text(source_->path, text, source_->start), quote(pointer()));
+    return fmt::format("{} (at {})", place_in_text(source_->path, text, source_->start),
+                       quote(pointer()));
   }
   return place_in_text(source_->path, text, static_cast<std::size_t>(token.data() - text.data()));
 }
@@ -229,7 +237,8 @@ void JsonValue::expect(const std::string& wanted) const {
          "give " + wanted);
 }
 
-simdjson::dom::element parse_document(simdjson::dom::parser& parser, std::string& text, const std::string& path) {
+simdjson::dom::element parse_document(simdjson::dom::parser& parser, std::string& text,
+                                      const std::string& path) {
   simdjson::dom::element root;
   const auto parse = [&] { return parser.parse(text.data(), text.size(), false).get(root); };
   simdjson::error_code error = parse();

@@ -34,7 +34,8 @@ class JsonValue {
   [[nodiscard]] bool is_null() const { return element_.is_null(); }
 
   // Numbers may be quoted, as in protobuf's JSON.
-  [[nodiscard]] std::int64_t integer(std::int64_t least = INT64_MIN, std::int64_t most = INT64_MAX) const;
+  [[nodiscard]] std::int64_t integer(std::int64_t least = INT64_MIN,
+                                     std::int64_t most = INT64_MAX) const;
   [[nodiscard]] std::uint64_t unsigned_integer() const;
   [[nodiscard]] double number(double least, double most) const;
   [[nodiscard]] bool boolean() const;
@@ -84,7 +85,8 @@ class JsonValue {
   [[noreturn]] void expect(const std::string& wanted) const;
 
  private:
-  JsonValue(simdjson::dom::element element, const JsonValue& parent, std::string_view key, std::size_t index)
+  JsonValue(simdjson::dom::element element, const JsonValue& parent, std::string_view key,
+            std::size_t index)
       : element_(element), source_(parent.source_), parent_(&parent), key_(key), index_(index) {}
 
   [[nodiscard]] simdjson::dom::array list() const;
@@ -99,6 +101,7 @@ class JsonValue {
 };
 
 /// Accepts comments, which it blanks out in `text`. Refuses bad syntax with line and column.
-simdjson::dom::element parse_document(simdjson::dom::parser& parser, std::string& text, const std::string& path);
+simdjson::dom::element parse_document(simdjson::dom::parser& parser, std::string& text,
+                                      const std::string& path);
 
 }  // namespace rankcast::trace_json

@@ -11,10 +11,13 @@ namespace {
 
 /// By Field.
 constexpr std::array<std::string_view, 35> field_names{
-    "ID", "Name", "NodeType", "data_deps", "comm_type", "ComputeTime", "CommGroups", "CommSize", "CommTime",
-    "FLOPs", "Bytes", "Device", "Stream", "LaunchOrder", "Kernels", "Attributes", "M", "N", "K", "Batch", "InputType",
-    "OutputType", "CommSizeOut", "Ranks", "Peer", "PeerOffset", "Tag", "RankTime", "Root", "Priority",
-    "involved_dim", "PlanFile", "ctrl_deps", "comm_src", "comm_dst"};
+    "ID",           "Name",       "NodeType",    "data_deps",   "comm_type",
+    "ComputeTime",  "CommGroups", "CommSize",    "CommTime",    "FLOPs",
+    "Bytes",        "Device",     "Stream",      "LaunchOrder", "Kernels",
+    "Attributes",   "M",          "N",           "K",           "Batch",
+    "InputType",    "OutputType", "CommSizeOut", "Ranks",       "Peer",
+    "PeerOffset",   "Tag",        "RankTime",    "Root",        "Priority",
+    "involved_dim", "PlanFile",   "ctrl_deps",   "comm_src",    "comm_dst"};
 
 /// Chakra's names for the same things, folded.
 constexpr std::array<std::pair<std::string_view, Field>, 5> chakra_field_names{{
@@ -27,18 +30,21 @@ constexpr std::array<std::pair<std::string_view, Field>, 5> chakra_field_names{{
 
 std::optional<Field> find_field(std::string_view key) {
   for (std::size_t i = 0; i < field_names.size(); ++i) {
-    if (field_names[i].size() == key.size() && field_names[i][0] == key[0] && field_names[i] == key) {
+    if (field_names[i].size() == key.size() && field_names[i][0] == key[0] &&
+        field_names[i] == key) {
       return static_cast<Field>(i);
     }
   }
   static const std::vector<std::pair<std::string, Field>> folded_names = [] {
-    std::vector<std::pair<std::string, Field>> names(chakra_field_names.begin(), chakra_field_names.end());
+    std::vector<std::pair<std::string, Field>> names(chakra_field_names.begin(),
+                                                     chakra_field_names.end());
     for (std::size_t i = 0; i < field_names.size(); ++i) {
       names.emplace_back(fold_name(field_names[i]), static_cast<Field>(i));
     }
     return names;
   }();
-  const auto found = std::ranges::find(folded_names, fold_name(key), &std::pair<std::string, Field>::first);
+  const auto found =
+      std::ranges::find(folded_names, fold_name(key), &std::pair<std::string, Field>::first);
   return found != folded_names.end() ? std::optional(found->second) : std::nullopt;
 }
 
@@ -55,7 +61,8 @@ bool differ_by_a_slip(std::string_view a, std::string_view b) {
     a.remove_suffix(1);
     b.remove_suffix(1);
   }
-  return std::max(a.size(), b.size()) <= 1 || (a.size() == 2 && b.size() == 2 && a[0] == b[1] && a[1] == b[0]);
+  return std::max(a.size(), b.size()) <= 1 ||
+         (a.size() == 2 && b.size() == 2 && a[0] == b[1] && a[1] == b[0]);
 }
 
 }  // namespace
@@ -65,7 +72,9 @@ void UnknownKeys::check(const JsonValue& entry, std::span<const std::string_view
     return;
   }
   const std::string folded = fold_name(entry.key());
-  const auto is_slip = [&](std::string_view name) { return differ_by_a_slip(folded, fold_name(name)); };
+  const auto is_slip = [&](std::string_view name) {
+    return differ_by_a_slip(folded, fold_name(name));
+  };
   if (is_strict_ || std::ranges::any_of(known, is_slip)) {
     refuse(entry.place(), "unknown key " + quote(entry.key()), suggest_name(entry.key(), known));
   }
@@ -73,8 +82,10 @@ void UnknownKeys::check(const JsonValue& entry, std::span<const std::string_view
 
 void UnknownKeys::note_unused(const JsonValue& entry) {
   constexpr std::size_t most_warnings = 8;
-  if (!noted_.contains(entry.key()) && noted_.emplace(entry.key()).second && noted_.size() <= most_warnings) {
-    warnings_.add(fmt::format("{}: the key {} has no effect here", entry.place(), quote(entry.key())));
+  if (!noted_.contains(entry.key()) && noted_.emplace(entry.key()).second &&
+      noted_.size() <= most_warnings) {
+    warnings_.add(
+        fmt::format("{}: the key {} has no effect here", entry.place(), quote(entry.key())));
   }
 }
 
@@ -87,11 +98,13 @@ void NodeEntries::read(const JsonValue& node, const UnknownKeys& unknown_keys) {
     if (!field) {
       unknown_keys.check(entry, field_names);
     } else if (has(*field)) {
-      refuse(entry.place(), "the key " + quote(entry.key()) + " occurs twice", "remove one of them");
+      refuse(entry.place(), "the key " + quote(entry.key()) + " occurs twice",
+             "remove one of them");
     } else if (entry.is_null()) {
       return;
     } else {
-      positions_[static_cast<std::size_t>(*field)] = static_cast<std::uint32_t>(entries_.size() + 1);
+      positions_[static_cast<std::size_t>(*field)] =
+          static_cast<std::uint32_t>(entries_.size() + 1);
     }
     entries_.push_back(entry);
   });
@@ -109,7 +122,10 @@ const JsonValue* NodeEntries::take(Field field) {
 
 const JsonValue& NodeEntries::require(Field field) {
   if (!has(field)) {
-    refuse(node_->place(), fmt::format("this node lacks the key {}", quote(field_names[static_cast<std::size_t>(field)])), "add it");
+    refuse(node_->place(),
+           fmt::format("this node lacks the key {}",
+                       quote(field_names[static_cast<std::size_t>(field)])),
+           "add it");
   }
   return *take(field);
 }

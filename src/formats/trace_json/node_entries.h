@@ -14,10 +14,41 @@
 namespace rankcast::trace_json {
 
 enum class Field : std::uint8_t {
-  id, name, node_type, data_deps, comm_type, compute_time, comm_groups, comm_size, comm_time,
-  flops, bytes, device, stream, launch_order, kernels, attributes, m, n, k, batch, input_type,
-  output_type, comm_size_out, ranks, peer, peer_offset, tag, rank_time, root, priority,
-  involved_dim, plan_file, ctrl_deps, comm_src, comm_dst,
+  id,
+  name,
+  node_type,
+  data_deps,
+  comm_type,
+  compute_time,
+  comm_groups,
+  comm_size,
+  comm_time,
+  flops,
+  bytes,
+  device,
+  stream,
+  launch_order,
+  kernels,
+  attributes,
+  m,
+  n,
+  k,
+  batch,
+  input_type,
+  output_type,
+  comm_size_out,
+  ranks,
+  peer,
+  peer_offset,
+  tag,
+  rank_time,
+  root,
+  priority,
+  involved_dim,
+  plan_file,
+  ctrl_deps,
+  comm_src,
+  comm_dst,
 };
 
 /// Decides on keys that the format does not have. A file that states its format may have none.
@@ -45,7 +76,9 @@ class NodeEntries {
   /// Null if the node lacks it.
   const JsonValue* take(Field field);
   const JsonValue& require(Field field);
-  [[nodiscard]] bool has(Field field) const { return positions_[static_cast<std::size_t>(field)] != 0; }
+  [[nodiscard]] bool has(Field field) const {
+    return positions_[static_cast<std::size_t>(field)] != 0;
+  }
 
   /// Those that nothing took.
   template <typename Visit>

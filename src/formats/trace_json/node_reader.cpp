@@ -31,11 +31,15 @@ auto read_list(const JsonValue& value, const Read& read) {
   return items;
 }
 
-void require_size_or_time(const JsonValue& value, const NodeSpec& spec, std::string_view size_keys) {
-  const auto lacks_any = [](const std::vector<Time>& times) { return std::ranges::count(times, no_time) > 0; };
+void require_size_or_time(const JsonValue& value, const NodeSpec& spec,
+                          std::string_view size_keys) {
+  const auto lacks_any = [](const std::vector<Time>& times) {
+    return std::ranges::count(times, no_time) > 0;
+  };
   const Variations* variations = spec.variations.get();
   if (!spec.node.bytes && (spec.node.recorded == no_time ||
-                           (variations != nullptr && (lacks_any(variations->time_by_rank) || lacks_any(variations->time_by_group))))) {
+                           (variations != nullptr && (lacks_any(variations->time_by_rank) ||
+                                                      lacks_any(variations->time_by_group))))) {
     refuse(value.place(), describe_node(spec.node) + " has no size, and no time to replay",
            fmt::format("add {}, in bytes, or CommTime", size_keys));
   }
@@ -45,7 +49,8 @@ void require_size_or_time(const JsonValue& value, const NodeSpec& spec, std::str
 
 /// Both return the first value, which the node itself holds.
 template <typename Value>
-Value NodeReader::by_rank(std::vector<Value> values, NodeSpec& spec, std::vector<Value> Variations::* field) {
+Value NodeReader::by_rank(std::vector<Value> values, NodeSpec& spec,
+                          std::vector<Value> Variations::* field) {
   const Value first = values.front();
   if (values.size() > 1) {
     if (program_has_all_ranks_ && spec.rank_set == unstated) {
@@ -57,11 +62,12 @@ Value NodeReader::by_rank(std::vector<Value> values, NodeSpec& spec, std::vector
 }
 
 template <typename Value>
-Value NodeReader::by_group(std::vector<Value> values, const JsonValue& list, NodeSpec& spec, std::vector<Value> Variations::* field) {
+Value NodeReader::by_group(std::vector<Value> values, const JsonValue& list, NodeSpec& spec,
+                           std::vector<Value> Variations::* field) {
   if (values.size() != 1 && values.size() != group_count(spec)) {
     refuse(list.place(),
-           fmt::format("{} has {} entries in {} for {}", describe_node(spec.node), values.size(), list.key(),
-                       counted(static_cast<std::int64_t>(group_count(spec)), "group")),
+           fmt::format("{} has {} entries in {} for {}", describe_node(spec.node), values.size(),
+                       list.key(), counted(static_cast<std::int64_t>(group_count(spec)), "group")),
            "give one entry, or one for each group in CommGroups");
   }
   Value first = values.front();
@@ -72,7 +78,8 @@ Value NodeReader::by_group(std::vector<Value> values, const JsonValue& list, Nod
 }
 
 std::size_t NodeReader::group_count(const NodeSpec& spec) const {
-  return spec.group_list == unstated ? 1 : tables_.spec().group_lists[spec.group_list].groups.size();
+  return spec.group_list == unstated ? 1
+                                     : tables_.spec().group_lists[spec.group_list].groups.size();
 }
 
 std::vector<Time> NodeReader::read_times(const JsonValue& value) const {
@@ -81,8 +88,9 @@ std::vector<Time> NodeReader::read_times(const JsonValue& value) const {
 
 void NodeReader::read_rank_times(const JsonValue* value, NodeSpec& spec) {
   if (value != nullptr) {
-    spec.node.recorded = value->is_list() ? by_rank(read_times(*value), spec, &Variations::time_by_rank)
-                                          : value->time(time_unit_);
+    spec.node.recorded = value->is_list()
+                             ? by_rank(read_times(*value), spec, &Variations::time_by_rank)
+                             : value->time(time_unit_);
   }
 }
 
@@ -118,10 +126,12 @@ void NodeReader::read_node(const JsonValue& value, ProgramSpec& program) {
     if (is_message) {
       read_peer(spec);
     }
-    if (const JsonValue* size = entries_.take(entries_.has(Field::comm_size) ? Field::comm_size : Field::bytes)) {
+    if (const JsonValue* size =
+            entries_.take(entries_.has(Field::comm_size) ? Field::comm_size : Field::bytes)) {
       node.bytes = size->size(max_transfer);
     }
-    read_rank_times(entries_.take(entries_.has(Field::rank_time) ? Field::rank_time : Field::comm_time), spec);
+    read_rank_times(
+        entries_.take(entries_.has(Field::rank_time) ? Field::rank_time : Field::comm_time), spec);
     require_size_or_time(value, spec, is_message ? "CommSize" : "Bytes");
   }
   read_others(spec);
@@ -145,7 +155,8 @@ void NodeReader::read_ranks(NodeSpec& spec) {
   const NodeKind kind = spec.node.kind;
   const bool is_message = kind == NodeKind::send || kind == NodeKind::receive;
   const Field own_rank = kind == NodeKind::send ? Field::comm_src : Field::comm_dst;
-  if (const JsonValue* ranks = entries_.take(is_message && !entries_.has(Field::ranks) ? own_rank : Field::ranks)) {
+  if (const JsonValue* ranks =
+          entries_.take(is_message && !entries_.has(Field::ranks) ? own_rank : Field::ranks)) {
     spec.rank_set = tables_.rank_set(*ranks);
   }
   if (kind != NodeKind::collective && spec.rank_set != unstated) {
@@ -168,7 +179,9 @@ void NodeReader::read_compute(NodeSpec& spec) {
   }
   if (const JsonValue* flops = entries_.take(Field::flops)) {
     const auto read = [](const JsonValue& item) { return item.number(0, max_flops); };
-    node.flops = flops->is_list() ? by_rank(read_list(*flops, read), spec, &Variations::flops_by_rank) : read(*flops);
+    node.flops = flops->is_list()
+                     ? by_rank(read_list(*flops, read), spec, &Variations::flops_by_rank)
+                     : read(*flops);
   }
   if (const JsonValue* bytes = entries_.take(Field::bytes)) {
     node.bytes = bytes->size(max_traffic);
@@ -177,8 +190,9 @@ void NodeReader::read_compute(NodeSpec& spec) {
     node.gemm = read_gemm(entries_);
   }
   if (const JsonValue* kernels = entries_.take(Field::kernels)) {
-    node.kernels = kernels->is_list() ? read_kernels(*kernels)
-                                      : kernel_lists_[kernels->integer(0, std::ssize(kernel_lists_) - 1)];
+    node.kernels = kernels->is_list()
+                       ? read_kernels(*kernels)
+                       : kernel_lists_[kernels->integer(0, std::ssize(kernel_lists_) - 1)];
   }
 }
 
@@ -218,11 +232,13 @@ void NodeReader::read_collective(const JsonValue& value, NodeSpec& spec) {
 
 void NodeReader::read_pair_sizes(const JsonValue& value, NodeSpec& spec) {
   const auto row_or_matrix = value.is_list() ? value.first_item() : std::nullopt;
-  const auto size_or_row = row_or_matrix && row_or_matrix->is_list() ? row_or_matrix->first_item() : std::nullopt;
+  const auto size_or_row =
+      row_or_matrix && row_or_matrix->is_list() ? row_or_matrix->first_item() : std::nullopt;
   if (!size_or_row) {
     value.expect("a matrix [sender][receiver] for each group, or use CommSize for one size");
   }
-  auto matrices = size_or_row->is_list() ? read_list(value, read_matrix) : std::vector{read_matrix(value)};
+  auto matrices =
+      size_or_row->is_list() ? read_list(value, read_matrix) : std::vector{read_matrix(value)};
   Bytes largest;
   for (std::size_t i = 0; i < matrices.size(); ++i) {
     largest = std::max(largest, largest_row_sum(*matrices[i]));
@@ -242,8 +258,9 @@ void NodeReader::read_peer(NodeSpec& spec) {
   if (const JsonValue* offset = entries_.take(Field::peer_offset)) {
     rule.offset = offset->integer(-std::int64_t{max_ranks}, max_ranks);
   } else {
-    rule.listed = read_list(entries_.require(entries_.has(chakra_name) ? chakra_name : Field::peer),
-                            [](const JsonValue& peer) { return Rank(peer.integer(0, max_ranks - 1)); });
+    rule.listed =
+        read_list(entries_.require(entries_.has(chakra_name) ? chakra_name : Field::peer),
+                  [](const JsonValue& peer) { return Rank(peer.integer(0, max_ranks - 1)); });
     rule.rank_set = rule.listed.size() > 1 ? spec.rank_set : unstated;
   }
   spec.peer_rule = tables_.peer_rule(std::move(rule));
@@ -278,10 +295,12 @@ void NodeReader::read_others(NodeSpec& spec) {
   // Compute nodes of AMD's traces carry a comm_type, and an uneven exchange's is only a label.
   const JsonValue* label = entries_.take(Field::comm_type);
   if (keep_attributes_ && label != nullptr &&
-      (node.kind == NodeKind::compute || (node.pair_sizes && read_collective_name(*label) != Collective::alltoall))) {
+      (node.kind == NodeKind::compute ||
+       (node.pair_sizes && read_collective_name(*label) != Collective::alltoall))) {
     kept.push_back({"original_comm_type", read_attribute(*label).value});
   }
-  if (const JsonValue* attributes = entries_.take(Field::attributes); keep_attributes_ && attributes != nullptr) {
+  if (const JsonValue* attributes = entries_.take(Field::attributes);
+      keep_attributes_ && attributes != nullptr) {
     read_attributes(*attributes, kept);
   }
   entries_.for_each_left([&](const JsonValue& entry) {
@@ -299,7 +318,8 @@ void NodeReader::read_others(NodeSpec& spec) {
 /// the node itself waits for the copies.
 void NodeReader::split_overlapping_groups(ProgramSpec& program) {
   const auto overlaps = [&](const NodeSpec& spec) {
-    return spec.group_list != unstated && tables_.spec().group_lists[spec.group_list].position_of.repeated();
+    return spec.group_list != unstated &&
+           tables_.spec().group_lists[spec.group_list].position_of.repeated();
   };
   if (std::ranges::none_of(program.nodes, overlaps)) {
     return;
@@ -314,7 +334,8 @@ void NodeReader::split_overlapping_groups(ProgramSpec& program) {
       continue;
     }
     if (spec.rank_set != unstated || (spec.variations && spec.variations->by_rank())) {
-      refuse(tables_.spec().path, describe_node(spec.node) + " has Ranks or RankTime, and CommGroups that overlap",
+      refuse(tables_.spec().path,
+             describe_node(spec.node) + " has Ranks or RankTime, and CommGroups that overlap",
              "write one node for each group");
     }
     const std::vector<GroupId> groups = tables_.spec().group_lists[spec.group_list].groups;
@@ -322,8 +343,8 @@ void NodeReader::split_overlapping_groups(ProgramSpec& program) {
                   .first_dependency = program.dependencies.size(),
                   .data_deps = static_cast<std::uint32_t>(groups.size())};
     for (std::uint32_t i = 0; i < groups.size(); ++i) {
-      copies.push_back({spec.in_group(i), spec.first_dependency, spec.data_deps, spec.ctrl_deps, unstated,
-                        tables_.group_list({groups[i]})});
+      copies.push_back({spec.in_group(i), spec.first_dependency, spec.data_deps, spec.ctrl_deps,
+                        unstated, tables_.group_list({groups[i]})});
       copies.back().node.id = ++last_id;
       program.dependencies.push_back(last_id);
     }

@@ -13,7 +13,10 @@ namespace rankcast::trace_json {
 class NodeReader {
  public:
   NodeReader(Tables& tables, UnknownKeys& unknown_keys, Time time_unit, bool keep_attributes)
-      : tables_(tables), unknown_keys_(unknown_keys), time_unit_(time_unit), keep_attributes_(keep_attributes) {}
+      : tables_(tables),
+        unknown_keys_(unknown_keys),
+        time_unit_(time_unit),
+        keep_attributes_(keep_attributes) {}
 
   void read_kernel_lists(const JsonValue& lists);
   void read_graph(const JsonValue& graph, ProgramSpec& program);
@@ -37,7 +40,8 @@ class NodeReader {
   template <typename Value>
   Value by_rank(std::vector<Value> values, NodeSpec& spec, std::vector<Value> Variations::* field);
   template <typename Value>
-  Value by_group(std::vector<Value> values, const JsonValue& list, NodeSpec& spec, std::vector<Value> Variations::* field);
+  Value by_group(std::vector<Value> values, const JsonValue& list, NodeSpec& spec,
+                 std::vector<Value> Variations::* field);
 
   Tables& tables_;
   UnknownKeys& unknown_keys_;

@@ -15,7 +15,8 @@ namespace {
 
 std::size_t position_among(const JsonValue& value, std::span<const std::string_view> names) {
   auto found = std::ranges::find(names, value.text());
-  found = found != names.end() ? found : std::ranges::find(names, fold_name(value.text()), fold_name);
+  found =
+      found != names.end() ? found : std::ranges::find(names, fold_name(value.text()), fold_name);
   if (found == names.end()) {
     refuse(value.place(), fmt::format("unknown {} {}", value.key(), quote(value.text())),
            suggest_name(value.text(), names));
@@ -40,7 +41,8 @@ std::int32_t element_bytes(const JsonValue* value) {
   if (!value->is_text() || to_integer(value->text())) {
     return static_cast<std::int32_t>(value->integer(0, 1024));
   }
-  static constexpr std::array<std::string_view, 7> names{"fp8", "int8", "fp16", "bf16", "fp32", "tf32", "fp64"};
+  static constexpr std::array<std::string_view, 7> names{"fp8",  "int8", "fp16", "bf16",
+                                                         "fp32", "tf32", "fp64"};
   return 1 << position_among(*value, names) / 2;
 }
 
@@ -51,17 +53,25 @@ Gemm gemm_from_keys(const Find& find) {
     const JsonValue* value = find(field);
     return value != nullptr ? value->integer(0, max_gemm_side) : otherwise;
   };
-  return {side(Field::m, 0), side(Field::n, 0), side(Field::k, 0), side(Field::batch, 1),
-          element_bytes(find(Field::input_type)), element_bytes(find(Field::output_type))};
+  return {side(Field::m, 0),
+          side(Field::n, 0),
+          side(Field::k, 0),
+          side(Field::batch, 1),
+          element_bytes(find(Field::input_type)),
+          element_bytes(find(Field::output_type))};
 }
 
 Kernel read_kernel(const JsonValue& value) {
-  static constexpr std::array<std::string_view, 6> gemm_keys{"M", "N", "K", "Batch", "InputType", "OutputType"};
-  value.allow_keys({"Kind", "M", "N", "K", "Batch", "InputType", "OutputType", "FLOPs", "Bytes", "Count"});
-  Kernel kernel{.kind = static_cast<Kernel::Kind>(position_among(value.at("Kind"), kernel_kind_names))};
+  static constexpr std::array<std::string_view, 6> gemm_keys{"M",     "N",         "K",
+                                                             "Batch", "InputType", "OutputType"};
+  value.allow_keys(
+      {"Kind", "M", "N", "K", "Batch", "InputType", "OutputType", "FLOPs", "Bytes", "Count"});
+  Kernel kernel{.kind =
+                    static_cast<Kernel::Kind>(position_among(value.at("Kind"), kernel_kind_names))};
   std::optional<JsonValue> entry;
   kernel.gemm = gemm_from_keys([&](Field field) {
-    entry = value.find(gemm_keys[static_cast<std::size_t>(field) - static_cast<std::size_t>(Field::m)]);
+    entry =
+        value.find(gemm_keys[static_cast<std::size_t>(field) - static_cast<std::size_t>(Field::m)]);
     return entry ? &*entry : nullptr;
   });
   if (const auto flops = value.find("FLOPs")) {
@@ -84,7 +94,8 @@ NodeKind read_node_kind(NodeEntries& entries) {
     return NodeKind::compute;
   }
   const auto message = message_kind(type);
-  const auto kind = message ? *message : static_cast<NodeKind>(position_among(type, node_type_names));
+  const auto kind =
+      message ? *message : static_cast<NodeKind>(position_among(type, node_type_names));
   const JsonValue* name = kind == NodeKind::collective ? entries.take(Field::comm_type) : nullptr;
   return name != nullptr ? message_kind(*name).value_or(kind) : kind;
 }
@@ -126,7 +137,8 @@ std::shared_ptr<const PairSizes> read_matrix(const JsonValue& rows) {
       row.expect(fmt::format("a square matrix: a list of {} in each row, one for each receiver",
                              counted(static_cast<std::int64_t>(members), "size")));
     }
-    row.for_each_item([&](const JsonValue& size) { matrix.bytes.push_back(size.size(max_transfer)); });
+    row.for_each_item(
+        [&](const JsonValue& size) { matrix.bytes.push_back(size.size(max_transfer)); });
   });
   return std::make_shared<const PairSizes>(std::move(matrix));
 }
@@ -146,7 +158,8 @@ std::uint32_t read_dimension_mask(const JsonValue& flags) {
   }
   std::uint32_t mask = 0;
   std::uint32_t dimension = 0;
-  flags.for_each_item([&](const JsonValue& flag) { mask |= (flag.boolean() ? 1U : 0U) << dimension++; });
+  flags.for_each_item(
+      [&](const JsonValue& flag) { mask |= (flag.boolean() ? 1U : 0U) << dimension++; });
   return mask;
 }
 

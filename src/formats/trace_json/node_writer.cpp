@@ -54,7 +54,8 @@ void write_kernels(JsonWriter& json, const std::vector<Kernel>& kernels) {
   json.end_array();
 }
 
-std::vector<GroupId> groups_in_slot(const Workload& workload, std::span<const Rank> ranks, std::uint32_t slot) {
+std::vector<GroupId> groups_in_slot(const Workload& workload, std::span<const Rank> ranks,
+                                    std::uint32_t slot) {
   std::vector<GroupId> groups;
   for (const Rank rank : ranks) {
     groups.push_back(workload.ranks[rank.index()].groups[slot]);
@@ -64,8 +65,9 @@ std::vector<GroupId> groups_in_slot(const Workload& workload, std::span<const Ra
   return groups;
 }
 
-NodeWriter::NodeWriter(const Workload& workload, std::span<const Rank> ranks, const GroupLayout& layout,
-                       const KernelListNumbers& kernel_lists, std::string folder)
+NodeWriter::NodeWriter(const Workload& workload, std::span<const Rank> ranks,
+                       const GroupLayout& layout, const KernelListNumbers& kernel_lists,
+                       std::string folder)
     : workload_(workload),
       ranks_(ranks),
       program_(*trace_of(ranks[0]).program),
@@ -73,7 +75,8 @@ NodeWriter::NodeWriter(const Workload& workload, std::span<const Rank> ranks, co
       kernel_lists_(kernel_lists),
       folder_(std::move(folder)) {
   const auto differs = [&](Rank rank) {
-    return trace_of(rank).recorded != trace_of(ranks[0]).recorded || trace_of(rank).flops != trace_of(ranks[0]).flops;
+    return trace_of(rank).recorded != trace_of(ranks[0]).recorded ||
+           trace_of(rank).flops != trace_of(ranks[0]).flops;
   };
   varying_ranks_ = std::ranges::any_of(ranks, differs) ? ranks : ranks.first(1);
 }
@@ -101,7 +104,8 @@ void NodeWriter::write(std::uint32_t index, JsonWriter& json) {
     write_peer(node, json);
   }
   if (node.bytes && node.kind != NodeKind::marker) {
-    json.key(is_message || node.kind == NodeKind::collective ? "CommSize" : "Bytes").integer(node.bytes->count());
+    json.key(is_message || node.kind == NodeKind::collective ? "CommSize" : "Bytes")
+        .integer(node.bytes->count());
   }
   write_time(index, json);
   if (node.stream) {
@@ -118,13 +122,17 @@ void NodeWriter::write(std::uint32_t index, JsonWriter& json) {
 void NodeWriter::write_time(std::uint32_t index, JsonWriter& json) const {
   const auto time_of = [&](Rank rank) { return trace_of(rank).recorded_of(index); };
   const Time first = time_of(ranks_[0]);
-  const bool is_uniform = std::ranges::all_of(varying_ranks_, [&](Rank rank) { return time_of(rank) == first; });
+  const bool is_uniform =
+      std::ranges::all_of(varying_ranks_, [&](Rank rank) { return time_of(rank) == first; });
   if (is_uniform && first == no_time) {
     return;
   }
   const NodeKind kind = program_.nodes[index].kind;
-  json.key(kind == NodeKind::compute || kind == NodeKind::marker ? "ComputeTime" : is_uniform ? "CommTime" : "RankTime");
-  write_by_rank(json, varying_ranks_, time_of, [&](Time time) { time == no_time ? json.null() : json.nanoseconds(time); });
+  json.key(kind == NodeKind::compute || kind == NodeKind::marker ? "ComputeTime"
+           : is_uniform                                          ? "CommTime"
+                                                                 : "RankTime");
+  write_by_rank(json, varying_ranks_, time_of,
+                [&](Time time) { time == no_time ? json.null() : json.nanoseconds(time); });
 }
 
 void NodeWriter::write_compute(std::uint32_t index, JsonWriter& json) const {
@@ -139,8 +147,10 @@ void NodeWriter::write_compute(std::uint32_t index, JsonWriter& json) const {
     json.key("Kernels").unsigned_integer(kernel_lists_.at(node.kernels.get()));
   }
   if (node.flops) {
-    write_by_rank(json.key("FLOPs"), varying_ranks_, [&](Rank rank) { return *trace_of(rank).flops_of(index); },
-                  [&](double flops) { json.number(flops); });
+    write_by_rank(
+        json.key("FLOPs"), varying_ranks_,
+        [&](Rank rank) { return *trace_of(rank).flops_of(index); },
+        [&](double flops) { json.number(flops); });
   }
 }
 
@@ -174,14 +184,20 @@ void NodeWriter::write_peer(const Node& node, JsonWriter& json) {
   auto& [key, value] = entry->second;
   if (is_new) {
     const std::int64_t ranks = std::ssize(workload_.ranks);
-    const auto peer_of = [&](Rank rank) -> std::int64_t { return trace_of(rank).peers[node.slot].index(); };
+    const auto peer_of = [&](Rank rank) -> std::int64_t {
+      return trace_of(rank).peers[node.slot].index();
+    };
     // The shorter way around.
-    const auto offset_of = [&](Rank rank) { return (peer_of(rank) - rank.index() + ranks + ranks / 2) % ranks - ranks / 2; };
-    const bool by_offset = ranks_.size() > 1 && std::ranges::count(ranks_, offset_of(ranks_[0]), offset_of) == std::ssize(ranks_);
+    const auto offset_of = [&](Rank rank) {
+      return (peer_of(rank) - rank.index() + ranks + ranks / 2) % ranks - ranks / 2;
+    };
+    const bool by_offset = ranks_.size() > 1 && std::ranges::count(ranks_, offset_of(ranks_[0]),
+                                                                   offset_of) == std::ssize(ranks_);
     key = by_offset ? "PeerOffset" : "Peer";
     JsonWriter part = JsonWriter::on_one_line(value);
-    write_by_rank(part, ranks_, [&](Rank rank) { return by_offset ? offset_of(rank) : peer_of(rank); },
-                  [&](std::int64_t number) { part.integer(number); });
+    write_by_rank(
+        part, ranks_, [&](Rank rank) { return by_offset ? offset_of(rank) : peer_of(rank); },
+        [&](std::int64_t number) { part.integer(number); });
   }
   json.key(key).raw(value);
   write_unless_zero(json, "Tag", node.tag);

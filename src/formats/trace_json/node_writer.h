@@ -19,11 +19,13 @@ using KernelListNumbers = std::map<const std::vector<Kernel>*, std::size_t>;
 void write_kernels(JsonWriter& json, const std::vector<Kernel>& kernels);
 
 /// The distinct groups that some ranks have in one slot.
-std::vector<GroupId> groups_in_slot(const Workload& workload, std::span<const Rank> ranks, std::uint32_t slot);
+std::vector<GroupId> groups_in_slot(const Workload& workload, std::span<const Rank> ranks,
+                                    std::uint32_t slot);
 
 /// One value if `value_of` gives the same for all of the ranks, and otherwise a list.
 template <typename ValueOf, typename Write>
-void write_by_rank(JsonWriter& json, std::span<const Rank> ranks, const ValueOf& value_of, const Write& write) {
+void write_by_rank(JsonWriter& json, std::span<const Rank> ranks, const ValueOf& value_of,
+                   const Write& write) {
   if (std::ranges::all_of(ranks, [&](Rank rank) { return value_of(rank) == value_of(ranks[0]); })) {
     write(value_of(ranks[0]));
     return;
@@ -60,7 +62,8 @@ class NodeWriter {
   /// All the ranks if any has values of its own, and otherwise just the first.
   std::span<const Rank> varying_ranks_;
   std::map<std::uint32_t, std::string> groups_of_slot_;
-  std::map<std::uint32_t, std::pair<std::string_view, std::string>> peer_of_slot_;  ///< Key and value.
+  std::map<std::uint32_t, std::pair<std::string_view, std::string>>
+      peer_of_slot_;  ///< Key and value.
 };
 
 }  // namespace rankcast::trace_json

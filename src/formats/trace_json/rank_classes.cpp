@@ -17,32 +17,40 @@ struct Runner {
   std::uint32_t group_position = 0;
 };
 
-std::vector<Runner> runners_of(const WorkloadSpec& workload, const NodeSpec& spec, const RankLookup& ranks) {
+std::vector<Runner> runners_of(const WorkloadSpec& workload, const NodeSpec& spec,
+                               const RankLookup& ranks) {
   const RankLookup* set = spec.rank_set != unstated ? &workload.rank_sets[spec.rank_set] : nullptr;
   const RankLookup* groups =
       spec.group_list != unstated ? &workload.group_lists[spec.group_list].position_of : nullptr;
   const bool by_group = spec.variations && spec.variations->by_group();
-  const bool groups_are_smaller = groups != nullptr && groups->entries().size() < ranks.entries().size();
+  const bool groups_are_smaller =
+      groups != nullptr && groups->entries().size() < ranks.entries().size();
   std::vector<Runner> runners;
-  for (const auto& entry : (set != nullptr ? *set : groups_are_smaller ? *groups : ranks).entries()) {
+  for (const auto& entry : (set != nullptr       ? *set
+                            : groups_are_smaller ? *groups
+                                                 : ranks)
+                               .entries()) {
     const auto index = ranks.find(entry.first);
     const auto position = groups != nullptr ? groups->find(entry.first) : 0;
     if (index && position) {
       runners.push_back({*index, by_group ? *position : 0});
     } else if (set != nullptr) {
-      report_wrong(workload.path,
-                   fmt::format("{} has rank {} in its Ranks, which is not in {}", describe_node(spec.node),
-                               entry.first.index(), index ? "its CommGroups" : "its program's Ranks"),
-                   "remove the rank from one, or add it to the other");
+      report_wrong(
+          workload.path,
+          fmt::format("{} has rank {} in its Ranks, which is not in {}", describe_node(spec.node),
+                      entry.first.index(), index ? "its CommGroups" : "its program's Ranks"),
+          "remove the rank from one, or add it to the other");
     }
   }
   return runners;
 }
 
-void refine_labels(std::span<const Runner> runners, std::vector<std::uint64_t>& labels, std::uint64_t& last_label) {
+void refine_labels(std::span<const Runner> runners, std::vector<std::uint64_t>& labels,
+                   std::uint64_t& last_label) {
   std::map<std::pair<std::uint64_t, std::uint32_t>, std::uint64_t> refined;
   for (const Runner runner : runners) {
-    const auto [entry, is_new] = refined.try_emplace({labels[runner.index], runner.group_position}, last_label + 1);
+    const auto [entry, is_new] =
+        refined.try_emplace({labels[runner.index], runner.group_position}, last_label + 1);
     last_label += is_new ? 1 : 0;
     labels[runner.index] = entry->second;
   }

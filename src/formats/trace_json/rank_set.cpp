@@ -38,7 +38,8 @@ bool append_rank_ranges(std::string_view text, std::vector<Rank>& ranks) {
     const std::string_view ends = range.substr(0, colon);
     const std::size_t dash = ends.find('-');
     const std::int64_t first = number(ends.substr(0, dash));
-    const std::int64_t last = dash == std::string_view::npos ? first : number(ends.substr(dash + 1));
+    const std::int64_t last =
+        dash == std::string_view::npos ? first : number(ends.substr(dash + 1));
     const std::int64_t step = colon == std::string_view::npos ? 1 : number(range.substr(colon + 1));
     if (first < 0 || last < first || last >= max_ranks || step < 1 || step >= max_ranks ||
         std::ssize(ranks) + (last - first) / step >= max_ranks) {
@@ -74,7 +75,8 @@ RankLookup::RankLookup(std::vector<Entry> entries) : entries_(std::move(entries)
   if (!std::ranges::is_sorted(entries_)) {
     std::ranges::sort(entries_);
   }
-  if (const auto twice = std::ranges::adjacent_find(entries_, {}, &Entry::first); twice != entries_.end()) {
+  if (const auto twice = std::ranges::adjacent_find(entries_, {}, &Entry::first);
+      twice != entries_.end()) {
     repeated_ = twice->first;
   }
 }
@@ -97,7 +99,8 @@ std::optional<std::uint32_t> RankLookup::find(Rank rank) const {
   const auto entry = guess < entries_.size() && entries_[guess].first == rank
                          ? entries_.begin() + guess
                          : std::ranges::lower_bound(entries_, rank, {}, &Entry::first);
-  return entry != entries_.end() && entry->first == rank ? std::optional(entry->second) : std::nullopt;
+  return entry != entries_.end() && entry->first == rank ? std::optional(entry->second)
+                                                         : std::nullopt;
 }
 
 }  // namespace rankcast::trace_json

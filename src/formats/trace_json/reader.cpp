@@ -13,33 +13,44 @@ namespace {
 
 using trace_json::JsonValue;
 
-enum class JsonForm : std::uint8_t { whole_workload, amd_feeder, tensor_graph, record_list, record_stream };
+enum class JsonForm : std::uint8_t {
+  whole_workload,
+  amd_feeder,
+  tensor_graph,
+  record_list,
+  record_stream
+};
 
 /// The jsonizer writes one object after another, starting with the header or a node.
 bool starts_like_a_record(std::string_view text) {
   text = trim(text);
-  const auto follows = [&](std::string_view start) { return trim(text.substr(1)).starts_with(start); };
-  return text.starts_with('{') &&
-         (follows("\"version\"") || follows("\"attr\"") || follows("\"id\"") || follows("\"name\"") || follows("}"));
+  const auto follows = [&](std::string_view start) {
+    return trim(text.substr(1)).starts_with(start);
+  };
+  return text.starts_with('{') && (follows("\"version\"") || follows("\"attr\"") ||
+                                   follows("\"id\"") || follows("\"name\"") || follows("}"));
 }
 
 std::optional<JsonForm> form_of(const JsonValue& root) {
   if (root.is_list()) {
     const auto first = root.first_item();
-    const bool is_record = first && first->is_object() && (first->find("attr") || first->find("version") || first->find("type"));
+    const bool is_record = first && first->is_object() &&
+                           (first->find("attr") || first->find("version") || first->find("type"));
     return is_record ? std::optional(JsonForm::record_list) : std::nullopt;
   }
   if (const auto graph = root.find("workload_graph")) {
     const auto node = graph->first_item();
     const auto type = node ? node->find("NodeType") : std::nullopt;
-    return type && type->element().is_number() && !root.find("format") ? JsonForm::amd_feeder : JsonForm::whole_workload;
+    return type && type->element().is_number() && !root.find("format") ? JsonForm::amd_feeder
+                                                                       : JsonForm::whole_workload;
   }
   if (root.find("programs")) {
     return JsonForm::whole_workload;
   }
   if (const auto schema = root.find("nodes") ? root.find("schema") : std::nullopt) {
-    refuse(schema->place(), "this is PyTorch's host trace, which holds no times and no GPU work",
-           "give the profiler's Kineto trace of the same run, or a .et file that Chakra made of both");
+    refuse(
+        schema->place(), "this is PyTorch's host trace, which holds no times and no GPU work",
+        "give the profiler's Kineto trace of the same run, or a .et file that Chakra made of both");
   }
   return root.find("nodes") ? std::optional(JsonForm::tensor_graph) : std::nullopt;
 }
@@ -65,7 +76,8 @@ struct JsonTrace::State {
     for (std::size_t window = first_window;; window *= 4) {
       const std::size_t base = done;
       simdjson::dom::document_stream stream;
-      if (parser.parse_many(text.data() + base, text.size() - base, window).get(stream) != simdjson::SUCCESS) {
+      if (parser.parse_many(text.data() + base, text.size() - base, window).get(stream) !=
+          simdjson::SUCCESS) {
         break;
       }
       for (auto document = stream.begin(); document != stream.end(); ++document) {
@@ -119,7 +131,9 @@ void JsonTrace::open(std::string& content, const std::string& path) {
   state.root = trace_json::parse_document(state.parser, content, path);
   const std::optional<JsonForm> form = form_of(state.top());
   if (!form) {
-    refuse(path, "this JSON is not a workload: it has no \"workload_graph\", \"programs\", \"nodes\" or \"traceEvents\"",
+    refuse(path,
+           "this JSON is not a workload: it has no \"workload_graph\", \"programs\", \"nodes\" or "
+           "\"traceEvents\"",
            "give a trace; a plan goes with --plan, and a list of groups with --groups");
   }
   state.form = *form;
@@ -127,8 +141,10 @@ void JsonTrace::open(std::string& content, const std::string& path) {
 
 bool JsonTrace::is_whole_workload() const { return state_->form == JsonForm::whole_workload; }
 
-Workload JsonTrace::read_whole_workload(GroupTable groups, const ReadOptions& options, Warnings& warnings) const {
-  return trace_json::read_whole_workload(state_->top(), state_->source.path, std::move(groups), options, warnings);
+Workload JsonTrace::read_whole_workload(GroupTable groups, const ReadOptions& options,
+                                        Warnings& warnings) const {
+  return trace_json::read_whole_workload(state_->top(), state_->source.path, std::move(groups),
+                                         options, warnings);
 }
 
 std::string JsonTrace::form_name() const {
@@ -174,15 +190,18 @@ void JsonTrace::add_rank_to(chakra::Importer& importer, const ReadOptions& optio
     state.top().for_each_item(add_record);
   } else if (state.form != JsonForm::record_stream) {
     const bool is_amd = state.form == JsonForm::amd_feeder;
-    importer.begin_rank(path, is_amd ? Attributes() : Attributes{{"schema", "symbolic_tensor_network"}});
+    importer.begin_rank(path,
+                        is_amd ? Attributes() : Attributes{{"schema", "symbolic_tensor_network"}});
     const JsonValue root = state.top();
     root.at(is_amd ? "workload_graph" : "nodes").for_each_item([&](const JsonValue& object) {
-      trace_json::read_flat_record(object, options.time_unit.value_or(microseconds(1)), options.keep_attributes, record);
+      trace_json::read_flat_record(object, options.time_unit.value_or(microseconds(1)),
+                                   options.keep_attributes, record);
       importer.add(record);
     });
   } else if (!state.for_each_document(add_record)) {
     refuse(place_in_text(path, state.source.text, state.source.start),
-           "the JSON after this place is malformed, or ends inside a record", "copy or write the file again");
+           "the JSON after this place is malformed, or ends inside a record",
+           "copy or write the file again");
   }
   importer.end_rank();
 }

@@ -24,7 +24,8 @@ class JsonTrace {
   void open(std::string& content, const std::string& path);
 
   [[nodiscard]] bool is_whole_workload() const;
-  Workload read_whole_workload(GroupTable groups, const ReadOptions& options, Warnings& warnings) const;
+  Workload read_whole_workload(GroupTable groups, const ReadOptions& options,
+                               Warnings& warnings) const;
 
   // For the forms with one rank.
   [[nodiscard]] std::string form_name() const;

@@ -29,12 +29,13 @@ bool is_key(std::string_view key, std::string_view folded) {
 EtNodeType read_record_type(const JsonValue& value) {
   // Chakra's names by number, then those that symbolic_tensor_graph spells differently.
   static constexpr std::array<std::string_view, 9> names{
-      "invalidnode", "metadatanode", "memloadnode",  "memstorenode", "compnode",
+      "invalidnode",  "metadatanode", "memloadnode",  "memstorenode", "compnode",
       "commsendnode", "commrecvnode", "commcollnode", "collcommnode"};
   if (!value.is_text()) {
     return static_cast<EtNodeType>(value.integer(0, INT32_MAX));
   }
-  const auto* name = std::ranges::find_if(names, [&](auto known) { return is_key(value.text(), known); });
+  const auto* name =
+      std::ranges::find_if(names, [&](auto known) { return is_key(value.text(), known); });
   if (name == names.end()) {
     value.expect("a Chakra node type, such as COMP_NODE or COMM_COLL_NODE");
   }
@@ -70,16 +71,19 @@ bool read_record_entry(const JsonValue& entry, EtNode& record) {
   return true;
 }
 
-/// {"name": "comm_size", "int64Val": "8"} or {"name": "involved_dim", "boolList": {"values": [true]}}.
+/// {"name": "comm_size", "int64Val": "8"} or {"name": "involved_dim", "boolList": {"values":
+/// [true]}}.
 Attribute read_proto_attribute(const JsonValue& object, std::string_view name) {
   Attribute attribute{std::string(name)};
   object.for_each_entry([&](const JsonValue& entry) {
     if (entry.key() == "name" || is_key(entry.key(), "docstring")) {
       return;
     }
-    const auto* type = std::ranges::find_if(chakra::attribute_types, [&](auto known) { return entry.key().starts_with(known); });
+    const auto* type = std::ranges::find_if(
+        chakra::attribute_types, [&](auto known) { return entry.key().starts_with(known); });
     if (type == chakra::attribute_types.end()) {
-      refuse(entry.place(), "unknown key " + quote(entry.key()), "use one such as int64Val or boolList");
+      refuse(entry.place(), "unknown key " + quote(entry.key()),
+             "use one such as int64Val or boolList");
     }
     // Bytes stay in the base64 that protobuf prints.
     const std::string_view read_as = *type == "bytes" ? "string" : *type;
@@ -96,7 +100,8 @@ Attribute read_proto_attribute(const JsonValue& object, std::string_view name) {
 
 bool read_jsonizer_record(const JsonValue& object, bool keep_attributes, EtNode& record) {
   static constexpr std::array<std::string_view, 11> keys{
-      "id", "name", "type", "ctrlDeps", "dataDeps", "startTimeMicros", "durationMicros", "inputs", "outputs", "attr", "version"};
+      "id",     "name",    "type", "ctrlDeps", "dataDeps", "startTimeMicros", "durationMicros",
+      "inputs", "outputs", "attr", "version"};
   record.clear();
   bool is_node = false;
   object.for_each_entry([&](const JsonValue& entry) {
@@ -104,14 +109,17 @@ bool read_jsonizer_record(const JsonValue& object, bool keep_attributes, EtNode&
       is_node = true;
     } else if (entry.key() == "attr") {
       entry.for_each_item([&](const JsonValue& item) {
-        if (const std::string_view name = item.at("name").text(); keep_attributes || !is_node || chakra::find_key(name)) {
+        if (const std::string_view name = item.at("name").text();
+            keep_attributes || !is_node || chakra::find_key(name)) {
           record.attributes.push_back(read_proto_attribute(item, name));
         }
       });
     } else if (entry.key() == "inputs" || entry.key() == "outputs") {
-      if (keep_attributes || chakra::defines_process_groups(record) || chakra::launches_alltoall(record)) {
+      if (keep_attributes || chakra::defines_process_groups(record) ||
+          chakra::launches_alltoall(record)) {
         entry.for_each_entry([&](const JsonValue& part) {
-          record.attributes.push_back({std::string(entry.key()) + '.' + std::string(part.key()), std::string(part.text())});
+          record.attributes.push_back(
+              {std::string(entry.key()) + '.' + std::string(part.key()), std::string(part.text())});
         });
       }
     } else if (entry.key() != "version") {
@@ -121,7 +129,8 @@ bool read_jsonizer_record(const JsonValue& object, bool keep_attributes, EtNode&
   return is_node;
 }
 
-void read_flat_record(const JsonValue& object, Time runtime_unit, bool keep_attributes, EtNode& record) {
+void read_flat_record(const JsonValue& object, Time runtime_unit, bool keep_attributes,
+                      EtNode& record) {
   record.clear();
   record.type = static_cast<EtNodeType>(-1);
   bool has_time = false;
@@ -140,7 +149,8 @@ void read_flat_record(const JsonValue& object, Time runtime_unit, bool keep_attr
       }
       const Time time = entry.time(key.ends_with(')') ? picoseconds(1) : runtime_unit);
       if (time != Time()) {  // As in a .et file, zero stands for none.
-        record.attributes.push_back({std::string(chakra::key_name(chakra::Key::exact_time)), time.count()});
+        record.attributes.push_back(
+            {std::string(chakra::key_name(chakra::Key::exact_time)), time.count()});
       }
     } else if (!read_record_entry(entry, record) && (keep_attributes || chakra::find_key(key))) {
       record.attributes.push_back(read_attribute(entry));

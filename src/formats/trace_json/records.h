@@ -14,6 +14,7 @@ class JsonValue;
 bool read_jsonizer_record(const JsonValue& object, bool keep_attributes, EtNode& record);
 
 /// AMD's feeder and symbolic_tensor_graph, where the attributes are keys of the node.
-void read_flat_record(const JsonValue& object, Time runtime_unit, bool keep_attributes, EtNode& record);
+void read_flat_record(const JsonValue& object, Time runtime_unit, bool keep_attributes,
+                      EtNode& record);
 
 }  // namespace rankcast::trace_json

@@ -29,9 +29,11 @@ class ProgramSpreader {
       std::vector<Varying> varying;
       for (const RankClass::Member member : rank_class.nodes) {
         ++classes_of_node[member.node];
-        if (const NodeSpec& spec = program_.nodes[member.node]; spec.variations && spec.variations->by_rank()) {
+        if (const NodeSpec& spec = program_.nodes[member.node];
+            spec.variations && spec.variations->by_rank()) {
           const auto& nodes = model.program->nodes;
-          varying.emplace_back(&spec, std::ranges::lower_bound(nodes, spec.node.id, {}, &Node::id) - nodes.begin());
+          varying.emplace_back(
+              &spec, std::ranges::lower_bound(nodes, spec.node.id, {}, &Node::id) - nodes.begin());
         }
       }
       for (const Rank rank : rank_class.ranks) {
@@ -51,7 +53,8 @@ class ProgramSpreader {
   using Varying = std::pair<const NodeSpec*, std::size_t>;
 
   [[nodiscard]] std::span<const std::uint64_t> dependencies_of(const NodeSpec& spec) const {
-    return std::span(program_.dependencies).subspan(spec.first_dependency, spec.data_deps + spec.ctrl_deps);
+    return std::span(program_.dependencies)
+        .subspan(spec.first_dependency, spec.data_deps + spec.ctrl_deps);
   }
 
   /// The slots of the result hold indices of group lists and of peer rules.
@@ -72,7 +75,8 @@ class ProgramSpreader {
       add_stand_ins(rank_class);
     }
     RankTrace model = builder_.finish(
-        is_alone ? workload_.path : fmt::format("{} (rank {})", workload_.path, rank_class.ranks.front().index()));
+        is_alone ? workload_.path
+                 : fmt::format("{} (rank {})", workload_.path, rank_class.ranks.front().index()));
     model.source = workload_.path;
     model.attributes = program_.attributes;
     return model;
@@ -111,7 +115,8 @@ class ProgramSpreader {
     }
   }
 
-  void warn_of_dead_edges(std::span<const std::uint32_t> classes_of_node, Warnings& warnings) const {
+  void warn_of_dead_edges(std::span<const std::uint32_t> classes_of_node,
+                          Warnings& warnings) const {
     for (const auto& [edge, classes] : classes_without_) {
       if (classes == classes_of_node[edge.first]) {
         warnings.add(fmt::format(
@@ -123,9 +128,11 @@ class ProgramSpreader {
     }
   }
 
-  /// A list has one entry for all, one for each of the node's Ranks, or one for each of the program's.
+  /// A list has one entry for all, one for each of the node's Ranks, or one for each of the
+  /// program's.
   template <typename Value>
-  const Value& entry_for(Rank rank, const std::vector<Value>& list, std::uint32_t rank_set, std::string_view what) const {
+  const Value& entry_for(Rank rank, const std::vector<Value>& list, std::uint32_t rank_set,
+                         std::string_view what) const {
     if (list.size() == 1) {
       return list.front();
     }
@@ -133,7 +140,8 @@ class ProgramSpreader {
     const RankLookup& indexed = list.size() == own.entries().size() ? own : ranks_;
     if (list.size() != indexed.entries().size()) {
       refuse(workload_.path,
-             fmt::format("{} has {} values for {}", what, list.size(), counted(std::ssize(own.entries()), "rank")),
+             fmt::format("{} has {} values for {}", what, list.size(),
+                         counted(std::ssize(own.entries()), "rank")),
              "give one value, or one for each rank");
     }
     return list[*indexed.find(rank)];
@@ -148,7 +156,8 @@ class ProgramSpreader {
   /// Replaces `values` if the rank's entry in any node's list differs from them.
   template <typename Value, typename Current>
   void vary(Rank rank, std::span<const Varying> varying, std::vector<Value> Variations::* field,
-            std::size_t nodes, const Current& current, std::shared_ptr<const std::vector<Value>>& values) const {
+            std::size_t nodes, const Current& current,
+            std::shared_ptr<const std::vector<Value>>& values) const {
     std::vector<Value> own;
     for (const auto& [spec, index] : varying) {
       const std::vector<Value>& list = (*spec->variations).*field;
@@ -156,7 +165,8 @@ class ProgramSpreader {
         continue;
       }
       const bool fits = list.size() == ranks_.entries().size();
-      const Value value = entry_for(rank, list, spec->rank_set, fits ? "" : describe_node(spec->node));
+      const Value value =
+          entry_for(rank, list, spec->rank_set, fits ? "" : describe_node(spec->node));
       if (own.empty() && value != current(index)) {
         for (std::size_t i = 0; i < nodes; ++i) {
           own.push_back(current(i));
@@ -171,7 +181,8 @@ class ProgramSpreader {
     }
   }
 
-  [[nodiscard]] RankTrace adapt(const RankTrace& model, Rank rank, std::span<const Varying> varying) const {
+  [[nodiscard]] RankTrace adapt(const RankTrace& model, Rank rank,
+                                std::span<const Varying> varying) const {
     RankTrace trace = model;
     for (GroupId& group : trace.groups) {
       const GroupList* list = group.valid() ? &workload_.group_lists[group.index()] : nullptr;
@@ -184,10 +195,12 @@ class ProgramSpreader {
       trace.start = entry_for(rank, program_.start, unstated, "a program's StartTime");
     }
     const std::size_t nodes = model.program->nodes.size();
-    vary(rank, varying, &Variations::time_by_rank, nodes,
-         [&](std::size_t i) { return model.recorded_of(i); }, trace.recorded);
-    vary(rank, varying, &Variations::flops_by_rank, nodes,
-         [&](std::size_t i) { return model.flops_of(i).value_or(0); }, trace.flops);
+    vary(
+        rank, varying, &Variations::time_by_rank, nodes,
+        [&](std::size_t i) { return model.recorded_of(i); }, trace.recorded);
+    vary(
+        rank, varying, &Variations::flops_by_rank, nodes,
+        [&](std::size_t i) { return model.flops_of(i).value_or(0); }, trace.flops);
     return trace;
   }
 
@@ -226,7 +239,8 @@ std::vector<RankTrace> spread_over_ranks(WorkloadSpec spec, Warnings& warnings) 
   std::vector<RankTrace> traces(spec.ranks);
   TraceBuilder builder;
   for (ProgramSpec& program : spec.programs) {
-    const RankLookup& ranks = program.rank_set != unstated ? spec.rank_sets[program.rank_set] : all_ranks;
+    const RankLookup& ranks =
+        program.rank_set != unstated ? spec.rank_sets[program.rank_set] : all_ranks;
     ProgramSpreader(spec, program, ranks, builder).spread(traces, warnings);
     program = ProgramSpec();
   }

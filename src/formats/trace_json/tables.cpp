@@ -14,7 +14,8 @@ void Tables::spend(std::size_t entries) {
   constexpr std::size_t most_entries = std::size_t{1} << 26;
   entries_ += entries;
   if (entries_ > most_entries) {
-    refuse(spec_.path, fmt::format("its groups and rank sets hold more than {} ranks in all", most_entries),
+    refuse(spec_.path,
+           fmt::format("its groups and rank sets hold more than {} ranks in all", most_entries),
            "check the ranges and offsets of the communicators");
   }
 }
@@ -25,7 +26,8 @@ std::vector<Rank> Tables::read_ranks(const JsonValue& value) {
     if (!item.is_text()) {
       ranks.emplace_back(item.integer(0, max_ranks - 1));
     } else if (!append_rank_ranges(item.text(), ranks)) {
-      item.expect(fmt::format(R"(ranks below {}, such as 3, "0-7" or "0-56:8" for every eighth)", max_ranks));
+      item.expect(fmt::format(R"(ranks below {}, such as 3, "0-7" or "0-56:8" for every eighth)",
+                              max_ranks));
     }
   });
   if (ranks.empty()) {
@@ -103,7 +105,8 @@ std::uint32_t Tables::group_list(const JsonValue& names) {
   names.for_one_or_each([&](const JsonValue& item) { key.append(item.name()).push_back('\0'); });
   const auto [entry, is_new] = group_lists_.try_emplace(key, unstated);
   using namespace std::string_view_literals;
-  if (!is_new || key.empty() || (key == "0\0"sv && !groups_.is_defined("0") && !families_.contains("0"))) {
+  if (!is_new || key.empty() ||
+      (key == "0\0"sv && !groups_.is_defined("0") && !families_.contains("0"))) {
     return entry->second;
   }
   std::vector<GroupId> groups;

@@ -13,8 +13,8 @@ namespace rankcast::trace_json {
 namespace {
 
 constexpr std::array<std::string_view, 12> workload_keys{
-    "format", "workload_name", "ngpus", "time_unit", "communicators", "workload_graph",
-    "programs", "kernel_lists", "jitter", "training", "metadata", "$schema"};
+    "format",   "workload_name", "ngpus",  "time_unit", "communicators", "workload_graph",
+    "programs", "kernel_lists",  "jitter", "training",  "metadata",      "$schema"};
 
 bool states_format(const JsonValue& root) {
   const auto format = root.find("format");
@@ -22,7 +22,9 @@ bool states_format(const JsonValue& root) {
     return false;
   }
   if (format->integer(1) > format_version) {
-    refuse(format->place(), fmt::format("format {} is newer than this program, which reads format {}", format->integer(), format_version),
+    refuse(format->place(),
+           fmt::format("format {} is newer than this program, which reads format {}",
+                       format->integer(), format_version),
            "use a newer Rankcast");
   }
   return true;
@@ -37,7 +39,8 @@ Time time_unit_of(const JsonValue& root, const ReadOptions& options, Warnings& w
   for (const std::string_view name : {"ps", "ns", "us", "ms", "s"}) {
     if (lower_case(stated->text()) == name) {
       if (options.time_unit && options.time_unit != unit) {
-        warnings.add(fmt::format("{}: the file states its time_unit, so --time-unit is not used", stated->place()));
+        warnings.add(fmt::format("{}: the file states its time_unit, so --time-unit is not used",
+                                 stated->place()));
       }
       return unit;
     }
@@ -47,14 +50,19 @@ Time time_unit_of(const JsonValue& root, const ReadOptions& options, Warnings& w
 }
 
 TrainingStep read_training(const JsonValue& value) {
-  value.allow_keys({"tokens", "parameters", "model_flops", "weight_memory", "gradient_memory", "optimizer_memory", "activation_memory"});
+  value.allow_keys({"tokens", "parameters", "model_flops", "weight_memory", "gradient_memory",
+                    "optimizer_memory", "activation_memory"});
   const auto memory = [&](std::string_view key) {
     const auto size = value.find(key);
     return size ? size->size(max_traffic) : Bytes();
   };
-  return {value.at("tokens").integer(0), value.at("parameters").integer(0),
-          value.at("model_flops").number(0, max_flops), memory("weight_memory"), memory("gradient_memory"),
-          memory("optimizer_memory"), memory("activation_memory")};
+  return {value.at("tokens").integer(0),
+          value.at("parameters").integer(0),
+          value.at("model_flops").number(0, max_flops),
+          memory("weight_memory"),
+          memory("gradient_memory"),
+          memory("optimizer_memory"),
+          memory("activation_memory")};
 }
 
 class WorkloadReader {
@@ -90,7 +98,9 @@ class WorkloadReader {
     spec_.world = groups_.id_of("");
     workload_.ranks = spread_over_ranks(std::move(spec_), warnings_);
     groups_.move_into(workload_);
-    workload_.format = fmt::format("{}, times in units of {}", is_versioned_ ? "Rankcast JSON" : "JSON Chakra trace", format_time(time_unit_));
+    workload_.format =
+        fmt::format("{}, times in units of {}",
+                    is_versioned_ ? "Rankcast JSON" : "JSON Chakra trace", format_time(time_unit_));
     return std::move(workload_);
   }
 
@@ -100,7 +110,8 @@ class WorkloadReader {
     root_.for_each_entry([&](const JsonValue& entry) {
       const std::string key = fold_name(entry.key());
       if (!seen.insert(key).second) {
-        refuse(entry.place(), "the key " + quote(entry.key()) + " occurs twice", "remove one of them");
+        refuse(entry.place(), "the key " + quote(entry.key()) + " occurs twice",
+               "remove one of them");
       }
       if (std::ranges::count(workload_keys, key, fold_name) == 0) {
         unknown_keys_.check(entry, workload_keys);
@@ -112,7 +123,8 @@ class WorkloadReader {
       } else if (key == "jitter") {
         entry.allow_keys({"amplitude", "seed"});
         const auto seed = entry.find("seed");
-        workload_.jitter = {entry.at("amplitude").number(0, 1), seed ? seed->unsigned_integer() : 0};
+        workload_.jitter = {entry.at("amplitude").number(0, 1),
+                            seed ? seed->unsigned_integer() : 0};
       } else if (key == "training" && is_versioned_) {
         workload_.training = read_training(entry);
       } else if (key == "metadata" || key == "training") {
@@ -139,9 +151,11 @@ class WorkloadReader {
         has_program_ranks_ = true;
       }
       if (const auto start = entry.find("StartTime")) {
-        start->for_one_or_each([&](const JsonValue& time) { program.start.push_back(time.time(time_unit_)); });
+        start->for_one_or_each(
+            [&](const JsonValue& time) { program.start.push_back(time.time(time_unit_)); });
       }
-      if (const auto attributes = entry.find("Attributes"); attributes && options_.keep_attributes) {
+      if (const auto attributes = entry.find("Attributes");
+          attributes && options_.keep_attributes) {
         Attributes kept;
         read_attributes(*attributes, kept);
         program.attributes = std::make_shared<const Attributes>(std::move(kept));
@@ -153,8 +167,10 @@ class WorkloadReader {
   std::uint32_t count_ranks() {
     const auto entry = root_.find("ngpus");
     const auto ngpus = static_cast<std::uint32_t>(entry ? entry->integer(1, max_ranks) : 0);
-    const auto listed = static_cast<std::uint32_t>(std::min<std::size_t>(nodes_.longest_rank_list(), max_ranks));
-    const std::uint32_t needed = std::max({tables_.ranks_in_groups, tables_.ranks_named, listed, 1U});
+    const auto listed =
+        static_cast<std::uint32_t>(std::min<std::size_t>(nodes_.longest_rank_list(), max_ranks));
+    const std::uint32_t needed =
+        std::max({tables_.ranks_in_groups, tables_.ranks_named, listed, 1U});
     const bool is_described = tables_.ranks_in_groups > 0 || listed > 0 || has_program_ranks_;
     if (!is_described && options_.ranks >= needed) {
       return *options_.ranks;
@@ -163,9 +179,11 @@ class WorkloadReader {
       return ngpus;
     }
     if (entry && ngpus != needed) {
-      const std::string problem = fmt::format("ngpus is {}, but the file describes {}", ngpus, counted(needed, "rank"));
+      const std::string problem =
+          fmt::format("ngpus is {}, but the file describes {}", ngpus, counted(needed, "rank"));
       if (is_versioned_) {
-        refuse(entry->place(), problem, "correct ngpus, or the ranks in the communicators and nodes");
+        refuse(entry->place(), problem,
+               "correct ngpus, or the ranks in the communicators and nodes");
       }
       warnings_.add(fmt::format("{}: {}, and those are simulated", spec_.path, problem));
     }

@@ -31,7 +31,11 @@ RankLists partition_ranks(std::span<const Rank> ranks, const KeyOf& key_of) {
 class WorkloadWriter {
  public:
   WorkloadWriter(const Workload& workload, const std::string& path)
-      : workload_(workload), folder_(folder_of(path)), file_(path), layout_(workload), json_(text_, 4) {}
+      : workload_(workload),
+        folder_(folder_of(path)),
+        file_(path),
+        layout_(workload),
+        json_(text_, 4) {}
 
   void write() {
     const RankLists programs = shared_programs();
@@ -71,7 +75,8 @@ class WorkloadWriter {
 
   [[nodiscard]] std::string header_of(Rank rank) const {
     const auto& attributes = trace_of(rank).attributes;
-    return attributes ? one_line([&](JsonWriter& json) { write_attributes(json, *attributes); }) : "";
+    return attributes ? one_line([&](JsonWriter& json) { write_attributes(json, *attributes); })
+                      : "";
   }
 
   /// Ranks share an entry if they share a program and a header, and can tell their groups apart.
@@ -81,7 +86,9 @@ class WorkloadWriter {
       everyone.emplace_back(rank);
     }
     RankLists programs;
-    const auto program_and_header = [&](Rank rank) { return std::pair(trace_of(rank).program.get(), header_of(rank)); };
+    const auto program_and_header = [&](Rank rank) {
+      return std::pair(trace_of(rank).program.get(), header_of(rank));
+    };
     for (const std::vector<Rank>& ranks : partition_ranks(everyone, program_and_header)) {
       std::map<std::uint32_t, bool> overlaps;
       for (const Node& node : trace_of(ranks[0]).program->nodes) {
@@ -109,7 +116,8 @@ class WorkloadWriter {
     for (const std::vector<Rank>& ranks : programs) {
       for (const Node& node : trace_of(ranks[0]).program->nodes) {
         if (node.kernels && !kernel_lists_.contains(node.kernels.get())) {
-          std::string line = one_line([&](JsonWriter& json) { write_kernels(json, *node.kernels); });
+          std::string line =
+              one_line([&](JsonWriter& json) { write_kernels(json, *node.kernels); });
           const auto [entry, is_new] = numbers.try_emplace(line, lines.size());
           if (is_new) {
             lines.push_back(std::move(line));
@@ -142,7 +150,8 @@ class WorkloadWriter {
   }
 
   void write_program(std::span<const Rank> ranks) {
-    json_.begin_object().key("Ranks").raw(one_line([&](JsonWriter& json) { write_rank_set(json, ranks); }));
+    json_.begin_object().key("Ranks").raw(
+        one_line([&](JsonWriter& json) { write_rank_set(json, ranks); }));
     const auto start_of = [&](Rank rank) { return trace_of(rank).start; };
     if (std::ranges::count(ranks, Time(), start_of) != std::ssize(ranks)) {
       json_.key("StartTime").raw(one_line([&](JsonWriter& json) {
