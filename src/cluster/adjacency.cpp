@@ -6,6 +6,8 @@
 
 #include "base/random.h"
 
+#include "cluster/builder.h"
+
 namespace rankcast {
 
 Adjacency::Adjacency(const Cluster& cluster, Side side, const LinkFilter& keep)
@@ -78,6 +80,26 @@ const Arc& draw_arc(const Cluster& cluster, std::span<const Arc> arcs, std::uint
     cable -= cluster.links[arc->link.index()].cables;
   }
   return *arc;
+}
+
+LinkFilter links_inside_nodes(const Cluster& cluster) {
+  constexpr std::int64_t unknown = -1;
+  constexpr std::int64_t shared = -2;
+  std::vector<std::int64_t> nodes(cluster.devices.size(), unknown);
+  for (const Gpu& gpu : cluster.gpus) {
+    nodes[gpu.device.index()] = gpu.node;
+  }
+  for (const Link& link : cluster.links) {
+    if (is_gpu(cluster, link.from) &&
+        cluster.devices[link.to.index()].kind == DeviceKind::network_switch) {
+      std::int64_t& node = nodes[link.to.index()];
+      node =
+          node == unknown || node == nodes[link.from.index()] ? nodes[link.from.index()] : shared;
+    }
+  }
+  return [nodes = std::move(nodes)](const Link& link) {
+    return nodes[link.from.index()] >= 0 && nodes[link.from.index()] == nodes[link.to.index()];
+  };
 }
 
 }  // namespace rankcast

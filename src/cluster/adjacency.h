@@ -17,6 +17,9 @@ struct Arc {
 
 using LinkFilter = std::function<bool(const Link&)>;
 
+/// Keeps the links among one node's GPUs and the switches that serve that node alone.
+LinkFilter links_inside_nodes(const Cluster& cluster);
+
 /// For each device, the links that leave it or those that enter it, ordered by their other end.
 class Adjacency {
  public:

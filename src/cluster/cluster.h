@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -71,6 +72,8 @@ struct Axis {
   std::uint32_t size = 1;
 };
 
+struct LibraryModel;
+
 struct Cluster {
   std::string name;
   std::string description;
@@ -79,6 +82,8 @@ struct Cluster {
   std::vector<Gpu> gpus;        ///< Indexed by Rank: the placement is already applied.
   GpuModel gpu_model;
   SoftwareCosts costs;
+  /// If set, collectives run as the vendor's library would run them.
+  std::shared_ptr<const LibraryModel> library;
   /// The logical shape that hierarchical collectives follow. The first dimension varies fastest,
   /// and the product is the number of GPUs. Empty if the cluster has no such shape.
   std::vector<std::uint32_t> dimensions;

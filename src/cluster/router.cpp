@@ -17,30 +17,6 @@
 #include "cluster/switched_paths.h"
 
 namespace rankcast {
-namespace {
-
-/// Keeps the links among one node's GPUs and the switches that serve that node alone.
-LinkFilter links_inside_nodes(const Cluster& cluster) {
-  constexpr std::int64_t unknown = -1;
-  constexpr std::int64_t shared = -2;
-  std::vector<std::int64_t> nodes(cluster.devices.size(), unknown);
-  for (const Gpu& gpu : cluster.gpus) {
-    nodes[gpu.device.index()] = gpu.node;
-  }
-  for (const Link& link : cluster.links) {
-    if (is_gpu(cluster, link.from) &&
-        cluster.devices[link.to.index()].kind == DeviceKind::network_switch) {
-      std::int64_t& node = nodes[link.to.index()];
-      node =
-          node == unknown || node == nodes[link.from.index()] ? nodes[link.from.index()] : shared;
-    }
-  }
-  return [nodes = std::move(nodes)](const Link& link) {
-    return nodes[link.from.index()] >= 0 && nodes[link.from.index()] == nodes[link.to.index()];
-  };
-}
-
-}  // namespace
 
 class Router::State {
  public:

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "collectives/library_filter.h"
 
 namespace rankcast::collectives {
 namespace {
@@ -29,6 +30,7 @@ constexpr auto method_names = std::to_array<MethodName>({
     {"bruck", Method::bruck},
     {"pairwise", Method::pairwise},
     {"switch", Method::in_switch},
+    {"merged-rings", Method::merged_rings},
     {"default", Method::automatic},
     {"one-ring", Method::ring},
     {"one-direct", Method::direct},
@@ -84,11 +86,22 @@ LevelAlgorithm parse_level(std::string_view text, const std::string& place) {
   return {known->method, parse_window(window, known->method, place)};
 }
 
+Algorithm library_algorithm(std::string_view text, const std::string& place) {
+  const auto slash = std::min(text.find('/'), text.size());
+  LibraryRestriction restriction{std::string(text.substr(0, slash)),
+                                 std::string(text.substr(std::min(slash + 1, text.size())))};
+  LibraryFilter().restrict(restriction, place, place);
+  return {.library = std::move(restriction)};
+}
+
 }  // namespace
 
 Algorithm parse_algorithm(std::string_view text, const std::string& place) {
   const auto colon = text.find(':');
   const auto head = fold_name(trim(text.substr(0, colon)));
+  if (head == "nccl") {
+    return library_algorithm(colon == std::string_view::npos ? "" : text.substr(colon + 1), place);
+  }
   const auto* hierarchy = std::ranges::find_if(
       hierarchies, [&](const Hierarchy& entry) { return fold_name(entry.name) == head; });
   Algorithm algorithm;
@@ -113,6 +126,11 @@ std::string_view name_of(Method method) {
 }
 
 std::string name_of(const Algorithm& algorithm) {
+  if (const auto& library = algorithm.library) {
+    const auto rest =
+        library->algorithms + (library->protocols.empty() ? "" : "/") + library->protocols;
+    return rest.empty() ? "nccl" : "nccl:" + rest;
+  }
   std::string name;
   for (const auto& hierarchy : hierarchies) {
     if (algorithm.hierarchical && hierarchy.overlap == algorithm.overlap &&
@@ -138,6 +156,7 @@ std::vector<std::string_view> algorithm_names() {
   for (const auto& hierarchy : hierarchies) {
     names.push_back(hierarchy.name);
   }
+  names.emplace_back("nccl");
   return names;
 }
 
@@ -153,8 +172,9 @@ bool implements(Method method, Collective collective) {
       return among({all_reduce, broadcast, reduce});
     case Method::bruck:
       return among({all_reduce, all_gather, reduce_scatter, alltoall, barrier});
+    case Method::merged_rings:
+      return among({all_reduce, all_gather, reduce_scatter});
     case Method::in_switch:
-      return among({all_reduce, all_gather, reduce_scatter, broadcast, reduce});
     case Method::multi_ring:
       return among({all_reduce, all_gather, reduce_scatter, broadcast, reduce});
     default:

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,6 +21,8 @@ enum class Method : std::uint8_t {
   bruck,
   pairwise,
   in_switch,
+  /// The rings of multi_ring through equal nodes, with all that shares a link in one message.
+  merged_rings,
 };
 
 struct LevelAlgorithm {
@@ -35,6 +38,12 @@ enum class Overlap : std::uint8_t {
   rotated,    ///< One slice for each level, all at once, each starting on a different level.
 };
 
+/// In the syntax of NCCL_ALGO and NCCL_PROTO. An empty text allows everything.
+struct LibraryRestriction {
+  std::string algorithms;
+  std::string protocols;
+};
+
 struct Algorithm {
   /// One entry for a flat algorithm. For a hierarchical one, an entry for each dimension of the
   /// cluster, innermost first; the last entry also serves any further dimensions.
@@ -44,9 +53,12 @@ struct Algorithm {
   /// all-reduces the whole buffer on each level in turn, as ASTRA-sim's `baseline` does.
   bool scatter_between_levels = true;
   Overlap overlap = Overlap::none;
+  /// If set, the vendor library chooses, among the algorithms and protocols that this allows.
+  std::optional<LibraryRestriction> library;
 };
 
-/// Reads "auto", "ring", "direct:4", "hierarchical", "hierarchical:switch,ring" and so on.
+/// Reads "auto", "ring", "direct:4", "hierarchical", "hierarchical:switch,ring", "nccl:tree/ll" and
+/// so on.
 Algorithm parse_algorithm(std::string_view text, const std::string& place);
 /// The text that parse_algorithm reads back.
 std::string name_of(const Algorithm& algorithm);

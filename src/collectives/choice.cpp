@@ -63,7 +63,7 @@ class Chooser {
     if (first.method == Method::automatic) {
       return best();
     }
-    if (const auto obstacle = obstacle_to(first.method, terrain_.whole); !obstacle.empty()) {
+    if (const auto obstacle = obstacle_to(first.method, whole_task()); !obstacle.empty()) {
       // The default may vary with the size, and so add a few warnings, but each is true.
       Recipe fallback = best();
       warnings_.add(fmt::format("{}, so {} ran instead", obstacle, name_of(fallback)));
@@ -94,12 +94,16 @@ class Chooser {
   }
 
   /// Empty if there is none.
-  [[nodiscard]] std::string obstacle_to(Method method, const Reach& reach) const {
+  [[nodiscard]] std::string obstacle_to(Method method, const Task& task) const {
     if (!implements(method, collective_)) {
       return fmt::format("the algorithm {} has no {}", name_of(method), name_of(collective_));
     }
-    if (method == Method::in_switch && !reach.reduces) {
+    if (method == Method::in_switch && !task.reach.reduces) {
       return fmt::format("the members of a {} share no switch that reduces", name_of(collective_));
+    }
+    if (method == Method::merged_rings &&
+        (layout_.dimensions.size() < 2 || task.size != layout_.span())) {
+      return "merged-rings needs a whole group of several equal nodes";
     }
     return {};
   }
@@ -153,7 +157,7 @@ class Chooser {
     if (asked.method == Method::automatic) {
       return best_on_level(task, should_scatter);
     }
-    const auto obstacle = obstacle_to(asked.method, task.reach);
+    const auto obstacle = obstacle_to(asked.method, task);
     if (obstacle.empty()) {
       return {with_tiles(asked, task)};
     }

@@ -81,6 +81,7 @@ Terms terms_of(const Task& task, const LevelRecipe& recipe) {
     case Method::pairwise:
       return direct_terms(task, recipe);
     case Method::in_switch:
+    case Method::merged_rings:
       return {};
     default:
       const bool forwards = task.reach.wiring == Wiring::ring || task.reach.wiring == Wiring::line;

@@ -12,7 +12,7 @@ plan::Operand on_all(const Phase& phase, const Region& region) {
 
 void synchronize(Strand& strand, const Phase& phase) {
   // The direct barrier takes one latency, but a quadratic number of signals.
-  constexpr std::int64_t most_for_direct = 72;
+  constexpr std::int64_t most_for_direct = 16;
   if (phase.size() <= most_for_direct) {
     add_direct_barrier(strand, phase);
   } else {
@@ -46,7 +46,9 @@ void reduce_and_multicast(Strand& strand, const Phase& phase) {
 void add_in_switch(Strand& strand, const Phase& phase) {
   const bool rooted = has_root(phase.collective);
   const Expr own = rooted ? 0 : phase.position() * phase.chunks;
-  synchronize(strand, phase);
+  if (phase.barrier_before) {
+    synchronize(strand, phase);
+  }
   if (phase.collective == Collective::all_reduce) {
     reduce_and_multicast(strand, phase);
   } else if (!rooted || strand.equal(phase.position(), phase.root)) {
@@ -56,7 +58,9 @@ void add_in_switch(Strand& strand, const Phase& phase) {
       strand.copy(phase.source, on_all(phase, phase.destination.at(own)), phase.chunks);
     }
   }
-  synchronize(strand, phase);
+  if (phase.barrier_after) {
+    synchronize(strand, phase);
+  }
 }
 
 }  // namespace rankcast::collectives

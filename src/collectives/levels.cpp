@@ -76,7 +76,18 @@ Level level_along(const GroupLayout& layout, const RingOrder& indices, Lines lin
     };
   }
   level.rings = {{unchanged, unchanged}};
-  if (recipe.method == Method::multi_ring) {
+  if (recipe.method == Method::merged_rings) {
+    level.rings = {indices};
+    level.node_size = layout.dimensions.front().size;
+  } else if (!recipe.rings.empty()) {
+    level.rings.clear();
+    for (auto ring : recipe.rings) {
+      for (auto& position : ring) {
+        position = whole ? static_cast<std::int32_t>(layout.member_at(position)) : position;
+      }
+      level.rings.push_back(order_of(ring));
+    }
+  } else if (recipe.method == Method::multi_ring) {
     level.rings = whole && layout.node_rings() > 1
                       ? rings_through_nodes(layout)
                       : both_directions(whole ? indices : level.rings.front(), lines.size);

@@ -24,6 +24,7 @@ struct Level {
   Mapping member_at;
   Expr member_set;               ///< Into Plan::member_sets, for reduction in a switch.
   std::vector<RingOrder> rings;  ///< For the ring algorithms, one for each channel.
+  std::int64_t node_size = 1;    ///< For merged rings: the places of rings[0] that share a node.
 };
 
 /// One collective on one level. The source is left as it is, unless the regions overlap in the
@@ -39,6 +40,9 @@ struct Phase {
   std::int64_t root = 0;  ///< A position.
   /// What the member would only copy for itself already lies in the destination.
   bool own_part_placed = false;
+  /// Whether a switch phase needs its barrier before and after, or its neighbours provide for that.
+  bool barrier_before = true;
+  bool barrier_after = true;
   std::uint32_t window = 0;
   std::int64_t tiles = 1;
   std::uint32_t channel = 0;  ///< The first of those that the phase may use.
@@ -54,6 +58,7 @@ struct Phase {
 };
 
 void add_ring(Strand& strand, const Phase& phase);
+void add_merged_rings(Strand& strand, const Phase& phase);
 void add_direct(Strand& strand, const Phase& phase);
 void add_halving_doubling(Strand& strand, const Phase& phase);
 /// The rooted collectives of halving-doubling.

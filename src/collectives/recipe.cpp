@@ -24,6 +24,8 @@ void add_phase(Strand& strand, Method method, const Phase& phase) {
     case Method::ring:
     case Method::multi_ring:
       return add_ring(strand, phase);
+    case Method::merged_rings:
+      return add_merged_rings(strand, phase);
     case Method::halving_doubling:
       return add_halving_doubling(strand, phase);
     case Method::tree:
@@ -39,7 +41,7 @@ void add_phase(Strand& strand, Method method, const Phase& phase) {
 
 /// What Phase::chunks must be a multiple of.
 std::int64_t grain(const Level& level, const LevelRecipe& recipe, Collective collective) {
-  const auto rings = std::ssize(level.rings);
+  const auto rings = std::ssize(level.rings) * level.node_size;
   if (collective == Collective::all_reduce) {
     switch (recipe.method) {
       case Method::tree:
@@ -62,6 +64,8 @@ std::int64_t grain(const Level& level, const LevelRecipe& recipe, Collective col
 struct Stage {
   std::size_t level;
   std::function<void(Strand&)> write;
+  /// It uses the opposite links from the level's other stages, so it has a strand of its own.
+  bool returning = false;
 };
 
 /// Lists the stages of one slice of the buffer.
@@ -146,6 +150,10 @@ class Slice {
            std::int64_t chunks, bool own_part_placed = false) {
     const auto level = path_[step];
     const LevelRecipe& recipe = recipe_.levels[level];
+    // A switch all-reduce that is split around the later levels is fenced once, as a whole.
+    const bool split = step == 0 && scatters(0) && recipe.method == Method::in_switch &&
+                       recipe_.overlap != Overlap::rotated;
+    const bool returning = split && collective == Collective::all_gather;
     const Phase phase{
         .collective = collective,
         .level = &levels_[level],
@@ -154,15 +162,19 @@ class Slice {
         .chunks = chunks,
         .root = root_position(step),
         .own_part_placed = own_part_placed,
+        .barrier_before = !split || (!returning && number_ == 0),
+        .barrier_after = !split || (returning && number_ + 1 == recipe_.slices),
         .window = recipe.method == Method::pairwise ? std::max(recipe.window, 1U) : recipe.window,
         .tiles = recipe.tiles,
         .channel = 2 * rotation_,
         .semaphore_family = static_cast<std::uint32_t>(rotation_ * path_.size() + level)};
-    stages_.push_back({level, [this, step, phase, method = recipe.method](Strand& strand) {
+    stages_.push_back({level,
+                       [this, step, phase, method = recipe.method](Strand& strand) {
                          if (takes_part(strand, step + 1)) {
                            add_phase(strand, method, phase);
                          }
-                       }});
+                       },
+                       returning});
   }
 
   using Address = std::function<Region(const Expr&)>;
@@ -285,8 +297,11 @@ void write_stages(std::vector<Strand>& strands, const std::vector<std::vector<St
         continue;
       }
       const Stage& stage = slices[slice][number];
-      Strand& strand = strands[pipelined ? stage.level : slice];
+      Strand& strand = !pipelined        ? strands[slice]
+                       : stage.returning ? strands.back()
+                                         : strands[stage.level];
       if (pipelined) {
+        strand.forget_branches();
         strand.wait_for(reached[slice]);
       }
       stage.write(strand);
@@ -299,6 +314,9 @@ void write_stages(std::vector<Strand>& strands, const std::vector<std::vector<St
 }  // namespace
 
 std::string name_of(const Recipe& recipe) {
+  if (!recipe.name.empty()) {
+    return recipe.name;
+  }
   Algorithm algorithm{{}, recipe.levels.size() > 1, recipe.scatter_between_levels, recipe.overlap};
   for (const auto& level : recipe.levels) {
     algorithm.levels.push_back({level.method, level.window});
@@ -309,6 +327,7 @@ std::string name_of(const Recipe& recipe) {
 plan::Plan build_plan(const GroupLayout& layout, const Recipe& recipe) {
   plan::Plan plan;
   plan.name = name_of(recipe);
+  plan.protocol = recipe.protocol;
   plan.collective = layout.span() == layout.members ? recipe.collective : Collective::custom;
   plan.members = layout.members;
   plan.root = recipe.root;
@@ -334,7 +353,7 @@ plan::Plan build_plan(const GroupLayout& layout, const Recipe& recipe) {
                                            (is_sharded(recipe.collective) ? layout.span() : 1));
   write_roles(plan, [&](RoleDraft& role) {
     std::vector<Strand> strands;
-    while (strands.size() < std::max(levels.size(), slices.size())) {
+    while (strands.size() <= std::max(levels.size(), slices.size())) {
       strands.emplace_back(role);
     }
     std::vector<std::vector<Stage>> stages;

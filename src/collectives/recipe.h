@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "collectives/algorithm.h"
@@ -15,6 +16,8 @@ struct LevelRecipe {
   std::uint32_t window = 0;
   /// The pieces in which a chain, a tree or a switch all-reduce passes its data on.
   std::uint32_t tiles = 1;
+  /// For multi_ring: the indices of a line in the order of each ring. Empty for the usual rings.
+  std::vector<std::vector<std::int32_t>> rings;
 
   friend auto operator<=>(const LevelRecipe&, const LevelRecipe&) = default;
 };
@@ -30,6 +33,8 @@ struct Recipe {
   std::uint32_t slices = 1;  ///< For a rotated plan, the number of levels.
   /// A direct all-to-all works in place only at the price of a copy. All else always does.
   bool in_place = false;
+  plan::Protocol protocol = plan::Protocol::simple;
+  std::string name;  ///< If empty, the plan is named after its methods.
 
   friend auto operator<=>(const Recipe&, const Recipe&) = default;
 };

@@ -12,7 +12,8 @@
 #include "base/text.h"
 #include "collectives/choice.h"
 #include "collectives/custom_plans.h"
-#include "plan/lower.h"
+#include "collectives/library_choice.h"
+#include "collectives/pricing.h"
 
 namespace rankcast::collectives {
 namespace {
@@ -38,6 +39,11 @@ struct CallKeyHash {
     return mix_bits(std::hash<const Terrain*>()(key.terrain) * 0x9e37'79b9'7f4a'7c15 +
                     static_cast<std::uint64_t>(key.input.count()) + (small << 40));
   }
+};
+
+struct Choice {
+  SharedPlan plan;
+  Pricing pricing;
 };
 
 /// A schedule, with the record that counts its calls.
@@ -86,7 +92,8 @@ class Selector::State {
         options_(std::move(options)),
         warnings_(warnings),
         router_(cluster),
-        custom_(options_, warnings) {
+        custom_(options_, warnings),
+        library_(cluster, options_, warnings) {
     const auto dimensions = cluster.dimensions.empty() ? 2 : std::ssize(cluster.dimensions);
     if (options_.algorithm && std::ssize(options_.algorithm->levels) > dimensions) {
       warnings.add(fmt::format(
@@ -114,14 +121,14 @@ class Selector::State {
                             key.root,
                             {},
                             {}};
-      found = calls_.emplace(key, bind(choose(terrain, named, request), request)).first;
+      found = calls_.emplace(key, bind(terrain, choose(terrain, named, request), request)).first;
     }
     return counted_call(found->second);
   }
 
   SharedPlan plan_for(std::span<const Rank> members, const Request& request) {
-    return choose(surveyed(members, mask_for(request.dimensions, members.size())), nullptr,
-                  request);
+    return choose(surveyed(members, mask_for(request.dimensions, members.size())), nullptr, request)
+        .plan;
   }
 
   [[nodiscard]] std::vector<PlanUse> uses() const {
@@ -194,33 +201,37 @@ class Selector::State {
     return plan;
   }
 
-  SharedPlan choose(const Terrain& terrain, const SharedPlan& named, const Request& request) {
+  Choice choose(const Terrain& terrain, const SharedPlan& named, const Request& request) {
     const GroupLayout& layout = terrain.layout;
     if (layout.span() != layout.members && !(named && named->members == layout.members)) {
       custom_.pass_over(named, request.collective, "involved_dim selects only some dimensions");
     } else if (auto plan = custom_.choose(named, request, layout.members)) {
-      return plan;
+      return {plan, pricing_of_plan(*plan)};
     }
     if (request.collective == Collective::custom) {
       refuse("workload", "a collective of no known kind has neither a recorded time nor a plan",
              "give it a comm_type, a duration or a plan file");
     }
-    Recipe recipe = choose_recipe(terrain, algorithm_for(request.collective), request.collective,
-                                  request.whole_buffer, warnings_);
+    const Algorithm algorithm = algorithm_for(request.collective);
+    auto [recipe, pricing] = recipe_for(terrain, algorithm, request);
     recipe.root = has_root(request.collective) ? request.root : 0;
     SharedPlan plan = built(layout, recipe);
     if (request.in_place.value_or(false) && !plan->in_place) {
       recipe.in_place = true;
-      return built(layout, recipe);
+      plan = built(layout, recipe);
     }
-    return plan;
+    return {plan, pricing};
   }
 
-  [[nodiscard]] plan::Costs costs() const {
-    const SoftwareCosts& software = cluster_.costs;
-    return {
-        software.launch, software.copy_rate, software.reduce_rate,
-        [latency = software.message_latency](plan::Path& path) { path.extra_latency = latency; }};
+  PricedRecipe recipe_for(const Terrain& terrain, const Algorithm& algorithm,
+                          const Request& request) {
+    if (library_.serves(algorithm) && terrain.layout.span() > 1) {
+      return library_.choose(terrain, algorithm, request.collective, request.whole_buffer);
+    }
+    Recipe recipe =
+        choose_recipe(terrain, algorithm, request.collective, request.whole_buffer, warnings_);
+    const Pricing pricing = pricing_of_recipe(recipe);
+    return {std::move(recipe), pricing};
   }
 
   PlanUse& use_of(const plan::Plan& plan, Collective collective, Bytes bytes) {
@@ -232,20 +243,27 @@ class Selector::State {
     return use;
   }
 
-  Binding bind(const SharedPlan& plan, const Request& request) {
-    SharedSchedule& schedule = schedules_[{plan.get(), request.whole_buffer}];
+  Binding bind(const Terrain& terrain, const Choice& choice, const Request& request) {
+    // Only the library's costs depend on where the members lie.
+    const GroupLayout* layout =
+        cluster_.library ? &plans_.try_emplace(terrain.layout).first->first : nullptr;
+    SharedSchedule& schedule = schedules_[{choice.plan.get(), layout, request.whole_buffer}];
     if (!schedule) {
-      schedule =
-          std::make_shared<const plan::Schedule>(plan::lower(*plan, request.whole_buffer, costs()));
+      schedule = std::make_shared<const plan::Schedule>(lower_priced(
+          {cluster_, terrain.layout, *choice.plan, choice.pricing}, request.whole_buffer));
     }
-    return {schedule, &use_of(*plan, request.collective, request.whole_buffer)};
+    return {schedule, &use_of(*choice.plan, request.collective, request.whole_buffer)};
   }
 
   Binding bind_uneven(const Terrain& terrain, const SharedPlan& named, UnevenSizes sizes) {
     custom_.pass_over(named, Collective::alltoall, "the alltoall's sizes are uneven");
-    const SharedPlan plan =
-        built(terrain.layout,
-              choose_uneven_recipe(terrain, algorithm_for(Collective::alltoall), warnings_));
+    const Algorithm algorithm = algorithm_for(Collective::alltoall);
+    Recipe recipe = choose_uneven_recipe(terrain, algorithm, warnings_);
+    Pricing pricing = pricing_of_recipe(recipe);
+    if (library_.serves(algorithm)) {
+      std::tie(recipe, pricing) = library_exchange(terrain, Collective::alltoall);
+    }
+    const SharedPlan plan = built(terrain.layout, recipe);
     const auto [entry, is_new] = uneven_[plan.get()].try_emplace(std::move(sizes));
     if (is_new) {
       const UnevenSizes& known = entry->first;
@@ -260,9 +278,9 @@ class Selector::State {
         const auto row = std::span(known.pairs->bytes).subspan(from * members, members);
         largest = std::max(largest, std::accumulate(row.begin(), row.end(), Bytes()));
       }
-      entry->second = {
-          std::make_shared<const plan::Schedule>(plan::lower_uneven(*plan, pair_bytes, costs())),
-          &use_of(*plan, Collective::alltoall, largest)};
+      entry->second = {std::make_shared<const plan::Schedule>(lower_priced(
+                           {cluster_, terrain.layout, *plan, pricing}, largest, pair_bytes)),
+                       &use_of(*plan, Collective::alltoall, largest)};
     }
     return entry->second;
   }
@@ -272,6 +290,7 @@ class Selector::State {
   Warnings& warnings_;
   Router router_;
   CustomPlans custom_;
+  LibraryChooser library_;
   bool warned_of_dimensions_ = false;
 
   std::set<Terrain> terrains_;
@@ -279,7 +298,7 @@ class Selector::State {
   std::map<std::pair<std::uint32_t, std::uint32_t>, const Terrain*> terrain_of_part_;
   tsl::robin_map<CallKey, Binding, CallKeyHash> calls_;
   std::map<GroupLayout, std::map<Recipe, SharedPlan>> plans_;
-  std::map<std::pair<const plan::Plan*, Bytes>, SharedSchedule> schedules_;
+  std::map<std::tuple<const plan::Plan*, const GroupLayout*, Bytes>, SharedSchedule> schedules_;
   std::map<const plan::Plan*, std::map<UnevenSizes, Binding>> uneven_;
   std::map<std::tuple<Collective, std::uint32_t, std::string, std::string>, PlanUse> uses_;
 };

@@ -45,6 +45,8 @@ class Strand {
   void fork(std::uint32_t branches, const std::function<void(Strand&, std::uint32_t)>& body);
   [[nodiscard]] Mark mark() const;
   void wait_for(const Mark& mark);
+  /// The next step does not wait for the branches of the last fork.
+  void forget_branches() { pending_.clear(); }
 
   // A role serves every member for which these questions have the same answers.
   bool less(const Expr& a, const Expr& b);

@@ -1,6 +1,9 @@
 #include "collectives/terrain.h"
 
 #include <algorithm>
+#include <set>
+
+#include "collectives/ring_search.h"
 
 namespace rankcast::collectives {
 namespace {
@@ -11,10 +14,10 @@ class Surveyor {
            const GroupLayout& layout)
       : cluster_(cluster), router_(router), members_(members), layout_(layout) {}
 
-  /// From index 0. The route is empty between two ranks on one GPU.
-  [[nodiscard]] Route route_to(std::uint32_t index) const {
+  /// The route is empty between two ranks on one GPU.
+  [[nodiscard]] Route route_to(std::uint32_t index, std::uint32_t from = 0) const {
     Route route;
-    router_.unicast(rank_at(0), rank_at(index), 0, route);
+    router_.unicast(rank_at(from), rank_at(index), 0, route);
     return route;
   }
 
@@ -45,6 +48,33 @@ class Surveyor {
     reach.own_links =
         next.links.empty() || first.links.empty() || next.links.front() != first.links.front();
     return reach;
+  }
+
+  [[nodiscard]] std::uint32_t count_exits() const {
+    std::set<DeviceId> exits;
+    for (std::uint32_t gpu = 0; gpu < layout_.node_rings() && layout_.node_sizes.size() > 1;
+         ++gpu) {
+      const Route route = route_to(layout_.node_sizes.front() + gpu, gpu);
+      if (!route.links.empty()) {
+        const Link& link = cluster_.links[route.links.front().index()];
+        exits.insert(cluster_.devices[link.to.index()].kind == DeviceKind::nic ? link.to
+                                                                               : link.from);
+      }
+    }
+    return std::max<std::uint32_t>(exits.size(), 1);
+  }
+
+  /// The bandwidths of the direct links among the first `size` indices.
+  [[nodiscard]] std::vector<std::vector<Rate>> mesh(std::uint32_t size) const {
+    std::vector bandwidths(size, std::vector<Rate>(size));
+    for (std::uint32_t from = 0; from < size; ++from) {
+      for (std::uint32_t to = 0; to < size; ++to) {
+        if (const Route route = route_to(to, from); route.links.size() == 1) {
+          bandwidths[from][to] = bandwidth_of(route);
+        }
+      }
+    }
+    return bandwidths;
   }
 
  private:
@@ -95,6 +125,14 @@ Terrain survey(const Cluster& cluster, Router& router, std::span<const Rank> mem
   terrain.whole =
       dimensions.size() == 1 ? terrain.dimensions[0] : surveyor.along(terrain.layout.span(), 1);
   terrain.first_hop = surveyor.bandwidth_of(surveyor.route_to(1));
+  if (cluster.library) {
+    constexpr std::uint32_t most_searched = 16;
+    const auto size = dimensions.front().size;
+    terrain.exits = surveyor.count_exits();
+    if (terrain.dimensions.front().wiring != Wiring::switched && size <= most_searched) {
+      terrain.node_rings = search_rings(surveyor.mesh(size));
+    }
+  }
   return terrain;
 }
 

@@ -34,6 +34,10 @@ struct Terrain {
   Reach whole;
   std::vector<Reach> dimensions;
   Rate first_hop = Rate::max();  ///< The bandwidth between the first two indices.
+  /// The separate ways from the first node to the second: its NICs, as far as the group uses them.
+  std::uint32_t exits = 1;
+  /// Rings over the first dimension that share no cable, if its GPUs are joined in a mesh.
+  std::vector<std::vector<std::int32_t>> node_rings;
 
   friend auto operator<=>(const Terrain&, const Terrain&) = default;
 };

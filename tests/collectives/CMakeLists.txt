@@ -1,1 +1,1 @@
-rankcast_test(collectives USES base plan cluster model workload collectives)
+rankcast_test(collectives USES base plan cluster cluster_loader model workload collectives)

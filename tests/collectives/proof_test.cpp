@@ -2,8 +2,10 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <set>
 
 #include "base/random.h"
+#include "cluster_loader/load_cluster.h"
 #include "collectives/groups.h"
 #include "collectives/recipe.h"
 #include "collectives/selector.h"
@@ -120,6 +122,52 @@ TEST(Proof, WhateverIsSelectedForRandomSubgroups) {
     EXPECT_EQ(plan->root, has_root(request.collective) ? request.root : 0);
     EXPECT_TRUE(plan->in_place || !*request.in_place);
   }
+}
+
+TEST(Proof, MergedRingsOnAnyNodes) {
+  for (const std::uint32_t per_node : {2, 3, 4, 8}) {
+    for (const std::uint32_t nodes : {2, 3, 5}) {
+      auto members = test::rank_range(per_node * nodes);
+      Random(nodes).shuffle(members);
+      const auto layout = layout_of(test::make_nodes(per_node, nodes), members);
+      for (const auto collective : {all_reduce, all_gather, reduce_scatter}) {
+        ASSERT_TRUE(is_proved(build_plan(layout, {collective, 0, {{merged_rings}}})));
+      }
+    }
+  }
+}
+
+TEST(Proof, WhateverTheLibraryRunsOnThePresets) {
+  constexpr std::array names{"nccl", "nccl:ring", "nccl:tree", "nccl:nvls,nvlstree", "nccl:pat"};
+  std::set<std::string> proved;
+  for (const char* spec : {"dgx-h100:nodes=3", "dgx-1:nodes=2", "mi300x:nodes=2"}) {
+    Warnings warnings;
+    const Cluster cluster = load_cluster({.spec = spec}, warnings);
+    for (std::uint64_t seed = 0; seed < 200; ++seed) {
+      Random random(seed);
+      const std::uint32_t stride = 1U << random.below(4);
+      const auto most = cluster.gpus.size() / stride;
+      auto members =
+          test::rank_range(random.chance(0.6) ? most : random.between(2, most), 0, stride);
+      if (random.chance(0.5)) {
+        random.shuffle(members);
+      }
+      Selector selector(cluster, {.algorithm = parse_algorithm(names[seed % names.size()], "")},
+                        warnings);
+      const auto plan = selector.plan_for(
+          members,
+          {.collective = random.chance(0.4) ? all_reduce
+                                            : all_collectives[random.below(all_collectives.size())],
+           .whole_buffer = Bytes(std::int64_t{1} << random.between(10, 26)),
+           .root = static_cast<std::uint32_t>(random.below(members.size())),
+           .in_place = true});
+      ASSERT_TRUE(is_proved(*plan)) << spec << " " << seed;
+      ASSERT_TRUE(plan->in_place);
+      proved.insert(plan->name.substr(0, plan->name.find('/')));
+    }
+  }
+  EXPECT_EQ(proved, (std::set<std::string>{"bruck", "nccl:nvls", "nccl:nvls-tree", "nccl:p2p",
+                                           "nccl:pat", "nccl:ring", "nccl:tree"}));
 }
 
 }  // namespace

@@ -86,9 +86,9 @@ void check_cluster_description(const Config& description) {
                        cluster_format),
            "use a newer Rankcast");
   }
-  description.allow_keys({"format", "name", "description", "base", "gpu", "costs", "nodes",
-                          "fabric", "gpus", "nics", "switches", "links", "overrides", "placement",
-                          "dimensions", "routing", "seed"});
+  description.allow_keys({"format", "name", "description", "base", "gpu", "costs", "library",
+                          "nodes", "fabric", "gpus", "nics", "switches", "links", "overrides",
+                          "placement", "dimensions", "routing", "seed"});
 }
 
 void merge_cluster_descriptions(Config& base, const Config& changes) {
@@ -106,6 +106,7 @@ void apply_cluster_description(const Config& description, std::uint32_t ranks, C
   section("description", [&](const Config& value) { cluster.description = value.text(); });
   section("gpu", [&](const Config& value) { read_gpu_model(value, cluster.gpu_model); });
   section("costs", [&](const Config& value) { read_software_costs(value, cluster.costs); });
+  section("library", [&](const Config& value) { read_library(value, cluster); });
   read_graph(description, ranks, cluster);
   if (cluster.gpus.empty()) {
     refuse(cluster.name, "the cluster has no GPU", "add nodes, gpus or a base");

@@ -1,8 +1,10 @@
 #include <cmath>
 #include <functional>
 
+#include "base/choice.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "cluster/library_model.h"
 #include "formats/cluster_yaml/fields.h"
 #include "formats/cluster_yaml/sections.h"
 
@@ -39,6 +41,23 @@ Rate read_rate_or_unlimited(const Config& value) {
   return lower_case(value.text()) == "unlimited" ? Rate::max() : value.rate();
 }
 
+Time read_short_time(const Config& value) {
+  if (value.time() > max_latency) {
+    refuse(value.place, quote(value.text()) + " is too long", "give at most one second");
+  }
+  return value.time();
+}
+
+void read_transport(const Config& section, TransportCosts& costs) {
+  section.allow_keys(
+      {"startup", "node_hop", "network_hop", "node_efficiency", "network_efficiency"});
+  read_field(section, "startup", costs.startup, read_short_time);
+  read_field(section, "node_hop", costs.node_hop, read_short_time);
+  read_field(section, "network_hop", costs.network_hop, read_short_time);
+  read_field(section, "node_efficiency", costs.node_efficiency, read_share);
+  read_field(section, "network_efficiency", costs.network_efficiency, read_share);
+}
+
 }  // namespace
 
 void read_gpu_model(const Config& section, GpuModel& model) {
@@ -64,6 +83,32 @@ void read_software_costs(const Config& section, SoftwareCosts& costs) {
   read_field(section, "message_latency", costs.message_latency, &Config::time);
   read_field(section, "copy_rate", costs.copy_rate, read_rate_or_unlimited);
   read_field(section, "reduce_rate", costs.reduce_rate, read_rate_or_unlimited);
+}
+
+void read_library(const Config& section, Cluster& cluster) {
+  if (section.shape == Config::Shape::scalar && fold_name(section.text()) == "none") {
+    cluster.library = nullptr;
+    return;
+  }
+  section.allow_keys({"tuning", "algorithms", "protocols", "gpus_per_host", "ramp",
+                      "relay_efficiency", "tree_efficiency", "ll", "ll128", "simple", "nvls",
+                      "p2p"});
+  auto library = std::make_shared<LibraryModel>();
+  const Config& tuning = section.at("tuning");
+  library->tuning =
+      static_cast<LibraryTuning>(choose(tuning.text(), library_tuning_names, tuning.place));
+  read_field(section, "algorithms", library->algorithms, &Config::text);
+  read_field(section, "protocols", library->protocols, &Config::text);
+  read_count(section, "gpus_per_host", max_gpus, library->gpus_per_host);
+  read_field(section, "ramp", library->ramp, read_short_time);
+  read_field(section, "relay_efficiency", library->relay_efficiency, read_share);
+  read_field(section, "tree_efficiency", library->tree_efficiency, read_share);
+  for (const auto& [name, costs] : library_transports) {
+    if (const Config* transport = section.find(name)) {
+      read_transport(*transport, (*library).*costs);
+    }
+  }
+  cluster.library = std::move(library);
 }
 
 }  // namespace rankcast

@@ -3,8 +3,10 @@
 #include <cmath>
 #include <utility>
 
+#include "base/choice.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "cluster/adjacency.h"
 #include "formats/cluster_yaml/fields.h"
 #include "formats/cluster_yaml/names.h"
 #include "formats/cluster_yaml/sections.h"
@@ -98,9 +100,25 @@ std::vector<bool> as_flags(const Devices& devices, const Cluster& cluster) {
   return flags;
 }
 
+std::vector<Link*> links_of_kind(const Config& kind, Cluster& cluster) {
+  constexpr std::array<std::string_view, 2> kinds{"node", "network"};
+  const bool inside = choose(kind.text(), kinds, kind.place) == 0;
+  const LinkFilter is_inside = links_inside_nodes(cluster);
+  std::vector<Link*> links;
+  for (Link& link : cluster.links) {
+    if (is_inside(link) == inside) {
+      links.push_back(&link);
+    }
+  }
+  return links;
+}
+
 std::vector<Link*> links_to_override(const Config& entry, const Config& target,
                                      const DeviceNames& names, Cluster& cluster) {
   const std::string form = fold_name(target.key);
+  if (form == "links") {
+    return links_of_kind(target, cluster);
+  }
   const std::array<Devices, 2> sides =
       form == "between" ? select_two_sides(target, names)
       : form == "from"  ? std::array{names.select(target), names.select(entry.at("to"))}
@@ -125,7 +143,8 @@ std::vector<Link*> links_to_override(const Config& entry, const Config& target,
 
 void override_links(const Config& entry, const Config& target, const DeviceNames& names,
                     Cluster& cluster) {
-  entry.allow_keys({"between", "at", "from", "to", "bandwidth", "latency", "scale", "down"});
+  entry.allow_keys(
+      {"between", "at", "from", "to", "links", "bandwidth", "latency", "scale", "down"});
   if (entry.entries().size() == (entry.find("to") == nullptr ? 1 : 2)) {
     refuse(entry.place, "this override changes nothing", "add bandwidth, latency, scale or down");
   }
@@ -176,9 +195,9 @@ void read_links(const Config& list, Cluster& cluster) {
 void read_overrides(const Config& list, Cluster& cluster) {
   const DeviceNames names(cluster, list.place);
   for (const Config& entry : list.items()) {
-    entry.allow_keys(
-        {"between", "at", "from", "to", "bandwidth", "latency", "scale", "down", "ranks", "speed"});
-    const Config& target = exactly_one_of(entry, {"between", "at", "from", "ranks"});
+    entry.allow_keys({"between", "at", "from", "to", "bandwidth", "latency", "scale", "down",
+                      "links", "ranks", "speed"});
+    const Config& target = exactly_one_of(entry, {"between", "at", "from", "links", "ranks"});
     if (fold_name(target.key) != "ranks") {
       override_links(entry, target, names, cluster);
       continue;

@@ -1,0 +1,54 @@
+format: 1
+description: 8 V100 GPUs in a hybrid cube-mesh of NVLinks, with four 100 Gb/s NICs
+gpu:  # data sheet; dense 16-bit matrix arithmetic
+  peak_flops: 125 TFLOP/s
+  memory: 32 GiB
+  memory_bandwidth: 0.9 TB/s
+costs:
+  launch: 8 us  # of a kernel; fitted
+  copy_rate: 400 GB/s  # of a copy within a GPU; fitted
+nodes:
+  gpus: 8
+  nics: 4
+  links:
+    # Six NVLink 2 links for each GPU, each way (data sheet). They form two rings, of which one has
+    # double links. The efficiency is fitted.
+    - {ring: [gpu0, gpu3, gpu2, gpu1, gpu5, gpu6, gpu7, gpu4], count: 2, bandwidth: 25 GB/s, efficiency: 0.9, latency: 500 ns}
+    - {ring: [gpu0, gpu1, gpu3, gpu7, gpu5, gpu4, gpu6, gpu2], bandwidth: 25 GB/s, efficiency: 0.9, latency: 500 ns}
+fabric:
+  shape: fat-tree
+  rails: true  # whether a leaf joins the same NIC of many nodes
+  bandwidth: 100 Gb/s  # of a NIC (data sheet)
+  efficiency: 0.96  # what headers and flow control leave; as dgx-a100
+  latency: 1 us  # of a cable and half of each device at its ends; assumed
+# NCCL's costs. Fitted to vTrain's table (node); those of the network are dgx-a100's.
+# startup is paid once and a hop for each message; efficiencies are shares of a link's bandwidth.
+library:
+  tuning: volta  # the generation whose constants choose algorithm and protocol
+  ramp: 5 us  # filling the pipeline at 1 MiB; grows with the square root of the size
+  relay_efficiency: 0.8  # of a node's links, in a ring that also crosses the network
+  tree_efficiency: 0.95  # of all links, in a tree
+  ll:  # flags in every word: quick to start, half the bandwidth
+    startup: 0.5 us
+    node_hop: 0.4 us
+    network_hop: 4 us
+    node_efficiency: 1
+    network_efficiency: 0.5
+  ll128:  # flags in every 128 bytes
+    startup: 4 us
+    node_hop: 1.3 us
+    network_hop: 5 us
+    node_efficiency: 0.95
+    network_efficiency: 0.95
+  simple:  # plain data behind a memory fence
+    startup: 8 us
+    node_hop: 3 us
+    network_hop: 10 us
+    node_efficiency: 1
+    network_efficiency: 1
+  p2p:  # the sends of an all-to-all
+    startup: 3 us
+    node_hop: 1 us
+    network_hop: 5 us
+    node_efficiency: 0.95
+    network_efficiency: 0.92

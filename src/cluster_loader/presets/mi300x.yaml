@@ -1,0 +1,53 @@
+format: 1
+description: 8 MI300X GPUs, fully connected, with a 400 Gb/s NIC each
+gpu:  # data sheet; dense 16-bit matrix arithmetic
+  peak_flops: 1307 TFLOP/s
+  memory: 192 GB
+  memory_bandwidth: 5.3 TB/s
+costs:
+  launch: 20 us  # of a kernel; fitted
+  copy_rate: 1500 GB/s  # of a copy within a GPU; fitted
+nodes:
+  gpus: 8
+  nics: 8
+  links:
+    # One Infinity Fabric link for each pair, each way (data sheet). The efficiency is fitted.
+    - {full: gpu*, bandwidth: 64 GB/s, efficiency: 0.71, latency: 500 ns}
+fabric:
+  shape: fat-tree
+  rails: true  # whether a leaf joins the same NIC of many nodes
+  bandwidth: 400 Gb/s  # of a NIC (data sheet)
+  efficiency: 0.97  # what headers and flow control leave; fitted
+  latency: 1 us  # of a cable and half of each device at its ends; assumed
+# RCCL's costs. Fitted to AMD's table (node) and Oracle's (network).
+# startup is paid once and a hop for each message; efficiencies are shares of a link's bandwidth.
+library:
+  tuning: ampere  # RCCL derives from NCCL; its own constants are not modelled
+  protocols: ^ll128  # as NCCL_PROTO
+  ramp: 5 us  # filling the pipeline at 1 MiB; grows with the square root of the size
+  relay_efficiency: 0.8  # of a node's links, in a ring that also crosses the network
+  tree_efficiency: 0.95  # of all links, in a tree
+  ll:  # flags in every word: quick to start, half the bandwidth
+    startup: 0.5 us
+    node_hop: 0.4 us
+    network_hop: 4 us
+    node_efficiency: 1
+    network_efficiency: 0.5
+  ll128:  # flags in every 128 bytes
+    startup: 4 us
+    node_hop: 1.3 us
+    network_hop: 5 us
+    node_efficiency: 0.95
+    network_efficiency: 0.95
+  simple:  # plain data behind a memory fence
+    startup: 8 us
+    node_hop: 3 us
+    network_hop: 10 us
+    node_efficiency: 1
+    network_efficiency: 1
+  p2p:  # the sends of an all-to-all
+    startup: 3 us
+    node_hop: 1 us
+    network_hop: 5 us
+    node_efficiency: 0.95
+    network_efficiency: 0.92

@@ -1,0 +1,219 @@
+#include "collectives/library_choice.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "cluster/builder.h"
+#include "collectives/choice.h"
+#include "collectives/library_tuning.h"
+
+namespace rankcast::collectives {
+namespace {
+
+// These bound the cost of simulating a plan.
+constexpr double most_library_messages = 1 << 21;
+constexpr std::uint32_t most_sends_at_once = 128;
+constexpr std::uint32_t most_for_plain_sends = 2048;
+constexpr std::uint32_t library_window = 8;
+
+/// The largest power of two up to `wanted`, within 1 and `most`.
+std::uint32_t pieces(double wanted, double most) {
+  return std::bit_floor(static_cast<std::uint32_t>(std::max(1.0, std::min(wanted, most))));
+}
+
+class LibraryRecipes {
+ public:
+  LibraryRecipes(const Terrain& terrain, Collective collective, Bytes bytes)
+      : terrain_(terrain),
+        layout_(terrain.layout),
+        collective_(collective),
+        mebibytes_(static_cast<double>(bytes.count()) / (1 << 20)),
+        nodes_(static_cast<std::uint32_t>(layout_.node_sizes.size())) {}
+
+  [[nodiscard]] Communicator communicator(LibraryTuning tuning) const {
+    return {.tuning = tuning,
+            .ranks = layout_.members,
+            .nodes = nodes_,
+            .nics = terrain_.exits,
+            .nic_gb_s = static_cast<double>(terrain_.dimensions.back().bandwidth.count()) / 1e9,
+            .reducing_switch = terrain_.dimensions.front().reduces};
+  }
+
+  [[nodiscard]] Recipe of(LibraryAlgorithm algorithm) const {
+    switch (algorithm) {
+      case LibraryAlgorithm::ring:
+        return has_root(collective_) ? chain() : ring();
+      case LibraryAlgorithm::pat:
+        return flat({Method::bruck});
+      case LibraryAlgorithm::nvls:
+        return flat({Method::in_switch, 0,
+                     collective_ == Collective::all_reduce ? pieces(mebibytes_ / 2, 32) : 1});
+      case LibraryAlgorithm::nvls_tree:
+        return tree({Method::in_switch}, mebibytes_ / 2);
+      default:
+        return tree(ring_in_node(), std::sqrt(mebibytes_ / 4));
+    }
+  }
+
+ private:
+  [[nodiscard]] bool equal_nodes() const { return layout_.dimensions.size() == 2; }
+
+  [[nodiscard]] Recipe flat(LevelRecipe level) const {
+    return {.collective = collective_, .levels = {std::move(level)}};
+  }
+
+  [[nodiscard]] Recipe by_levels(LevelRecipe inside, LevelRecipe across,
+                                 std::uint32_t slices) const {
+    return {.collective = collective_,
+            .levels = {std::move(inside), std::move(across)},
+            .overlap = Overlap::pipelined,
+            .slices = slices};
+  }
+
+  /// Through a switch, all channels take the same links, so one ring stands for them.
+  [[nodiscard]] LevelRecipe ring_in_node() const {
+    if (terrain_.node_rings.size() > 1) {
+      return {Method::multi_ring, 0, 1, terrain_.node_rings};
+    }
+    return {Method::ring};
+  }
+
+  [[nodiscard]] Recipe ring() const {
+    if (!equal_nodes()) {
+      return flat(layout_.node_rings() > 1 ? LevelRecipe{Method::multi_ring} : ring_in_node());
+    }
+    // Merged rings would all take the same links of a mesh.
+    return terrain_.node_rings.size() > 1
+               ? by_levels(ring_in_node(), {Method::ring}, pieces(std::sqrt(mebibytes_ / 4), 32))
+               : flat({Method::merged_rings});
+  }
+
+  [[nodiscard]] Recipe chain() const {
+    LevelRecipe level = layout_.node_rings() > 1 ? LevelRecipe{Method::multi_ring} : ring_in_node();
+    const double rings =
+        std::max<double>(layout_.node_rings(), static_cast<double>(level.rings.size()));
+    level.tiles = pieces(mebibytes_ * 16 / rings,
+                         std::min(512.0, most_library_messages / rings / layout_.members));
+    return flat(level);
+  }
+
+  /// The library's chain up and down a node has the hops and bytes of a ring pass each way.
+  [[nodiscard]] Recipe tree(LevelRecipe inside, double wanted_slices) const {
+    if (nodes_ == 1) {
+      return flat(std::move(inside));
+    }
+    constexpr double least_tiles = 32;
+    const double rails = equal_nodes() ? layout_.node_rings() : 1;
+    const double affordable = most_library_messages / 4 / layout_.members;
+    const double tiles =
+        std::min({mebibytes_ * 8 / rails, 24.0 * std::bit_width(nodes_), affordable});
+    auto slices = equal_nodes() ? pieces(wanted_slices, std::min(32.0, affordable / 4)) : 1;
+    LevelRecipe across{Method::tree, 0, pieces(tiles / slices, tiles)};
+    if (affordable < least_tiles) {
+      // This has a tree's latency and bytes, and needs no tiles to reach its bandwidth.
+      across = {Method::bruck};
+    }
+    return equal_nodes() ? by_levels(std::move(inside), across, slices) : flat(across);
+  }
+
+  const Terrain& terrain_;
+  const GroupLayout& layout_;
+  Collective collective_;
+  double mebibytes_;
+  std::uint32_t nodes_;
+};
+
+PricedRecipe priced(Recipe recipe, LibraryPick pick) {
+  using enum LibraryAlgorithm;
+  recipe.protocol = pick.protocol;
+  recipe.name = fmt::format("nccl:{}", name_of(pick.algorithm));
+  if (pick.algorithm == ring || pick.algorithm == tree) {
+    recipe.name += fmt::format("/{}", protocol_name(pick.protocol));
+  }
+  Pricing pricing = pricing_of_recipe(recipe);
+  pricing.fused = true;
+  if (recipe.levels.front().method == Method::merged_rings) {
+    pricing.shape = Pricing::Shape::merged_rings;
+  } else if (pick.algorithm == ring) {
+    pricing.shape = Pricing::Shape::ring;
+  } else if (pick.algorithm == tree || pick.algorithm == pat) {
+    pricing.shape = Pricing::Shape::tree;
+  }
+  return {std::move(recipe), pricing};
+}
+
+}  // namespace
+
+LibraryChooser::LibraryChooser(const Cluster& cluster, const SelectorOptions& options,
+                               Warnings& warnings)
+    : warnings_(warnings) {
+  const bool follows_nodes = !cluster.library || cluster.dimensions.empty() ||
+                             cluster.dimensions == dimensions_of_nodes(cluster);
+  if (!follows_nodes) {
+    warnings.add(
+        "the cluster's dimensions are not its nodes, so the built-in algorithms run in place of "
+        "its library's");
+  } else if (cluster.library) {
+    library_ = cluster.library.get();
+    filter_.restrict({library_->algorithms, library_->protocols}, cluster.name + ": algorithms",
+                     cluster.name + ": protocols");
+  } else if ((options.algorithm && options.algorithm->library) ||
+             !options.library_algorithms.empty() || !options.library_protocols.empty()) {
+    warnings.add(
+        "the cluster has no `library` section, so NCCL's algorithms and protocols do not apply, "
+        "and the default runs");
+  }
+  filter_.restrict({options.library_algorithms, options.library_protocols}, "NCCL_ALGO",
+                   "NCCL_PROTO");
+}
+
+bool LibraryChooser::serves(const Algorithm& algorithm) const {
+  return library_ != nullptr && !algorithm.hierarchical &&
+         algorithm.levels.front().method == Method::automatic;
+}
+
+PricedRecipe LibraryChooser::choose(const Terrain& terrain, const Algorithm& algorithm,
+                                    Collective collective, Bytes whole_buffer) const {
+  using enum Collective;
+  if (collective == barrier) {
+    // The library has none. Frameworks use a tiny all-reduce, which takes as many rounds as this.
+    return {{.collective = barrier, .levels = {{Method::bruck}}}, {&LibraryModel::ll}};
+  }
+  if (collective == alltoall && terrain.layout.members > most_for_plain_sends) {
+    return {choose_recipe(terrain, {}, collective, whole_buffer, warnings_),
+            {&LibraryModel::p2p, true, true}};
+  }
+  if (collective == alltoall || collective == gather || collective == scatter ||
+      collective == sendrecv) {
+    return library_exchange(terrain, collective);
+  }
+  LibraryFilter filter = filter_;
+  filter.restrict(algorithm.library.value_or(LibraryRestriction{}), "--algorithm", "--algorithm");
+  const LibraryRecipes recipes(terrain, collective, whole_buffer);
+  const Communicator communicator = recipes.communicator(library_->tuning);
+  if (const auto pick = pick_as_nccl(communicator, collective, whole_buffer, filter)) {
+    return priced(recipes.of(pick->algorithm), *pick);
+  }
+  filter.restrict({"ring", ""}, "", "");
+  const auto pick =
+      pick_as_nccl(communicator, collective, whole_buffer, filter).value_or(LibraryPick{});
+  warnings_.add(
+      fmt::format("none of the allowed NCCL algorithms and protocols can run {} on some groups, so "
+                  "ring ran instead",
+                  name_of(collective)));
+  return priced(recipes.of(pick.algorithm), pick);
+}
+
+PricedRecipe library_exchange(const Terrain& terrain, Collective collective) {
+  const bool windowed =
+      collective == Collective::alltoall && terrain.layout.members > most_sends_at_once;
+  return {{.collective = collective,
+           .levels = {{Method::direct, windowed ? library_window : 0}},
+           .name = "nccl:p2p"},
+          {&LibraryModel::p2p, true, true}};
+}
+
+}  // namespace rankcast::collectives

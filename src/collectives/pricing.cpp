@@ -1,0 +1,143 @@
+#include "collectives/pricing.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "plan/lower.h"
+
+namespace rankcast::collectives {
+namespace {
+
+TransportCosts LibraryModel::* transport_of(plan::Protocol protocol) {
+  if (protocol == plan::Protocol::simple) {
+    return &LibraryModel::simple;
+  }
+  return protocol == plan::Protocol::ll ? &LibraryModel::ll : &LibraryModel::ll128;
+}
+
+bool sends_messages(const std::vector<plan::Step>& steps) {
+  return std::ranges::any_of(steps, [](const plan::Step& step) {
+    if (const auto* loop = std::get_if<plan::Loop>(&step.action)) {
+      return sends_messages(loop->body);
+    }
+    const auto* move = std::get_if<plan::Move>(&step.action);
+    return move != nullptr && std::ranges::count(move->destinations, plan::Place::connection,
+                                                 &plan::Operand::place) > 0;
+  });
+}
+
+/// Adds the library's costs to those of the cluster.
+class LibraryPrices {
+ public:
+  explicit LibraryPrices(const PlacedPlan& placed)
+      : placed_(placed),
+        library_(*placed.cluster.library),
+        shape_(placed.pricing.shape),
+        transport_(placed.pricing.transport == nullptr ? TransportCosts{}
+                                                       : library_.*placed.pricing.transport),
+        node_of_(placed.layout.members) {
+    std::uint32_t index = 0;
+    for (std::uint32_t node = 0; node < placed.layout.node_sizes.size(); ++node) {
+      for (auto left = placed.layout.node_sizes[node]; left > 0; --left) {
+        node_of_[placed.layout.member_at(index++)] = node;
+      }
+    }
+  }
+
+  [[nodiscard]] Time startup(Bytes whole_buffer) const {
+    const plan::Plan& plan = placed_.plan;
+    Time time = transport_.startup;
+    if (placed_.pricing.ramps) {
+      const double moved =
+          static_cast<double>(whole_buffer.count()) * bus_factor(plan.collective, plan.members);
+      time += scaled(library_.ramp, std::sqrt(moved / static_cast<double>(mebibytes(1).count())));
+    }
+    if (shape_ == Pricing::Shape::ring && placed_.layout.node_sizes.size() == 1) {
+      // A member's own block passes through its memory once more than the others.
+      time += transfer_time(whole_buffer / plan.members, placed_.cluster.costs.copy_rate);
+    }
+    return time;
+  }
+
+  [[nodiscard]] Time hop(const plan::Path& path) const {
+    if (shape_ == Pricing::Shape::merged_rings) {
+      // A merged step stands for one hop of each ring, of which one crosses the network.
+      const std::int64_t rings = placed_.layout.node_rings();
+      return (transport_.node_hop * (rings - 1) + transport_.network_hop) / rings;
+    }
+    return inside_node(path) ? transport_.node_hop : transport_.network_hop;
+  }
+
+  [[nodiscard]] double efficiency(const plan::Path& path) const {
+    if (path.kind != plan::PathKind::unicast) {
+      return library_.nvls.node_efficiency;
+    }
+    const bool inside = inside_node(path);
+    const double own = inside ? transport_.node_efficiency : transport_.network_efficiency;
+    if (shape_ == Pricing::Shape::tree) {
+      return own * library_.tree_efficiency;
+    }
+    return own * (inside && shape_ == Pricing::Shape::merged_rings ? library_.relay_efficiency : 1);
+  }
+
+ private:
+  [[nodiscard]] bool inside_node(const plan::Path& path) const {
+    return path.kind != plan::PathKind::unicast || node_of_[path.from] == node_of_[path.to];
+  }
+
+  const PlacedPlan& placed_;
+  const LibraryModel& library_;
+  Pricing::Shape shape_;
+  TransportCosts transport_;
+  std::vector<std::uint32_t> node_of_;
+};
+
+}  // namespace
+
+Pricing pricing_of_plan(const plan::Plan& plan) {
+  const bool two_sided = std::ranges::any_of(plan.roles, [](const plan::Role& role) {
+    return std::ranges::any_of(role.lanes, sends_messages, &plan::Lane::steps);
+  });
+  if (!two_sided) {
+    return {};
+  }
+  return {transport_of(plan.protocol), plan.messaging.message_bytes == Bytes::max()};
+}
+
+Pricing pricing_of_recipe(const Recipe& recipe) {
+  using enum Collective;
+  if (recipe.levels.front().method == Method::in_switch) {
+    return {&LibraryModel::nvls, true};
+  }
+  const auto kind = recipe.collective;
+  const bool exchange = kind == alltoall || kind == gather || kind == scatter || kind == sendrecv;
+  return {exchange ? &LibraryModel::p2p : transport_of(recipe.protocol), true};
+}
+
+plan::Schedule lower_priced(const PlacedPlan& placed, Bytes whole_buffer,
+                            const std::function<Bytes(std::uint32_t, std::uint32_t)>& pair_bytes) {
+  const SoftwareCosts& software = placed.cluster.costs;
+  std::optional<LibraryPrices> prices;
+  plan::Costs costs{
+      software.launch, software.copy_rate, software.reduce_rate, [&](plan::Path& path) {
+        path.extra_latency = software.message_latency + (prices ? prices->hop(path) : Time());
+      }};
+  if (placed.cluster.library && placed.layout.span() > 1) {
+    costs.launch += prices.emplace(placed).startup(whole_buffer);
+  }
+  if (placed.pricing.fused) {
+    costs.copy_rate = costs.reduce_rate = Rate::max();
+  }
+  plan::Schedule schedule = pair_bytes ? plan::lower_uneven(placed.plan, pair_bytes, costs)
+                                       : plan::lower(placed.plan, whole_buffer, costs);
+  // A transfer below full efficiency holds its links for longer, as a protocol's flags do.
+  for (plan::Op& op : schedule.ops) {
+    if (prices && op.kind == plan::OpKind::transfer) {
+      op.amount = std::llround(static_cast<double>(op.amount) /
+                               prices->efficiency(schedule.paths[op.target]));
+    }
+  }
+  return schedule;
+}
+
+}  // namespace rankcast::collectives
