@@ -4,6 +4,13 @@ gpu:
   peak_flops: 312 TFLOP/s
   memory: 80 GiB
   memory_bandwidth: 2.039 TB/s
+  multiprocessors: 108
+  gemm_efficiency: 0.85
+  attention_efficiency: 0.55
+  memory_efficiency: 0.7
+  kernel_latency: 3 us
+  launch_interval: 40 us
+  overlap_slowdown: 0.15
 costs:
   launch: 7 us  # of a kernel; fitted
   copy_rate: 800 GB/s  # of a copy within a GPU; fitted

@@ -4,6 +4,13 @@ gpu:
   peak_flops: 989 TFLOP/s
   memory: 80 GiB
   memory_bandwidth: 3.35 TB/s
+  multiprocessors: 132
+  gemm_efficiency: 0.72
+  attention_efficiency: 0.4
+  memory_efficiency: 0.7
+  kernel_latency: 3 us
+  launch_interval: 15 us
+  overlap_slowdown: 0.15
 costs:
   launch: 4 us  # of a kernel; fitted
   copy_rate: 1200 GB/s  # of a copy within a GPU; fitted
