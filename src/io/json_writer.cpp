@@ -143,6 +143,9 @@ JsonWriter& JsonWriter::number(double value) {
   // People read 1000000 more easily than 1e+06.
   if (std::abs(value) >= 1 && std::abs(value) < 1e15) {
     append_number(out_, value, std::chars_format::fixed);
+  } else if (std::abs(value) >= 0x1p63) {
+    // Readers take bare digits for a 64-bit integer.
+    append_number(out_, value, std::chars_format::scientific);
   } else {
     append_number(out_, value);
   }
