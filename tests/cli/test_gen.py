@@ -120,7 +120,10 @@ def test_the_file_does_not_grow_with_the_replicas(rankcast, tmp_path):
 def test_a_step_beyond_64_bits_of_flops_reads_back(rankcast):
     flags = ["--model", "llama3-405b", "--tp", 8, "--pp", 16, "--dp", 1024]
     rankcast("gen", "transformer", *flags, "-o", "s.json")
-    assert "131,072" in rankcast("check", "s.json").stdout
+    rankcast("convert", "s.json", "copy.json")
+    assert (
+        json.loads((rankcast.folder / "copy.json").read_text())["training"]["model_flops"] > 2**64
+    )
 
 
 def test_the_summary_gives_throughput_and_memory(rankcast):
