@@ -34,11 +34,16 @@ class Fit:
 
 
 EFFICIENCY = Parameter(0.75, 0.2, 1)
-LAUNCH = Parameter(40, 1, 200, " us")
+LAUNCH = Parameter(47, 1, 200, " us")
 FITS = {
     "a100": Fit(
         (ONE_NODE, SEVERAL_NODES),
-        {"gemm_efficiency": EFFICIENCY, "memory_efficiency": EFFICIENCY, "launch_interval": LAUNCH},
+        {
+            "gemm_efficiency": EFFICIENCY,
+            "memory_efficiency": EFFICIENCY,
+            "kernel_latency": Parameter(6, 0.5, 30, " us"),
+            "launch_interval": LAUNCH,
+        },
     ),
     "a100-flash": Fit((FSDP["a100_80gb"],), {"attention_efficiency": EFFICIENCY}),
     "h100": Fit(

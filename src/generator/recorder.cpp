@@ -12,9 +12,6 @@
 namespace rankcast::generator {
 namespace {
 
-/// A call through torch.distributed costs the host as much as this many kernels.
-constexpr std::int64_t launches_per_collective = 3;
-
 constexpr std::array<std::string_view, static_cast<std::size_t>(Axis::count)> axis_names{
     "tp", "cp", "dp", "ep", "expert dp", "embedding"};
 
@@ -74,6 +71,8 @@ Chain& Recorder::chain() {
       flops += flops_of(kernel) * kernel.count;
       bytes += bytes_of(kernel) * kernel.count;
     }
+    // ASTRA-sim's roofline hangs on zero FLOPs, so a node without products counts one per element.
+    flops = flops > 0 ? flops : std::ceil(bytes / element_bytes);
     chain_.then({.name = fmt::format("{} {}", phase_, block_of_node_),
                  .bytes = checked_bytes(bytes),
                  .flops = flops,
@@ -99,7 +98,7 @@ Node Recorder::node_for(const Exchange& exchange) {
   } else if (exchange.collective == Collective::reduce_scatter) {
     input = shard * members;
   }
-  launches_ += launches_per_collective;
+  ++launches_;
   return {.name = fmt::format("{} {}", axis_names[axis], exchange.subject),
           .kind = NodeKind::collective,
           .bytes = checked_bytes(input),
@@ -133,12 +132,16 @@ void Recorder::begin_issue() {
 }
 
 void Recorder::end_issue() {
-  const Kernel launches{.count = static_cast<std::int32_t>(launches_)};
   Chain& line = chain();
+  if (!issue_start_) {
+    return;
+  }
+  const Kernel launches{.count = static_cast<std::int32_t>(launches_)};
   line.join(line.add({.name = fmt::format("{} launches", phase_),
                       .on_cpu = true,
                       .kernels = lists_.share({launches})},
-                     issue_start_));
+                     *issue_start_));
+  issue_start_.reset();
 }
 
 }  // namespace rankcast::generator

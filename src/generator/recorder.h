@@ -61,7 +61,7 @@ class Recorder {
   void wait(std::optional<std::uint32_t> started);
 
   /// The host issues what lies between these two calls while the GPU runs it, and the slower of the
-  /// two sets the time.
+  /// two sets the time. A second begin starts afresh, and a second end only ends the node.
   void begin_issue();
   void end_issue();
 
@@ -82,7 +82,7 @@ class Recorder {
   std::string_view block_of_node_;
   bool node_has_product_ = false;
   std::int64_t launches_ = 0;
-  Chain::Nodes issue_start_;
+  std::optional<Chain::Nodes> issue_start_;
 };
 
 }  // namespace rankcast::generator

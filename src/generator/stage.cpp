@@ -11,11 +11,9 @@ namespace {
 
 constexpr double default_buckets = 4;
 constexpr double smallest_default_bucket = 64 << 20;
-/// Mixed-precision Adam's traffic for each parameter: widen, unscale, measure and clip the gradient
-/// (26), update the weight and both moments (28), narrow the weight (6).
-constexpr double optimizer_traffic = 60;
-/// It handles each of a layer's dozen tensors by itself in some of those steps.
-constexpr std::int64_t optimizer_launches_per_layer = 24;
+/// Fused Adam's traffic for each parameter: it reads the gradient to clip it and to apply it (4),
+/// updates the master weight and both moments (24), and writes the weight (2).
+constexpr double optimizer_traffic = 30;
 
 /// What FSDP gathers as a whole, and what a gradient bucket holds a number of.
 enum class Unit : std::uint8_t { embedding, layer, output };
@@ -72,8 +70,13 @@ class StageWriter {
       forward ? blocks_.layer_forward() : blocks_.layer_backward();
     } else if (unit == Unit::embedding) {
       forward ? blocks_.embedding_forward() : blocks_.embedding_backward();
+    } else if (forward) {
+      // The host waits for the loss, so this long block hides none of the layers' launches.
+      out_.end_issue();
+      blocks_.output_forward();
     } else {
-      forward ? blocks_.output_forward() : blocks_.output_backward();
+      blocks_.output_backward();
+      out_.begin_issue();
     }
   }
 
@@ -185,10 +188,7 @@ class StageWriter {
                 held_.expert / static_cast<double>(out_.size_of(Axis::expert_data));
     }
     out_.set_block("step");
-    out_.begin_issue();
     out_.stream(updated * optimizer_traffic);
-    out_.host_work(optimizer_launches_per_layer * setup_.model.layers / setup_.pipeline.stages);
-    out_.end_issue();
     if (options.distributed_optimizer && !options.fsdp) {
       wait_for(gather(held_));
     }

@@ -41,7 +41,6 @@ def test_pipeline_bubble(step, stages, chunks, batches):
 def test_a_slow_host_leaves_the_gpu_idle(step):
     fast, slow = step(), step(launch_interval="1 ms")
     assert slow["ranks"][0]["compute_ns"] == fast["ranks"][0]["compute_ns"]
-    assert slow["finish_ns"] % 1e6 == 0
     assert slow["ranks"][0]["other_ns"] > 10 * fast["finish_ns"]
     assert step(launch_interval="1 ms", run=["--compute", "roofline"])["ranks"][0]["other_ns"] == 0
 

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 #include <string>
@@ -52,7 +53,12 @@ double executed_flops(const Workload& workload) {
   double flops = 0;
   for (const RankTrace& trace : workload.ranks) {
     for (const Node& node : trace.program->nodes) {
-      flops += node.flops.value_or(0);
+      const bool has_product =
+          node.kernels && std::ranges::any_of(*node.kernels, [](const Kernel& kernel) {
+            return kernel.kind != Kernel::Kind::memory;
+          });
+      flops += has_product ? *node.flops : 0;
+      EXPECT_TRUE(!node.kernels || node.on_cpu || node.flops > 0);
     }
   }
   return flops;
@@ -150,8 +156,9 @@ TEST(Generator, BucketsLeaveDuringTheBackwardPass) {
     }
   }
   EXPECT_THAT(names,
-              ElementsAre("forward layers", "backward layers", "dp gradients", "backward layers",
-                          "dp gradients", "backward embedding", "dp gradients", "optimizer step"));
+              ElementsAre("forward layers", "forward output", "backward output", "backward layers",
+                          "dp gradients", "backward layers", "dp gradients", "backward embedding",
+                          "dp gradients", "optimizer step"));
 }
 
 TEST(Generator, ContextParallelismExchangesKeysAndValues) {
