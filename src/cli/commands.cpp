@@ -21,6 +21,7 @@ Command root_command() {
   commands.push_back(check_command());
   commands.push_back(convert_command());
   commands.push_back(astra_command());
+  commands.push_back(plan_command());
   commands.push_back(cluster_command());
   return root;
 }

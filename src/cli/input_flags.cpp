@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "base/text.h"
+#include "rankcast/plans.h"
 
 namespace rankcast::cli {
 
@@ -54,6 +55,11 @@ void read_simulation_flags(const Arguments& arguments, SimulationOptions& option
   options.system = arguments.text("--system");
   options.network_model = arguments.text("--network-model");
   options.engine = arguments.text("--engine");
+  for (const std::string& path : arguments.all("--plan")) {
+    for (PlanHandle& plan : load_plans(path, arguments.text("COLLECTIVE"))) {
+      options.plans.push_back(std::move(plan));
+    }
+  }
   for (const std::string& list : arguments.all("--disable-fast-paths")) {
     for (const std::string_view name : split(list, ',')) {
       options.disabled_fast_paths.emplace_back(name);

@@ -11,6 +11,8 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "plan/memory_map.h"
+#include "plan/plan_file.h"
+#include "plan/proof/control_flow.h"
 #include "plan/proof/machine.h"
 
 namespace rankcast::plan {
@@ -46,12 +48,11 @@ class Executor {
         execution_(execution),
         width_(execution.element_bytes),
         padding_(padding_of(plan, layout, execution.elements)),
-        flat_(unroll(
-            plan, {.chunk = padding_.chunk_elements, .bytes = static_cast<std::int64_t>(width_)})),
-        links_(link_or_throw(flat_)),
+        control_(plan,
+                 {.chunk = padding_.chunk_elements, .bytes = static_cast<std::int64_t>(width_)}),
+        flat_(control_.flat()),
+        links_(control_.links()),
         map_(flat_, layout),
-        machine_(links_, {}),
-        progress_(machine_.start()),
         messages_(links_.connections().size()) {
     for (const std::string& outside : map_.operands_out_of_range(1)) {
       report_wrong(plan.name, outside, "correct the plan");
@@ -70,13 +71,7 @@ class Executor {
     if (execution_.seed) {
       run_at_random(Random(*execution_.seed));
     } else {
-      std::vector<std::uint32_t> order;
-      machine_.settle(progress_, &order);
-      std::ranges::for_each(order, [&](std::uint32_t step) { perform(step); });
-    }
-    if (!machine_.finished(progress_)) {
-      report_wrong(plan_.name, "deadlock: " + machine_.describe_hang(progress_),
-                   "correct the plan");
+      std::ranges::for_each(control_.order(), [&](std::uint32_t step) { perform(step); });
     }
     const bool to_root =
         plan_.collective == Collective::reduce || plan_.collective == Collective::gather;
@@ -107,11 +102,13 @@ class Executor {
   /// orders that an even interleaving would almost never reach. A port's copies are put off until
   /// something could observe them, or until chance has it.
   void run_at_random(Random random) {
+    Machine machine(links_, {});
+    Progress progress = machine.start();
     std::vector<std::uint32_t> ready;
     while (true) {
       ready.clear();
       for (std::uint32_t lane = 0; lane < flat_.lanes.size(); ++lane) {
-        if (machine_.is_ready(progress_, lane)) {
+        if (machine.is_ready(progress, lane)) {
           ready.push_back(lane);
         }
       }
@@ -122,9 +119,13 @@ class Executor {
       const std::uint32_t lane = random.chance(0.5) ? ready[random.below(ready.size())] : favourite;
       const bool until_blocked = random.chance(0.5);
       do {
-        issue(progress_.next_step[lane], random);
-        machine_.advance(progress_, lane);
-      } while (until_blocked && machine_.is_ready(progress_, lane));
+        issue(progress.next_step[lane], random);
+        machine.advance(progress, lane);
+      } while (until_blocked && machine.is_ready(progress, lane));
+    }
+    if (!machine.finished(progress)) {
+      report_wrong(place_of(plan_), "deadlock: " + machine.describe_hang(progress),
+                   "correct the plan");
     }
     for (auto& [port, requests] : put_off_) {
       drain(requests);
@@ -201,11 +202,10 @@ class Executor {
   const Execution& execution_;
   std::size_t width_;
   Padding padding_;
-  Unrolled flat_;
-  Links links_;
+  ControlFlow control_;
+  const Unrolled& flat_;
+  const Links& links_;
   MemoryMap map_;
-  Machine machine_;
-  Progress progress_;
   Data memory_;
   Data sum_;
   std::vector<std::deque<Data>> messages_;  ///< By connection.
@@ -216,7 +216,7 @@ class Executor {
 
 void execute(const Plan& plan, std::span<const HostBuffers> buffers, const Execution& execution) {
   if (!plan.has_addresses) {
-    refuse(plan.source.empty() ? plan.name : plan.source,
+    refuse(place_of(plan),
            "the plan does not say which data its messages carry, so it cannot move real data",
            "use the MSCCL XML that it was made from");
   }

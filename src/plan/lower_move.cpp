@@ -203,7 +203,7 @@ std::int64_t MoveLowering::start_stores(const Move& move, const Scope& scope, By
 
 Time MoveLowering::local_time(const Move& move, Bytes bytes) const {
   if (move.sources.size() > 1) {
-    return transfer_time(bytes * (std::ssize(move.sources) - 1), costs_.reduce_rate);
+    return transfer_time(bytes, costs_.reduce_rate) * (std::ssize(move.sources) - 1);
   }
   const bool copies = !move.destinations.empty() && std::ranges::all_of(move.sources, is_local) &&
                       std::ranges::all_of(move.destinations, is_local);

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "plan/loops.h"
+#include "plan/plan_file.h"
 
 namespace rankcast::plan {
 namespace {
@@ -60,7 +61,7 @@ class Unroller {
 
   void check_size(std::int64_t steps) const {
     if (steps > most_unrolled_steps) {
-      refuse(plan_.source.empty() ? plan_.name : plan_.source,
+      refuse(place_of(plan_),
              fmt::format("the plan unrolls to more than {}", counted(most_unrolled_steps, "step")),
              "use fewer ranks or chunks");
     }

@@ -8,8 +8,9 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/unit_text.h"
+#include "plan/plan_file.h"
+#include "plan/proof/control_flow.h"
 #include "plan/proof/hangs.h"
-#include "plan/proof/machine.h"
 #include "plan/proof/races.h"
 #include "plan/proof/scales.h"
 
@@ -18,32 +19,6 @@ namespace {
 
 /// In memory and moved; each takes 15 to 40 bytes.
 constexpr std::int64_t most_proved_cells = 120'000'000;
-
-/// A plan's control flow at one scale, and one complete run of it if there is any.
-class ControlFlow {
- public:
-  ControlFlow(const Plan& plan, Scale scale, Faults& faults)
-      : flat_(unroll(plan, scale)), links_(flat_, faults) {
-    if (!faults.empty()) {
-      return;
-    }
-    Machine machine(links_, {});
-    Progress progress = machine.start();
-    order_.reserve(flat_.steps.size());
-    machine.settle(progress, &order_);
-    if (!machine.finished(progress)) {
-      faults.add(FaultKind::deadlock, machine.describe_hang(progress));
-    }
-  }
-
-  [[nodiscard]] const Links& links() const { return links_; }
-  [[nodiscard]] std::span<const std::uint32_t> order() const { return order_; }
-
- private:
-  Unrolled flat_;
-  Links links_;
-  std::vector<std::uint32_t> order_;
-};
 
 std::vector<bool> placements_of(const Plan& plan) {
   return plan.in_place && plan.out_of_place ? std::vector{true, false} : std::vector{plan.in_place};
@@ -59,7 +34,7 @@ void check_affordable(const Unrolled& flat, const MemoryMap& map) {
     }
   }
   if (cells > most_proved_cells) {
-    refuse(flat.plan->source.empty() ? flat.plan->name : flat.plan->source,
+    refuse(place_of(*flat.plan),
            fmt::format("the plan holds and moves more than {} or parts of them, too many to prove",
                        counted(most_proved_cells, "chunk")),
            "use fewer ranks or chunks, and check the buffer sizes that it declares");
@@ -86,7 +61,7 @@ bool check_ranges(const Unrolled& flat, const MemoryMap& map, Faults& faults) {
 }
 
 void prove_data(const ControlFlow& control, Faults& faults, Verdict& verdict) {
-  const Unrolled& flat = control.links().flat();
+  const Unrolled& flat = control.flat();
   const Plan& plan = *flat.plan;
   RaceFinder races(control.links(), control.order());
   for (const bool in_place : placements_of(plan)) {
@@ -113,7 +88,7 @@ void prove_data(const ControlFlow& control, Faults& faults, Verdict& verdict) {
 
 void prove_at(const Plan& plan, Scale scale, Faults& faults, Verdict& verdict) {
   const ControlFlow control(plan, scale, faults);
-  verdict.steps = verdict.steps != 0 ? verdict.steps : control.links().flat().steps.size();
+  verdict.steps = verdict.steps != 0 ? verdict.steps : control.flat().steps.size();
   if (!faults.empty()) {
     return;
   }
@@ -135,7 +110,7 @@ void prove_at(const Plan& plan, Scale scale, Faults& faults, Verdict& verdict) {
 
 /// The roots, or 0 alone for a collective without one, at which the postcondition holds.
 std::vector<std::uint32_t> roots_that_hold(const ControlFlow& control, Collective collective) {
-  const Unrolled& flat = control.links().flat();
+  const Unrolled& flat = control.flat();
   std::vector<std::uint32_t> roots;
   for (std::uint32_t root = 0; root < (has_root(collective) ? flat.plan->members : 1); ++root) {
     roots.push_back(root);

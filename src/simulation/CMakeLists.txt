@@ -15,6 +15,9 @@ rankcast_module(
        generator
        astra
        astra_sim
+       msccl
+       mscclpp
+       chakra_plan
        engine
        reference
 )

@@ -16,6 +16,7 @@
 #include "base/text.h"
 #include "cluster_loader/load_cluster.h"
 #include "formats/astra/remote_memory.h"
+#include "formats/chakra_plan/reader.h"
 #include "record/fan_out.h"
 #include "simulation/inputs.h"
 #include "simulation/scenario.h"
@@ -211,7 +212,8 @@ class AstraRun {
   }
 
   astra::PlannerOptions planner_options() {
-    astra::PlannerOptions planner{.machine = machine_};
+    astra::PlannerOptions planner{.machine = machine_,
+                                  .read_custom_plan = chakra_plan::read_recorded_plan};
     add_user_plans(options_, planner.selection, warnings_);
     planner.selection.algorithm_of = astra::algorithms_of(system_);
     return planner;

@@ -8,6 +8,7 @@
 #include "base/choice.h"
 #include "formats/astra/remote_memory.h"
 #include "simulation/inputs.h"
+#include "simulation/plan_files.h"
 
 namespace rankcast {
 namespace {
@@ -24,7 +25,8 @@ double checked_scale(double scale, const std::string& flag) {
   return scale;
 }
 
-void apply_system(const astra::System& system, Scenario& scenario) {
+void apply_system(const astra::System& system, Scenario& scenario, Warnings& warnings) {
+  add_system_plans(system, scenario.selection, warnings);
   auto cluster = std::make_shared<Cluster>(*scenario.cluster);
   astra::check_algorithms(system, *cluster);
   astra::apply_figures(system, *cluster);
@@ -46,6 +48,11 @@ void add_user_plans(const SimulationOptions& options, collectives::SelectorOptio
     add_all(warnings, plan.warnings());
     selection.plans.push_back(plan.shared());
   }
+  selection.load_plan = [&warnings](const std::string& file) {
+    const PlanHandle plan = load_plan(file);
+    add_all(warnings, plan.warnings());
+    return plan.shared();
+  };
 }
 
 Scenario prepare_machine(const SimulationOptions& options, std::uint32_t ranks,
@@ -58,11 +65,11 @@ Scenario prepare_machine(const SimulationOptions& options, std::uint32_t ranks,
   const ClusterHandle::Built built = options.cluster.build(ranks);
   add_all(warnings, built.warnings);
   scenario.cluster = built.cluster;
+  add_user_plans(options, scenario.selection, warnings);
   if (!options.system.empty()) {
-    apply_system(astra::read_system(options.system, warnings), scenario);
+    apply_system(astra::read_system(options.system, warnings), scenario, warnings);
   }
   scenario.costs.gpu = scenario.cluster->gpu_model;
-  add_user_plans(options, scenario.selection, warnings);
   return scenario;
 }
 
@@ -73,6 +80,7 @@ Scenario prepare_run(const RunOptions& options, std::uint32_t ranks, Warnings& w
   }
   if (!options.algorithm.empty()) {
     scenario.selection.algorithm = collectives::parse_algorithm(options.algorithm, "--algorithm");
+    scenario.selection.plans.resize(options.plans.size());  // The flag beats the system file's.
   }
   CostOptions& costs = scenario.costs;
   if (!options.compute.empty()) {

@@ -21,7 +21,7 @@ struct Scenario {
   CostOptions costs;
 };
 
-/// Applies --plan.
+/// Applies --plan, and lets nodes name plans. `warnings` must outlive the selection.
 void add_user_plans(const SimulationOptions& options, collectives::SelectorOptions& selection,
                     Warnings& warnings);
 

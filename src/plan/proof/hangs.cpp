@@ -83,9 +83,12 @@ std::optional<SizeHang> check_depth(const Links& links, Faults& faults) {
   std::uint32_t ends = std::ranges::max(flat.steps, {}, &FlatStep::amount).amount;
   while (ends - hangs > 1) {
     const std::uint32_t middle = hangs + (ends - hangs) / 2;
-    std::optional<std::string> found = hang_with(links, middle);
-    (found ? hangs : ends) = middle;
-    cycle = found ? std::move(found) : std::move(cycle);
+    if (std::optional<std::string> found = hang_with(links, middle)) {
+      hangs = middle;
+      cycle = std::move(found);
+    } else {
+      ends = middle;
+    }
   }
   return SizeHang{plan.messaging.message_bytes / ends * plan.chunks, *cycle};
 }

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <map>
 
-#include "base/error.h"
 #include "base/text.h"
 #include "plan/packets.h"
 
@@ -234,16 +233,6 @@ void Links::link_packets(Pairs& pairs, Faults& faults) const {
         fmt::format("{} waits for packets in {}[{}], which no step writes",
                     flat_.describe(missing.reader), letter_of(missing.buffer), missing.chunk));
   }
-}
-
-Links link_or_throw(const Unrolled& flat) {
-  Faults faults;
-  Links links(flat, faults);
-  if (!faults.empty()) {
-    report_wrong(flat.plan->source.empty() ? flat.plan->name : flat.plan->source,
-                 faults.list()[0].text, "correct the plan");
-  }
-  return links;
 }
 
 }  // namespace rankcast::plan

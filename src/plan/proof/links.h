@@ -80,7 +80,4 @@ class Links {
   std::vector<std::uint32_t> partners_;
 };
 
-/// Unrolls and links a plan that must be sound, for running or writing it. Throws if it is not.
-Links link_or_throw(const Unrolled& flat);
-
 }  // namespace rankcast::plan

@@ -1,0 +1,1 @@
+rankcast_module(chakra_plan USES base io workload plan chakra msccl)

@@ -1,0 +1,1 @@
+rankcast_module(msccl USES base io plan LIBRARIES pugixml::pugixml)

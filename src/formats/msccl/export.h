@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+
+#include "formats/msccl/document.h"
+#include "formats/msccl/loader_limits.h"
+
+namespace rankcast::msccl {
+
+/// The plan, which must be correct, as a document that is proved again with MSCCL's real buffers.
+/// A target sets its spelling and splits large steps; its other limits are the caller's to check.
+Document export_plan(const plan::Plan& plan, std::optional<Target> target);
+
+}  // namespace rankcast::msccl

@@ -1,0 +1,61 @@
+#include "plan/proof/control_flow.h"
+
+#include "base/error.h"
+#include "plan/plan_file.h"
+#include "plan/proof/machine.h"
+
+namespace rankcast::plan {
+
+ControlFlow::ControlFlow(const Plan& plan, Scale scale, Faults& faults)
+    : flat_(unroll(plan, scale)), links_(flat_, faults) {
+  run(faults);
+}
+
+ControlFlow::ControlFlow(const Plan& plan, Scale scale)
+    : flat_(unroll(plan, scale)), links_(flat_, own_faults_) {
+  run(own_faults_);
+  if (!own_faults_.empty()) {
+    const Fault& fault = own_faults_.list()[0];
+    report_wrong(place_of(plan), std::string(name_of(fault.kind)) + ": " + fault.text,
+                 "correct the plan");
+  }
+}
+
+void ControlFlow::run(Faults& faults) {
+  if (!faults.empty()) {
+    return;
+  }
+  Machine machine(links_, {});
+  Progress progress = machine.start();
+  order_.reserve(flat_.steps.size());
+  machine.settle(progress, &order_);
+  if (!machine.finished(progress)) {
+    faults.add(FaultKind::deadlock, machine.describe_hang(progress));
+    return;
+  }
+  for (const Semaphore& semaphore : links_.semaphores()) {
+    released_by_.resize(flat_.steps.size(), nobody);
+    std::int64_t needed = -semaphore.initial;
+    for (const std::uint32_t wait : semaphore.waits) {
+      needed += flat_.steps[wait].amount;
+      released_by_[wait] = needed > 0 ? semaphore.signals[needed - 1] : nobody;
+    }
+  }
+}
+
+std::vector<std::uint32_t> ControlFlow::local_causes(std::uint32_t step) const {
+  std::vector<std::uint32_t> causes(flat_.awaited(step).begin(), flat_.awaited(step).end());
+  if (flat_.steps[step].kind == StepKind::barrier) {
+    for (const std::uint32_t partner : links_.partners(step)) {
+      if (partner != step && partner > flat_.lanes[flat_.steps[partner].lane].first) {
+        causes.push_back(partner - 1);
+      }
+      causes.insert(causes.end(), flat_.awaited(partner).begin(), flat_.awaited(partner).end());
+    }
+  }
+  return causes;
+}
+
+std::uint32_t ControlFlow::releasing_signal(std::uint32_t wait) const { return released_by_[wait]; }
+
+}  // namespace rankcast::plan
