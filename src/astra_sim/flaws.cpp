@@ -26,14 +26,17 @@ std::string_view describe(Flaw flaw) {
       return "pads a collective to whole chunks of at least one byte for each rank";
     case Flaw::serial_alltoall:
       return "runs a ring all-to-all as n(n-1)/2 steps in one direction";
-    case Flaw::tree_always_all_reduces:
-      return "runs a full all-reduce whatever a doubleBinaryTree is asked for";
+    case Flaw::single_tree:
+      return "runs doubleBinaryTree as an all-reduce of whole chunks, each on one tree, whatever "
+             "the collective";
     case Flaw::halved_reductions:
       return "charges halvingDoubling for less than half of its reductions";
     case Flaw::flat_subgroup:
       return "runs a subgroup of a network with several dimensions as one flat ring";
     case Flaw::subgroup_delay:
       return "ignores endpoint-delay in subgroups";
+    case Flaw::subgroup_reductions:
+      return "charges reductions on the gathering half of a direct all-reduce in a subgroup";
   }
   return "";
 }
@@ -43,8 +46,9 @@ std::string_view describe(Flaw flaw) {
 void Flaws::add(Flaw flaw, std::string_view example) {
   if (!has(flaw)) {
     found_.set(static_cast<std::size_t>(flaw));
-    warnings_.add(fmt::format("ASTRA-sim {} ({}). That is reproduced here; to avoid it, use: {}",
-                              describe(flaw), example, run_command_));
+    warnings_.add(fmt::format("ASTRA-sim {} ({}). That is reproduced here; to avoid it, use: {}{}",
+                              describe(flaw), example, run_command_,
+                              flaw == Flaw::serial_alltoall ? " --algorithm auto" : ""));
   }
 }
 

@@ -21,10 +21,11 @@ enum class Flaw : std::uint8_t {
   plan_ignores_size,
   inflated_chunks,
   serial_alltoall,
-  tree_always_all_reduces,
+  single_tree,
   halved_reductions,
   flat_subgroup,
   subgroup_delay,
+  subgroup_reductions,
 };
 
 /// Gives one warning for each flaw that a result rests on.

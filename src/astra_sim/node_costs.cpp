@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <utility>
 
@@ -36,16 +37,18 @@ Time replayed_time(Time recorded) {
 
 }  // namespace
 
-const NodeCosts& NodeCoster::costs_of(const RankTrace& trace) {
+const NodeCosts& NodeCoster::costs_of(const Workload& workload, Rank rank) {
+  const RankTrace& trace = workload.ranks[rank.index()];
+  const Rank own = workload.jitter.amplitude != 0 ? rank : Rank();
   const auto [entry, is_new] =
-      known_.try_emplace({trace.program.get(), trace.recorded.get(), trace.flops.get()});
+      known_.try_emplace({trace.program.get(), trace.recorded.get(), trace.flops.get(), own});
   if (is_new) {
-    entry->second = compute_costs(trace);
+    entry->second = compute_costs(trace, workload.jitter, rank);
   }
   return entry->second;
 }
 
-NodeCosts NodeCoster::compute_costs(const RankTrace& trace) {
+NodeCosts NodeCoster::compute_costs(const RankTrace& trace, const Jitter& jitter, Rank rank) {
   const std::vector<Node>& nodes = trace.program->nodes;
   std::vector<Time> times(nodes.size());
   Utilization sums;
@@ -53,10 +56,13 @@ NodeCosts NodeCoster::compute_costs(const RankTrace& trace) {
   for (std::uint32_t index = 0; index < nodes.size(); ++index) {
     const Node& node = nodes[index];
     const bool computes = node.kind == NodeKind::compute;
-    const bool modelled = computes && !node.on_cpu && system_.roofline && !system_.replay_only;
+    const bool on_gpu = computes && !node.on_cpu;
+    const double factor = on_gpu ? jitter_factor(jitter, rank, node.id) : 1;
+    const bool modelled = on_gpu && system_.roofline && !system_.replay_only;
     const auto effort = modelled ? effort_of(trace, index) : std::nullopt;
-    times[index] = effort ? roofline_time(effort->operations, effort->bytes, sums)
-                          : time_without_roofline(trace, index);
+    times[index] = effort ? roofline_time(std::round(effort->operations * factor),
+                                          std::round(effort->bytes * factor), sums)
+                          : time_without_roofline(trace, index, factor);
     if (times[index] >= time_limit) {
       refuse(fmt::format("{}: node {}", trace.source, node.id), "it takes more than 26 days",
              "check the units of its time, FLOPs and bytes, and of peak-perf and local-mem-bw");
@@ -92,9 +98,9 @@ Time NodeCoster::roofline_time(double operations, double bytes, Utilization& sum
   return time;
 }
 
-Time NodeCoster::time_without_roofline(const RankTrace& trace, std::uint32_t index) {
+Time NodeCoster::time_without_roofline(const RankTrace& trace, std::uint32_t index, double factor) {
   const Node& node = trace.program->nodes[index];
-  const Time recorded = trace.recorded_of(index);
+  const Time recorded = scaled(trace.recorded_of(index), factor);
   if (node.kind == NodeKind::marker) {
     return no_time;
   }

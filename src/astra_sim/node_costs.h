@@ -36,18 +36,19 @@ class NodeCoster {
         flaws_(flaws),
         warnings_(warnings) {}
 
-  const NodeCosts& costs_of(const RankTrace& trace);
+  /// The workload's jitter is included, so that it is rounded as in a converted trace.
+  const NodeCosts& costs_of(const Workload& workload, Rank rank);
 
  private:
-  NodeCosts compute_costs(const RankTrace& trace);
+  NodeCosts compute_costs(const RankTrace& trace, const Jitter& jitter, Rank rank);
   Time roofline_time(double operations, double bytes, Utilization& sums) const;
-  Time time_without_roofline(const RankTrace& trace, std::uint32_t index);
+  Time time_without_roofline(const RankTrace& trace, std::uint32_t index, double factor);
 
   const System& system_;
   bool has_remote_memory_;
   Flaws& flaws_;
   Warnings& warnings_;
-  std::map<std::tuple<const void*, const void*, const void*>, NodeCosts> known_;
+  std::map<std::tuple<const void*, const void*, const void*, Rank>, NodeCosts> known_;
 };
 
 }  // namespace rankcast::astra

@@ -34,9 +34,6 @@ class VisitWriter {
 
  private:
   [[nodiscard]] bool is_all_reduce() const { return phase_.collective == Collective::all_reduce; }
-  [[nodiscard]] bool reduces() const {
-    return is_all_reduce() || phase_.collective == Collective::reduce_scatter;
-  }
   [[nodiscard]] std::int64_t peers() const { return phase_.size - 1; }
   [[nodiscard]] Bytes share() const {
     return phase_.collective == Collective::all_gather ? phase_.input : phase_.input / phase_.size;
@@ -81,7 +78,7 @@ class VisitWriter {
     };
     steps_.push_back(ripen());
     const bool exchange = phase_.collective == Collective::alltoall;
-    circulate(exchange ? peers() * phase_.size / 2 : peers(), reduces());
+    circulate(exchange ? peers() * phase_.size / 2 : peers(), phase_.reduces());
     if (is_all_reduce()) {
       circulate(peers(), false);
     }
@@ -101,8 +98,8 @@ class VisitWriter {
     const std::int64_t window = phase_.window;
     const std::int64_t period = window * (recipe_.subgroup ? phase_.size : 2);
     const std::int64_t token = window + receipt;
-    const bool reducing =
-        reduces() && token % period >= window && !(is_all_reduce() && token / period % 2 == 1);
+    const bool reducing = phase_.reduces() && token % period >= window &&
+                          !(is_all_reduce() && token / period % 2 == 1);
     return ripen(reducing, share());
   }
 
@@ -162,7 +159,7 @@ class VisitWriter {
     if (before_gate) {
       lane.push_back(plan::signal_here(semaphores.first_half));
     }
-    if (reduces() && phase_.window < peers()) {
+    if (phase_.reduces() && phase_.window < peers()) {
       // What a token costs depends on the order of arrival. The tokens' lanes all wait from the
       // start, so they are served in order.
       lane.push_back(plan::signal_here(semaphores.received));
@@ -186,7 +183,7 @@ class VisitWriter {
     };
     steps_.push_back(ripen());
     Bytes bytes = phase_.input;
-    if (reduces()) {
+    if (phase_.reduces()) {
       for (std::int64_t offset = 1; offset < phase_.size; offset *= 2) {
         bytes = bytes / 2;
         swap_with(offset, bytes, 0);

@@ -9,6 +9,7 @@
 
 #include "astra_sim/native_plan.h"
 #include "astra_sim/protocol.h"
+#include "astra_sim/recipe_flaws.h"
 #include "base/text.h"
 #include "base/unit_text.h"
 #include "plan/lower.h"
@@ -188,7 +189,17 @@ AstraPlanner::SharedSchedule AstraPlanner::native_schedule(const CollectiveCall&
 
 AstraPlanner::SharedSchedule AstraPlanner::lower_recipe(const Recipe& recipe,
                                                         const CollectiveCall& call) {
-  note_flaws(recipe, call);
+  if (recipe.phases.empty() && recipe.members > 1) {
+    warnings_.add(fmt::format(
+        "the involved_dim of node {} selects no dimension, so it takes no time", call.node.id));
+  }
+  if (recipe.memory_bytes_per_second == 0 && std::ranges::any_of(recipe.phases, &Phase::reduces)) {
+    warnings_.add(fmt::format("{} has no local-mem-bw, so reductions take no time", system_.path));
+  }
+  add_recipe_flaws(recipe, call.node, system_, flaws_);
+  if (!options_.machine.congestion_aware) {
+    add_sharing_flaw(recipe, call.node, cluster_.grid, flaws_);
+  }
   const QueueForm form = options_.fix_queue_order
                              ? fastest_form(recipe, options_.machine.congestion_aware)
                              : QueueForm::competing_chunks;
@@ -221,45 +232,6 @@ AstraPlanner::SharedSchedule AstraPlanner::substitute(const CollectiveCall& call
   SharedSchedule schedule = selector().schedule(call);
   warnings_.add(fmt::format("{}; Rankcast's {} ran instead", reason, schedule->algorithm));
   return schedule;
-}
-
-void AstraPlanner::note_flaws(const Recipe& recipe, const CollectiveCall& call) {
-  const Bytes size = call.node.bytes.value_or(Bytes());
-  const std::string node = fmt::format("node {}", call.node.id);
-  if (recipe.phases.empty()) {
-    if (recipe.members > 1) {
-      warnings_.add(
-          fmt::format("the involved_dim of {} selects no dimension, so it takes no time", node));
-    }
-    return;
-  }
-  if (const Bytes moved = recipe.chunk_bytes * recipe.chunks; moved > size + size / 100) {
-    flaws_.add(Flaw::inflated_chunks,
-               fmt::format("{} moves {} for {}", node, format_size(moved), format_size(size)));
-  }
-  if (recipe.subgroup && system_.endpoint_delay_ns &&
-      nanoseconds(*system_.endpoint_delay_ns) != recipe.endpoint_delay) {
-    flaws_.add(Flaw::subgroup_delay,
-               fmt::format("{} pays 10 ns, not {}", node, *system_.endpoint_delay_ns));
-  }
-  for (const Phase& phase : recipe.phases) {
-    const bool reduces = phase.collective == Collective::all_reduce ||
-                         phase.collective == Collective::reduce_scatter;
-    if (phase.algorithm == Algorithm::ring && phase.collective == Collective::alltoall &&
-        phase.size > 2) {
-      flaws_.add(Flaw::serial_alltoall, fmt::format("{}, with n = {}", node, phase.size));
-    } else if (phase.algorithm == Algorithm::double_binary_tree &&
-               phase.collective != Collective::all_reduce) {
-      flaws_.add(Flaw::tree_always_all_reduces,
-                 fmt::format("{} needs {}", node, name_of(phase.collective)));
-    } else if (phase.algorithm == Algorithm::halving_doubling && reduces) {
-      flaws_.add(Flaw::halved_reductions, node);
-    }
-    if (reduces && recipe.memory_bytes_per_second == 0) {
-      warnings_.add(
-          fmt::format("{} has no local-mem-bw, so reductions take no time", system_.path));
-    }
-  }
 }
 
 collectives::Selector& AstraPlanner::selector() {

@@ -58,7 +58,6 @@ class AstraPlanner final : public Planner {
   [[nodiscard]] SharedSchedule lower_plan(const plan::Plan& plan) const;
   SharedSchedule in_listed_order(const SharedSchedule& by_rank, const CollectiveCall& call);
   SharedSchedule substitute(const CollectiveCall& call, const std::string& reason);
-  void note_flaws(const Recipe& recipe, const CollectiveCall& call);
   collectives::Selector& selector();
 
   const System& system_;

@@ -34,6 +34,9 @@ struct Phase {
   std::uint32_t tree_turn = 0;
   std::uint32_t tree_step = 0;
 
+  [[nodiscard]] bool reduces() const {
+    return collective == Collective::all_reduce || collective == Collective::reduce_scatter;
+  }
   [[nodiscard]] std::uint32_t queue_of(std::uint32_t chunk) const {
     return first_queue + (queue_turn + chunk) % queues;
   }

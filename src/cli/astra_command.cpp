@@ -78,6 +78,9 @@ AstraOptions astra_options(const Arguments& arguments) {
   if (options.free_network.empty() && options.report.empty() && !arguments.has("--json")) {
     options.free_network = "never";  // ASTRA-sim's own output has no place for it.
   }
+  if (options.free_network.empty() && !arguments.has("--json") && !arguments.has("--report")) {
+    options.free_network = "never";  // Nothing would show that second run.
+  }
   options.remote_memory = arguments.text("--remote-memory-configuration");
   options.congestion_aware = arguments.has("--congestion-aware");
   options.queues_per_dimension =

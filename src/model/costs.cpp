@@ -219,6 +219,10 @@ double bytes_of(const Gemm& gemm) {
   return batch * ((m + n) * k * gemm.input_element_bytes + m * n * gemm.output_element_bytes);
 }
 
+double jitter_factor(const Jitter& jitter, Rank rank, std::uint64_t node_id) {
+  return to_seconds(gpu_compute_time(Time(picoseconds_per_second), 1, jitter, rank, node_id));
+}
+
 Job job_of(const Workload& workload, Rank rank, std::shared_ptr<const std::vector<Time>> costs,
            double compute_scale) {
   const RankTrace& trace = workload.ranks[rank.index()];

@@ -22,6 +22,9 @@ double flops_of(const Gemm& gemm);
 /// Each operand is read once, and the product written once.
 double bytes_of(const Gemm& gemm);
 
+/// What the jitter multiplies a GPU compute node by, for files that must hold the product.
+double jitter_factor(const Jitter& jitter, Rank rank, std::uint64_t node_id);
+
 Job job_of(const Workload& workload, Rank rank, std::shared_ptr<const std::vector<Time>> costs,
            double compute_scale);
 

@@ -98,8 +98,9 @@ std::string flawless_command(const std::string& workload, const AstraOptions& op
 std::vector<Job> astra_jobs(const Workload& workload, astra::NodeCoster& coster) {
   std::vector<Job> jobs;
   jobs.reserve(workload.ranks.size());
-  for (const RankTrace& trace : workload.ranks) {
-    jobs.push_back(job_of(workload, Rank(jobs.size()), coster.costs_of(trace).times, 1));
+  for (std::uint32_t rank = 0; rank < workload.ranks.size(); ++rank) {
+    jobs.push_back(job_of(workload, Rank(rank), coster.costs_of(workload, Rank(rank)).times, 1));
+    jobs.back().jitter = {};  // It is in the costs.
   }
   return jobs;
 }
@@ -222,9 +223,9 @@ class AstraRun {
   std::vector<AstraRank> rank_statistics() {
     std::vector<AstraRank> ranks;
     ranks.reserve(workload_.ranks.size());
-    for (const RankTrace& trace : workload_.ranks) {
-      ranks.push_back(
-          astra_rank(statistics_, Rank(ranks.size()), coster_.costs_of(trace).utilization));
+    for (std::uint32_t index = 0; index < workload_.ranks.size(); ++index) {
+      const Rank rank(index);
+      ranks.push_back(astra_rank(statistics_, rank, coster_.costs_of(workload_, rank).utilization));
     }
     return ranks;
   }

@@ -24,8 +24,7 @@ class NodeExporter {
         node_(trace_.program->nodes[index]),
         out_(out) {
     if (node_.kind == NodeKind::compute && !node_.on_cpu) {
-      constexpr Time second(picoseconds_per_second);
-      jitter_ = to_seconds(gpu_compute_time(second, 1, context.workload.jitter, rank, node_.id));
+      jitter_ = jitter_factor(context.workload.jitter, rank, node_.id);
     }
   }
 
