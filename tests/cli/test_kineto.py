@@ -265,10 +265,18 @@ def test_files_are_ordered_by_the_rank_within_them(rankcast, tmp_path):
     assert finishes(rankcast.json("run", ".")) == [100, 101]
 
 
+def test_reads_the_invalid_json_that_the_profiler_writes(rankcast, tmp_path):
+    profile = Profile(0, world=1)
+    profile.kernel(0, 0, 100, name="NAME", bandwidth="RATE")
+    content = profile.text().encode().replace(b'"RATE"', b"inf").replace(b"NAME", b"a\tb\xff")
+    (tmp_path / "kineto.0.json").write_bytes(content)
+    assert finishes(rankcast.json("run", ".")) == [100]
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (lambda text: text[:-20], "not valid JSON"),
+        (lambda text: text[:-20], "kineto.0.json:1:"),
         (lambda text: text.replace('"kernel"', '"cpu_op"'), "holds no GPU kernel"),
         (lambda text: text.replace('"dur": 100,', '"dur": "soon",'), "traceEvents[2]"),
         (lambda text: text.replace('"rank": 0', '"rank": 2'), "rank 2 does not fit"),

@@ -1,18 +1,54 @@
 #include "formats/kineto/json_fields.h"
 
+#include <cmath>
+
 #include "base/error.h"
 #include "base/text.h"
+#include "io/config.h"
 #include "io/input_file.h"
 
 namespace rankcast::kineto {
+
+namespace {
+
+/// The profiler prints "inf" for the bandwidth of a copy that took no time, and copies names
+/// unescaped. Repairs both in place, so that positions in the file still hold.
+void repair_profiler_json(std::string& text) {
+  const bool is_utf8 = simdjson::validate_utf8(text);
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(text[i]);
+    if (byte == '"') {
+      in_string = !in_string;
+    } else if (in_string && byte == '\\') {
+      ++i;
+    } else if (in_string && (byte < ' ' || (byte >= 0x80 && !is_utf8))) {
+      text[i] = '?';
+    } else if (!in_string && byte >= 'I') {
+      for (const std::string_view word : {"Infinity", "inf", "NaN", "nan"}) {
+        if (text.compare(i, word.size(), word) == 0) {
+          text.replace(i, word.size(), word.size(), ' ');
+          text[i] = '0';
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
 
 Field load_json(const std::string& path, simdjson::dom::parser& parser) {
   std::string content = read_file(path);
   normalise_encoding(content);
   Field document = parser.parse(content);
   if (document.error() != simdjson::SUCCESS) {
-    refuse(path, std::string("the profile is not valid JSON: ") + error_message(document.error()),
-           "if the job ended while it was being written, export it again");
+    repair_profiler_json(content);
+    document = parser.parse(content);
+  }
+  if (document.error() != simdjson::SUCCESS) {
+    check_json_syntax(content, path);
+    refuse(path, std::string("the profile cannot be read: ") + error_message(document.error()),
+           "export it again, with fewer steps if it is above 4 GiB");
   }
   return document;
 }
@@ -26,6 +62,10 @@ std::optional<std::int64_t> integer_of(const Field& field) {
   std::int64_t value = 0;
   if (field.get(value) == simdjson::SUCCESS) {
     return value;
+  }
+  if (double real = 0; field.get(real) == simdjson::SUCCESS) {
+    const bool is_whole = std::abs(real) < 0x1p63 && std::trunc(real) == real;
+    return is_whole ? std::optional(static_cast<std::int64_t>(real)) : std::nullopt;
   }
   const std::string_view text = trim(text_of(field));
   return text.empty() ? std::nullopt : to_integer(text);

@@ -67,6 +67,7 @@ class GraphBuilder {
     }
     // The sends and receives of a batch run side by side, and the stream waits for them all.
     std::vector<std::uint32_t> parts;
+    parts.reserve(operation.calls.size());
     for (const CommFacts& facts : operation.calls) {
       parts.push_back(
           add_communication(step, facts, {.name = node.name, .recorded = node.recorded}, after));
