@@ -3,10 +3,17 @@ project(rankcast VERSION 0.1.0 LANGUAGES C CXX)
 
 option(RANKCAST_TESTS "Build the unit tests" ON)
 option(RANKCAST_WERROR "Treat compiler warnings as errors" OFF)
+option(RANKCAST_FUZZ "Build the libFuzzer targets, which needs clang" OFF)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Modules.cmake)
+
+if(RANKCAST_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -UNDEBUG)
+  add_link_options(-fsanitize=address,undefined)
+  add_subdirectory(fuzz)
+endif()
 
 file(GLOB module_lists CONFIGURE_DEPENDS src/*/CMakeLists.txt src/formats/*/CMakeLists.txt)
 foreach(module_list IN LISTS module_lists)
@@ -15,6 +22,7 @@ foreach(module_list IN LISTS module_lists)
 endforeach()
 
 if(RANKCAST_TESTS)
+  add_subdirectory(bench)
   enable_testing()
   add_subdirectory(tests)
 endif()

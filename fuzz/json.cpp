@@ -1,0 +1,7 @@
+// Every JSON form of a Chakra trace.
+
+#include "trial.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  return rankcast::fuzz::try_workload({data, size}, {"w.json"});
+}

@@ -1,0 +1,1 @@
+rankcast_test(workload USES base workload)
