@@ -29,14 +29,15 @@ Node operator_node(std::uint32_t index, bool has_arguments) {
     node.bytes = mebibytes(1 + index % 64);
   }
   if (has_arguments) {
-    node.name = fmt::format("microbatch{}.transformer.{}.attention.projection", index / 997, index % 97);
+    node.name =
+        fmt::format("microbatch{}.transformer.{}.attention.projection", index / 997, index % 97);
     node.flops = node.bytes ? std::nullopt : std::optional(4e11 + index);
     node.bytes = node.bytes.value_or(mebibytes(48));
     const std::string tensor = node.name + ".x@Batch/dp,Sequence/tp,Model";
-    node.attributes = std::make_shared<const Attributes>(Attributes{
-        {"inputs", std::vector<std::string>{tensor, "16777216"}},
-        {"outputs", std::vector<std::string>{tensor, "50331648"}},
-        {"op_type", "M"}});
+    node.attributes = std::make_shared<const Attributes>(
+        Attributes{{"inputs", std::vector<std::string>{tensor, "16777216"}},
+                   {"outputs", std::vector<std::string>{tensor, "50331648"}},
+                   {"op_type", "M"}});
   }
   return node;
 }
@@ -98,9 +99,10 @@ int main(int argc, char** argv) {
   }
   rankcast::Table table("llrrrrr");
   table.add({"Nodes", "Format", "Ranks", "Per rank", "MB", "CPU s", "MB/s"});
-  for (const Shape& shape : {Shape{"with arguments", 1, 25'000, true}, Shape{"with arguments", 1, 100'000, true},
-                             Shape{"with arguments", 1, 400'000, true}, Shape{"with arguments", 256, 2'000, true},
-                             Shape{"bare", 1, 400'000, false}}) {
+  for (const Shape& shape :
+       {Shape{"with arguments", 1, 25'000, true}, Shape{"with arguments", 1, 100'000, true},
+        Shape{"with arguments", 1, 400'000, true}, Shape{"with arguments", 256, 2'000, true},
+        Shape{"bare", 1, 400'000, false}}) {
     rankcast::measure(shape, argv[1], table);
   }
   fmt::print("{}", table.text());

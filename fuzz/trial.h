@@ -15,8 +15,8 @@ namespace rankcast::fuzz {
 
 /// Saves the input as each of `names`, and loads the first. Any outcome but a workload or an Error
 /// is a fault, and so is a workload that cannot be read back after conversion.
-inline int try_workload(std::span<const std::uint8_t> input, std::initializer_list<const char*> names,
-                        ReadOptions options = {}) {
+inline int try_workload(std::span<const std::uint8_t> input,
+                        std::initializer_list<const char*> names, ReadOptions options = {}) {
   const std::filesystem::path folder =
       std::filesystem::temp_directory_path() / ("rankcast-fuzz-" + std::to_string(getpid()));
   std::filesystem::create_directory(folder);
@@ -32,7 +32,8 @@ inline int try_workload(std::span<const std::uint8_t> input, std::initializer_li
   } catch (const Error&) {
     workload.ranks.clear();
   }
-  if (constexpr std::size_t most_converted = 8; !workload.ranks.empty() && workload.ranks.size() <= most_converted) {
+  if (constexpr std::size_t most_converted = 8;
+      !workload.ranks.empty() && workload.ranks.size() <= most_converted) {
     const std::string copy = folder / (input.size() % 4 < 2 ? "copy.json" : "copy.et");
     write_workload(workload, copy);
     if (load_workload(copy, {}, warnings).ranks.size() != workload.ranks.size()) {

@@ -57,6 +57,13 @@ std::map<Collective, collectives::Algorithm> algorithms_of(const System& system)
     algorithm.hierarchical = algorithm.levels.size() > 1;
     algorithm.scatter_between_levels = system.local_bandwidth_aware || !algorithm.hierarchical;
   }
+  // The file cannot name an algorithm for these, and a study of rings expects rings.
+  if (const auto all_reduce = algorithms.find(Collective::all_reduce);
+      all_reduce != algorithms.end() && !all_reduce->second.hierarchical &&
+      all_reduce->second.levels.front().method == collectives::Method::ring) {
+    algorithms.emplace(Collective::broadcast, all_reduce->second);
+    algorithms.emplace(Collective::reduce, all_reduce->second);
+  }
   return algorithms;
 }
 

@@ -52,8 +52,9 @@ std::optional<std::string_view> nearest_name(std::string_view unknown,
   for (const std::string_view name : known) {
     const std::string folded = fold_name(name);
     std::size_t distance = edit_distance(wanted, folded);
-    if (wanted.size() >= 3 && folded.size() >= 3 &&
-        (folded.starts_with(wanted) || wanted.starts_with(folded))) {
+    // A name may be cut short or drawn out, also in its last word: local-mem-bandwidth.
+    const std::size_t common = std::ranges::mismatch(wanted, folded).in1 - wanted.begin();
+    if (common >= 3 && common * 5 >= std::min(wanted.size(), folded.size()) * 4) {
       distance = std::min(distance, wanted.size() / 3);
     }
     if (distance < least) {

@@ -75,6 +75,12 @@ Scenario prepare_machine(const SimulationOptions& options, std::uint32_t ranks,
 
 Scenario prepare_run(const RunOptions& options, std::uint32_t ranks, Warnings& warnings) {
   Scenario scenario = prepare_machine(options, ranks, warnings);
+  // ASTRA-sim takes the number of ranks from this file, so a difference is probably a mistake.
+  if (const Cluster& cluster = *scenario.cluster;
+      cluster.from_astra && ranks > 0 && ranks < cluster.gpus.size()) {
+    warnings.add(fmt::format("{}: {} of {} NPUs are used, since the workload has no more ranks",
+                             cluster.name, ranks, cluster.gpus.size()));
+  }
   if (!options.remote_memory.empty()) {
     scenario.rules.remote_memory = astra::read_remote_memory(options.remote_memory, ranks);
   }

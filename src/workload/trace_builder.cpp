@@ -10,6 +10,7 @@
 
 #include "base/random.h"
 #include "base/text.h"
+#include "io/huge_pages.h"
 #include "workload/cycles.h"
 #include "workload/describe.h"
 #include "workload/node_hash.h"
@@ -225,8 +226,8 @@ TraceBuilder::TraceBuilder() : state_(std::make_unique<State>()) {}
 TraceBuilder::~TraceBuilder() = default;
 
 void TraceBuilder::reserve(std::size_t nodes) {
-  state_->nodes.reserve(nodes);
-  state_->added.reserve(nodes);
+  reserve_in_huge_pages(state_->nodes, nodes);
+  reserve_in_huge_pages(state_->added, nodes);
 }
 
 void TraceBuilder::add(const Node& node, const NodeLinks& links) {

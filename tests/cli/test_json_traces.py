@@ -90,6 +90,11 @@ def test_a_shared_program_stays_small(rankcast, save, tmp_path):
     assert (tmp_path / "copy.json").stat().st_size < 700
 
 
+def test_a_count_beyond_64_bits(rankcast, save):
+    name = save(work(0, None, FLOPs=989 * 10**18))
+    assert finish_times(rankcast, name, ranks=2) == [1e15]
+
+
 def test_files_as_people_save_them(rankcast, tmp_path):
     text = '// a step\r\n{"NGPUS": 1, /* one */ "workload_graph": [\r\n'
     text += '{"id": 0, "name": "a//b", "node_type": "compute", "compute_time": "7"}]}\r\n'
@@ -265,7 +270,9 @@ def test_conversion_spares_other_files(rankcast, save, tmp_path):
 def test_the_manuals_examples(rankcast, tmp_path):
     examples = re.findall(r"```json\n(.*?)```", (ROOT / "docs/json-format.md").read_text(), re.S)
     assert len(examples) == 2
-    for text, expected in zip(examples, [[2_100_000] * 4, [1_100, 1_100, 1_400, 1_400]], strict=True):
+    for text, expected in zip(
+        examples, [[2_100_000] * 4, [1_100, 1_100, 1_400, 1_400]], strict=True
+    ):
         jsonschema.validate(json.loads(text), SCHEMA)
         (tmp_path / "w.json").write_text(text)
         assert finish_times(rankcast, "w.json", ranks=4) == expected

@@ -63,7 +63,10 @@ FINISHED = {
         [[compute(1, 5), node(2, et.INVALID, after=[1]), compute(3, 5, after=[2])]] * 2,
         [10000] * 2,
     ),
-    "barrier": ([[compute(1, us), collective(2, 0, et.BARRIER, after=[1])] for us in (1, 9)], [9000, 9000]),
+    "barrier": (
+        [[compute(1, us), collective(2, 0, et.BARRIER, after=[1])] for us in (1, 9)],
+        [9000, 9000],
+    ),
     "group 0": ([[collective(1, 100, et.ALL_GATHER, pg_name="0")]] * 2, [100, 100]),
     "two bytes": ([[collective(1, 2, et.ALL_GATHER)]] * 2, [2, 2]),
     "broadcast": ([[collective(1, 100, et.BROADCAST)]] * 2, [100, 100]),
@@ -79,7 +82,10 @@ FINISHED = {
         ],
         [30, 30],
     ),
-    "zero FLOPs": ([[compute(1, 0, num_ops=0, tensor_size=0), compute(2, 1, after=[1])]] * 2, [1000, 1000]),
+    "zero FLOPs": (
+        [[compute(1, 0, num_ops=0, tensor_size=0), compute(2, 1, after=[1])]] * 2,
+        [1000, 1000],
+    ),
 }
 
 
@@ -140,7 +146,10 @@ def test_a_missing_rank(rankcast, tmp_path, rank):
 def test_ranks_and_gpus_differ_in_number(rankcast, tmp_path):
     write_ranks(tmp_path, [[compute(1, 5)]] * 4)
     assert_refused(rankcast, ["run", "w", "--cluster", "ring:2"], "4 ranks")
-    assert "4 of 8" in warnings_of(rankcast, "w", "--cluster", "ring:8")
+    (tmp_path / "network.yml").write_text(
+        "topology: [Ring]\nnpus_count: [8]\nbandwidth: [1]\nlatency: [0]\n"
+    )
+    assert "4 of 8 NPUs" in warnings_of(rankcast, "w", "--cluster", "network.yml")
 
 
 def test_check_describes_the_workload(rankcast, tmp_path):

@@ -92,7 +92,9 @@ def test_mistake(rankcast, row):
         assert least <= result["finish_ns"] <= most
 
 
-@pytest.mark.parametrize("path", sorted(DATA.glob("reports/*/expect.md")), ids=lambda p: p.parent.name)
+@pytest.mark.parametrize(
+    "path", sorted(DATA.glob("reports/*/expect.md")), ids=lambda p: p.parent.name
+)
 def test_report(rankcast, path):
     finish = re.search(r"^finish_ns: (\d+)", path.read_text(), re.MULTILINE)
     result = run_case(rankcast, path.parent, finish is None)

@@ -15,8 +15,10 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using Ids = std::vector<std::uint64_t>;
 
-RankTrace two_node_rank(TraceBuilder& builder, Time time, double flops, GroupId group, Bytes bytes) {
-  builder.add({.id = 9, .kind = NodeKind::collective, .bytes = bytes}, {.data_deps = Ids{4}, .group = group});
+RankTrace two_node_rank(TraceBuilder& builder, Time time, double flops, GroupId group,
+                        Bytes bytes) {
+  builder.add({.id = 9, .kind = NodeKind::collective, .bytes = bytes},
+              {.data_deps = Ids{4}, .group = group});
   builder.add({.id = 4, .recorded = time, .flops = flops}, {});
   return builder.finish("w.et");
 }
@@ -52,7 +54,8 @@ TEST(TraceBuilder, TheOrderOfNodesDoesNotMatter) {
     const RankTrace trace = builder.finish("w.et");
     for (std::uint32_t i = 1; i < order.size(); ++i) {
       EXPECT_EQ(trace.program->nodes[i].name, std::to_string(i));
-      EXPECT_THAT(std::vector(trace.program->dependencies_of(i).begin(), trace.program->dependencies_of(i).end()),
+      EXPECT_THAT(std::vector(trace.program->dependencies_of(i).begin(),
+                              trace.program->dependencies_of(i).end()),
                   ElementsAre(i / 2));
     }
   }
@@ -66,7 +69,8 @@ TEST(TraceBuilder, RepeatingANodeEqualsAddingItAgain) {
   };
   Random random(7);
   const auto draw = [&](std::uint64_t id) {
-    return Record{{.id = id, .kind = random.chance(0.5) ? NodeKind::send : NodeKind::compute,
+    return Record{{.id = id,
+                   .kind = random.chance(0.5) ? NodeKind::send : NodeKind::compute,
                    .recorded = Time(random.between(1, 3))},
                   id > 0 && random.chance(0.1) ? Ids{0} : Ids(),
                   Rank(random.below(2))};
@@ -102,11 +106,13 @@ TEST(TraceBuilder, RepeatingANodeEqualsAddingItAgain) {
 TEST(TraceBuilder, LaunchOrderCanCloseACycle) {
   const auto build = [](std::int64_t order_of_first, bool first_on_cpu) {
     TraceBuilder builder;
-    builder.add({.id = 1, .on_cpu = first_on_cpu, .stream = 7, .launch_order = order_of_first}, {.data_deps = Ids{2}});
+    builder.add({.id = 1, .on_cpu = first_on_cpu, .stream = 7, .launch_order = order_of_first},
+                {.data_deps = Ids{2}});
     builder.add({.id = 2, .stream = 7}, {});
     return test::error_of([&] { builder.finish("w.et"); });
   };
-  EXPECT_THAT(build(0, false), HasSubstr("node 1 depends on node 2\n  node 2 follows node 1 on stream 7"));
+  EXPECT_THAT(build(0, false),
+              HasSubstr("node 1 depends on node 2\n  node 2 follows node 1 on stream 7"));
   EXPECT_EQ(build(1, false), "no error");
   EXPECT_EQ(build(0, true), "no error");
 }

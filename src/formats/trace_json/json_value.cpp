@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/unit_text.h"
 #include "io/config.h"
+#include "io/huge_pages.h"
 #include "io/input_file.h"
 
 namespace rankcast::trace_json {
@@ -25,30 +26,63 @@ auto parse_at(const JsonValue& value, const Parse& parse) {
   }
 }
 
-/// Keeps line breaks, so places stay right. Returns whether there were any.
-bool blank_comments(std::string& text) {
-  bool found = false;
+/// Returns the position after the comment that starts at `start`, or `start` if it never ends.
+std::size_t blank_comment(std::string& text, std::size_t start) {
+  const bool is_line = text[start + 1] == '/';
+  const std::size_t ending = text.find(is_line ? "\n" : "*/", start + 2);
+  if (!is_line && ending == std::string::npos) {
+    return start;
+  }
+  const std::size_t end = is_line ? std::min(ending, text.size()) : ending + 2;
+  std::replace_if(text.data() + start, text.data() + end, [](char c) { return c != '\n'; }, ' ');
+  return end;
+}
+
+/// Turns a whole number beyond 64 bits, such as a count of FLOPs, into a real one of equal length.
+/// Returns the position after the number that starts at `start`.
+std::size_t give_exponent(std::string& text, std::size_t start, bool& is_changed) {
+  const std::size_t end = std::min(text.find_first_not_of("0123456789.eE+-", start), text.size());
+  std::uint64_t ignored = 0;
+  const auto read = std::from_chars(text.data() + start, text.data() + end, ignored);
+  if (read.ec == std::errc::result_out_of_range && read.ptr == text.data() + end) {
+    text.replace(end - 2, 2, "e2");
+    is_changed = true;
+  }
+  return end;
+}
+
+/// Rewrites what simdjson refuses and people write, without moving anything, so places stay right.
+/// Returns whether there was any.
+bool make_strict(std::string& text) {
+  bool is_changed = false;
   bool in_string = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (in_string && text[i] == '\\') {
-      ++i;
-    } else if (text[i] == '"') {
+  for (std::size_t i = 0, next = 0; i < text.size(); i = std::max(i + 1, next)) {
+    if (text[i] == '"') {
       in_string = !in_string;
-    } else if (!in_string && text[i] == '/' && (text[i + 1] == '/' || text[i + 1] == '*')) {
-      const std::string_view ending = text[i + 1] == '/' ? "\n" : "*/";
-      const std::size_t end = text.find(ending, i + 2);
-      if (end == std::string::npos && ending != "\n") {
+    } else if (in_string) {
+      next = text[i] == '\\' ? i + 2 : i;
+    } else if (text[i] >= '0' && text[i] <= '9') {
+      next = give_exponent(text, i, is_changed);
+    } else if (text[i] == '/' && (text[i + 1] == '/' || text[i + 1] == '*')) {
+      next = blank_comment(text, i);
+      if (next == i) {
         break;
       }
-      const std::size_t last = end == std::string::npos ? end : end + ending.size();
-      for (; i < std::min(last, text.size()); ++i) {
-        text[i] = text[i] == '\n' ? '\n' : ' ';
-      }
-      --i;
-      found = true;
+      is_changed = true;
     }
   }
-  return found;
+  return is_changed;
+}
+
+/// The buffers are sized for the worst case, and are filled from their start.
+void allocate_in_huge_pages(simdjson::dom::parser& parser, std::size_t bytes) {
+  if (bytes > parser.capacity() && parser.allocate(bytes) == simdjson::SUCCESS &&
+      parser.doc.allocate(bytes) == simdjson::SUCCESS) {
+    prefer_huge_pages(parser.implementation->structural_indexes.get(),
+                      bytes * sizeof(std::uint32_t));
+    prefer_huge_pages(parser.doc.tape.get(), bytes * sizeof(std::uint64_t));
+    prefer_huge_pages(parser.doc.string_buf.get(), bytes);
+  }
 }
 
 }  // namespace
@@ -239,10 +273,11 @@ void JsonValue::expect(const std::string& wanted) const {
 
 simdjson::dom::element parse_document(simdjson::dom::parser& parser, std::string& text,
                                       const std::string& path) {
+  allocate_in_huge_pages(parser, text.size());
   simdjson::dom::element root;
   const auto parse = [&] { return parser.parse(text.data(), text.size(), false).get(root); };
   simdjson::error_code error = parse();
-  if (error != simdjson::SUCCESS && blank_comments(text)) {
+  if (error != simdjson::SUCCESS && make_strict(text)) {
     error = parse();
   }
   if (error == simdjson::SUCCESS) {
@@ -250,7 +285,7 @@ simdjson::dom::element parse_document(simdjson::dom::parser& parser, std::string
   }
   check_json_syntax(text, path);
   refuse(path, fmt::format("this JSON cannot be read ({})", simdjson::error_message(error)),
-         "keep whole numbers within 64 bits, nesting within 1,024 levels and the text in UTF-8");
+         "keep nesting within 1,024 levels and the text in UTF-8");
 }
 
 }  // namespace rankcast::trace_json

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "formats/trace_json/attributes.h"
 #include "formats/trace_json/node_values.h"
+#include "io/huge_pages.h"
 #include "io/paths.h"
 #include "workload/describe.h"
 #include "workload/read_options.h"
@@ -101,7 +102,7 @@ void NodeReader::read_kernel_lists(const JsonValue& lists) {
 void NodeReader::read_graph(const JsonValue& graph, ProgramSpec& program) {
   program_has_all_ranks_ = program.rank_set == unstated;
   constexpr std::size_t most_reserved = 1 << 21;
-  program.nodes.reserve(std::min(graph.length(), most_reserved));
+  reserve_in_huge_pages(program.nodes, std::min(graph.length(), most_reserved));
   graph.for_each_item([&](const JsonValue& node) { read_node(node, program); });
   split_overlapping_groups(program);
 }
