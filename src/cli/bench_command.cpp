@@ -17,7 +17,7 @@ int bench_collective(const Arguments& arguments) {
   ReportOutput report(arguments);
   ProgressLine progress;
   BenchOptions options;
-  read_simulation_flags(arguments, options);
+  read_simulation_flags(arguments, options, arguments.text("COLLECTIVE"));
   show_progress(options, progress);
   options.ranks = arguments.integer("--ranks", 1, any);
   options.algorithms = arguments.all("--algorithm");

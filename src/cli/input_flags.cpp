@@ -50,13 +50,14 @@ std::vector<Parameter> simulation_flags() {
   };
 }
 
-void read_simulation_flags(const Arguments& arguments, SimulationOptions& options) {
+void read_simulation_flags(const Arguments& arguments, SimulationOptions& options,
+                           const std::string& collective) {
   options.cluster = arguments.text("--cluster");
   options.system = arguments.text("--system");
   options.network_model = arguments.text("--network-model");
   options.engine = arguments.text("--engine");
   for (const std::string& path : arguments.all("--plan")) {
-    for (PlanHandle& plan : load_plans(path, arguments.text("COLLECTIVE"))) {
+    for (PlanHandle& plan : load_plans(path, collective)) {
       options.plans.push_back(std::move(plan));
     }
   }

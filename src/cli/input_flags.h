@@ -18,7 +18,9 @@ WorkloadOptions workload_options(const Arguments& arguments);
 
 /// --cluster, --system, --plan, --network-model and the choice of engine.
 std::vector<Parameter> simulation_flags();
-void read_simulation_flags(const Arguments& arguments, SimulationOptions& options);
+/// `collective` is what a plan does if its file does not say.
+void read_simulation_flags(const Arguments& arguments, SimulationOptions& options,
+                           const std::string& collective = "");
 
 /// simulation_flags, and the other input flags of `run`.
 std::vector<Parameter> run_flags();

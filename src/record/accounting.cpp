@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "record/prefetch.h"
+
 namespace rankcast {
 namespace {
 
@@ -43,6 +45,7 @@ constexpr auto count_changes = [] {
 }  // namespace
 
 void Accounting::on_nodes(std::span<const NodeEvent> events) {
+  prefetch_ranks(events, ranks_);
   for (const NodeEvent& event : events) {
     Ledger& ledger = ranks_[event.rank.index()];
     const int state = (ledger.computing > 0 ? 4 : 0) + (ledger.communicating > 0 ? 2 : 0) +

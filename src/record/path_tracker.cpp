@@ -6,6 +6,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "record/prefetch.h"
 #include "record/run_view.h"
 
 namespace rankcast {
@@ -70,6 +71,7 @@ class PathTracker::State {
     if (chains_.size() > collect_at_) {
       collect_garbage();
     }
+    prefetch_ranks(events, ranks_);
     for (const NodeEvent& event : events) {
       RankChain& rank = ranks_[event.rank.index()];
       if (event.phase == NodePhase::finished) {

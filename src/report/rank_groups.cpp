@@ -86,7 +86,7 @@ LikeRanks group_like_ranks(std::span<const Rank> ranks, const Accounting& accoun
     std::ranges::fill(programs, nullptr);
   }
   const Time finish = accounting.finish();
-  for (std::int64_t thousandths = 1;; thousandths *= 2) {
+  for (std::int64_t thousandths = 5;; thousandths *= 2) {
     const double tolerance = static_cast<double>(thousandths) / 1000;
     if (auto groups =
             group_within(ranks, accounting, programs, scaled(finish, tolerance), most_groups)) {

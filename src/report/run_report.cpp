@@ -114,18 +114,27 @@ std::string run_report(const RunReportSource& source) {
   std::vector<std::string> notes;
   std::string data;
   JsonWriter json(data, 0);
-  json.begin_object().key("title").text(source.title).key("cluster").text(source.run.cluster.name);
+  json.begin_object()
+      .key("title")
+      .text(source.result.workload)
+      .key("cluster")
+      .text(source.run.cluster.name);
   json.key("finish_ns").nanoseconds(finish).key("window_ns").begin_array();
   json.nanoseconds(source.filter.from < finish ? source.filter.from : Time());
   json.nanoseconds(std::min(source.filter.until, finish)).end_array();
+  json.key("network_model").text(source.result.network_model);
+  if (const auto& training = source.result.training) {
+    json.key("tokens_per_second").number(training->tokens_per_second);
+    json.key("mfu").number(training->mfu.value_or(0));
+  }
   write_rank_columns(json, source.accounting);
-  write_analysis(json, source.analysis, most_report_collectives);
+  write_analysis(json, source.result.analysis, most_report_collectives);
   write_timeline(json, source, notes);
   write_heat_rows(json.key("heat"), source.run, source.heat, finish, notes);
-  if (source.analysis.collectives.size() > most_report_collectives) {
+  if (source.result.analysis.collectives.size() > most_report_collectives) {
     notes.push_back(fmt::format("The table by communicator holds the costliest {} of {}.",
-                                most_report_collectives,
-                                counted(std::ssize(source.analysis.collectives), "row")));
+                                counted(most_report_collectives, "row"),
+                                source.result.analysis.collectives.size()));
   }
   notes.insert(notes.end(), source.notes.begin(), source.notes.end());
   json.key("notes").texts(notes);

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "rankcast/analysis.h"
+#include "rankcast/run.h"
 #include "record/accounting.h"
 #include "record/event_filter.h"
 #include "record/link_heat.h"
@@ -18,12 +18,11 @@ namespace rankcast::report {
 struct RunReportSource {
   const RunView& run;
   const Accounting& accounting;
-  const Analysis& analysis;
+  const RunResult& result;
   const TrackedPath& path;
   const Recording& recording;
   const LinkHeat& heat;
   const EventFilter& filter;  ///< As the user gave it.
-  std::string title;
   std::span<const std::string> warnings;
   std::vector<std::string> notes;  ///< What the recording lacks.
 };

@@ -61,6 +61,7 @@ std::optional<Time> free_network_finish(const Simulation& simulation,
   Simulation free = simulation;
   free.jobs = jobs;
   free.rules.receive_handshake = Bytes();
+  free.rules.overlap_slowdown = 0;
 
   SimulationOptions labelled = options;
   if (options.progress) {

@@ -137,14 +137,13 @@ class Recorder::State {
     return analyser_.analysis(path_);
   }
 
-  std::string write(const std::string& title, const Accounting& accounting,
-                    const Analysis& analysis) {
-    std::string html = reports() ? make_report(title, accounting, analysis) : "";
+  std::string write(const RunResult& result, const Accounting& accounting) {
+    std::string html = reports() ? make_report(result, accounting) : "";
     if (log_) {
       log_->commit();
     }
     if (timeline_) {
-      finish_timeline(analysis);
+      finish_timeline(result.analysis);
     }
     if (report_file_) {
       report_file_->write(html);
@@ -246,16 +245,15 @@ class Recorder::State {
     }
   }
 
-  std::string make_report(const std::string& title, const Accounting& accounting,
-                          const Analysis& analysis) {
+  std::string make_report(const RunResult& result, const Accounting& accounting) {
     report::Recording& recording = report_sink_->recording;
     for_each_critical_slice([&](const Slice& slice) { recording.add_to_critical_path(slice); });
-    note_missing_detail(analysis, report_notes_);
+    note_missing_detail(result.analysis, report_notes_);
     note_cut_steps(*report_slicer_, report_notes_);
-    if (!exact_links_ && !lacks_steps_ && analysis.used_links > 0) {
+    if (!exact_links_ && !lacks_steps_ && result.analysis.used_links > 0) {
       report_notes_.emplace_back("Link use is averaged over each collective and message.");
     }
-    return report::run_report({run_, accounting, analysis, path_, recording, *heat_, filter_, title,
+    return report::run_report({run_, accounting, result, path_, recording, *heat_, filter_,
                                warnings_.messages(), report_notes_});
   }
 
@@ -290,9 +288,8 @@ void Recorder::add_observers(FanOut& observers) { state_->add_observers(observer
 
 Analysis Recorder::analyse() { return state_->analyse(); }
 
-std::string Recorder::write(const std::string& title, const Accounting& accounting,
-                            const Analysis& analysis) {
-  return state_->write(title, accounting, analysis);
+std::string Recorder::write(const RunResult& result, const Accounting& accounting) {
+  return state_->write(result, accounting);
 }
 
 }  // namespace rankcast

@@ -4,8 +4,7 @@
 #include <string>
 
 #include "base/error.h"
-#include "rankcast/analysis.h"
-#include "rankcast/outputs.h"
+#include "rankcast/run.h"
 #include "record/accounting.h"
 #include "record/fan_out.h"
 #include "record/run_view.h"
@@ -25,9 +24,9 @@ class Recorder {
 
   /// Once the run has ended.
   [[nodiscard]] Analysis analyse();
-  /// After analyse(). Returns the report's HTML, if OutputOptions::keep_report is set.
-  std::string write(const std::string& title, const Accounting& accounting,
-                    const Analysis& analysis);
+  /// The result holds what analyse() gave. Returns the report's HTML, if OutputOptions::keep_report
+  /// is set.
+  std::string write(const RunResult& result, const Accounting& accounting);
 
  private:
   class State;

@@ -76,7 +76,7 @@ RunResult simulate(const Simulation& simulation, const RunOptions& options, Warn
   if (extras.complete) {
     extras.complete(result);
   }
-  result.report_html = recorder.write(result.workload, accounting, result.analysis);
+  result.report_html = recorder.write(result, accounting);
   result.warnings = warnings.messages();
   return result;
 }

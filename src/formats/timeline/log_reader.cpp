@@ -113,7 +113,7 @@ void read_json_lines_log(std::string_view content, std::size_t offset, LogRow& r
 
 void read_log(const std::string& path, SliceSink& sink, Warnings& warnings) {
   if (is_folder(path)) {
-    read_log(path_in(path, "log.log"), sink, warnings);
+    read_log(path + (path.ends_with('/') ? "log.log" : "/log.log"), sink, warnings);
     return;
   }
   const std::string file = read_text_file(path);

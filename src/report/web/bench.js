@@ -6,8 +6,8 @@
 const LINE_COLOURS = ["compute", "collective", "p2p", "memory", "cpu", "vermilion", "ink"];
 /** Shapes tell lines apart where colours cannot. */
 const MARKS = [
-  "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0 -8 0", "m-3.5 -3.5h7v7h-7z", "m0 -5l5 8h-10z", "m0 -5l5 5l-5 5l-5 -5z",
-  "m0 5l5 -8h-10z",
+  "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0 -8 0", "m-3.5 -3.5h7v7h-7z", "m0 -5l5 8h-10z",
+  "m0 -5l5 5l-5 5l-5 -5z", "m0 5l5 -8h-10z",
 ];
 const METRICS = [
   { name: "Bus bandwidth", unit: "GB/s", of: (row) => row.busbw_gb_s, show: formatBandwidth },
@@ -20,15 +20,15 @@ const PLOT = { left: 78, right: 30, top: 12, bottom: 392, height: 440 };
 
 /**
  * @param {number} index Of the candidate.
- * @param {number[][]} points
- * @param {number[][]} marked
+ * @param {Array<number[]>} points
+ * @param {Array<number[]>} marked
  * @returns {SVGElement}
  */
 function series(index, points, marked) {
   const paint = `var(--${LINE_COLOURS[index % LINE_COLOURS.length]})`;
   const marks = marked.map((point) => `M${point.join()}${MARKS[index % MARKS.length]}`);
   return svg("g", { class: "series" },
-    svg("polyline", { points: points.join(" "), style: `fill: none; stroke: ${paint}; stroke-width: 2` }),
+    svg("polyline", { points: points.join(" "), style: `stroke: ${paint}` }),
     svg("path", { d: marks.join(""), style: `fill: ${paint}; stroke: var(--card)` }));
 }
 
@@ -50,7 +50,8 @@ function valueAxis(metric) {
     };
   }
   const top = 1.08 * Math.max(...values) || 1;
-  const marks = ticks(0, top, 7).values.map((value) => [value, String(Number(value.toPrecision(6)))]);
+  const marks = ticks(0, top, 7).values
+    .map((value) => [value, String(Number(value.toPrecision(6)))]);
   return { y: (value) => place(value / top), marks };
 }
 
@@ -64,7 +65,8 @@ function plot(metric, width) {
   const right = width - PLOT.right;
   const power = (bytes) => Math.log2(Math.max(bytes, 0.5));
   const [low, high] = [power(SIZES[0]), power(SIZES[SIZES.length - 1])];
-  const x = (bytes) => left + (right - left) * (high > low ? (power(bytes) - low) / (high - low) : 0.5);
+  const x = (bytes) =>
+    left + (right - left) * (high > low ? (power(bytes) - low) / (high - low) : 0.5);
   const { y, marks } = valueAxis(metric);
   const label = (text, attributes) => svg("text", { "text-anchor": "middle", ...attributes }, text);
   const every = Math.ceil(SIZES.length / Math.max((right - left) / 70, 1));
@@ -78,7 +80,8 @@ function plot(metric, width) {
   chart.append(
     ...SIZES.filter((_, i) => i % every === 0)
       .map((bytes) => label(formatBytes(bytes), { x: x(bytes), y: bottom + 20 })),
-    label("Size of the whole buffer (log scale)", { x: (left + right) / 2, y: height - 6, class: "strong" }),
+    label("Size of the whole buffer (log scale)",
+      { x: (left + right) / 2, y: height - 6, class: "strong" }),
     label(`${metric.name} (${metric.unit})`,
       { transform: `translate(12 ${(top + bottom) / 2}) rotate(-90)`, class: "strong" }),
     cursor,
@@ -90,7 +93,8 @@ function plot(metric, width) {
 
   chart.addEventListener("pointerleave", hideTooltip);
   chart.addEventListener("pointermove", (event) => {
-    const distance = (bytes) => Math.abs(x(bytes) + chart.getBoundingClientRect().left - event.clientX);
+    const pointer = event.clientX - chart.getBoundingClientRect().left;
+    const distance = (bytes) => Math.abs(x(bytes) - pointer);
     const size = SIZES.reduce((a, b) => (distance(b) < distance(a) ? b : a));
     cursor.setAttribute("transform", `translate(${x(size)})`);
     cursor.setAttribute("class", "grid");
@@ -107,9 +111,11 @@ function benchHeadline() {
   const [first, last] = [best[0], best[best.length - 1]];
   const peak = best.reduce((a, b) => (b.busbw_gb_s > a.busbw_gb_s ? b : a));
   const half = best.find((row) => row.busbw_gb_s >= peak.busbw_gb_s / 2);
-  const timeAt = (row) => [`Time at ${formatBytes(row.bytes)}`, formatTime(row.time_us * 1e3), row.algorithm];
+  const timeAt = (row) =>
+    [`Time at ${formatBytes(row.bytes)}`, formatTime(row.time_us * 1e3), row.algorithm];
   return tiles([
-    ["Peak bus bandwidth", formatBandwidth(peak.busbw_gb_s), `${peak.algorithm}, at ${formatBytes(peak.bytes)}`],
+    ["Peak bus bandwidth", formatBandwidth(peak.busbw_gb_s),
+      `${peak.algorithm}, at ${formatBytes(peak.bytes)}`],
     ["Half of it from", formatBytes(half.bytes), half.algorithm],
     ...(SIZES.length > 1 ? [first, last] : [first]).map(timeAt),
   ]);
@@ -133,7 +139,7 @@ function showBench() {
     card("Against size", [chooser(METRICS.map(({ name }) => name), choose)], holder, key),
     card("All rows", [], table([
       { name: "Size", value: (row) => row.bytes, show: formatBytes },
-      { name: "Plan", value: (row) => (row.algorithm === row.candidate ? row.candidate : `${row.candidate}: ${row.algorithm}`) },
+      { name: "Plan", value: (row) => [...new Set([row.candidate, row.algorithm])].join(": ") },
       ...METRICS.map(({ name, of, show }) => ({ name, value: of, show })),
       { name: "Fastest", value: (row) => (row.best ? "yes" : "") },
     ], DATA.rows)));

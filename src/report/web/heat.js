@@ -34,7 +34,9 @@ class HeatMap {
       }
       const y = this.height + (links ? 6 : 0);
       this.height = y + (links ? 20 : 14);
-      return { name: name.replace(" -> ", " → "), links, totals, y, height: this.height - y };
+      // A link within a node names the node once.
+      const short = name.replace(/^(.+\/)(.*) -> \1/, "$1$2 -> ").replace(" -> ", " → ");
+      return { name: short, links, totals, y, height: this.height - y };
     });
     this.canvas = el("canvas", {
       id: "heat-canvas", tabindex: 0, role: "img", "aria-label": "Link use over time",
@@ -79,10 +81,14 @@ class HeatMap {
       context.font = links ? `bold ${font}` : font;
       context.fillStyle = colour(links ? "ink" : "soft");
       context.fillText(fitText(context, name, GUTTER - indent - 4), indent, y + height / 2);
-      for (let x = GUTTER; x < width; x++) {
-        const percent = Math.round(100 * this.meanUse(totals, time(x), time(x + 1)));
+      const percentAt = (x) => Math.round(100 * this.meanUse(totals, time(x), time(x + 1)));
+      for (let left = GUTTER, right = GUTTER; left < width; left = right) {
+        const percent = percentAt(left);
+        while (right < width && percentAt(right) === percent) {
+          right++;
+        }
         context.fillStyle = ramp[Math.max(0, Math.min(percent, 100))];
-        context.fillRect(x, y, 1, height - (links ? 3 : 1));
+        context.fillRect(left, y, right - left, height - (links ? 3 : 1));
       }
     }
   }

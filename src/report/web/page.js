@@ -139,7 +139,7 @@ function card(title, controls, ...content) {
 }
 
 /**
- * @param {string[][]} figures A name, a value and a remark each.
+ * @param {Array<string[]>} figures A name, a value and a remark each.
  * @returns {HTMLElement}
  */
 function tiles(figures) {
@@ -149,7 +149,7 @@ function tiles(figures) {
 }
 
 /**
- * @param {string[][]} entries A colour, its meaning and perhaps a figure.
+ * @param {Array<string[]>} entries A colour, its meaning and perhaps a figure.
  * @returns {HTMLElement}
  */
 function legend(entries) {

@@ -56,8 +56,10 @@ class BoxPainter {
       const faded = this.isChosen !== null && !this.isChosen(box);
       this.drawWaiting(box, band, faded);
       const [left, right] = this.extent(box.start, box.end);
-      if (right - left >= 1) {
-        this.drawBox(box, left, right - left, band, faded);
+      // Messages are few and short, and their arrows need something to point at.
+      const { isSend, isReceive } = box.label.kind;
+      if (right - left >= (isSend || isReceive ? 0 : 1)) {
+        this.drawBox(box, left, Math.max(right - left, isSend || isReceive ? 2 : 1), band, faded);
       } else if (right >= left) {
         if (!pixel || pixel.x !== Math.floor(left)) {
           this.drawPixel(pixel, band);
@@ -162,7 +164,7 @@ class BoxPainter {
     const { context } = this;
     const [x1, x2] = [this.scale.x(start), this.scale.x(end)];
     const angle = Math.atan2(y2 - y1, x2 - x1);
-    context.globalAlpha = strong ? 1 : 0.55;
+    context.globalAlpha = strong ? 1 : 0.35;
     context.strokeStyle = context.fillStyle = colour("ink");
     context.lineWidth = strong ? 1.5 : 1;
     context.beginPath();

@@ -29,7 +29,9 @@ function trace(start) {
   const steps = new Set();
   for (const [near, far] of [[0, 1], [1, 0]]) {
     const onward = new Map();
-    DATA.arrows.forEach((arrow) => onward.set(arrow[near], [...onward.get(arrow[near]) || [], arrow[far]]));
+    for (const arrow of DATA.arrows) {
+      onward.set(arrow[near], [...onward.get(arrow[near]) || [], arrow[far]]);
+    }
     const reached = new Set([start]);
     for (const step of reached) {
       steps.add(step);
@@ -97,17 +99,21 @@ function planDrawing() {
   const boxes = DATA.steps.map((step, index) => {
     const [paint] = EFFECTS[step.effect];
     const text = `${step.type} ${step.chunk || ""}`.trim();
-    const squeeze = text.length > 12 ? { textLength: GRID.box - 4, lengthAdjust: "spacingAndGlyphs" } : {};
+    const label = {
+      x: GRID.box / 2, y: 14, "text-anchor": "middle", style: `fill: ${inkOn(paint)}`,
+      ...text.length > 11 && { textLength: GRID.box - 4, lengthAdjust: "spacingAndGlyphs" },
+    };
     const pointerleave = () => {
       hideTooltip();
       highlight(new Set());
     };
     return svg("g", {
       class: "step", transform: `translate(${corner(step).join()})`, pointerleave,
-      pointerenter: () => highlight(trace(index)), pointermove: (event) => describeStep(event, step),
+      pointerenter: () => highlight(trace(index)),
+      pointermove: (event) => describeStep(event, step),
     },
     svg("rect", { width: GRID.box, height: 20, rx: 4, style: `fill: var(--${paint})` }),
-    svg("text", { x: GRID.box / 2, y: 14, "text-anchor": "middle", style: `fill: ${inkOn(paint)}`, ...squeeze }, text));
+    svg("text", label, text));
   });
   [...arrows, ...boxes].forEach((shape) => drawing.append(shape));
   return drawing;
@@ -115,11 +121,14 @@ function planDrawing() {
 
 function showPlan() {
   const used = new Set(DATA.steps.map((step) => step.effect));
-  const key = legend(Object.keys(EFFECTS).filter((name) => used.has(name)).map((name) => EFFECTS[name]));
+  const key = legend(Object.keys(EFFECTS).filter((name) => used.has(name))
+    .map((name) => EFFECTS[name]));
   key.querySelectorAll(".waiting").forEach((swatch) => swatch.classList.remove("waiting"));
   const number = (value) => value.toLocaleString("en");
   const cut = DATA.steps.length < DATA.step_count
-    ? ` Only the first ${number(DATA.steps.length)} of ${counted(DATA.step_count, "step")} are drawn.` : "";
+    ? ` Only the first ${counted(DATA.steps.length, "step")} are drawn.` : "";
+  const help = "Solid arrows are data; dashed ones are signals and dependencies. " +
+    "i, o and s are chunks of input, output and scratch. Point at a step to trace it.";
   showPage(DATA.name || "Plan", `${DATA.collective} on ${counted(DATA.ranks, "rank")}`,
     tiles([
       ["Chunks", number(DATA.chunks), "in the whole buffer"],
@@ -128,8 +137,7 @@ function showPlan() {
       ["Rounds", number(DATA.depth), "in the longest chain of steps"],
     ]),
     card("Steps", [key], el("div", { class: "scroller tall" }, planDrawing()),
-      el("p", { class: "small" }, "Solid arrows are data; dashed ones are signals and dependencies. " +
-        `i, o and s are chunks of input, output and scratch. Point at a step to trace it.${cut}`)));
+      el("p", { class: "small" }, help + cut)));
 }
 
 showPlan();

@@ -14,7 +14,8 @@ class RankChart {
       ["waiting", "waiting for others", (r) => ranks.waiting_ns[r]],
       ["idle", "CPU, memory, idle", (r) => ranks.other_ns[r]],
     ];
-    this.finish = ranks.compute_ns.map((ns, r) => ns + ranks.exposed_comm_ns[r] + ranks.other_ns[r]);
+    this.finish = ranks.compute_ns
+      .map((ns, r) => ns + ranks.exposed_comm_ns[r] + ranks.other_ns[r]);
     /** @type {Array<{rank: number, first: number, last: number, x: number, width: number}>} */
     this.bars = [];
     this.canvas = el("canvas", {

@@ -5,6 +5,23 @@
 
 const FINISH = DATA.finish_ns;
 
+/**
+ * @param {number} ns
+ * @returns {HTMLElement}
+ */
+function timeMeter(ns) {
+  return meter(formatTime(ns), ns / FINISH);
+}
+
+/** @returns {string} */
+function throughput() {
+  if (!DATA.tokens_per_second) {
+    return "until the last rank finishes";
+  }
+  const mfu = DATA.mfu ? `, ${formatShare(DATA.mfu, 1)} MFU` : "";
+  return `${counted(Math.round(DATA.tokens_per_second), "token")}/s${mfu}`;
+}
+
 /** @returns {HTMLElement} */
 function headline() {
   const mean = (values) => values.reduce((sum, value) => sum + value, 0) / (values.length || 1);
@@ -12,12 +29,13 @@ function headline() {
   const exposed = mean(DATA.ranks.exposed_comm_ns);
   const waiting = mean(DATA.ranks.waiting_ns);
   const free = DATA.free_network_ns;
-  const ofStep = (ns) => `${formatShare(ns, FINISH)} of the step, for the mean rank`;
+  const ofStep = (ns) => `${formatShare(ns, FINISH)} of the step (mean rank)`;
   return tiles([
-    ["Step time", formatTime(FINISH), "until the last rank finishes"],
+    ["Step time", formatTime(FINISH), throughput()],
     ["Compute", formatTime(compute), ofStep(compute)],
     ["Exposed communication", formatTime(exposed), ofStep(exposed)],
-    ["Waiting for others", formatTime(waiting), `${formatShare(waiting, exposed)} of what is exposed`],
+    ["Waiting for others", formatTime(waiting),
+      `${formatShare(waiting, exposed)} of what is exposed`],
     free === null
       ? ["With a free network", "–", "ask with --free-network always"]
       : ["With a free network", formatTime(free),
@@ -58,11 +76,7 @@ function collectiveTable(byType) {
     { name: "Time", value: mean("time_ns"), show: formatTime },
     { name: "Waiting", value: mean("waiting_ns"), show: formatTime },
     { name: "Bus bandwidth", value: (row) => row.busbw_gb_s || null, show: formatBandwidth },
-    {
-      name: "On the critical path",
-      value: (row) => row.critical_ns,
-      show: (ns) => meter(formatTime(ns), ns / FINISH),
-    },
+    { name: "On the critical path", value: (row) => row.critical_ns, show: timeMeter },
   ], byType ? DATA.collective_types : DATA.collectives);
 }
 
@@ -83,25 +97,27 @@ function linksCard() {
     { name: "Link", value: (row) => row.link.replace(" -> ", " → ") },
     { name: "Bandwidth", value: (row) => row.bandwidth_gb_s, show: formatBandwidth },
     { name: "Data", value: (row) => row.bytes, show: formatBytes },
-    { name: "Use", value: (row) => row.utilisation, show: (use) => meter(formatShare(use, 1), use) },
+    { name: "Use", value: (row) => row.utilisation, show: (u) => meter(formatShare(u, 1), u) },
   ], DATA.busiest_links));
 }
 
 /** @returns {HTMLElement} */
 function stragglersCard() {
+  const collectives = (count) => counted(count, "collective");
   return card("Ranks that others wait for", [], DATA.stragglers.length === 0
     ? el("p", { class: "soft" }, "The members of every collective reach it together.")
     : table([
       { name: "Rank", value: (row) => String(row.rank) },
-      { name: "Last to reach", value: (row) => row.collectives, show: (n) => counted(n, "collective") },
-      { name: "Others waited", value: (row) => row.delay_ns, show: (ns) => meter(formatTime(ns), ns / FINISH) },
+      { name: "Last to reach", value: (row) => row.collectives, show: collectives },
+      { name: "Others waited", value: (row) => row.delay_ns, show: timeMeter },
     ], DATA.stragglers));
 }
 
 function showRun() {
   const view = new View(...DATA.window_ns);
   const hasCollectives = DATA.collectives.length > 0;
-  showPage(DATA.title || "Run", `${counted(DATA.ranks.compute_ns.length, "rank")} on ${DATA.cluster}`,
+  const ranks = counted(DATA.ranks.compute_ns.length, "rank");
+  showPage(DATA.title || "Run", `${ranks} on ${DATA.cluster}, ${DATA.network_model} network model`,
     headline(),
     criticalPathCard(),
     new Timeline(DATA, view).card(DATA.notes),

@@ -19,7 +19,7 @@ class Timeline {
     this.view = view;
     this.tracks = new Tracks(data);
     this.messages = [...this.tracks.flows.values()]
-      .map((ends) => [ends.find((b) => b.label.kind.isSend), ends.find((b) => b.label.kind.isReceive)])
+      .map((ends) => ["isSend", "isReceive"].map((is) => ends.find((box) => box.label.kind[is])))
       .filter(([send, receive]) => send && receive);
     /** @type {?Box} */
     this.hovered = null;
@@ -82,9 +82,9 @@ class Timeline {
       ["idle", "plan: local work"], ["waiting", "waiting"], ["ink", "critical path"],
     ].filter(([name]) => used.has(name)));
     key.style.marginRight = "auto";
-    const help = "Scroll to zoom, drag to pan, double-click to fit a box. Enter finds the next match.";
+    const help = "Scroll to zoom, drag to pan, double-click to fit a box. Enter finds a match.";
     return card("Timeline", controls, this.scroller, el("div", { class: "bar" }, key, this.range),
-      ...[help, ...notes].map((text) => el("p", { class: "small" }, text)));
+      el("div", { class: "small" }, ...[help, ...notes].map((text) => el("p", {}, text))));
   }
 
   /**
@@ -102,7 +102,8 @@ class Timeline {
     this.spacer.style.height = `${TOP + tracks.height - height}px`;
     const context = prepareCanvas(this.canvas, height);
     const searching = this.query.value.trim() !== "";
-    const isChosen = (box) => (!searching || box.label.found) && (!this.onlyCritical || box.critical);
+    const isChosen = (box) =>
+      (!searching || box.label.found) && (!this.onlyCritical || box.critical);
     const painter = new BoxPainter(context, view, searching || this.onlyCritical ? isChosen : null);
 
     view.drawAxis(context, height);
@@ -171,17 +172,18 @@ class Timeline {
   drawConnections(painter) {
     const { view, hovered } = this;
     const isShown = (box) => box.row.y >= 0;
-    const middleOf = (row) => this.topOf(row) + row.height / 2;
+    const middleOf = ({ row }) => this.topOf(row) + row.height / 2;
     const inView = this.messages.filter(([send, receive]) =>
       receive.end >= view.from && send.start <= view.to && isShown(send) && isShown(receive));
     for (const [send, receive] of inView) {
       const strong = hovered === send || hovered === receive;
       if (strong || inView.length <= MOST_ARROWS) {
-        painter.arrow([send.start, middleOf(send.row)], [receive.end, middleOf(receive.row)], strong);
+        painter.arrow([send.start, middleOf(send)], [receive.end, middleOf(receive)], strong);
       }
     }
     const peers = (hovered && this.tracks.flows.get(hovered.flow)) || [];
-    for (const box of [hovered, this.matches[this.match], ...peers].filter(Boolean).filter(isShown)) {
+    const outlined = [hovered, this.matches[this.match], ...peers].filter(Boolean);
+    for (const box of outlined.filter(isShown)) {
       painter.outline(box, this.topOf(box.row), box.row.height);
     }
   }

@@ -1,0 +1,1 @@
+rankcast_test(report USES base io workload model record report)
