@@ -31,7 +31,7 @@ def simulate(command: list[str], folder: Path) -> Times:
 
 def compare(seed: int, programs: Programs, scratch: Path) -> float | None:
     """None if ASTRA-sim stalls or crashes."""
-    case = draw_case(seed, scratch / str(seed))
+    case = draw_case(seed, scratch / str(seed), programs.rankcast)
     theirs = simulate(case.peer_command(programs), case.folder)
     if len(theirs) < len(list(case.folder.glob("w.*.et"))):
         return None

@@ -3,6 +3,7 @@
 import argparse
 import json
 import re
+import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -73,6 +74,13 @@ class Case:
         columns = zip(keys, zip(*dimensions, strict=True), strict=True)
         lines = [f"{key}: [ {', '.join(map(str, values))} ]\n" for key, values in columns]
         (self.folder / "network.yml").write_text("".join(lines))
+
+
+def prepare(*command: str | Path) -> None:
+    """Runs a command that makes inputs."""
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode != 0:
+        raise SystemExit(done.stderr)
 
 
 def times_in(output: str) -> Times:

@@ -6,7 +6,7 @@ import os
 import resource
 import subprocess
 import tempfile
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from astra_case import Times, times_in
@@ -65,6 +65,9 @@ def measure_or_recall(command: list[str], folder: Path, cpu_limit: int, saved: P
         fields["times"] = {int(rank): tuple(pair) for rank, pair in fields["times"].items()}
         return Measurement(**fields)
     measurement = measure(command, folder, cpu_limit)
+    if not measurement.failure and len(measurement.times) < len(list(folder.glob("w.*.et"))):
+        # ASTRA-sim exits 0 when it stalls.
+        measurement = replace(measurement, failure=f"only {len(measurement.times)} ranks finished")
     if not measurement.failure:
         saved.mkdir(parents=True, exist_ok=True)
         record.write_text(json.dumps(asdict(measurement)))

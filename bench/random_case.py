@@ -5,10 +5,12 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-import chakra_writer as et
-from astra_case import Case
+from astra_case import Case, prepare
 
 MOST_RANKS = 32
+COLLECTIVES = ["all-reduce", "all-gather", "all-to-all", "reduce-scatter"]
+
+Node = dict[str, Any]  # Of a JSON workload.
 
 
 def draw_network(random: Random, case: Case) -> list[int]:
@@ -54,7 +56,7 @@ def draw_system(random: Random, sizes: list[int]) -> dict[str, Any]:
         "roofline-enabled": int(random.random() < 0.3),
         "peak-perf": random.choice([312, 989]),
     }
-    for collective in et.COMM_TYPES:
+    for collective in COLLECTIVES:
         system[f"{collective}-implementation"] = draw_algorithms(random, collective, sizes)
     return system
 
@@ -78,12 +80,11 @@ class Traces:
         self.random = random
         self.sizes = sizes
         self.group_of = {rank: name for name, members in groups.items() for rank in members}
-        self.ranks: list[list[et.Node]] = [[] for _ in range(math.prod(sizes))]
+        self.ranks: list[list[Node]] = [[] for _ in range(math.prod(sizes))]
         self.latest: list[list[int]] = [[] for _ in self.ranks]
 
-    def append(self, rank: int, node: et.Node, *, blocks: bool = True) -> None:
-        node.attributes["is_cpu_op"] = False
-        node.after = self.latest[rank]
+    def append(self, rank: int, fields: Node, *, blocks: bool = True) -> None:
+        node = fields | {"ID": len(self.ranks[rank]), "data_deps": self.latest[rank]}
         if blocks:
             self.latest[rank] = [len(self.ranks[rank])]
         self.ranks[rank].append(node)
@@ -97,36 +98,32 @@ class Traces:
         base, blocks = self.random.randint(1, 300), self.random.random() < 0.7
         for rank in range(len(self.ranks)):
             scale = base * (1 + skew * self.random.random())
-            work: dict[str, et.Value] = {"num_ops": int(scale * 4e8), "tensor_size": base << 20}
-            self.append(rank, et.Node(et.COMPUTE, work, int(scale)), blocks=blocks)
+            work = {"FLOPs": int(scale * 4e8), "Bytes": base << 20, "ComputeTime": int(scale)}
+            self.append(rank, {"NodeType": "Compute", **work}, blocks=blocks)
 
     def add_collective(self) -> None:
-        attributes: dict[str, et.Value] = {
-            "comm_type": self.random.choice([0, *et.COMM_TYPES.values()]),
-            "comm_size": self.draw_bytes(),
+        attributes: Node = {
+            "NodeType": "Communication",
+            "comm_type": self.random.choice(["all-reduce", *COLLECTIVES]),
+            "CommSize": self.draw_bytes(),
         }
         grouped = bool(self.group_of) and self.random.random() < 0.6
         if not grouped and self.random.random() < 0.2:
             others = [self.random.random() < 0.5 for _ in self.sizes[1:]]
             attributes["involved_dim"] = [True, *others]
         for rank in range(len(self.ranks)):
-            group: dict[str, et.Value] = {"pg_name": self.group_of[rank]} if grouped else {}
-            self.append(rank, et.Node(et.COLLECTIVE, attributes | group))
+            group = {"CommGroups": [self.group_of[rank]]} if grouped else {}
+            self.append(rank, attributes | group)
 
     def add_messages(self) -> None:
         for _ in range(self.random.randint(1, 4)):
             source, target = self.random.sample(range(len(self.ranks)), 2)
-            message: dict[str, et.Value] = {
-                "comm_src": source,
-                "comm_dst": target,
-                "comm_size": self.draw_bytes(),
-                "comm_tag": self.random.randint(0, 3),
-            }
-            self.append(source, et.Node(et.SEND, dict(message)))
-            self.append(target, et.Node(et.RECEIVE, dict(message)))
+            message = {"CommSize": self.draw_bytes(), "Tag": self.random.randint(0, 3)}
+            self.append(source, {"NodeType": "Send", "Peer": target, **message})
+            self.append(target, {"NodeType": "Receive", "Peer": source, **message})
 
 
-def draw_case(seed: int, folder: Path) -> Case:
+def draw_case(seed: int, folder: Path, rankcast: Path) -> Case:
     random = Random(seed)
     folder.mkdir(parents=True, exist_ok=True)
     case = Case(folder, aware=random.random() < 0.35)
@@ -134,8 +131,6 @@ def draw_case(seed: int, folder: Path) -> Case:
     case.write_json("system.json", draw_system(random, sizes))
     case.write_json("remote_memory.json", {"memory-type": "NO_MEMORY_EXPANSION"})
     groups = draw_groups(random, math.prod(sizes))
-    if groups:
-        case.write_json("comm_group.json", groups)
     if random.random() < 0.15:
         case.extra_flags.append(f"--num-queues-per-dim={random.randint(2, 4)}")
     if random.random() < 0.1:
@@ -148,6 +143,17 @@ def draw_case(seed: int, folder: Path) -> Case:
         if random.random() < 0.2:
             traces.add_messages()
         traces.add_collective()
-    for rank, nodes in enumerate(traces.ranks):
-        et.write_trace(folder / f"w.{rank}.et", nodes)
+    workload = {
+        "format": 1,
+        "ngpus": len(traces.ranks),
+        "time_unit": "us",
+        "communicators": [
+            {"group_id": name, "involvedNPUs": ranks} for name, ranks in groups.items()
+        ],
+        "programs": [
+            {"Ranks": rank, "workload_graph": nodes} for rank, nodes in enumerate(traces.ranks)
+        ],
+    }
+    case.write_json("step.json", workload)
+    prepare(rankcast, "convert", folder / "step.json", folder / "w.et")
     return case

@@ -1,10 +1,9 @@
 """The cases of the speed benchmark. Each is unpacked or generated when it is first needed."""
 
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from astra_case import Case
+from astra_case import Case, prepare
 
 DENSE_512 = "--model llama3-70b --layers 32 --tp 8 --pp 4 --dp 16 --global-batch 64"
 EXPERTS_128 = "--model mixtral-8x7b --tp 2 --pp 2 --dp 32 --ep 8 --global-batch 128"
@@ -82,14 +81,9 @@ class Inputs:
     def case_names(self) -> list[str]:
         return [*sorted(self.archives), *GENERATED_CASES]
 
-    def prepare(self, *arguments: str | Path) -> None:
-        done = subprocess.run([self.rankcast, *arguments], capture_output=True, text=True)
-        if done.returncode != 0:
-            raise SystemExit(done.stderr)
-
     def generate(self, name: str, flags: str) -> Path:
         step = self.scratch / f"{name}.json"
-        self.prepare("gen", "transformer", *flags.split(), "-o", step)
+        prepare(self.rankcast, "gen", "transformer", *flags.split(), "-o", step)
         return step
 
     def case(self, name: str) -> Case:
@@ -97,11 +91,11 @@ class Inputs:
         if case.folder.exists():
             return case
         if name in self.archives:
-            subprocess.run(["tar", "-xf", self.archives[name], "-C", self.scratch], check=True)
+            prepare("tar", "-xf", self.archives[name], "-C", self.scratch)
         else:
             case.folder.mkdir()
             step = self.generate(name, GENERATED_CASES[name])
-            self.prepare("convert", step, case.folder / "w.et")
+            prepare(self.rankcast, "convert", step, case.folder / "w.et")
             write_machine(case)
         return case
 

@@ -86,14 +86,15 @@ Time NodeCoster::roofline_time(double operations, double bytes, Utilization& sum
   if (bytes == 0) {
     return {};
   }
+  // ASTRA-sim divides by zero where there are no operations. With one, the bytes decide.
+  operations = std::max(operations, 1.0);
   const double intensity = operations / bytes;
   const double speed = std::min(bandwidth * intensity, peak);
-  const Time time =
-      whole_nanoseconds((operations == 0 ? bytes / bandwidth : operations / speed) * 1e9);
+  const Time time = whole_nanoseconds(operations / speed * 1e9);
   const double weight = to_nanoseconds(time);
   sums.compute_bound += speed < peak ? 0 : weight;
   sums.compute += speed / peak * weight;
-  sums.memory += (operations == 0 ? 1 : speed / intensity / bandwidth) * weight;
+  sums.memory += speed / intensity / bandwidth * weight;
   sums.operations_per_byte += intensity * weight;
   return time;
 }

@@ -118,6 +118,9 @@ class NodeExporter {
       flops = flops >= 0 ? flops : flops_of(*gemm);
       bytes = bytes >= 0 ? bytes : bytes_of(*gemm);
     }
+    if (node_.kernels && flops == 0) {
+      flops = 1;  // ASTRA-sim's roofline divides by it, and then never finishes.
+    }
     const auto whole = [&](double value) -> std::int64_t {
       return value < 0 ? -1
                        : std::llround(

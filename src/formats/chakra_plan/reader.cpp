@@ -221,7 +221,17 @@ plan::Plan read_recorded_plan(const std::string& path) {
         path, "its messages have no comm_size, and ASTRA-sim runs only plans with sizes",
         "give it one with 'rankcast plan convert PLAN OUT.et --size SIZE', or use 'rankcast run'");
   }
-  return plan_of(graph, path, {}, /*one_owner=*/false);
+  plan::Plan plan = plan_of(graph, path, {}, /*one_owner=*/false);
+  for (plan::Role& role : plan.roles) {
+    for (plan::Lane& lane : role.lanes) {
+      for (plan::Step& step : lane.steps) {
+        if (auto* move = std::get_if<plan::Move>(&step.action)) {
+          move->until_arrival = true;
+        }
+      }
+    }
+  }
+  return plan;
 }
 
 }  // namespace rankcast::chakra_plan
