@@ -30,6 +30,10 @@ class ClusterSource {
     if (++depth_ > most_bases) {
       refuse(place, "the chain of bases does not end", "make sure that no file is its own base");
     }
+    if (trim(text).starts_with('{')) {
+      add_description(parse_yaml(text, "cluster description"), folder);
+      return;
+    }
     const ClusterSpec spec = parse_cluster_spec(text, folder, place);
     const ShapeKind* shape = spec.is_file ? nullptr : find_shape(spec.head);
     if (shape != nullptr) {

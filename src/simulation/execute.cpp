@@ -5,10 +5,30 @@
 #include "base/choice.h"
 #include "base/unit_text.h"
 #include "engine/engine.h"
+#include "record/fan_out.h"
 #include "reference/reference.h"
 
 namespace rankcast {
 namespace {
+
+/// Reports progress for the reference engine, which has no callback of its own.
+class NodeCounter final : public Observer {
+ public:
+  explicit NodeCounter(std::function<void(Time, std::uint64_t)> report)
+      : report_(std::move(report)) {}
+
+  void on_nodes(std::span<const NodeEvent> events) override {
+    for (const NodeEvent& event : events) {
+      if (report_ && event.phase == NodePhase::finished && ++finished_ % 64 == 0) {
+        report_(event.time, finished_);
+      }
+    }
+  }
+
+ private:
+  std::function<void(Time, std::uint64_t)> report_;
+  std::uint64_t finished_ = 0;
+};
 
 FastPaths fast_paths_without(const std::vector<std::string>& disabled) {
   constexpr std::array<std::string_view, 5> names{"all", "reuse-collectives", "run-ahead",
@@ -52,11 +72,6 @@ std::map<std::string, std::uint64_t> execute(const Simulation& simulation,
                                              const SimulationOptions& options, Observer& observer) {
   EngineOptions engine_options{.rules = simulation.rules,
                                .fast_paths = fast_paths_without(options.disabled_fast_paths)};
-  if (uses_reference_engine(options)) {
-    run_reference(simulation.cluster, simulation.workload.groups, simulation.jobs, simulation.rules,
-                  simulation.planner, observer);
-    return {};
-  }
   if (options.progress) {
     double nodes = 0;
     for (const Job& job : simulation.jobs) {
@@ -66,6 +81,15 @@ std::map<std::string, std::uint64_t> execute(const Simulation& simulation,
       options.progress(
           {nodes > 0 ? static_cast<double>(finished) / nodes : 0, format_time(now) + " simulated"});
     };
+  }
+  if (uses_reference_engine(options)) {
+    NodeCounter counter(engine_options.progress);
+    FanOut observers;
+    observers.add(observer);
+    observers.add(counter);
+    run_reference(simulation.cluster, simulation.workload.groups, simulation.jobs, simulation.rules,
+                  simulation.planner, observers);
+    return {};
   }
   Engine engine(simulation.cluster, simulation.planner, observer, std::move(engine_options));
   for (const Group& group : simulation.workload.groups) {
