@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(rankcast VERSION 0.1.0 LANGUAGES C CXX)
 
 option(RANKCAST_TESTS "Build the unit tests" ON)
+option(RANKCAST_PYTHON "Build the Python extension, which needs nanobind" OFF)
 option(RANKCAST_WERROR "Treat compiler warnings as errors" OFF)
 option(RANKCAST_FUZZ "Build the libFuzzer targets, which needs clang" OFF)
 
@@ -20,6 +21,8 @@ foreach(module_list IN LISTS module_lists)
   get_filename_component(module_folder "${module_list}" DIRECTORY)
   add_subdirectory("${module_folder}")
 endforeach()
+
+include(cmake/Install.cmake)
 
 if(RANKCAST_TESTS)
   add_subdirectory(bench)

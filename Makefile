@@ -1,6 +1,8 @@
 # make         builds build/bin/rankcast
 # make demo    installs what is missing, builds, and forecasts a small training step
 # make test    installs what is missing, builds, and runs the tests
+# make python  installs the Python package and the rankcast command in .venv
+# make deb     builds a Debian package in dist/
 # make lint    checks format and lints
 
 JOBS ?= $(shell nproc)
@@ -8,11 +10,12 @@ CMAKE_FLAGS ?=
 
 # A new build folder compiles each module as one unit, which is several times faster from clean.
 FIRST_FLAGS = -G Ninja -DCMAKE_UNITY_BUILD=ON -DRANKCAST_TESTS=OFF
+TEST_FLAGS = -DRANKCAST_TESTS=ON -DRANKCAST_PYTHON=ON
 configure = cmake -S . -B build --log-level=WARNING \
   $(if $(wildcard build/build.ninja),,$(FIRST_FLAGS)) $(1) $(CMAKE_FLAGS) \
   || { echo "If a tool or library is missing, 'tools/setup build' installs it." >&2; exit 1; }
 
-.PHONY: all demo test-build test sanitize lint clean
+.PHONY: all demo test-build test sanitize lint python deb clean
 .NOTPARALLEL:
 
 all:
@@ -26,7 +29,7 @@ demo:
 
 test-build:
 	@tools/setup test
-	@$(call configure,-DRANKCAST_TESTS=ON)
+	@$(call configure,$(TEST_FLAGS))
 	@cmake --build build -j $(JOBS)
 
 test: test-build
@@ -41,8 +44,17 @@ sanitize:
 
 lint:
 	@tools/setup lint
-	@$(call configure,-DRANKCAST_TESTS=ON)
+	@$(call configure,$(TEST_FLAGS))
 	tools/lint
+
+python:
+	@tools/setup python
+	.venv/bin/pip install --disable-pip-version-check '.[analysis]'
+
+deb:
+	@tools/setup build
+	@$(MAKE) --no-print-directory all
+	cpack --config build/CPackConfig.cmake
 
 clean:
 	rm -rf build build-sanitize dist

@@ -6,6 +6,8 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+# Installed programs keep finding libraries outside the system folders, as in a conda environment.
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 # With CMAKE_UNITY_BUILD, a whole module is one translation unit.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 

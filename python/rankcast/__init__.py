@@ -1,0 +1,36 @@
+"""Forecasts how a distributed machine-learning job will run on a cluster."""
+
+from . import _core
+from .builders import ClusterBuilder, WorkloadBuilder
+from .errors import Error, RankcastWarning, UnusableInputError, WrongInputError
+from .generator import transformer
+from .inputs import Cluster, Workload
+from .plans import Plan, check_plan
+from .results import BenchResult, Record, Result, RunResult
+from .simulation import bench, diff, run
+from .sweeps import SweepResult, sweep
+
+__version__ = _core.version()
+
+__all__ = [
+    "BenchResult",
+    "Cluster",
+    "ClusterBuilder",
+    "Error",
+    "Plan",
+    "RankcastWarning",
+    "Record",
+    "Result",
+    "RunResult",
+    "SweepResult",
+    "UnusableInputError",
+    "Workload",
+    "WorkloadBuilder",
+    "WrongInputError",
+    "bench",
+    "check_plan",
+    "diff",
+    "run",
+    "sweep",
+    "transformer",
+]
