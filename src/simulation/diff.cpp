@@ -104,8 +104,13 @@ std::vector<LinkChange> link_changes(const Analysis& before, const Analysis& aft
   return changes_between(
       before.busiest_links, after.busiest_links, [](const LinkTotal& link) { return link.link; },
       [&](const LinkTotal* a, const LinkTotal* b) {
-        return LinkChange{(a != nullptr ? a : b)->link, change_of(a, b, busy_ns),
-                          change_of(a, b, &LinkTotal::bytes),
+        const auto or_unused = [&](Change change) {
+          change.before = most_unlisted(before) == 0 ? change.before.value_or(0) : change.before;
+          change.after = most_unlisted(after) == 0 ? change.after.value_or(0) : change.after;
+          return change;
+        };
+        return LinkChange{(a != nullptr ? a : b)->link, or_unused(change_of(a, b, busy_ns)),
+                          or_unused(change_of(a, b, &LinkTotal::bytes)),
                           change_of(a, b, &LinkTotal::bandwidth_gb_s)};
       },
       [&](const LinkChange& link) {

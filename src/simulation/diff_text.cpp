@@ -77,7 +77,7 @@ std::vector<std::string> rank_cells(const RankChange& rank) {
 std::vector<std::string> link_cells(const LinkChange& link) {
   const auto [was, is] = link.bandwidth_gb_s;
   return {link.link, side_text(link.busy_ns.before), side_text(link.busy_ns.after),
-          was && is ? amount_text(link.busy_ns) : "",
+          link.busy_ns.before && link.busy_ns.after ? amount_text(link.busy_ns) : "",
           was && is && *was != *is ? fmt::format("{:.4g} -> {:.4g} GB/s", *was, *is) : ""};
 }
 

@@ -5,7 +5,7 @@
 
 const CRITICAL_HEIGHT = 28;
 const TOP = AXIS_HEIGHT + CRITICAL_HEIGHT;
-const TALLEST_TIMELINE = 600;
+const TALLEST_TIMELINE = 660;
 /** More arrows than this would hide the boxes, so they appear on zooming in. */
 const MOST_ARROWS = 60;
 

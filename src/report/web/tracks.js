@@ -71,6 +71,10 @@ class Tracks {
     this.rows = [];
     this.groups.forEach((group, index) => {
       const tracks = data.tracks[index].map((track) => this.unpack(track, group));
+      // A track that only holds the overlap of the one above it goes unnamed.
+      const original = data.tracks[index];
+      tracks.filter((_, i) => i > 0 && original[i].name === original[i - 1].name)
+        .forEach((track) => { track.name = ""; });
       this.rows.push({ name: `Rank ${group.rank}`, group, boxes: [], isHeading: true }, ...tracks);
     });
     this.markCritical();
