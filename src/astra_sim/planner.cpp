@@ -114,8 +114,9 @@ std::vector<collectives::PlanUse> AstraPlanner::uses() const {
   return uses;
 }
 
-std::vector<collectives::UnusedPlan> AstraPlanner::unused_plans() const {
-  return selector_ ? selector_->unused_plans() : std::vector<collectives::UnusedPlan>();
+std::vector<collectives::UnusedPlan> AstraPlanner::unused_plans() {
+  return options_.selection.plans.empty() ? std::vector<collectives::UnusedPlan>()
+                                          : selector().unused_plans();
 }
 
 const std::string& AstraPlanner::plan_of_node(const Node& node) const {

@@ -40,7 +40,7 @@ class AstraPlanner final : public Planner {
   /// Whether ranks could fill a queue in different orders, and then wait for one another.
   [[nodiscard]] bool queues_can_deadlock() const { return queues_can_deadlock_; }
   /// The user's plans that never ran.
-  [[nodiscard]] std::vector<collectives::UnusedPlan> unused_plans() const;
+  [[nodiscard]] std::vector<collectives::UnusedPlan> unused_plans();
 
  private:
   using SharedSchedule = std::shared_ptr<const plan::Schedule>;

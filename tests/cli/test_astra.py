@@ -144,6 +144,20 @@ def test_a_custom_plan_keeps_its_sizes_and_its_sends_last_until_arrival(rankcast
     assert cycles_of(rankcast("astra", *FLAGS, "--rendezvous-protocol")) == [HOP + 7729] * 2
 
 
+def test_a_plan_flag_replaces_the_algorithm_where_it_fits(rankcast):
+    export = ["--collective", "all_reduce", "--ranks", 4, "--cluster", "switch:4"]
+    rankcast("plan", "convert", "ring", "ring.xml", *export)
+    direct = RING | {"all-reduce-implementation": ["direct"]}
+    write_case(rankcast, [[collective(1, 4 * MIB)]] * 4, direct, topology="FullyConnected")
+    assert rankcast.json("astra", *FLAGS)["finish_ns"] == 30 + 2 * HOP + REDUCTION
+    result = rankcast.json("astra", *FLAGS, "--plan", "ring.xml")
+    assert [plan["source"] for plan in result["plans"]] == ["ring.xml"]
+    assert result["finish_ns"] == pytest.approx(RING_OF_FOUR, rel=0.01)
+
+    write_case(rankcast, [[compute(1, 1)]] * 4)
+    assert "ring.xml never ran" in rankcast("astra", *FLAGS, "--plan", "ring.xml").stderr
+
+
 ALL_REDUCE = [[collective(1, 4 * MIB)]] * 4
 INCAST = [[receive(1, 1, MIB), receive(2, 2, MIB)], [send(1, 0, MIB)], [send(1, 0, MIB)]]
 DIAGONAL = [[send(1, 3, MIB)], [], [], [receive(1, 0, MIB)]]
