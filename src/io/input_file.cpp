@@ -12,7 +12,6 @@
 #include "base/error.h"
 #include "base/unit_text.h"
 #include "io/decompress.h"
-#include "io/huge_pages.h"
 
 namespace rankcast {
 namespace {
@@ -43,7 +42,6 @@ void read_stored_bytes(const std::string& path, std::string& content, std::size_
   std::setvbuf(file.get(), nullptr, _IONBF, 0);
   // Pipes report no size, so the buffer grows until a read falls short.
   std::size_t used = 0;
-  reserve_in_huge_pages(content, static_cast<std::size_t>(status.st_size) + input_padding);
   content.resize(static_cast<std::size_t>(status.st_size) + input_padding);
   while (true) {
     used += std::fread(content.data() + used, 1, content.size() - used, file.get());

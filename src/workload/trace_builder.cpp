@@ -10,7 +10,6 @@
 
 #include "base/random.h"
 #include "base/text.h"
-#include "io/huge_pages.h"
 #include "workload/cycles.h"
 #include "workload/describe.h"
 #include "workload/node_hash.h"
@@ -226,8 +225,14 @@ TraceBuilder::TraceBuilder() : state_(std::make_unique<State>()) {}
 TraceBuilder::~TraceBuilder() = default;
 
 void TraceBuilder::reserve(std::size_t nodes) {
-  reserve_in_huge_pages(state_->nodes, nodes);
-  reserve_in_huge_pages(state_->added, nodes);
+  state_->nodes.reserve(nodes);
+  state_->added.reserve(nodes);
+}
+
+void TraceBuilder::adopt(std::vector<Node>&& nodes) {
+  state_->nodes = std::move(nodes);
+  state_->added.resize(state_->nodes.size());
+  state_->repeatable = 0;
 }
 
 void TraceBuilder::add(const Node& node, const NodeLinks& links) {
@@ -246,7 +251,9 @@ void TraceBuilder::add(const Node& node, const NodeLinks& links) {
     state.dependencies.insert(state.dependencies.end(), ids.begin(), ids.end());
   }
   if (state.count < state.nodes.size()) {
-    state.nodes[state.count] = node;  // Reuses the memory of the previous rank's name.
+    if (Node& kept = state.nodes[state.count]; &kept != &node) {
+      kept = node;  // Reuses the memory of the previous rank's name.
+    }
     state.added[state.count] = added;
   } else {
     state.nodes.push_back(node);

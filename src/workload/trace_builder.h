@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "base/error.h"
 #include "workload/workload.h"
@@ -26,6 +27,8 @@ class TraceBuilder {
   ~TraceBuilder();
 
   void reserve(std::size_t nodes);
+  /// Starts a rank in the memory of `nodes`, so that adding them in order copies nothing.
+  void adopt(std::vector<Node>&& nodes);
   /// Node::slot is ignored: it follows from `links`.
   void add(const Node& node, const NodeLinks& links);
   /// Adds the node that the previous rank had in this position, at almost no cost. Returns false if

@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "base/unit_text.h"
 #include "io/config.h"
-#include "io/huge_pages.h"
 #include "io/input_file.h"
 
 namespace rankcast::trace_json {
@@ -72,17 +71,6 @@ bool make_strict(std::string& text) {
     }
   }
   return is_changed;
-}
-
-/// The buffers are sized for the worst case, and are filled from their start.
-void allocate_in_huge_pages(simdjson::dom::parser& parser, std::size_t bytes) {
-  if (bytes > parser.capacity() && parser.allocate(bytes) == simdjson::SUCCESS &&
-      parser.doc.allocate(bytes) == simdjson::SUCCESS) {
-    prefer_huge_pages(parser.implementation->structural_indexes.get(),
-                      bytes * sizeof(std::uint32_t));
-    prefer_huge_pages(parser.doc.tape.get(), bytes * sizeof(std::uint64_t));
-    prefer_huge_pages(parser.doc.string_buf.get(), bytes);
-  }
 }
 
 }  // namespace
@@ -273,7 +261,6 @@ void JsonValue::expect(const std::string& wanted) const {
 
 simdjson::dom::element parse_document(simdjson::dom::parser& parser, std::string& text,
                                       const std::string& path) {
-  allocate_in_huge_pages(parser, text.size());
   simdjson::dom::element root;
   const auto parse = [&] { return parser.parse(text.data(), text.size(), false).get(root); };
   simdjson::error_code error = parse();

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "formats/trace_json/attributes.h"
 #include "formats/trace_json/node_values.h"
-#include "io/huge_pages.h"
 #include "io/paths.h"
 #include "workload/describe.h"
 #include "workload/read_options.h"
@@ -101,15 +100,17 @@ void NodeReader::read_kernel_lists(const JsonValue& lists) {
 
 void NodeReader::read_graph(const JsonValue& graph, ProgramSpec& program) {
   program_has_all_ranks_ = program.rank_set == unstated;
-  constexpr std::size_t most_reserved = 1 << 21;
-  reserve_in_huge_pages(program.nodes, std::min(graph.length(), most_reserved));
+  std::size_t count = 0;
+  graph.for_each_item([&](const JsonValue& node) { count += node.is_object() ? 1 : 0; });
+  program.stated.reserve(count);
+  program.nodes.reserve(count);
   graph.for_each_item([&](const JsonValue& node) { read_node(node, program); });
   split_overlapping_groups(program);
 }
 
 void NodeReader::read_node(const JsonValue& value, ProgramSpec& program) {
   entries_.read(value, unknown_keys_);
-  NodeSpec& spec = program.nodes.emplace_back();
+  NodeSpec& spec = program.nodes.emplace_back(NodeSpec{program.stated.emplace_back()});
   Node& node = spec.node;
   node.id = entries_.require(Field::id).unsigned_integer();
   if (const JsonValue* name = entries_.take(Field::name)) {
@@ -340,16 +341,19 @@ void NodeReader::split_overlapping_groups(ProgramSpec& program) {
              "write one node for each group");
     }
     const std::vector<GroupId> groups = tables_.spec().group_lists[spec.group_list].groups;
-    NodeSpec join{.node = {.id = spec.node.id, .name = spec.node.name, .kind = NodeKind::marker},
-                  .first_dependency = program.dependencies.size(),
-                  .data_deps = static_cast<std::uint32_t>(groups.size())};
+    const std::size_t first_copy = program.dependencies.size();
     for (std::uint32_t i = 0; i < groups.size(); ++i) {
-      copies.push_back({spec.in_group(i), spec.first_dependency, spec.data_deps, spec.ctrl_deps,
-                        unstated, tables_.group_list({groups[i]})});
+      copies.push_back({program.derived.emplace_back(spec.in_group(i)), spec.first_dependency,
+                        spec.data_deps, spec.ctrl_deps, unstated, tables_.group_list({groups[i]})});
       copies.back().node.id = ++last_id;
       program.dependencies.push_back(last_id);
     }
-    spec = std::move(join);
+    spec.node = {.id = spec.node.id, .name = spec.node.name, .kind = NodeKind::marker};
+    spec.first_dependency = first_copy;
+    spec.data_deps = static_cast<std::uint32_t>(groups.size());
+    spec.ctrl_deps = 0;
+    spec.group_list = unstated;
+    spec.variations.reset();
   }
   std::ranges::move(copies, std::back_inserter(program.nodes));
 }

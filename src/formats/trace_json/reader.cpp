@@ -41,7 +41,7 @@ std::optional<JsonForm> form_of(const JsonValue& root) {
   if (const auto graph = root.find("workload_graph")) {
     const auto node = graph->first_item();
     const auto type = node ? node->find("NodeType") : std::nullopt;
-    return type && type->element().is_number() && !root.find("format") ? JsonForm::amd_feeder
+    return type && (!type->is_text() || to_integer(type->text())) && !root.find("format") ? JsonForm::amd_feeder
                                                                        : JsonForm::whole_workload;
   }
   if (root.find("programs")) {

@@ -31,7 +31,7 @@ EtNodeType read_record_type(const JsonValue& value) {
   static constexpr std::array<std::string_view, 9> names{
       "invalidnode",  "metadatanode", "memloadnode",  "memstorenode", "compnode",
       "commsendnode", "commrecvnode", "commcollnode", "collcommnode"};
-  if (!value.is_text()) {
+  if (!value.is_text() || to_integer(value.text())) {
     return static_cast<EtNodeType>(value.integer(0, INT32_MAX));
   }
   const auto* name =

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <list>
 #include <memory>
 #include <string>
 #include <vector>
@@ -46,7 +47,7 @@ struct Variations {
 };
 
 struct NodeSpec {
-  Node node;
+  Node& node;  ///< In its ProgramSpec.
   std::size_t first_dependency = 0;  ///< Data dependencies come first, then control ones.
   std::uint32_t data_deps = 0;
   std::uint32_t ctrl_deps = 0;
@@ -62,6 +63,9 @@ struct NodeSpec {
 struct ProgramSpec {
   std::uint32_t rank_set = unstated;
   std::vector<NodeSpec> nodes;
+  /// What `nodes` refer to: those of the file, which a program can take over whole, then any others.
+  std::vector<Node> stated;
+  std::list<Node> derived;
   std::vector<std::uint64_t> dependencies;
   std::vector<Time> start;  ///< None, one for all ranks, or one for each.
   std::shared_ptr<const Attributes> attributes;

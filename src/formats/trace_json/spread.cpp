@@ -16,7 +16,7 @@ namespace {
 /// Builds one trace for each class of a program's ranks, and then adapts it to each rank.
 class ProgramSpreader {
  public:
-  ProgramSpreader(const WorkloadSpec& workload, const ProgramSpec& program, const RankLookup& ranks,
+  ProgramSpreader(const WorkloadSpec& workload, ProgramSpec& program, const RankLookup& ranks,
                   TraceBuilder& builder)
       : workload_(workload), program_(program), ranks_(ranks), builder_(builder) {}
 
@@ -24,17 +24,17 @@ class ProgramSpreader {
     std::vector<std::uint32_t> classes_of_node(program_.nodes.size());
     const std::vector<RankClass> classes = classify_ranks(workload_, program_, ranks_);
     for (const RankClass& rank_class : classes) {
-      const bool is_alone = classes.size() == 1 && workload_.programs.size() == 1;
-      const RankTrace model = build(rank_class, is_alone);
       std::vector<Varying> varying;
       for (const RankClass::Member member : rank_class.nodes) {
         ++classes_of_node[member.node];
-        if (const NodeSpec& spec = program_.nodes[member.node];
-            spec.variations && spec.variations->by_rank()) {
-          const auto& nodes = model.program->nodes;
-          varying.emplace_back(
-              &spec, std::ranges::lower_bound(nodes, spec.node.id, {}, &Node::id) - nodes.begin());
+        if (const NodeSpec& spec = program_.nodes[member.node]; spec.variations && spec.variations->by_rank()) {
+          varying.push_back({&spec, spec.node.id});
         }
+      }
+      const RankTrace model = build(rank_class, classes.size() == 1);
+      for (Varying& node : varying) {
+        const auto& nodes = model.program->nodes;
+        node.index = std::ranges::lower_bound(nodes, node.id, {}, &Node::id) - nodes.begin();
       }
       for (const Rank rank : rank_class.ranks) {
         RankTrace& trace = traces[rank.index()];
@@ -49,8 +49,12 @@ class ProgramSpreader {
   }
 
  private:
-  /// A node whose values differ by rank, and its index in the program.
-  using Varying = std::pair<const NodeSpec*, std::size_t>;
+  /// A node whose values differ by rank.
+  struct Varying {
+    const NodeSpec* spec = nullptr;  ///< Its node may have moved into the program.
+    std::uint64_t id = 0;
+    std::size_t index = 0;
+  };
 
   [[nodiscard]] std::span<const std::uint64_t> dependencies_of(const NodeSpec& spec) const {
     return std::span(program_.dependencies)
@@ -58,7 +62,11 @@ class ProgramSpreader {
   }
 
   /// The slots of the result hold indices of group lists and of peer rules.
-  RankTrace build(const RankClass& rank_class, bool is_alone) {
+  RankTrace build(const RankClass& rank_class, bool is_only_class) {
+    const bool is_alone = is_only_class && workload_.programs.size() == 1;
+    if (is_only_class && rank_class.nodes.size() == program_.nodes.size() && program_.derived.empty()) {
+      builder_.adopt(std::move(program_.stated));
+    }
     builder_.reserve(rank_class.nodes.size());
     for (const RankClass::Member member : rank_class.nodes) {
       const NodeSpec& spec = program_.nodes[member.node];
@@ -159,14 +167,14 @@ class ProgramSpreader {
             std::size_t nodes, const Current& current,
             std::shared_ptr<const std::vector<Value>>& values) const {
     std::vector<Value> own;
-    for (const auto& [spec, index] : varying) {
+    for (const auto& [spec, id, index] : varying) {
       const std::vector<Value>& list = (*spec->variations).*field;
       if (list.empty()) {
         continue;
       }
       const bool fits = list.size() == ranks_.entries().size();
       const Value value =
-          entry_for(rank, list, spec->rank_set, fits ? "" : describe_node(spec->node));
+          entry_for(rank, list, spec->rank_set, fits ? "" : describe_node(id, ""));
       if (own.empty() && value != current(index)) {
         for (std::size_t i = 0; i < nodes; ++i) {
           own.push_back(current(i));
@@ -205,7 +213,7 @@ class ProgramSpreader {
   }
 
   const WorkloadSpec& workload_;
-  const ProgramSpec& program_;
+  ProgramSpec& program_;
   const RankLookup& ranks_;
   TraceBuilder& builder_;
   std::multimap<std::uint64_t, const NodeSpec*> nodes_by_id_;

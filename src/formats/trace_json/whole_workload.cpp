@@ -117,7 +117,7 @@ class WorkloadReader {
         unknown_keys_.check(entry, workload_keys);
         workload_.metadata.push_back(read_attribute(entry));
       } else if (key == "workloadname") {
-        workload_.name = entry.text();
+        workload_.name = entry.is_null() ? "" : entry.name();
       } else if (key == "metadata" && entry.is_object()) {
         read_attributes(entry, workload_.metadata);
       } else if (key == "jitter") {
