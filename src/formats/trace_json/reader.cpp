@@ -41,8 +41,9 @@ std::optional<JsonForm> form_of(const JsonValue& root) {
   if (const auto graph = root.find("workload_graph")) {
     const auto node = graph->first_item();
     const auto type = node ? node->find("NodeType") : std::nullopt;
-    return type && (!type->is_text() || to_integer(type->text())) && !root.find("format") ? JsonForm::amd_feeder
-                                                                       : JsonForm::whole_workload;
+    return type && (!type->is_text() || to_integer(type->text())) && !root.find("format")
+               ? JsonForm::amd_feeder
+               : JsonForm::whole_workload;
   }
   if (root.find("programs")) {
     return JsonForm::whole_workload;

@@ -47,7 +47,7 @@ struct Variations {
 };
 
 struct NodeSpec {
-  Node& node;  ///< In its ProgramSpec.
+  Node& node;                        ///< In its ProgramSpec.
   std::size_t first_dependency = 0;  ///< Data dependencies come first, then control ones.
   std::uint32_t data_deps = 0;
   std::uint32_t ctrl_deps = 0;
@@ -63,7 +63,8 @@ struct NodeSpec {
 struct ProgramSpec {
   std::uint32_t rank_set = unstated;
   std::vector<NodeSpec> nodes;
-  /// What `nodes` refer to: those of the file, which a program can take over whole, then any others.
+  /// What `nodes` refer to: those of the file, which a program can take over whole, then any
+  /// others.
   std::vector<Node> stated;
   std::list<Node> derived;
   std::vector<std::uint64_t> dependencies;

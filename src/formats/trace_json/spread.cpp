@@ -27,7 +27,8 @@ class ProgramSpreader {
       std::vector<Varying> varying;
       for (const RankClass::Member member : rank_class.nodes) {
         ++classes_of_node[member.node];
-        if (const NodeSpec& spec = program_.nodes[member.node]; spec.variations && spec.variations->by_rank()) {
+        if (const NodeSpec& spec = program_.nodes[member.node];
+            spec.variations && spec.variations->by_rank()) {
           varying.push_back({&spec, spec.node.id});
         }
       }
@@ -64,7 +65,8 @@ class ProgramSpreader {
   /// The slots of the result hold indices of group lists and of peer rules.
   RankTrace build(const RankClass& rank_class, bool is_only_class) {
     const bool is_alone = is_only_class && workload_.programs.size() == 1;
-    if (is_only_class && rank_class.nodes.size() == program_.nodes.size() && program_.derived.empty()) {
+    if (is_only_class && rank_class.nodes.size() == program_.nodes.size() &&
+        program_.derived.empty()) {
       builder_.adopt(std::move(program_.stated));
     }
     builder_.reserve(rank_class.nodes.size());
@@ -173,8 +175,7 @@ class ProgramSpreader {
         continue;
       }
       const bool fits = list.size() == ranks_.entries().size();
-      const Value value =
-          entry_for(rank, list, spec->rank_set, fits ? "" : describe_node(id, ""));
+      const Value value = entry_for(rank, list, spec->rank_set, fits ? "" : describe_node(id, ""));
       if (own.empty() && value != current(index)) {
         for (std::size_t i = 0; i < nodes; ++i) {
           own.push_back(current(i));
