@@ -18,7 +18,8 @@ bool names_json_lines(const std::string& path) {
 }
 
 void append_csv_text(std::string& out, std::string_view text) {
-  const bool quoted = text.find_first_of(",\"\r\n") != std::string_view::npos;
+  const bool quoted =
+      text.front() == ' ' || text.find_first_of(",\"\r\n") != std::string_view::npos;
   out += quoted ? "\"" : "";
   out += csv_guarded_starts.find(text.front()) != std::string_view::npos ? "'" : "";
   for (const char letter : text) {

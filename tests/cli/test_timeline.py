@@ -114,7 +114,7 @@ def test_a_large_run_averages_its_links_and_says_so(rankcast, tmp_path):
 
 
 def test_a_log_as_a_spreadsheet_saves_it(rankcast, tmp_path):
-    text = "\ufeffEnd_ns;Rank;EVENT;start_ns;mine\r\n\r\n# kept\r\n7.5;3.0;Compute;2;x\r\n;;;;\r\n"
+    text = "\ufeffEnd_ns;Rank;EVENT;start_ns;mine\r\n\r\n# kept\r\n7,5;3.0; Compute;2;x\r\n;;;;\r\n"
     (tmp_path / "log.csv").write_bytes(text.encode())
     rankcast("timeline", "log.csv", "-o", "t.json")
     assert read_chrome(tmp_path / "t.json").boxes == {Box("Rank 3", "Compute", "compute", 2, 7.5)}
@@ -159,6 +159,8 @@ HEADER = "format,event,rank,start_ns,end_ns\n"
         (HEADER + "2,compute,0,0,1\n", "format 2"),
         (HEADER + "1,compute,0,5,1\n", "log.txt:2"),
         (HEADER + "1,compute,-1,0,1\n", "rank"),
+        (HEADER + "#N/A,compute,0,0,1\n", "#N/A"),
+        ("event;rank;start_ns;end_ns\ncompute;0;0;1.000\n", "thousands"),
         (HEADER + "1,nap,0,0,1\n", "nap"),
         (HEADER + "1,compute,0,0\n", "4 cells"),
         (HEADER + '1,"compute,0,0,1\n', "never closed"),

@@ -38,9 +38,9 @@ TEST(Recording, MergesShortNeighboursAndLosesNoTime) {
 
 TEST(RankGroups, SamplesEveryProgramFirst) {
   const auto common = program_of_size(10);
-  std::vector<Job> jobs;
+  std::vector<Job> jobs(100);
   for (std::uint32_t rank = 0; rank < 100; ++rank) {
-    jobs.push_back({.rank = Rank(rank), .program = rank == 77 ? program_of_size(10) : common});
+    jobs[rank] = {.rank = Rank(rank), .program = rank == 77 ? program_of_size(10) : common};
   }
   std::vector<bool> chosen;
   EXPECT_TRUE(sample_ranks(jobs, 100, 35, chosen));

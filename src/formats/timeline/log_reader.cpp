@@ -15,12 +15,14 @@
 namespace rankcast {
 namespace {
 
-/// Moves past blank lines and lines that begin with '#'. False at the end of the text.
+/// Moves past blank lines, comments and a spreadsheet's "sep=" line, but not past a row that
+/// begins with an error such as #N/A. False at the end of the text.
 bool find_log_row(std::string_view content, std::size_t& offset) {
   while (offset < content.size()) {
     const std::size_t end = std::min(content.find('\n', offset), content.size());
     const std::string_view line = trim(content.substr(offset, end - offset));
-    if (!line.empty() && line.front() != '#') {
+    if (!line.empty() && line != "#" && !line.starts_with("# ") && !line.starts_with("//") &&
+        !line.starts_with("sep=")) {
       return true;
     }
     offset = end + 1;
@@ -37,11 +39,11 @@ std::vector<std::string> read_csv_record(std::string_view content, std::size_t& 
     const char letter = content[offset];
     if (letter == '"' && quoted && content.substr(offset).starts_with("\"\"")) {
       cells.back() += content[offset++];
-    } else if (letter == '"' && (quoted || trim(cells.back()).empty())) {
+    } else if (letter == '"' && (quoted || cells.back().empty())) {
       quoted = !quoted;
     } else if (letter == separator && !quoted) {
       cells.emplace_back();
-    } else {
+    } else if (letter != ' ' || quoted || !cells.back().empty()) {
       cells.back() += letter;
     }
   }
@@ -55,6 +57,20 @@ std::string_view without_formula_guard(std::string_view cell) {
   const bool guarded = cell.size() > 1 && cell[0] == '\'' &&
                        csv_guarded_starts.find(cell[1]) != std::string_view::npos;
   return cell.substr(guarded ? 1 : 0);
+}
+
+/// Semicolons between cells come with decimal commas, where a point may group thousands.
+std::string with_decimal_point(LogColumn column, std::string cell, const LogRow& row) {
+  using enum LogColumn;
+  if (column == name || column == collective || column == communicator || column == algorithm) {
+    return cell;
+  }
+  if (const std::size_t point = cell.find('.');
+      point != std::string::npos && cell.size() == point + 4) {
+    row.refuse_row(quote(cell) + " may hold a decimal point or a thousands separator");
+  }
+  std::ranges::replace(cell, ',', '.');
+  return cell;
 }
 
 /// Columns go by their names, so they may be reordered, and a user's own are passed over.
@@ -80,8 +96,10 @@ void read_csv_log(std::string_view content, std::size_t offset, LogRow& row, Sli
                                  counted(std::ssize(cells), "cell"), columns.size()));
     }
     for (std::size_t cell = 0; cell < cells.size(); ++cell) {
-      if (columns[cell]) {
-        row.set(*columns[cell], without_formula_guard(cells[cell]));
+      if (const auto column = columns[cell]) {
+        row.set(*column, without_formula_guard(separator == ';'
+                                                   ? with_decimal_point(*column, cells[cell], row)
+                                                   : cells[cell]));
       }
     }
     row.send_to(sink);
