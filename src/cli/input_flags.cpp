@@ -46,7 +46,7 @@ std::vector<Parameter> simulation_flags() {
       option("--engine", "E", "fast (the default) or reference: slow, with the same results."),
       option("--disable-fast-paths", "LIST",
              "Turn off shortcuts of the fast engine, which changes no result: all, or some of "
-             "reuse-collectives, run-ahead, skip-periods and propagate-rates."),
+             "reuse-collectives, run-ahead, skip-periods, propagate-rates and fold-ranks."),
   };
 }
 

@@ -109,7 +109,7 @@ class Selector::State {
         node.plan_file.empty() && options_.plan_of_node.empty() ? nullptr : custom_.named_by(node);
     if (node.collective == Collective::alltoall) {
       if (auto sizes = uneven_sizes(call); !sizes.even()) {
-        return counted_call(bind_uneven(terrain, named, std::move(sizes)));
+        return counted_call(bind_uneven(terrain, named, std::move(sizes)), call);
       }
     }
     const CallKey key{&terrain, named.get(), node.bytes.value_or(Bytes()),
@@ -123,7 +123,7 @@ class Selector::State {
                             {}};
       found = calls_.emplace(key, bind(terrain, choose(terrain, named, request), request)).first;
     }
-    return counted_call(found->second);
+    return counted_call(found->second, call);
   }
 
   SharedPlan plan_for(std::span<const Rank> members, const Request& request) {
@@ -146,8 +146,8 @@ class Selector::State {
   [[nodiscard]] const CustomPlans& custom() const { return custom_; }
 
  private:
-  static SharedSchedule counted_call(const Binding& binding) {
-    ++binding.use->calls;
+  static SharedSchedule counted_call(const Binding& binding, const CollectiveCall& call) {
+    binding.use->calls += call.count;
     return binding.schedule;
   }
 

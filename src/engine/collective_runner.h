@@ -26,6 +26,9 @@ class CollectiveRunner {
   std::uint32_t open(const RunIdentity& identity, std::uint32_t owner);
   void start_members(std::uint32_t execution, std::span<const std::uint32_t> members);
 
+  /// The collective's links must be idle.
+  const Ending& ending_of(const RunIdentity& identity);
+
   /// Other traffic is about to use these links, or has left them.
   void use_links(std::span<const LinkId> links);
   void leave_links(std::span<const LinkId> links) { claims_.leave(links); }
@@ -55,7 +58,6 @@ class CollectiveRunner {
   std::uint32_t new_execution(const RunIdentity& identity, std::uint32_t owner);
   void open_run(std::uint32_t execution);
 
-  const Ending& ending_of(const RunIdentity& identity);
   bool end_by_running_ahead(Course& course, std::vector<MemberEnd>& ends);
   void end_by_trial(const RunIdentity& identity, std::vector<MemberEnd>& ends);
 

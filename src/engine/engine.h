@@ -22,6 +22,7 @@ struct FastPaths {
   bool run_ahead = true;          ///< Time lanes that share no link without an event queue.
   bool skip_periods = true;       ///< Jump over loop passes that repeat the previous one.
   bool propagate_rates = true;    ///< Update only the rates that a change affects.
+  bool fold_ranks = true;         ///< Run one of each class of symmetric ranks (folding/folding.h).
 };
 
 struct EngineOptions {
@@ -44,6 +45,7 @@ struct WorkCounters {
   std::uint64_t skipped_passes = 0;
   std::uint64_t component_solves = 0;
   std::uint64_t propagated_solves = 0;
+  std::uint64_t folded_ranks = 0;  ///< Those that another stood for.
 };
 
 /// The fast engine. The cluster, planner and observer must outlive it.

@@ -19,6 +19,9 @@ struct CollectiveCall {
   const Node& node;
   /// Every member's node, in member order. Empty without rendezvous.
   std::span<const Node* const> member_nodes;
+  /// The collectives that this question stands for. A folded run asks first with 0, and then with
+  /// their number, so with rendezvous the answer may not depend on earlier questions.
+  std::uint64_t count = 1;
 };
 
 /// Decides how collectives run. An engine asks once for each collective, and for one group in the

@@ -59,6 +59,12 @@ void Accounting::on_nodes(std::span<const NodeEvent> events) {
   }
 }
 
+void Accounting::unfold(const Unfolding& unfolding) {
+  for (std::size_t rank = 0; rank < ranks_.size(); ++rank) {
+    ranks_[rank] = ranks_[unfolding.rank_twin[rank].index()];
+  }
+}
+
 RankAccount Accounting::of(Rank rank) const {
   const Ledger& ledger = ranks_[rank.index()];
   return {.finish = ledger.latest,

@@ -30,6 +30,8 @@ class Accounting final : public Observer {
   explicit Accounting(std::size_t ranks) : ranks_(ranks) {}
 
   void on_nodes(std::span<const NodeEvent> events) override;
+  [[nodiscard]] bool can_unfold() const override { return true; }
+  void unfold(const Unfolding& unfolding) override;
 
   [[nodiscard]] std::size_t rank_count() const { return ranks_.size(); }
   /// Up to the rank's latest event.

@@ -135,6 +135,18 @@ class Analyser::State {
     }
   }
 
+  void unfold(const Unfolding& unfolding) {
+    rows_.resize(run_.groups.size());
+    for (std::size_t group = 0; group < rows_.size(); ++group) {
+      rows_[group] = rows_[unfolding.group_twin[group].index()];
+    }
+    for (std::size_t rank = 0; rank < lateness_.size(); ++rank) {
+      lateness_[rank] = lateness_[unfolding.rank_twin[rank].index()];
+    }
+    link_bytes_ = unfolding.link_bytes;
+    messages_ = {unfolding.messages, unfolding.message_bytes, unfolding.message_picoseconds};
+  }
+
   [[nodiscard]] Analysis analysis(const TrackedPath& path) const {
     const auto part = [&](PathPart which) { return to_nanoseconds(path.of(which)); };
     Analysis analysis;
@@ -263,6 +275,8 @@ void Analyser::on_collective_start(const CollectiveStart& event) { state_->start
 void Analyser::on_collective_end(const CollectiveEnd& event) { state_->end(event); }
 
 void Analyser::on_message(const MessageEvent& event) { state_->deliver(event); }
+
+void Analyser::unfold(const Unfolding& unfolding) { state_->unfold(unfolding); }
 
 Analysis Analyser::analysis(const TrackedPath& path) const { return state_->analysis(path); }
 

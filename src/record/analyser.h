@@ -21,6 +21,8 @@ class Analyser final : public Observer {
   void on_collective_start(const CollectiveStart& event) override;
   void on_collective_end(const CollectiveEnd& event) override;
   void on_message(const MessageEvent& event) override;
+  [[nodiscard]] bool can_unfold() const override { return true; }
+  void unfold(const Unfolding& unfolding) override;
 
   /// All but Analysis::free_network_ns, which takes a run of its own.
   [[nodiscard]] Analysis analysis(const TrackedPath& path) const;

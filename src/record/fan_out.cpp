@@ -12,6 +12,14 @@ bool FanOut::wants_link_rates() const {
   return std::ranges::any_of(observers_, &Observer::wants_link_rates);
 }
 
+bool FanOut::can_unfold() const { return std::ranges::all_of(observers_, &Observer::can_unfold); }
+
+void FanOut::unfold(const Unfolding& unfolding) {
+  for (Observer* observer : observers_) {
+    observer->unfold(unfolding);
+  }
+}
+
 void FanOut::on_nodes(std::span<const NodeEvent> events) {
   for (Observer* observer : observers_) {
     observer->on_nodes(events);

@@ -15,6 +15,8 @@ class FanOut final : public Observer {
 
   [[nodiscard]] bool wants_plan_steps() const override;
   [[nodiscard]] bool wants_link_rates() const override;
+  [[nodiscard]] bool can_unfold() const override;
+  void unfold(const Unfolding& unfolding) override;
 
   void on_nodes(std::span<const NodeEvent> events) override;
   void on_collective_start(const CollectiveStart& event) override;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "base/ids.h"
 #include "base/units.h"
@@ -95,6 +96,17 @@ struct LinkEvent {
   Rate rate;
 };
 
+/// Ends a folded run, whose events came from one rank and one group of each symmetric class.
+struct Unfolding {
+  std::span<const Rank> rank_twin;      ///< For each rank, the one that was simulated for it.
+  std::span<const GroupId> group_twin;  ///< Likewise.
+  // Totals over all ranks, in place of those of the events.
+  std::vector<double> link_bytes;
+  std::uint64_t messages = 0;
+  Int128 message_bytes = 0;
+  Int128 message_picoseconds = 0;
+};
+
 /// Receives a run as it happens. Calls come in the order of time; within an instant, a node's
 /// phases keep their order and causes precede their effects. Spans last for the call, unless noted.
 class Observer {
@@ -104,6 +116,10 @@ class Observer {
   /// If true, the engine executes every message, which gives the same times more slowly.
   [[nodiscard]] virtual bool wants_plan_steps() const { return false; }
   [[nodiscard]] virtual bool wants_link_rates() const { return false; }
+
+  /// If true, the run may be folded. Job ids are then not those of the run, and no event has links.
+  [[nodiscard]] virtual bool can_unfold() const { return false; }
+  virtual void unfold(const Unfolding& /*unfolding*/) {}
 
   virtual void on_nodes(std::span<const NodeEvent> /*events*/) {}
   virtual void on_collective_start(const CollectiveStart& /*event*/) {}

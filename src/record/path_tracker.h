@@ -51,6 +51,8 @@ class PathTracker final : public Observer {
   void on_nodes(std::span<const NodeEvent> events) override;
   void on_collective_start(const CollectiveStart& event) override;
   void on_message(const MessageEvent& event) override;
+  /// The path of a folded run is one of the equally long paths of the whole.
+  [[nodiscard]] bool can_unfold() const override { return true; }
 
   /// The path to the latest finish.
   [[nodiscard]] TrackedPath path() const;

@@ -19,6 +19,7 @@ rankcast_module(
        mscclpp
        chakra_plan
        engine
+       folding
        reference
 )
 target_compile_definitions(rankcast_simulation PRIVATE RANKCAST_VERSION="${PROJECT_VERSION}")

@@ -5,11 +5,15 @@
 #include "base/choice.h"
 #include "base/unit_text.h"
 #include "engine/engine.h"
+#include "folding/folding.h"
 #include "record/fan_out.h"
 #include "reference/reference.h"
 
 namespace rankcast {
 namespace {
+
+constexpr double least_nodes_to_fold = 50'000;
+constexpr double nodes_per_rank_to_fold = 50;
 
 /// Reports progress for the reference engine, which has no callback of its own.
 class NodeCounter final : public Observer {
@@ -31,11 +35,11 @@ class NodeCounter final : public Observer {
 };
 
 FastPaths fast_paths_without(const std::vector<std::string>& disabled) {
-  constexpr std::array<std::string_view, 5> names{"all", "reuse-collectives", "run-ahead",
-                                                  "skip-periods", "propagate-rates"};
+  constexpr std::array<std::string_view, 6> names{
+      "all", "reuse-collectives", "run-ahead", "skip-periods", "propagate-rates", "fold-ranks"};
   FastPaths paths;
   const std::array switches{&paths.reuse_collectives, &paths.run_ahead, &paths.skip_periods,
-                            &paths.propagate_rates};
+                            &paths.propagate_rates, &paths.fold_ranks};
   static_assert(switches.size() + 1 == names.size());
   for (const std::string& name : disabled) {
     const std::size_t chosen = choose(name, names, "--disable-fast-paths");
@@ -58,6 +62,7 @@ std::map<std::string, std::uint64_t> counters_by_name(const WorkCounters& counte
       {"skipped_passes", counters.skipped_passes},
       {"component_solves", counters.component_solves},
       {"propagated_solves", counters.propagated_solves},
+      {"folded_ranks", counters.folded_ranks},
   };
 }
 
@@ -72,11 +77,11 @@ std::map<std::string, std::uint64_t> execute(const Simulation& simulation,
                                              const SimulationOptions& options, Observer& observer) {
   EngineOptions engine_options{.rules = simulation.rules,
                                .fast_paths = fast_paths_without(options.disabled_fast_paths)};
+  double nodes = 0;
+  for (const Job& job : simulation.jobs) {
+    nodes += static_cast<double>(job.program->nodes.size());
+  }
   if (options.progress) {
-    double nodes = 0;
-    for (const Job& job : simulation.jobs) {
-      nodes += static_cast<double>(job.program->nodes.size());
-    }
     engine_options.progress = [&options, nodes](Time now, std::uint64_t finished) {
       options.progress(
           {nodes > 0 ? static_cast<double>(finished) / nodes : 0, format_time(now) + " simulated"});
@@ -90,6 +95,15 @@ std::map<std::string, std::uint64_t> execute(const Simulation& simulation,
     run_reference(simulation.cluster, simulation.workload.groups, simulation.jobs, simulation.rules,
                   simulation.planner, observers);
     return {};
+  }
+  // Looking for symmetry costs about as much as running a few nodes on every rank.
+  if (nodes >
+      least_nodes_to_fold + nodes_per_rank_to_fold * static_cast<double>(simulation.jobs.size())) {
+    if (const auto counters = run_folded({simulation.cluster, simulation.workload.groups,
+                                          simulation.jobs, simulation.planner, engine_options},
+                                         observer)) {
+      return counters_by_name(*counters);
+    }
   }
   Engine engine(simulation.cluster, simulation.planner, observer, std::move(engine_options));
   for (const Group& group : simulation.workload.groups) {

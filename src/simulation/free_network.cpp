@@ -16,6 +16,7 @@ class LatestEvent final : public Observer {
   void on_nodes(std::span<const NodeEvent> events) override {
     time = events.empty() ? time : std::max(time, events.back().time);
   }
+  [[nodiscard]] bool can_unfold() const override { return true; }
 
   Time time;
 };

@@ -1,0 +1,1 @@
+rankcast_module(folding USES base workload plan cluster model record network engine)

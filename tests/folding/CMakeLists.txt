@@ -1,0 +1,1 @@
+rankcast_test(folding USES base workload plan cluster model record engine reference folding)
