@@ -15,6 +15,7 @@ from .results import Result
 PathLike = str | os.PathLike[str]
 ProgressCallback = Callable[[float, str], object]
 Handle = TypeVar("Handle")
+RankedHandle = TypeVar("RankedHandle", _core.WorkloadHandle, _core.PlanHandle)
 Options = TypeVar("Options")
 Loaded = TypeVar("Loaded", bound="Input[Any]")
 
@@ -67,11 +68,23 @@ class Input(Generic[Handle]):
         return {**vars(self), "_handle": None}
 
 
+class RankedInput(Input[RankedHandle]):
+    """A workload or a plan."""
+
+    @property
+    def ranks(self) -> int:
+        return self.handle.ranks
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.handle.warnings
+
+
 def _load_workload(path: str, **options: object) -> _core.WorkloadHandle:
     return _core.load_workload(path, assign(_core.WorkloadOptions(), **options))
 
 
-class Workload(Input[_core.WorkloadHandle]):
+class Workload(RankedInput[_core.WorkloadHandle]):
     """A trace in any format that the program reads. The options are its flags of the same name."""
 
     def __init__(
@@ -85,14 +98,6 @@ class Workload(Input[_core.WorkloadHandle]):
         options = {"groups": groups, "ranks": ranks, "time_unit": time_unit}
         self._load(partial(_load_workload, os.fspath(path), **options))
         self.name = self.handle.name
-
-    @property
-    def ranks(self) -> int:
-        return self.handle.ranks
-
-    @property
-    def warnings(self) -> list[str]:
-        return self.handle.warnings
 
     def save(self, path: PathLike) -> None:
         """Writes one .json file, or for OUT.et a Chakra file OUT.N.et for each rank."""

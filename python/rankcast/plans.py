@@ -8,7 +8,7 @@ from functools import partial
 
 from . import _core
 from .errors import warn
-from .inputs import ClusterLike, Input, PathLike, as_cluster, assign, bytes_of
+from .inputs import ClusterLike, PathLike, RankedInput, as_cluster, assign, bytes_of
 from .results import Result, framed
 
 
@@ -20,7 +20,7 @@ def _builtin_plan(collective: str, **options: object) -> _core.PlanHandle:
     return _core.builtin_plan(collective, assign(_core.BuiltinPlanOptions(), **options))
 
 
-class Plan(Input[_core.PlanHandle]):
+class Plan(RankedInput[_core.PlanHandle]):
     """A collective algorithm from an MSCCL, MSCCL++ or Chakra file. Loading proves it correct."""
 
     def __init__(
@@ -48,14 +48,6 @@ class Plan(Input[_core.PlanHandle]):
     @property
     def collective(self) -> str:
         return self.handle.collective
-
-    @property
-    def ranks(self) -> int:
-        return self.handle.ranks
-
-    @property
-    def warnings(self) -> list[str]:
-        return self.handle.warnings
 
     def check(self, *, strict: bool = False, target: str | None = None) -> Result:
         """As `check_plan`."""

@@ -23,6 +23,18 @@ std::string yaml_place(const std::string& path, const YAML::Mark& mark) {
   return fmt::format("{}:{}:{}", path, std::max(mark.line, 0) + 1, std::max(mark.column, 0) + 1);
 }
 
+/// Text that is copied from a web page has no-break spaces, which YAML takes for letters.
+std::string with_plain_spaces(std::string_view text) {
+  constexpr std::string_view no_break_space = "\xc2\xa0";
+  std::string plain;
+  for (auto at = text.find(no_break_space); at != std::string_view::npos;
+       at = text.find(no_break_space)) {
+    plain.append(text.substr(0, at)).append(" ");
+    text.remove_prefix(at + no_break_space.size());
+  }
+  return plain.append(text);
+}
+
 class YamlEvents final : public YAML::EventHandler {
  public:
   explicit YamlEvents(const std::string& path) : path_(path), builder_(path) {}
@@ -115,7 +127,7 @@ class YamlEvents final : public YAML::EventHandler {
 Config parse_yaml(std::string_view content, const std::string& path) {
   std::string text(content);
   normalise_encoding(text);
-  std::istringstream stream(text);
+  std::istringstream stream(with_plain_spaces(text));
   Config result{.place = path + ":1:1"};
   try {
     YAML::Parser parser(stream);

@@ -126,7 +126,8 @@ BenchRow time_candidate(Collective collective, Bytes size, const BenchCandidate&
   const Cluster& cluster = *scenario.cluster;
   const std::vector<Job> jobs = make_jobs(workload, cluster, {}, warnings);
   collectives::Selector selector(cluster, candidate.selection, warnings);
-  const Simulation simulation{workload, cluster, jobs, scenario.rules, selector};
+  const Simulation simulation{workload,       cluster,  jobs,
+                              scenario.rules, selector, exchanges_by_pairs(candidate.selection)};
   check_effort(simulation, options);
   CollectiveTimer timer;
   execute(simulation, options, timer);

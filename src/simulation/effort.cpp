@@ -15,15 +15,17 @@ namespace {
 
 // Lower bounds, so that nothing which could finish is refused.
 constexpr double least_bytes_per_node = 1;
-constexpr double least_bytes_per_message = 32;
+constexpr double least_bytes_per_pair = 200;
 /// Nodes and messages that take about ten minutes.
 constexpr double long_fast_run = 3e9;
 constexpr double long_reference_run = 2e7;
+/// Pairs in one all-to-all. They share links, so their cost grows faster than their number.
+constexpr double long_exchange = 4e6;
 
 struct Effort {
   double nodes = 0;
   double messages = 0;
-  double concurrent_messages = 0;  ///< Of the widest all-to-all.
+  double pairs = 0;  ///< Of the widest all-to-all.
 };
 
 /// The simulated collectives of one program on one of its group slots.
@@ -62,8 +64,8 @@ Effort estimate_effort(const Simulation& simulation, bool folds_loops) {
       const auto members =
           static_cast<double>(simulation.workload.groups[job.groups[slot].index()].members.size());
       effort.messages += (folds_loops ? calls.exchanges : calls.all) * (members - 1);
-      if (calls.exchanges > 0) {
-        effort.concurrent_messages = std::max(effort.concurrent_messages, members * (members - 1));
+      if (calls.exchanges > 0 && simulation.exchanges_by_pairs) {
+        effort.pairs = std::max(effort.pairs, members * (members - 1));
       }
     }
   }
@@ -76,8 +78,7 @@ void check_effort(const Simulation& simulation, const SimulationOptions& options
   const bool reference = uses_reference_engine(options);
   const Effort effort =
       estimate_effort(simulation, !reference && options.disabled_fast_paths.empty());
-  const double needed =
-      effort.nodes * least_bytes_per_node + effort.concurrent_messages * least_bytes_per_message;
+  const double needed = effort.nodes * least_bytes_per_node + effort.pairs * least_bytes_per_pair;
   const Bytes memory(std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE));
   const std::string size =
       fmt::format("{} and about {}", counted(static_cast<std::int64_t>(effort.nodes), "node"),
@@ -86,10 +87,13 @@ void check_effort(const Simulation& simulation, const SimulationOptions& options
     refuse(simulation.workload.name,
            fmt::format("simulating {} needs at least {} of memory, and this machine has {}", size,
                        format_size(Bytes(static_cast<std::int64_t>(needed))), format_size(memory)),
-           "use fewer ranks, smaller all-to-all groups or fewer steps");
+           effort.pairs > effort.nodes
+               ? "use smaller all-to-all groups, or --algorithm hierarchical"
+               : "use fewer ranks or fewer steps");
   }
   if (options.notice &&
-      effort.nodes + effort.messages > (reference ? long_reference_run : long_fast_run)) {
+      (effort.pairs > long_exchange ||
+       effort.nodes + effort.messages > (reference ? long_reference_run : long_fast_run))) {
     options.notice(fmt::format("this run has {}, and may take from many minutes to hours{}", size,
                                reference ? " on the reference engine" : ""));
   }

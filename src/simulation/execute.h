@@ -22,6 +22,8 @@ struct Simulation {
   std::span<const Job> jobs;
   Rules rules;
   Planner& planner;
+  /// The planner gives each pair of an all-to-all a message of its own. Only effort depends on it.
+  bool exchanges_by_pairs = false;
 };
 
 bool uses_reference_engine(const SimulationOptions& options);

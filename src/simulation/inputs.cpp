@@ -28,9 +28,9 @@ Collective collective_named(const std::string& name) {
   if (const auto collective = parse_collective(name)) {
     return *collective;
   }
-  std::vector<std::string_view> known;
-  for (int i = 0; i < static_cast<int>(Collective::custom); ++i) {
-    known.push_back(name_of(static_cast<Collective>(i)));
+  std::vector<std::string_view> known(static_cast<std::size_t>(Collective::custom));
+  for (std::size_t i = 0; i < known.size(); ++i) {
+    known[i] = name_of(static_cast<Collective>(i));
   }
   refuse("", "unknown collective " + quote(name), suggest_name(name, known));
 }

@@ -19,8 +19,9 @@ RunResult run(const WorkloadHandle& workload, const RunOptions& options) {
   }
   const std::vector<Job> jobs = make_jobs(*workload.shared(), cluster, scenario.costs, warnings);
   collectives::Selector selector(cluster, scenario.selection, warnings);
-  return simulate({*workload.shared(), cluster, jobs, scenario.rules, selector}, options, warnings,
-                  {.complete = [&](RunResult& result) {
+  const Simulation simulation{*workload.shared(), cluster,  jobs,
+                              scenario.rules,     selector, exchanges_by_pairs(scenario.selection)};
+  return simulate(simulation, options, warnings, {.complete = [&](RunResult& result) {
                     list_plans(result, selector.uses(), selector.unused_plans());
                     if (is_generated) {
                       result.training = rate_training(*workload.shared(), scenario.costs.gpu,

@@ -38,6 +38,16 @@ void apply_system(const astra::System& system, Scenario& scenario, Warnings& war
 
 }  // namespace
 
+bool exchanges_by_pairs(const collectives::SelectorOptions& selection) {
+  using collectives::Method;
+  const auto own = selection.algorithm_of.find(Collective::alltoall);
+  const collectives::Algorithm algorithm = selection.algorithm.value_or(
+      own == selection.algorithm_of.end() ? collectives::Algorithm() : own->second);
+  const Method method = algorithm.levels.front().method;
+  return !algorithm.hierarchical && method != Method::bruck && method != Method::ring &&
+         method != Method::multi_ring;
+}
+
 std::string_view name_of(NetworkModel model) {
   return network_model_names[static_cast<std::size_t>(model)];
 }

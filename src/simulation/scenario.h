@@ -30,6 +30,9 @@ Scenario prepare_machine(const SimulationOptions& options, std::uint32_t ranks, 
 /// prepare_machine, and then the options that only `run` has.
 Scenario prepare_run(const RunOptions& options, std::uint32_t ranks, Warnings& warnings);
 
+/// For Simulation::exchanges_by_pairs.
+bool exchanges_by_pairs(const collectives::SelectorOptions& selection);
+
 std::string_view name_of(NetworkModel model);
 
 }  // namespace rankcast

@@ -87,9 +87,18 @@ def test_a_deadlock_says_who_waits_and_leaves_no_result(rankcast, tmp_path):
 
 
 def test_a_run_that_cannot_fit_in_memory_is_refused_at_once(rankcast, tmp_path):
-    path = write_workload(tmp_path, 1 << 19, [collective(0, "alltoall", 1 << 30)])
-    error = rankcast("run", path, "--cluster", f"switch:{1 << 19}", status=2).stderr
+    path = write_workload(tmp_path, 1 << 18, [collective(0, "alltoall", 1 << 30)])
+    error = rankcast("run", path, "--cluster", f"switch:{1 << 18}", status=2).stderr
     assert "of memory, and this machine has" in error
+
+
+def test_a_long_run_says_so_before_it_starts(rankcast, tmp_path):
+    nodes = [compute(i, 1) for i in range(3000)]
+    command = [rankcast.path, "run", write_workload(tmp_path, 8192, nodes), "--engine", "reference"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        line = process.stderr.readline()
+        process.kill()
+    assert line.startswith("note: this run has 24,576,000 nodes")
 
 
 def test_a_terminal_gets_a_progress_line(rankcast):

@@ -50,6 +50,10 @@ TEST(Config, SyntaxErrorsHaveAPlace) {
   EXPECT_THAT(yaml_error(","), StartsWith("f:1:1: "));
 }
 
+TEST(Config, NoBreakSpacesAreSpaces) {
+  EXPECT_EQ(parse_yaml("a:\n\u00a0b:\u00a01\u00a0us", "f").at("a").at("b").time(), microseconds(1));
+}
+
 TEST(Config, RepeatedKeysAreRefused) {
   EXPECT_THAT(yaml_error("a_b: 1\nA-B: 2\n"), HasSubstr("twice, first at f:1:1"));
   EXPECT_THAT(json_error(R"({"a": 1, "a": 1})"), StartsWith("f:1:10: "));
