@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <map>
 #include <utility>
 
@@ -60,28 +61,31 @@ class FixedOrderWriter {
         places_(std::min(recipe.queue_capacity, recipe.chunks)) {}
 
   plan::Role write() && {
+    std::vector<plan::Lane> queues;
     for (std::uint32_t place = 0; place < places_; ++place) {
       std::map<std::uint32_t, std::vector<plan::Step>> lane_of_dimension;
       for (std::uint32_t index = 0; index < recipe_.phases.size(); ++index) {
         append_chunks(index, place, lane_of_dimension[recipe_.phases[index].dimension]);
       }
       for (auto& [dimension, steps] : lane_of_dimension) {
-        role_.lanes.push_back({std::move(steps)});
+        queues.push_back({std::move(steps)});
       }
     }
+    // They precede the helpers, since lanes that tie are served by number.
+    role_.lanes.insert(role_.lanes.begin(), std::make_move_iterator(queues.begin()),
+                       std::make_move_iterator(queues.end()));
     return std::move(role_);
   }
 
  private:
   void append_chunks(std::uint32_t index, std::uint32_t place, std::vector<plan::Step>& lane) {
     const Phase& phase = recipe_.phases[index];
-    // This phase's semaphore counts the chunks that it has finished; the previous phase's precedes
-    // it.
     const std::int64_t finished = add_semaphore(role_);
-    const auto channel = static_cast<std::uint32_t>(finished) * channels_per_visit;
+    const std::int64_t arrived = std::exchange(finished_upstream_, finished);
+    const std::uint32_t channel = (index * places_ + place) * channels_per_visit;
     const auto append_chunk = [&](std::uint32_t turn, std::vector<plan::Step>& steps) {
       if (index > 0) {
-        steps.push_back(plan::wait_for(finished - 1));
+        steps.push_back(plan::wait_for(arrived));
       }
       append_visit({recipe_, phase, place + turn * places_, channel, coordinates_[index]}, steps,
                    role_);
@@ -92,9 +96,13 @@ class FixedOrderWriter {
 
     const std::int64_t count = divide_rounding_up(recipe_.chunks - place, places_);
     const std::uint32_t period = is_tree(phase) ? 2 : 1;
+    const std::size_t first_helper = role_.lanes.size();
     std::vector<plan::Step> body;
     for (std::uint32_t turn = 0; turn < period; ++turn) {
       append_chunk(turn, body);
+    }
+    for (plan::Lane& helper : std::span(role_.lanes).subspan(first_helper)) {
+      helper.steps = {plan::loop(count, std::move(helper.steps))};
     }
     if (count >= period) {
       lane.push_back(plan::loop(count / period, std::move(body)));
@@ -108,6 +116,7 @@ class FixedOrderWriter {
   std::span<const std::uint32_t> coordinates_;
   std::uint32_t places_;
   plan::Role role_;
+  std::int64_t finished_upstream_ = 0;  ///< The semaphore of the phase that was written last.
 };
 
 }  // namespace
@@ -121,9 +130,12 @@ QueueForm fastest_form(const Recipe& recipe, bool shared_links) {
     const bool one_queue_in_order = !revisited || recipe.chunks == 1 ||
                                     (phase.dimension == recipe.phases.front().dimension &&
                                      recipe.phases.back().first_queue == 0);
+    const Helpers helpers = helpers_of(recipe, phase);
     // Equal chunks that cannot delay one another finish in the order in which they start.
-    const bool finish_in_order = one_at_a_time || !(shared_links || revisited || is_tree(phase));
-    if (phase.queues > 1 || needs_helper_lanes(phase) || !one_queue_in_order || !finish_in_order) {
+    const bool finish_in_order =
+        one_at_a_time || !(shared_links || revisited || is_tree(phase) || helpers != Helpers::none);
+    if (phase.queues > 1 || helpers == Helpers::single_use || !one_queue_in_order ||
+        !finish_in_order) {
       return QueueForm::competing_chunks;
     }
   }

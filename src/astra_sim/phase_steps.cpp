@@ -24,7 +24,7 @@ class VisitWriter {
       case Algorithm::ring:
         return write_ring();
       case Algorithm::direct:
-        return needs_helper_lanes(phase_) ? write_windowed_direct() : write_direct();
+        return write_direct();
       case Algorithm::halving_doubling:
         return write_halving_doubling();
       case Algorithm::double_binary_tree:
@@ -103,8 +103,19 @@ class VisitWriter {
     return ripen(reducing, share());
   }
 
-  /// One message at a time, or all at once.
   void write_direct() {
+    switch (helpers_of(recipe_, phase_)) {
+      case Helpers::none:
+        return write_direct_in_waves();
+      case Helpers::repeatable:
+        return write_gated_all_reduce();
+      case Helpers::single_use:
+        return write_windowed_direct();
+    }
+  }
+
+  /// One message at a time, or all at once.
+  void write_direct_in_waves() {
     steps_.push_back(ripen());
     for (std::int64_t first = 0; first < direct_steps(); first += phase_.window) {
       for (std::int64_t step = first; step < first + phase_.window; ++step) {
@@ -131,23 +142,53 @@ class VisitWriter {
     return is_all_reduce() && recipe_.endpoint_delay > Time();
   }
 
+  TokenSemaphores add_token_semaphores(std::int64_t ripe) {
+    return {add_semaphore(role_), add_semaphore(role_, ripe), add_semaphore(role_),
+            add_semaphore(role_)};
+  }
+
+  void pass_gate(const TokenSemaphores& semaphores) {
+    steps_.push_back(plan::wait_for(semaphores.first_half, peers()));
+    if (gate_needs_pulse()) {
+      steps_.push_back(plan::wait_for(semaphores.pulse));
+      steps_.push_back(plan::signal_here(semaphores.pulse));
+    }
+  }
+
+  void launch(std::int64_t step, const TokenSemaphores& semaphores) {
+    const std::int64_t posted = add_semaphore(role_);
+    steps_.push_back(direct_send(step));
+    steps_.push_back(plan::signal_here(posted));
+    add_receiving_lanes(step, posted, semaphores);
+  }
+
+  /// With a full window the second half's tokens launch nothing, so only the last one counts.
+  void write_gated_all_reduce() {
+    const TokenSemaphores semaphores = add_token_semaphores(0);
+    steps_.push_back(ripen());
+    for (std::int64_t step = 0; step < peers(); ++step) {
+      launch(step, semaphores);
+    }
+    pass_gate(semaphores);
+    for (std::int64_t step = peers(); step < direct_steps(); ++step) {
+      steps_.push_back(plan::wait_for(semaphores.ripe));
+      steps_.push_back(direct_send(step));
+    }
+    for (std::int64_t step = peers(); step < direct_steps(); ++step) {
+      steps_.push_back(direct_receive(step));
+    }
+    steps_.push_back(direct_token(peers()));
+  }
+
   void write_windowed_direct() {
-    const TokenSemaphores semaphores{add_semaphore(role_), add_semaphore(role_, phase_.window),
-                                     add_semaphore(role_), add_semaphore(role_)};
+    const TokenSemaphores semaphores = add_token_semaphores(phase_.window);
     steps_.push_back(ripen());
     for (std::int64_t step = 0; step < direct_steps(); ++step) {
       if (step == peers()) {
-        steps_.push_back(plan::wait_for(semaphores.first_half, peers()));
-        if (gate_needs_pulse()) {
-          steps_.push_back(plan::wait_for(semaphores.pulse));
-          steps_.push_back(plan::signal_here(semaphores.pulse));
-        }
+        pass_gate(semaphores);
       }
-      const std::int64_t posted = add_semaphore(role_);
       steps_.push_back(plan::wait_for(semaphores.ripe));
-      steps_.push_back(direct_send(step));
-      steps_.push_back(plan::signal_here(posted));
-      add_receiving_lanes(step, posted, semaphores);
+      launch(step, semaphores);
     }
     steps_.push_back(plan::wait_for(semaphores.ripe, phase_.window));
   }
@@ -242,9 +283,13 @@ class VisitWriter {
 
 }  // namespace
 
-bool needs_helper_lanes(const Phase& phase) {
-  return phase.window > 1 &&
-         (phase.window < phase.size - 1 || phase.collective == Collective::all_reduce);
+Helpers helpers_of(const Recipe& recipe, const Phase& phase) {
+  const bool all_at_once = phase.window == phase.size - 1;
+  if (phase.window == 1 || (all_at_once && phase.collective != Collective::all_reduce)) {
+    return Helpers::none;
+  }
+  // A handshake leaves when its receive is posted, so each receive then needs a lane.
+  return all_at_once && !recipe.handshakes ? Helpers::repeatable : Helpers::single_use;
 }
 
 void append_visit(const Visit& visit, std::vector<plan::Step>& steps, plan::Role& role) {

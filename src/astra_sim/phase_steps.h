@@ -19,9 +19,15 @@ struct Visit {
 
 inline constexpr std::uint32_t channels_per_visit = 2;
 
-/// Whether the order of a member's steps depends on when messages arrive. Such a visit adds lanes
-/// and semaphores of its own to the role, and cannot be repeated by a loop.
-bool needs_helper_lanes(const Phase& phase);
+/// Where the order of a member's steps depends on when messages arrive, a visit adds lanes and
+/// semaphores of its own to the role.
+enum class Helpers : std::uint8_t {
+  none,
+  repeatable,  ///< They end as they began, so a loop can run them for chunk after chunk.
+  single_use,
+};
+
+Helpers helpers_of(const Recipe& recipe, const Phase& phase);
 
 /// Appends the visit to `steps`, the lane of its chunk.
 void append_visit(const Visit& visit, std::vector<plan::Step>& steps, plan::Role& role);

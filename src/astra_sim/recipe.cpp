@@ -79,6 +79,7 @@ Recipe RecipeMaker::make(Collective collective, Bytes size, std::span<const Rank
   Recipe recipe{.collective = collective,
                 .members = static_cast<std::uint32_t>(members.size()),
                 .subgroup = members.size() < ranks_,
+                .handshakes = machine_.handshakes,
                 .queue_capacity = static_cast<std::uint32_t>(
                     divide_rounding_up(system_.active_chunks, machine_.queues_per_dimension)),
                 .endpoint_delay = default_endpoint_delay,

@@ -48,6 +48,7 @@ struct Recipe {
   Collective collective = Collective::all_reduce;
   std::uint32_t members = 0;
   bool subgroup = false;
+  bool handshakes = false;
   std::uint32_t chunks = 1;
   Bytes chunk_bytes;
   std::uint32_t queue_capacity = 1;  ///< The chunks that one queue runs at once.
