@@ -20,7 +20,8 @@ Importer::Importer(GroupTable groups, ReadOptions options, Rank first_rank, Warn
                .run_time_unit = options_.time_unit.value_or(nanoseconds(1))} {}
 
 void Importer::add_et_file(std::string& content, const std::string& path) {
-  content.reserve(sizeof content);  // A text inside the string object would not survive the swap.
+  content.reserve(
+      sizeof(std::string));  // A text inside the string object would not survive the swap.
   const EtReader reader(content, path);
   const std::vector<std::string_view> previous = std::exchange(previous_records_, {});
   begin_rank(path, reader.header());

@@ -98,8 +98,9 @@ std::uint64_t JsonValue::unsigned_integer() const {
     return value;
   }
   if (is_text()) {
-    const char* const end = text().data() + text().size();
-    if (const auto read = std::from_chars(text().data(), end, value);
+    const std::string_view digits = text();
+    const char* const end = digits.data() + digits.size();
+    if (const auto read = std::from_chars(digits.data(), digits.data() + digits.size(), value);
         read.ec == std::errc() && read.ptr == end) {
       return value;
     }

@@ -19,9 +19,10 @@ bool is_key(std::string_view key, std::string_view folded) {
   std::size_t matched = 0;
   for (const char c : key) {
     const char lower = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-    if (c != '_' && (matched == folded.size() || folded[matched++] != lower)) {
+    if (c != '_' && (matched == folded.size() || folded[matched] != lower)) {
       return false;
     }
+    matched += c != '_' ? 1 : 0;
   }
   return matched == folded.size();
 }

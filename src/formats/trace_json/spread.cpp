@@ -241,6 +241,7 @@ Node NodeSpec::in_group(std::uint32_t position) const {
 
 std::vector<RankTrace> spread_over_ranks(WorkloadSpec spec, Warnings& warnings) {
   std::vector<RankLookup::Entry> everyone;
+  everyone.reserve(spec.ranks);
   for (std::uint32_t rank = 0; rank < spec.ranks; ++rank) {
     everyone.emplace_back(rank, rank);
   }

@@ -82,6 +82,7 @@ class WorkloadWriter {
   /// Ranks share an entry if they share a program and a header, and can tell their groups apart.
   [[nodiscard]] RankLists shared_programs() const {
     std::vector<Rank> everyone;
+    everyone.reserve(workload_.ranks.size());
     for (std::size_t rank = 0; rank < workload_.ranks.size(); ++rank) {
       everyone.emplace_back(rank);
     }
@@ -97,15 +98,15 @@ class WorkloadWriter {
         }
       }
       std::erase_if(overlaps, [](const auto& entry) { return !entry.second; });
-      std::ranges::move(partition_ranks(ranks,
-                                        [&](Rank rank) {
-                                          std::vector<GroupId> groups;
-                                          for (const auto& entry : overlaps) {
-                                            groups.push_back(trace_of(rank).groups[entry.first]);
-                                          }
-                                          return groups;
-                                        }),
-                        std::back_inserter(programs));
+      const auto overlapping_groups = [&](Rank rank) {
+        std::vector<GroupId> groups;
+        groups.reserve(overlaps.size());
+        for (const auto& entry : overlaps) {
+          groups.push_back(trace_of(rank).groups[entry.first]);
+        }
+        return groups;
+      };
+      std::ranges::move(partition_ranks(ranks, overlapping_groups), std::back_inserter(programs));
     }
     return programs;
   }
