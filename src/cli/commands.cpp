@@ -22,6 +22,7 @@ Command root_command() {
   commands.push_back(convert_command());
   commands.push_back(astra_command());
   commands.push_back(plan_command());
+  commands.push_back(calibrate_command());
   commands.push_back(cluster_command());
   return root;
 }

@@ -21,6 +21,7 @@ Command convert_command();
 Command astra_command();
 Command cluster_command();
 Command plan_command();
+Command calibrate_command();
 
 /// The words that go before the user's when the program is started through a link of this name.
 std::vector<std::string> words_implied_by(std::string_view program);

@@ -36,9 +36,13 @@ struct LibraryModel {
   TransportCosts ll128;
   TransportCosts simple;
   TransportCosts nvls;
-  TransportCosts p2p;  ///< All-to-all, gather, scatter and sendrecv.
+  /// All-to-all, gather, scatter and sendrecv. Its network hop includes filling a deep pipeline,
+  /// so below 32 MiB it shrinks towards that of LL, which the library uses for small sends.
+  TransportCosts p2p;
   /// Filling and draining the pipeline, for 1 MiB through each GPU. It grows with the square root.
   Time ramp;
+  /// What the hosts' proxies add to each step of a ring across nodes.
+  Time relay_latency;
   /// Of the links inside a node, in a ring that also crosses the network with fewer channels.
   double relay_efficiency = 1;
   /// Of all links, in a tree or PAT.

@@ -20,8 +20,8 @@ bool moves_whole_buffer(Collective collective) {
 
 Terms ring_terms(const Task& task, const LevelRecipe& recipe) {
   const double n = task.size;
-  const double rings = recipe.method == Method::multi_ring ? 2 : 1;
-  if (rings > 1 && task.reach.wiring != Wiring::ring) {
+  const double rings = recipe.method == Method::multi_ring && n > 2 ? 2 : 1;
+  if (rings > 1 && task.reach.wiring != Wiring::ring && task.reach.wiring != Wiring::full) {
     return {};
   }
   // On a line, one hop runs all the way back.
@@ -56,7 +56,9 @@ Terms logarithmic_terms(const Task& task, const LevelRecipe& recipe) {
   const bool all_reduce = task.collective == Collective::all_reduce;
   if (recipe.method == Method::tree) {
     const double hops = rounds * (all_reduce ? 2 : 1);
-    return {hops, (all_reduce ? 2 : 1) + hops / recipe.tiles};
+    // Over an odd number of vertices, one has children in both trees.
+    const bool odd = (task.size - (all_reduce ? 0 : 1)) % 2 == 1;
+    return {hops, (all_reduce ? 2 : 1) + (odd ? 0.5 : 0) + hops / recipe.tiles};
   }
   if (moves_whole_buffer(task.collective)) {
     return {rounds, rounds};

@@ -46,8 +46,8 @@ std::uint32_t GroupLayout::node_rings() const {
 
 GroupLayout layout_of(const Cluster& cluster, std::span<const Rank> members) {
   const auto node_of = [&](Rank rank) {
-    return cluster.dimensions.empty() ? cluster.gpus.at(rank.index()).node
-                                      : rank.index() / cluster.dimensions.front();
+    return cluster.dimensions.size() < 2 ? cluster.gpus.at(rank.index()).node
+                                         : rank.index() / cluster.dimensions.front();
   };
   GroupLayout layout;
   layout.members = static_cast<std::uint32_t>(members.size());
@@ -66,6 +66,10 @@ GroupLayout layout_of(const Cluster& cluster, std::span<const Rank> members) {
   }
 
   layout.node_sizes = run_lengths(sorted, node_of);
+  if (cluster.dimensions.size() == 1) {
+    end_dimension(layout, {layout.members}, 0);
+    return layout;
+  }
   end_dimension(layout, layout.node_sizes, 0);
   std::uint32_t number = 1;
   for (auto block = cluster.dimensions.empty() ? 0 : cluster.dimensions.front();

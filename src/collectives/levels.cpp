@@ -30,8 +30,8 @@ std::vector<RingOrder> both_directions(const RingOrder& ring, std::int64_t size)
            [=](const Expr& position) { return size - 1 - ring.place_of(position); }}};
 }
 
-/// Each ring enters a node at the GPU on whose rail it left the one before, and all go the same
-/// way round a node.
+/// Each ring enters a node at the GPU on whose rail it left the one before, which takes
+/// passing every other node backwards.
 std::vector<RingOrder> rings_through_nodes(const GroupLayout& layout) {
   std::vector<RingOrder> rings;
   const auto count = layout.node_rings();
@@ -40,10 +40,10 @@ std::vector<RingOrder> rings_through_nodes(const GroupLayout& layout) {
     std::uint32_t node = 0;
     for (const auto size : layout.node_sizes) {
       const auto first = static_cast<std::uint32_t>(members.size());
-      const auto entry = ring + size - node++ % size;
+      const bool backwards = node++ % 2 == 1;
       for (std::uint32_t visit = 0; visit < size; ++visit) {
-        members.push_back(
-            static_cast<std::int32_t>(layout.member_at(first + (entry + visit) % size)));
+        members.push_back(static_cast<std::int32_t>(
+            layout.member_at(first + (ring + (backwards ? size - 1 - visit : visit)) % size)));
       }
     }
     rings.push_back(order_of(members));

@@ -14,7 +14,10 @@ namespace rankcast::collectives {
 namespace {
 
 // These bound the cost of simulating a plan.
-constexpr double most_library_messages = 1 << 21;
+constexpr double most_chain_messages = 1 << 21;
+constexpr double most_tree_tiles = 1 << 16;  ///< Of all members together.
+constexpr std::uint32_t most_tree_nodes = 64;
+constexpr std::uint32_t most_tree_members = 2048;
 constexpr std::uint32_t most_sends_at_once = 128;
 constexpr std::uint32_t most_for_plain_sends = 2048;
 constexpr std::uint32_t library_window = 8;
@@ -32,6 +35,14 @@ class LibraryRecipes {
         collective_(collective),
         mebibytes_(static_cast<double>(bytes.count()) / (1 << 20)),
         nodes_(static_cast<std::uint32_t>(layout_.node_sizes.size())) {}
+
+  [[nodiscard]] std::uint32_t nodes() const { return nodes_; }
+
+  /// Whether a tree is too costly to simulate tile by tile. Halving-doubling has the same hops and
+  /// bytes, and needs no tiles to reach its bandwidth.
+  [[nodiscard]] bool folds_tree() const {
+    return nodes_ > most_tree_nodes || (nodes_ > 1 && layout_.members > most_tree_members);
+  }
 
   [[nodiscard]] Communicator communicator(LibraryTuning tuning) const {
     return {.tuning = tuning,
@@ -96,7 +107,7 @@ class LibraryRecipes {
     const double rings =
         std::max<double>(layout_.node_rings(), static_cast<double>(level.rings.size()));
     level.tiles = pieces(mebibytes_ * 16 / rings,
-                         std::min(512.0, most_library_messages / rings / layout_.members));
+                         std::min(512.0, most_chain_messages / rings / layout_.members));
     return flat(level);
   }
 
@@ -105,16 +116,14 @@ class LibraryRecipes {
     if (nodes_ == 1) {
       return flat(std::move(inside));
     }
-    constexpr double least_tiles = 32;
     const double rails = equal_nodes() ? layout_.node_rings() : 1;
-    const double affordable = most_library_messages / 4 / layout_.members;
-    const double tiles =
-        std::min({mebibytes_ * 8 / rails, 24.0 * std::bit_width(nodes_), affordable});
-    auto slices = equal_nodes() ? pieces(wanted_slices, std::min(32.0, affordable / 4)) : 1;
+    const double tiles = std::min({mebibytes_ * 32 / rails, 64.0 * std::bit_width(nodes_),
+                                   most_tree_tiles / layout_.members});
+    const auto slices = equal_nodes() ? pieces(wanted_slices, folds_tree() ? 4 : 32) : 1;
     LevelRecipe across{Method::tree, 0, pieces(tiles / slices, tiles)};
-    if (affordable < least_tiles) {
-      // This has a tree's latency and bytes, and needs no tiles to reach its bandwidth.
-      across = {Method::bruck};
+    if (folds_tree()) {
+      across = {std::has_single_bit(layout_.dimensions.back().size) ? Method::halving_doubling
+                                                                    : Method::bruck};
     }
     return equal_nodes() ? by_levels(std::move(inside), across, slices) : flat(across);
   }
@@ -126,8 +135,9 @@ class LibraryRecipes {
   std::uint32_t nodes_;
 };
 
-PricedRecipe priced(Recipe recipe, LibraryPick pick) {
+PricedRecipe priced(const LibraryRecipes& recipes, LibraryPick pick) {
   using enum LibraryAlgorithm;
+  Recipe recipe = recipes.of(pick.algorithm);
   recipe.protocol = pick.protocol;
   recipe.name = fmt::format("nccl:{}", name_of(pick.algorithm));
   if (pick.algorithm == ring || pick.algorithm == tree) {
@@ -137,7 +147,7 @@ PricedRecipe priced(Recipe recipe, LibraryPick pick) {
   pricing.fused = true;
   if (recipe.levels.front().method == Method::merged_rings) {
     pricing.shape = Pricing::Shape::merged_rings;
-  } else if (pick.algorithm == ring) {
+  } else if (pick.algorithm == ring || (pick.algorithm == tree && recipes.nodes() == 1)) {
     pricing.shape = Pricing::Shape::ring;
   } else if (pick.algorithm == tree || pick.algorithm == pat) {
     pricing.shape = Pricing::Shape::tree;
@@ -195,7 +205,15 @@ PricedRecipe LibraryChooser::choose(const Terrain& terrain, const Algorithm& alg
   const LibraryRecipes recipes(terrain, collective, whole_buffer);
   const Communicator communicator = recipes.communicator(library_->tuning);
   if (const auto pick = pick_as_nccl(communicator, collective, whole_buffer, filter)) {
-    return priced(recipes.of(pick->algorithm), *pick);
+    const bool is_tree =
+        pick->algorithm == LibraryAlgorithm::tree || pick->algorithm == LibraryAlgorithm::nvls_tree;
+    if (is_tree && recipes.folds_tree()) {
+      warnings_.add(
+          fmt::format("NCCL's tree on more than {} nodes or {} ranks is simulated as "
+                      "halving-doubling, which has the same hops and bytes",
+                      most_tree_nodes, most_tree_members));
+    }
+    return priced(recipes, *pick);
   }
   filter.restrict({"ring", ""}, "", "");
   const auto pick =
@@ -204,7 +222,7 @@ PricedRecipe LibraryChooser::choose(const Terrain& terrain, const Algorithm& alg
       fmt::format("none of the allowed NCCL algorithms and protocols can run {} on some groups, so "
                   "ring ran instead",
                   name_of(collective)));
-  return priced(recipes.of(pick.algorithm), pick);
+  return priced(recipes, pick);
 }
 
 PricedRecipe library_exchange(const Terrain& terrain, Collective collective) {

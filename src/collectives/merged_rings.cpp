@@ -40,8 +40,12 @@ class MergedRings {
   }
 
  private:
+  /// How far round a node a ring is from its own number. Odd nodes are passed backwards, so a ring
+  /// enters each node on the rail on which it left the one before.
+  static Expr turn(const Expr& node, const Expr& age) { return age - node % 2 * (2 * age + 1); }
+
   [[nodiscard]] Expr ring_of(std::int64_t age) const {
-    return (index_ - age + index_ / rings_) % rings_;
+    return (index_ - turn(index_ / rings_, age)) % rings_;
   }
 
   /// The position that lies `places` behind this member on the ring of the piece of this age.
@@ -49,7 +53,7 @@ class MergedRings {
     const Expr place = (index_ / rings_ * rings_ + age - places) % size_;
     const Expr node = place / rings_;
     return phase_.level->rings.front().position_at(node * rings_ +
-                                                   (ring_of(age) - node + place) % rings_);
+                                                   (ring_of(age) + turn(node, place)) % rings_);
   }
 
   [[nodiscard]] Region piece_in(const Region& blocks, std::int64_t age, const Expr& places) const {

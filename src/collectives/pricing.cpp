@@ -26,16 +26,23 @@ bool sends_messages(const std::vector<plan::Step>& steps) {
   });
 }
 
+double in_mebibytes(Bytes bytes) { return static_cast<double>(bytes.count()) / (1 << 20); }
+
 /// Adds the library's costs to those of the cluster.
 class LibraryPrices {
  public:
-  explicit LibraryPrices(const PlacedPlan& placed)
+  LibraryPrices(const PlacedPlan& placed, Bytes whole_buffer)
       : placed_(placed),
         library_(*placed.cluster.library),
         shape_(placed.pricing.shape),
         transport_(placed.pricing.transport == nullptr ? TransportCosts{}
                                                        : library_.*placed.pricing.transport),
         node_of_(placed.layout.members) {
+    if (placed.pricing.transport == &LibraryModel::p2p) {
+      const Time least = std::min(library_.ll.network_hop, transport_.network_hop);
+      const double fullness = std::min(1.0, std::sqrt(in_mebibytes(whole_buffer) / 32));
+      transport_.network_hop = least + scaled(transport_.network_hop - least, fullness);
+    }
     std::uint32_t index = 0;
     for (std::uint32_t node = 0; node < placed.layout.node_sizes.size(); ++node) {
       for (auto left = placed.layout.node_sizes[node]; left > 0; --left) {
@@ -46,15 +53,18 @@ class LibraryPrices {
 
   [[nodiscard]] Time startup(Bytes whole_buffer) const {
     const plan::Plan& plan = placed_.plan;
+    const bool one_node = placed_.layout.node_sizes.size() == 1;
     Time time = transport_.startup;
     if (placed_.pricing.ramps) {
-      const double moved =
-          static_cast<double>(whole_buffer.count()) * bus_factor(plan.collective, plan.members);
-      time += scaled(library_.ramp, std::sqrt(moved / static_cast<double>(mebibytes(1).count())));
+      const double moved = in_mebibytes(whole_buffer) * bus_factor(plan.collective, plan.members);
+      time += scaled(library_.ramp, std::sqrt(moved));
     }
-    if (shape_ == Pricing::Shape::ring && placed_.layout.node_sizes.size() == 1) {
-      // A member's own block passes through its memory once more than the others.
-      time += transfer_time(whole_buffer / plan.members, placed_.cluster.costs.copy_rate);
+    const bool exchanges = placed_.pricing.fused && plan.collective == Collective::alltoall;
+    if ((shape_ == Pricing::Shape::ring || exchanges) && one_node) {
+      // A member's own block passes through its memory once more than the others. In an
+      // all-to-all about half of that is hidden behind the sends.
+      time += transfer_time(whole_buffer / plan.members / (exchanges ? 2 : 1),
+                            placed_.cluster.costs.copy_rate);
     }
     return time;
   }
@@ -63,7 +73,9 @@ class LibraryPrices {
     if (shape_ == Pricing::Shape::merged_rings) {
       // A merged step stands for one hop of each ring, of which one crosses the network.
       const std::int64_t rings = placed_.layout.node_rings();
-      return (transport_.node_hop * (rings - 1) + transport_.network_hop) / rings;
+      return ((transport_.node_hop + library_.relay_latency) * (rings - 1) +
+              transport_.network_hop) /
+             rings;
     }
     return inside_node(path) ? transport_.node_hop : transport_.network_hop;
   }
@@ -123,7 +135,7 @@ plan::Schedule lower_priced(const PlacedPlan& placed, Bytes whole_buffer,
         path.extra_latency = software.message_latency + (prices ? prices->hop(path) : Time());
       }};
   if (placed.cluster.library && placed.layout.span() > 1) {
-    costs.launch += prices.emplace(placed).startup(whole_buffer);
+    costs.launch += prices.emplace(placed, whole_buffer).startup(whole_buffer);
   }
   if (placed.pricing.fused) {
     costs.copy_rate = costs.reduce_rate = Rate::max();

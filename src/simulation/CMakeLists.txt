@@ -10,6 +10,8 @@ rankcast_module(
        report
        timeline
        collectives
+       calibration
+       measured
        cluster_loader
        loader
        generator

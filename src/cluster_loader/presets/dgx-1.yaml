@@ -5,16 +5,16 @@ gpu:  # data sheet; dense 16-bit matrix arithmetic
   memory: 32 GiB
   memory_bandwidth: 0.9 TB/s
 costs:
-  launch: 8 us  # of a kernel; fitted
-  copy_rate: 400 GB/s  # of a copy within a GPU; fitted
+  launch: 6.24 us  # of a kernel; fitted
+  copy_rate: 402 GB/s  # of a copy within a GPU; fitted
 nodes:
   gpus: 8
   nics: 4
   links:
     # Six NVLink 2 links for each GPU, each way (data sheet). They form two rings, of which one has
     # double links. The efficiency is fitted.
-    - {ring: [gpu0, gpu3, gpu2, gpu1, gpu5, gpu6, gpu7, gpu4], count: 2, bandwidth: 25 GB/s, efficiency: 0.9, latency: 500 ns}
-    - {ring: [gpu0, gpu1, gpu3, gpu7, gpu5, gpu4, gpu6, gpu2], bandwidth: 25 GB/s, efficiency: 0.9, latency: 500 ns}
+    - {ring: [gpu0, gpu3, gpu2, gpu1, gpu5, gpu6, gpu7, gpu4], count: 2, bandwidth: 25 GB/s, efficiency: 0.931, latency: 500 ns}
+    - {ring: [gpu0, gpu1, gpu3, gpu7, gpu5, gpu4, gpu6, gpu2], bandwidth: 25 GB/s, efficiency: 0.931, latency: 500 ns}
 fabric:
   shape: fat-tree
   rails: true  # whether a leaf joins the same NIC of many nodes
@@ -25,30 +25,27 @@ fabric:
 # startup is paid once and a hop for each message; efficiencies are shares of a link's bandwidth.
 library:
   tuning: volta  # the generation whose constants choose algorithm and protocol
-  ramp: 5 us  # filling the pipeline at 1 MiB; grows with the square root of the size
+  ramp: 0.00 us  # filling the pipeline at 1 MiB; grows with the square root of the size
+  relay_latency: 0.00 us  # of the hosts' proxies, for each step of a ring across nodes
   relay_efficiency: 0.8  # of a node's links, in a ring that also crosses the network
-  tree_efficiency: 0.95  # of all links, in a tree
+  tree_efficiency: 0.992  # of all links, in a tree
   ll:  # flags in every word: quick to start, half the bandwidth
-    startup: 0.5 us
     node_hop: 0.4 us
-    network_hop: 4 us
+    network_hop: 7.91 us
     node_efficiency: 1
-    network_efficiency: 0.5
+    network_efficiency: 0.492
   ll128:  # flags in every 128 bytes
-    startup: 4 us
-    node_hop: 1.3 us
-    network_hop: 5 us
-    node_efficiency: 0.95
-    network_efficiency: 0.95
+    startup: 4.51 us
+    node_hop: 3.29 us
+    network_hop: 15.17 us
+    node_efficiency: 0.778
+    network_efficiency: 1.0
   simple:  # plain data behind a memory fence
-    startup: 8 us
-    node_hop: 3 us
-    network_hop: 10 us
-    node_efficiency: 1
-    network_efficiency: 1
-  p2p:  # the sends of an all-to-all
+    startup: 4.36 us
+    node_hop: 3.29 us
+    network_hop: 15.17 us
+  p2p:  # the sends of an all-to-all; below 32 MiB the hop shrinks towards that of ll
     startup: 3 us
-    node_hop: 1 us
-    network_hop: 5 us
+    network_hop: 100 us
     node_efficiency: 0.95
     network_efficiency: 0.92

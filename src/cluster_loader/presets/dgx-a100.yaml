@@ -12,8 +12,8 @@ gpu:
   launch_interval: 40 us
   overlap_slowdown: 0.15
 costs:
-  launch: 7 us  # of a kernel; fitted
-  copy_rate: 800 GB/s  # of a copy within a GPU; fitted
+  launch: 8.20 us  # of a kernel; fitted
+  copy_rate: 615 GB/s  # of a copy within a GPU; fitted
 nodes:
   gpus: 8
   nics: 8
@@ -21,41 +21,38 @@ nodes:
     - nvswitch
   links:
     # 12 NVLink 3 links of 25 GB/s, each way (data sheet). The efficiency is fitted.
-    - {between: [gpu*, nvswitch], bandwidth: 300 GB/s, efficiency: 0.79, latency: 250 ns}
+    - {between: [gpu*, nvswitch], bandwidth: 300 GB/s, efficiency: 0.831, latency: 250 ns}
 fabric:
   shape: fat-tree
   rails: true  # whether a leaf joins the same NIC of many nodes
   bandwidth: 200 Gb/s  # of a NIC (data sheet)
-  efficiency: 0.96  # what headers and flow control leave; fitted
+  efficiency: 0.970  # what headers and flow control leave; fitted
   latency: 1 us  # of a cable and half of each device at its ends; assumed
 # NCCL's costs. Fitted to NVIDIA's aiconfigurator tables (node) and Oracle's (network).
 # startup is paid once and a hop for each message; efficiencies are shares of a link's bandwidth.
 library:
   tuning: ampere  # the generation whose constants choose algorithm and protocol
-  ramp: 5 us  # filling the pipeline at 1 MiB; grows with the square root of the size
+  ramp: 7.42 us  # filling the pipeline at 1 MiB; grows with the square root of the size
+  relay_latency: 0.00 us  # of the hosts' proxies, for each step of a ring across nodes
   relay_efficiency: 0.8  # of a node's links, in a ring that also crosses the network
-  tree_efficiency: 0.95  # of all links, in a tree
+  tree_efficiency: 0.992  # of all links, in a tree
   ll:  # flags in every word: quick to start, half the bandwidth
-    startup: 0.5 us
-    node_hop: 0.4 us
-    network_hop: 4 us
+    node_hop: 0.41 us
+    network_hop: 7.91 us
     node_efficiency: 1
-    network_efficiency: 0.5
+    network_efficiency: 0.492
   ll128:  # flags in every 128 bytes
-    startup: 4 us
-    node_hop: 1.3 us
-    network_hop: 5 us
-    node_efficiency: 0.95
-    network_efficiency: 0.95
+    startup: 3.51 us
+    node_hop: 0.41 us
+    network_hop: 15.17 us
+    node_efficiency: 0.872
+    network_efficiency: 1.000
   simple:  # plain data behind a memory fence
-    startup: 8 us
-    node_hop: 3 us
-    network_hop: 10 us
-    node_efficiency: 1
-    network_efficiency: 1
-  p2p:  # the sends of an all-to-all
-    startup: 3 us
-    node_hop: 1 us
-    network_hop: 5 us
-    node_efficiency: 0.95
+    startup: 9.40 us
+    node_hop: 3.25 us
+    network_hop: 15.17 us
+  p2p:  # the sends of an all-to-all; below 32 MiB the hop shrinks towards that of ll
+    startup: 3.54 us
+    network_hop: 100 us
+    node_efficiency: 0.867
     network_efficiency: 0.92

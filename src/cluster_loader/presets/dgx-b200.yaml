@@ -5,8 +5,8 @@ gpu:  # data sheet; dense 16-bit matrix arithmetic
   memory: 180 GiB
   memory_bandwidth: 8 TB/s
 costs:
-  launch: 7 us  # of a kernel; fitted
-  copy_rate: 1500 GB/s  # of a copy within a GPU; fitted
+  launch: 7.49 us  # of a kernel; fitted
+  copy_rate: 1034 GB/s  # of a copy within a GPU; fitted
 nodes:
   gpus: 8
   nics: 8
@@ -14,46 +14,43 @@ nodes:
     - {name: nvswitch, reduces: true}
   links:
     # 18 NVLink 5 links of 50 GB/s, each way (data sheet). The efficiency is fitted.
-    - {between: [gpu*, nvswitch], bandwidth: 900 GB/s, efficiency: 0.76, latency: 250 ns}
+    - {between: [gpu*, nvswitch], bandwidth: 900 GB/s, efficiency: 0.899, latency: 250 ns}
 fabric:
   shape: fat-tree
   rails: true  # whether a leaf joins the same NIC of many nodes
   bandwidth: 400 Gb/s  # of a NIC (data sheet)
-  efficiency: 0.97  # what headers and flow control leave; fitted
+  efficiency: 0.944  # what headers and flow control leave; fitted
   latency: 1 us  # of a cable and half of each device at its ends; assumed
 # NCCL's costs. Fitted to NVIDIA's aiconfigurator tables (node) and gpu-tpu-pedia's (network).
 # startup is paid once and a hop for each message; efficiencies are shares of a link's bandwidth.
 library:
   tuning: blackwell  # the generation whose constants choose algorithm and protocol
-  ramp: 2 us  # filling the pipeline at 1 MiB; grows with the square root of the size
-  relay_efficiency: 0.8  # of a node's links, in a ring that also crosses the network
-  tree_efficiency: 0.95  # of all links, in a tree
+  ramp: 2.83 us  # filling the pipeline at 1 MiB; grows with the square root of the size
+  relay_latency: 1.47 us  # of the hosts' proxies, for each step of a ring across nodes
+  relay_efficiency: 0.73  # of a node's links, in a ring that also crosses the network
+  tree_efficiency: 0.9  # of all links, in a tree
   ll:  # flags in every word: quick to start, half the bandwidth
-    startup: 0.5 us
-    node_hop: 0.6 us
+    node_hop: 0.79 us
     network_hop: 3 us
     node_efficiency: 1
-    network_efficiency: 0.5
+    network_efficiency: 0.502
   ll128:  # flags in every 128 bytes
-    startup: 3 us
-    node_hop: 1 us
-    network_hop: 5 us
-    node_efficiency: 0.95
-    network_efficiency: 0.95
+    startup: 3.10 us
+    node_hop: 0.89 us
+    network_hop: 3 us
+    node_efficiency: 0.952
+    network_efficiency: 1.0
   simple:  # plain data behind a memory fence
-    startup: 5 us
-    node_hop: 2 us
-    network_hop: 10 us
-    node_efficiency: 1
-    network_efficiency: 1
+    startup: 0.98 us
+    node_hop: 3.19 us
+    network_hop: 5.64 us
   nvls:  # reduction in the NVSwitch
-    startup: 20 us
-    network_hop: 10 us
-    node_efficiency: 0.7
-    network_efficiency: 1
-  p2p:  # the sends of an all-to-all
-    startup: 1.5 us
-    node_hop: 0.5 us
-    network_hop: 5 us
-    node_efficiency: 0.95
-    network_efficiency: 0.92
+    startup: 28.71 us
+    network_hop: 46.62 us
+    node_efficiency: 0.625
+    network_efficiency: 0.998
+  p2p:  # the sends of an all-to-all; below 32 MiB the hop shrinks towards that of ll
+    startup: 2.83 us
+    network_hop: 140.07 us
+    node_efficiency: 0.681
+    network_efficiency: 0.921

@@ -12,8 +12,8 @@ gpu:
   launch_interval: 15 us
   overlap_slowdown: 0.15
 costs:
-  launch: 4 us  # of a kernel; fitted
-  copy_rate: 1200 GB/s  # of a copy within a GPU; fitted
+  launch: 4.61 us  # of a kernel; fitted
+  copy_rate: 851 GB/s  # of a copy within a GPU; fitted
 nodes:
   gpus: 8
   nics: 8
@@ -21,46 +21,43 @@ nodes:
     - {name: nvswitch, reduces: true}
   links:
     # 18 NVLink 4 links of 25 GB/s, each way (data sheet). The efficiency is fitted.
-    - {between: [gpu*, nvswitch], bandwidth: 450 GB/s, efficiency: 0.82, latency: 250 ns}
+    - {between: [gpu*, nvswitch], bandwidth: 450 GB/s, efficiency: 0.872, latency: 250 ns}
 fabric:
   shape: fat-tree
   rails: true  # whether a leaf joins the same NIC of many nodes
   bandwidth: 400 Gb/s  # of a NIC (data sheet)
-  efficiency: 0.97  # what headers and flow control leave; fitted
+  efficiency: 0.993  # what headers and flow control leave; fitted
   latency: 1 us  # of a cable and half of each device at its ends; assumed
 # NCCL's costs. Fitted to NVIDIA's aiconfigurator tables (node) and nccl-tests-cluster's (network).
 # startup is paid once and a hop for each message; efficiencies are shares of a link's bandwidth.
 library:
   tuning: hopper  # the generation whose constants choose algorithm and protocol
-  ramp: 3 us  # filling the pipeline at 1 MiB; grows with the square root of the size
-  relay_efficiency: 0.8  # of a node's links, in a ring that also crosses the network
-  tree_efficiency: 0.95  # of all links, in a tree
+  ramp: 3.44 us  # filling the pipeline at 1 MiB; grows with the square root of the size
+  relay_latency: 1.47 us  # of the hosts' proxies, for each step of a ring across nodes
+  relay_efficiency: 0.730  # of a node's links, in a ring that also crosses the network
+  tree_efficiency: 0.900  # of all links, in a tree
   ll:  # flags in every word: quick to start, half the bandwidth
-    startup: 0.5 us
-    node_hop: 0.2 us
-    network_hop: 3 us
+    node_hop: 0.32 us
+    network_hop: 3 us  # NCCL's own figure, since no fitted table has small all-reduces
     node_efficiency: 1
-    network_efficiency: 0.5
+    network_efficiency: 0.502
   ll128:  # flags in every 128 bytes
-    startup: 3 us
-    node_hop: 1 us
-    network_hop: 5 us
-    node_efficiency: 0.95
-    network_efficiency: 0.95
+    startup: 3.63 us
+    node_hop: 0.32 us
+    network_hop: 3 us  # no less than for ll
+    node_efficiency: 0.996
+    network_efficiency: 1.000
   simple:  # plain data behind a memory fence
-    startup: 5 us
-    node_hop: 2 us
-    network_hop: 10 us
-    node_efficiency: 1
-    network_efficiency: 1
+    startup: 7.61 us
+    node_hop: 0.88 us
+    network_hop: 5.64 us
   nvls:  # reduction in the NVSwitch
-    startup: 12 us
-    network_hop: 10 us
-    node_efficiency: 0.84
+    startup: 14.21 us
+    network_hop: 36.39 us
+    node_efficiency: 0.800
     network_efficiency: 1
-  p2p:  # the sends of an all-to-all
-    startup: 1.5 us
-    node_hop: 0.5 us
-    network_hop: 5 us
-    node_efficiency: 0.95
-    network_efficiency: 0.92
+  p2p:  # the sends of an all-to-all; below 32 MiB the hop shrinks towards that of ll
+    startup: 2.55 us
+    network_hop: 140.07 us
+    node_efficiency: 0.879
+    network_efficiency: 0.921

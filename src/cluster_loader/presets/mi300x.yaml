@@ -5,14 +5,14 @@ gpu:  # data sheet; dense 16-bit matrix arithmetic
   memory: 192 GB
   memory_bandwidth: 5.3 TB/s
 costs:
-  launch: 20 us  # of a kernel; fitted
+  launch: 24.60 us  # of a kernel; fitted
   copy_rate: 1500 GB/s  # of a copy within a GPU; fitted
 nodes:
   gpus: 8
   nics: 8
   links:
     # One Infinity Fabric link for each pair, each way (data sheet). The efficiency is fitted.
-    - {full: gpu*, bandwidth: 64 GB/s, efficiency: 0.71, latency: 500 ns}
+    - {full: gpu*, bandwidth: 64 GB/s, efficiency: 0.724, latency: 500 ns}
 fabric:
   shape: fat-tree
   rails: true  # whether a leaf joins the same NIC of many nodes
@@ -24,30 +24,27 @@ fabric:
 library:
   tuning: ampere  # RCCL derives from NCCL; its own constants are not modelled
   protocols: ^ll128  # as NCCL_PROTO
-  ramp: 5 us  # filling the pipeline at 1 MiB; grows with the square root of the size
-  relay_efficiency: 0.8  # of a node's links, in a ring that also crosses the network
-  tree_efficiency: 0.95  # of all links, in a tree
+  ramp: 0.87 us  # filling the pipeline at 1 MiB; grows with the square root of the size
+  relay_latency: 1.47 us  # of the hosts' proxies, for each step of a ring across nodes
+  relay_efficiency: 0.73  # of a node's links, in a ring that also crosses the network
+  tree_efficiency: 0.9  # of all links, in a tree
   ll:  # flags in every word: quick to start, half the bandwidth
-    startup: 0.5 us
-    node_hop: 0.4 us
-    network_hop: 4 us
+    node_hop: 0.84 us
+    network_hop: 3 us
     node_efficiency: 1
-    network_efficiency: 0.5
+    network_efficiency: 0.502
   ll128:  # flags in every 128 bytes
     startup: 4 us
     node_hop: 1.3 us
-    network_hop: 5 us
+    network_hop: 3 us
     node_efficiency: 0.95
-    network_efficiency: 0.95
+    network_efficiency: 1.0
   simple:  # plain data behind a memory fence
-    startup: 8 us
-    node_hop: 3 us
-    network_hop: 10 us
-    node_efficiency: 1
-    network_efficiency: 1
-  p2p:  # the sends of an all-to-all
+    startup: 7.58 us
+    node_hop: 1.78 us
+    network_hop: 5.64 us
+  p2p:  # the sends of an all-to-all; below 32 MiB the hop shrinks towards that of ll
     startup: 3 us
-    node_hop: 1 us
-    network_hop: 5 us
+    network_hop: 140.07 us
     node_efficiency: 0.95
-    network_efficiency: 0.92
+    network_efficiency: 0.921

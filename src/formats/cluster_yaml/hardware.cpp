@@ -90,7 +90,7 @@ void read_library(const Config& section, Cluster& cluster) {
     cluster.library = nullptr;
     return;
   }
-  section.allow_keys({"tuning", "algorithms", "protocols", "gpus_per_host", "ramp",
+  section.allow_keys({"tuning", "algorithms", "protocols", "gpus_per_host", "ramp", "relay_latency",
                       "relay_efficiency", "tree_efficiency", "ll", "ll128", "simple", "nvls",
                       "p2p"});
   auto library = std::make_shared<LibraryModel>();
@@ -101,6 +101,7 @@ void read_library(const Config& section, Cluster& cluster) {
   read_field(section, "protocols", library->protocols, &Config::text);
   read_count(section, "gpus_per_host", max_gpus, library->gpus_per_host);
   read_field(section, "ramp", library->ramp, read_short_time);
+  read_field(section, "relay_latency", library->relay_latency, read_short_time);
   read_field(section, "relay_efficiency", library->relay_efficiency, read_share);
   read_field(section, "tree_efficiency", library->tree_efficiency, read_share);
   for (const auto& [name, costs] : library_transports) {

@@ -1,0 +1,1 @@
+rankcast_module(calibration USES base io workload cluster model record collectives engine measured)

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "calibration/forecast.h"
+#include "calibration/parameters.h"
+
+namespace rankcast::calibration {
+
+/// One for each row of each sweep, in order.
+std::vector<Forecast> forecast_all(std::span<const PlacedSweep> sweeps,
+                                   std::span<const Parameter> parameters, Warnings& warnings);
+
+/// Moves the parameters that are `free` towards the least relative error on the sweeps. The loss
+/// is nearly absolute, so that a warm-up spike does not steer it, and a weak pull towards each
+/// start settles what the data leaves open. `progress` is given the share that is done.
+void fit(std::span<const PlacedSweep> sweeps, std::vector<Parameter>& parameters,
+         const std::function<bool(const Parameter&)>& free,
+         const std::function<void(double)>& progress);
+
+}  // namespace rankcast::calibration

@@ -1,0 +1,152 @@
+#include "rankcast/calibrate.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "calibration/fit.h"
+#include "cluster_loader/spec.h"
+#include "io/output_file.h"
+#include "io/paths.h"
+#include "simulation/inputs.h"
+
+namespace rankcast {
+namespace {
+
+using calibration::PlacedSweep;
+
+std::vector<PlacedSweep> placed_sweeps(const std::vector<std::string>& files,
+                                       const CalibrateOptions& options, Warnings& warnings) {
+  if (files.empty()) {
+    refuse("calibrate", "there is no file of measurements", "give the output of nccl-tests");
+  }
+  SweepHints hints{.ranks = options.ranks, .hosts = options.nodes};
+  if (!options.collective.empty()) {
+    hints.collective = collective_named(options.collective);
+  }
+  const auto cluster_of_size = [&](std::uint32_t gpus) {
+    const ClusterHandle::Built built = options.cluster.build(gpus);
+    add_all(warnings, built.warnings);
+    return built.cluster;
+  };
+  std::vector<PlacedSweep> sweeps;
+  for (const auto& file : files) {
+    for (auto& sweep : read_sweeps(file, hints, warnings)) {
+      sweeps.push_back(calibration::place_sweep(std::move(sweep), cluster_of_size));
+      if (!options.algorithm.empty()) {
+        sweeps.back().selection.algorithm =
+            collectives::parse_algorithm(options.algorithm, "--algorithm");
+      }
+    }
+  }
+  std::ranges::stable_sort(sweeps, {}, &PlacedSweep::crosses_network);
+  return sweeps;
+}
+
+/// The figures of a node are settled on runs within one, if there are any, so that the network's
+/// noise does not leak into them.
+void fit_in_stages(std::span<const PlacedSweep> sweeps, const CalibrateOptions& options,
+                   std::vector<calibration::Parameter>& parameters) {
+  const std::span across(std::ranges::find_if(sweeps, &PlacedSweep::crosses_network), sweeps.end());
+  const auto within = sweeps.first(sweeps.size() - across.size());
+  const auto stage = [&](std::span<const PlacedSweep> data, bool node, bool network) {
+    calibration::fit(
+        data, parameters,
+        [=](const auto& parameter) { return parameter.of_network ? network : node; },
+        [&](double done) {
+          if (options.progress) {
+            options.progress({done, network ? "fitting the network" : "fitting a node"});
+          }
+        });
+  };
+  if (options.keep_node && across.empty()) {
+    refuse("--keep-node", "every measurement lies within one node, so nothing is left to fit",
+           "leave the flag out");
+  }
+  if (!options.keep_node && !within.empty()) {
+    stage(within, true, false);
+  }
+  if (!across.empty()) {
+    stage(across, !options.keep_node && within.empty(), true);
+  }
+}
+
+/// A file is named from the folder of the output.
+std::string base_for(const CalibrateOptions& options) {
+  const std::string& text = options.cluster.spec();
+  const ClusterSpec spec = parse_cluster_spec(text, "", "--cluster");
+  if (!spec.is_file) {
+    return text;
+  }
+  const auto folder = folder_of(options.output);
+  const auto base = path_from(folder, spec.head);
+  if (!options.output.empty() && base == path_from(folder, options.output)) {
+    refuse(options.output, "the output would replace the cluster that it builds on",
+           "give another name with -o");
+  }
+  return base + text.substr(spec.head.size());
+}
+
+double mean_error(const std::vector<CalibrateRow>& rows, double CalibrateRow::* forecast) {
+  double sum = 0;
+  for (const auto& row : rows) {
+    sum += std::abs(row.*forecast / row.measured_us - 1);
+  }
+  return sum / static_cast<double>(rows.size());
+}
+
+}  // namespace
+
+CalibrateResult calibrate(const std::vector<std::string>& files, const CalibrateOptions& options) {
+  if (!options.fit && !options.output.empty()) {
+    refuse("--score", "nothing is fitted, so there is nothing to write", "leave out -o or --score");
+  }
+  Warnings warnings;
+  const auto sweeps = placed_sweeps(files, options, warnings);
+  const std::string base = base_for(options);
+  std::optional<OutputFile> output;
+  if (!options.output.empty()) {
+    output.emplace(options.output);
+  }
+  auto parameters = calibration::parameters_of(*sweeps.front().cluster);
+  const auto before = calibration::forecast_all(sweeps, parameters, warnings);
+  if (options.fit) {
+    fit_in_stages(sweeps, options, parameters);
+  }
+  const auto after = options.fit ? calibration::forecast_all(sweeps, parameters, warnings) : before;
+
+  CalibrateResult result{
+      .cluster = options.cluster.spec(), .output = options.output, .fitted = options.fit};
+  for (const auto& placed : sweeps) {
+    const Sweep& sweep = placed.sweep;
+    for (const auto& [bytes, time] : sweep.rows) {
+      const auto row = result.rows.size();
+      result.rows.push_back({sweep.source, std::string(name_of(sweep.collective)), sweep.ranks,
+                             sweep.hosts, bytes.count(), to_microseconds(time),
+                             to_microseconds(before[row].time), to_microseconds(after[row].time),
+                             after[row].algorithm});
+    }
+  }
+  result.error_before = mean_error(result.rows, &CalibrateRow::before_us);
+  result.error_after = mean_error(result.rows, &CalibrateRow::after_us);
+  for (const auto& parameter : parameters) {
+    if (parameter.value != parameter.start) {
+      result.parameters.push_back(
+          {parameter.name(), parameter.text(parameter.start), parameter.text(parameter.value)});
+    }
+  }
+  result.yaml = fmt::format(
+      "# Fitted by rankcast calibrate. Mean absolute error on {} measurements: {:.1f}% before, "
+      "{:.1f}% after.\n{}",
+      result.rows.size(), 100 * result.error_before, 100 * result.error_after,
+      calibration::parameters_as_yaml(base, parameters));
+  if (output) {
+    output->write(result.yaml);
+    output->commit();
+  }
+  result.warnings = warnings.messages();
+  return result;
+}
+
+}  // namespace rankcast
