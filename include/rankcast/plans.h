@@ -53,7 +53,7 @@ struct PlanIdentity {
 };
 
 struct PlanCheckOptions : PlanOptions {
-  bool strict = false;  ///< A hang that needs a large size is a fault too.
+  bool strict = false;  ///< A hang or race that needs a large size is a fault too.
   std::string target;   ///< "msccl" or "rccl": also check that loader's attributes and limits.
 };
 
@@ -68,6 +68,7 @@ struct PlanCheck : PlanIdentity {
   bool postcondition_checked = false;  ///< False if the plan has none, or could not be run.
   std::int64_t steps = 0;
   std::optional<std::int64_t> hangs_above_bytes;
+  std::optional<std::int64_t> wrong_above_bytes;  ///< Where it starts to reuse scratch unsafely.
   std::string target;
   std::vector<PlanFault> faults;
 };

@@ -96,11 +96,12 @@ Command check_plan_command() {
       .details =
           "It finds deadlocks, data races, unmatched and out-of-range steps, and wrong results. "
           "The exit status is 1 if there is a fault.",
-      .parameters = plan_input_flags("FILE") +
-                    std::vector{flag("--strict", "Fail on a hang that needs a large size, too."),
-                                option("--target", "msccl|rccl",
-                                       "Also check that loader's attributes and limits."),
-                                json_option()},
+      .parameters =
+          plan_input_flags("FILE") +
+          std::vector{
+              flag("--strict", "Fail on a hang or race that needs a large size, too."),
+              option("--target", "msccl|rccl", "Also check that loader's attributes and limits."),
+              json_option()},
       .examples = {{"rankcast plan check mine.xml --target rccl",
                     "Prove a plan, and that RCCL can load it."}},
       .action = check_plan_action,

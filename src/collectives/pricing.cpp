@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/choice.h"
+#include "base/text.h"
 #include "plan/lower.h"
+#include "plan/plan_file.h"
 
 namespace rankcast::collectives {
 namespace {
@@ -13,6 +16,33 @@ TransportCosts LibraryModel::* transport_of(plan::Protocol protocol) {
     return &LibraryModel::simple;
   }
   return protocol == plan::Protocol::ll ? &LibraryModel::ll : &LibraryModel::ll128;
+}
+
+constexpr TransportCosts LibraryModel::* priced_transports[] = {nullptr,
+                                                                &LibraryModel::simple,
+                                                                &LibraryModel::ll,
+                                                                &LibraryModel::ll128,
+                                                                &LibraryModel::p2p,
+                                                                &LibraryModel::nvls};
+/// The transports, the shapes, and then the two flags.
+constexpr std::string_view pricing_words[] = {"one-sided",    "simple", "ll",    "ll128",
+                                              "p2p",          "nvls",   "other", "ring",
+                                              "merged-rings", "tree",   "ramps", "fused"};
+constexpr std::size_t first_shape_word = std::size(priced_transports);
+
+Pricing stated_pricing(const plan::Plan& plan) {
+  Pricing pricing;
+  for (const std::string_view word : split(plan.pricing, ' ')) {
+    const std::size_t index = choose(word, pricing_words, place_of(plan) + ": rankcast_pricing");
+    if (index < first_shape_word) {
+      pricing.transport = priced_transports[index];
+    } else if (index + 2 < std::size(pricing_words)) {
+      pricing.shape = static_cast<Pricing::Shape>(index - first_shape_word);
+    } else {
+      (pricing_words[index] == "ramps" ? pricing.ramps : pricing.fused) = true;
+    }
+  }
+  return pricing;
 }
 
 bool sends_messages(const std::vector<plan::Step>& steps) {
@@ -106,7 +136,20 @@ class LibraryPrices {
 
 }  // namespace
 
+std::string words_of(const Pricing& pricing) {
+  std::string words(
+      pricing_words[std::ranges::find(priced_transports, pricing.transport) - priced_transports]);
+  if (pricing.shape != Pricing::Shape::other) {
+    words.append(" ").append(
+        pricing_words[first_shape_word + static_cast<std::size_t>(pricing.shape)]);
+  }
+  return words + (pricing.ramps ? " ramps" : "") + (pricing.fused ? " fused" : "");
+}
+
 Pricing pricing_of_plan(const plan::Plan& plan) {
+  if (!plan.pricing.empty()) {
+    return stated_pricing(plan);
+  }
   const bool two_sided = std::ranges::any_of(plan.roles, [](const plan::Role& role) {
     return std::ranges::any_of(role.lanes, sends_messages, &plan::Lane::steps);
   });

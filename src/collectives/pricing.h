@@ -25,6 +25,8 @@ using PricedRecipe = std::pair<Recipe, Pricing>;
 
 Pricing pricing_of_plan(const plan::Plan& plan);
 Pricing pricing_of_recipe(const Recipe& recipe);
+/// For Plan::pricing: "ll128 ramps fused ring".
+std::string words_of(const Pricing& pricing);
 
 struct PlacedPlan {
   const Cluster& cluster;

@@ -126,9 +126,9 @@ class Selector::State {
     return counted_call(found->second, call);
   }
 
-  SharedPlan plan_for(std::span<const Rank> members, const Request& request) {
-    return choose(surveyed(members, mask_for(request.dimensions, members.size())), nullptr, request)
-        .plan;
+  Choice choice_for(std::span<const Rank> members, const Request& request) {
+    return choose(surveyed(members, mask_for(request.dimensions, members.size())), nullptr,
+                  request);
   }
 
   [[nodiscard]] std::vector<PlanUse> uses() const {
@@ -311,7 +311,14 @@ Selector::~Selector() = default;
 SharedSchedule Selector::schedule(const CollectiveCall& call) { return state_->schedule(call); }
 
 SharedPlan Selector::plan_for(std::span<const Rank> members, const Request& request) {
-  return state_->plan_for(members, request);
+  return state_->choice_for(members, request).plan;
+}
+
+plan::Plan Selector::exported_plan(std::span<const Rank> members, const Request& request) {
+  const Choice choice = state_->choice_for(members, request);
+  plan::Plan plan = *choice.plan;
+  plan.pricing = words_of(choice.pricing);
+  return plan;
 }
 
 std::vector<PlanUse> Selector::uses() const { return state_->uses(); }

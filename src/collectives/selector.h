@@ -75,6 +75,8 @@ class Selector final : public Planner {
 
   /// The plan that `schedule` runs for this request. It is not counted as a use.
   SharedPlan plan_for(std::span<const Rank> members, const Request& request);
+  /// A copy of that plan which, given back as a custom plan, takes the same time.
+  plan::Plan exported_plan(std::span<const Rank> members, const Request& request);
 
   /// Sorted by collective, members and size.
   [[nodiscard]] std::vector<PlanUse> uses() const;

@@ -20,6 +20,9 @@ namespace {
 
 using Data = std::vector<std::byte>;
 
+/// Fills unwritten memory in random runs, where zeros would hide a sum that includes it.
+constexpr std::byte poison{0xa5};
+
 /// How the caller's buffers map onto whole chunks. Each shard is padded at its end.
 struct Padding {
   std::size_t shard_elements = 0;
@@ -57,7 +60,7 @@ class Executor {
     for (const std::string& outside : map_.operands_out_of_range(1)) {
       report_wrong(plan.name, outside, "correct the plan");
     }
-    memory_.resize(map_.size() * width_);
+    memory_.resize(map_.size() * width_, execution.seed ? poison : std::byte{});
   }
 
   void run(std::span<const HostBuffers> buffers) {

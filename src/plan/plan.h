@@ -162,6 +162,9 @@ struct Plan {
   bool needs_fences = false;
   /// Scratch has this fixed size, and a pipeline's window wraps within each chunk's share of it.
   std::optional<Bytes> scratch_bytes;
+  /// Of an exported built-in plan: which costs of the cluster's library it paid, so that it pays
+  /// the same when it is read back. See collectives/pricing.h.
+  std::string pricing;
 
   std::vector<Role> roles;
   std::vector<std::uint32_t> role_of;  ///< By member; empty if all run roles[0].

@@ -119,6 +119,7 @@ class Unroller {
   void add_pipeline(const Pipeline& pipeline) {
     const std::int64_t passes = divide_rounding_up(pipeline.chunks * flat_.scale.chunk,
                                                    flat_.scale.length_of(pipeline.unit));
+    check_size(std::min(passes, largest_index) * std::ssize(pipeline.body));
     for (std::uint32_t pass = 0; pass == 0 || pass < passes; ++pass) {
       for (const Step& step : pipeline.body) {
         add_step(step, &pipeline, pass);

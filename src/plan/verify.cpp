@@ -60,10 +60,10 @@ bool check_ranges(const Unrolled& flat, const MemoryMap& map, Faults& faults) {
   return outside.empty();
 }
 
-void prove_data(const ControlFlow& control, Faults& faults, Verdict& verdict) {
+void prove_data(const ControlFlow& control, RaceFinder& races, Faults& faults, Verdict& verdict) {
   const Unrolled& flat = control.flat();
   const Plan& plan = *flat.plan;
-  RaceFinder races(control.links(), control.order());
+
   for (const bool in_place : placements_of(plan)) {
     const MemoryMap map(flat, Layout(plan, plan.collective, in_place));
     if (!check_ranges(flat, map, faults)) {
@@ -92,7 +92,8 @@ void prove_at(const Plan& plan, Scale scale, Faults& faults, Verdict& verdict) {
   if (!faults.empty()) {
     return;
   }
-  if (!check_contests(control.links(), faults)) {
+  RaceFinder races(control.links(), control.order());
+  if (!races.waits_take_turns() && !check_contests(control.links(), faults)) {
     verdict.warnings.emplace_back(
         "thread blocks compete for semaphores in too many orders to try them all, so a deadlock is "
         "not ruled out");
@@ -101,11 +102,27 @@ void prove_at(const Plan& plan, Scale scale, Faults& faults, Verdict& verdict) {
     return;
   }
   if (plan.has_addresses) {
-    prove_data(control, faults, verdict);
+    prove_data(control, races, faults, verdict);
   }
   if (!verdict.hang) {
     verdict.hang = check_depth(control.links(), faults);
   }
+}
+
+/// Faults that need several passes of a pipeline get their size.
+void record_faults(const Plan& plan, Scale scale, std::vector<Fault> faults, Verdict& verdict) {
+  const std::int64_t passes = scale.chunk / scale.ticks;
+  const Bytes pass(scale.bytes * plan.chunks);
+  if (const std::optional<std::int64_t> slots = scratch_slots(plan, Bytes(scale.bytes));
+      slots && passes > *slots) {
+    verdict.wrap = WrapFault{pass * *slots, faults[0]};
+    return;
+  }
+  for (Fault& fault : faults) {
+    fault.text =
+        passes > 0 ? fmt::format("at {}, {}", format_size(pass * passes), fault.text) : fault.text;
+  }
+  verdict.faults = std::move(faults);
 }
 
 /// The roots, or 0 alone for a collective without one, at which the postcondition holds.
@@ -169,17 +186,10 @@ Verdict verify(const Plan& plan) {
     if (!earlier_warnings.empty()) {
       verdict.warnings = std::move(earlier_warnings);  // A larger scale would only repeat them.
     }
-    verdict.faults = faults.list();
-    if (verdict.correct()) {
-      continue;
+    if (!faults.empty()) {
+      record_faults(plan, scale, faults.list(), verdict);
+      break;
     }
-    for (Fault& fault : verdict.faults) {
-      if (scale.chunk >= scale.ticks) {
-        const Bytes whole(scale.chunk / scale.ticks * scale.bytes * plan.chunks);
-        fault.text = fmt::format("at {}, {}", format_size(whole), fault.text);
-      }
-    }
-    break;
   }
   return verdict;
 }

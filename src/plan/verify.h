@@ -34,9 +34,16 @@ struct SizeHang {
   std::string cycle;
 };
 
+/// A fault that appears only once pipelines wrap around a fixed scratch buffer.
+struct WrapFault {
+  Bytes above;  ///< The largest whole buffer that does not wrap.
+  Fault fault;
+};
+
 struct Verdict {
   std::vector<Fault> faults;  ///< The first few of each kind.
   std::optional<SizeHang> hang;
+  std::optional<WrapFault> wrap;
   /// What the proof leaves open.
   std::vector<std::string> warnings;
   std::uint64_t steps = 0;           ///< With loops unrolled.

@@ -35,15 +35,23 @@ PlanCheck check_of(const plan::Plan& plan, const plan::Verdict& verdict, PlanIde
   if (verdict.hang) {
     check.hangs_above_bytes = verdict.hang->above.count();
   }
-  if (verdict.hang && verdict.hang->above < std::min(plan.most_bytes, loader_most_bytes)) {
-    const std::string text =
-        fmt::format("it hangs above {} ({}): {}", format_size(verdict.hang->above),
-                    counted(verdict.hang->above.count(), "byte"), verdict.hang->cycle);
+  const auto add_above = [&](Bytes size, plan::FaultKind kind, const char* effect,
+                             const std::string& detail) {
+    const std::string text = fmt::format("it {} above {} ({}): {}", effect, format_size(size),
+                                         counted(size.count(), "byte"), detail);
     if (options.strict) {
-      check.faults.push_back({std::string(name_of(plan::FaultKind::fifo_deadlock)), text});
+      check.faults.push_back({std::string(name_of(kind)), text});
     } else {
-      check.warnings.push_back(fmt::format("{}: fifo-deadlock: {}", place_of(plan), text));
+      check.warnings.push_back(fmt::format("{}: {}: {}", place_of(plan), name_of(kind), text));
     }
+  };
+  if (verdict.hang && verdict.hang->above < std::min(plan.most_bytes, loader_most_bytes)) {
+    add_above(verdict.hang->above, plan::FaultKind::fifo_deadlock, "hangs", verdict.hang->cycle);
+  }
+  if (verdict.wrap && verdict.wrap->above < plan.most_bytes) {
+    check.wrong_above_bytes = verdict.wrap->above.count();
+    add_above(verdict.wrap->above, verdict.wrap->fault.kind, "reuses scratch unsafely",
+              verdict.wrap->fault.text);
   }
   return check;
 }

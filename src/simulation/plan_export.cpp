@@ -16,17 +16,20 @@ namespace {
 std::string exported_xml(const plan::Plan& plan, std::optional<msccl::Target> target,
                          Warnings& warnings) {
   const msccl::Document document = msccl::export_plan(plan, target);
-  if (target) {
-    for (const std::string& objection : loader_objections(document, *target)) {
-      refuse(place_of(plan),
-             fmt::format("{} would not load it: {}", msccl::target_names[static_cast<int>(*target)],
-                         objection),
-             "use fewer ranks, chunks or channels, or leave out --target to write it anyway");
+  const bool only_rccl =
+      plan.collective == Collective::gather || plan.collective == Collective::scatter;
+  const msccl::Target loader =
+      target.value_or(only_rccl ? msccl::Target::rccl : msccl::Target::msccl);
+  for (const std::string& objection : loader_objections(document, loader)) {
+    const std::string text = fmt::format("{} would not load it: {}",
+                                         msccl::target_names[static_cast<int>(loader)], objection);
+    if (target) {
+      refuse(place_of(plan), text,
+             "use fewer ranks, chunks or channels (a built-in algorithm has fewer chunks at a "
+             "smaller --size), "
+             "or leave out --target to write it anyway");
     }
-  } else {
-    for (const std::string& objection : loader_objections(document, msccl::Target::msccl)) {
-      warnings.add("MSCCL would not load it: " + objection);
-    }
+    warnings.add(text);
   }
   add_all(warnings, document.warnings);
   return to_xml(document);
@@ -101,7 +104,7 @@ PlanHandle builtin_plan(const std::string& collective, const BuiltinPlanOptions&
   collectives::Selector selector(
       *built.cluster, {.algorithm = collectives::parse_algorithm(options.algorithm, "--algorithm")},
       warnings);
-  plan::Plan plan = *selector.plan_for(members, request);
+  plan::Plan plan = selector.exported_plan(members, request);
   return {std::move(plan), warnings.messages()};
 }
 

@@ -101,7 +101,12 @@ std::vector<std::string> prepare_for_timing(ExaminedPlan& examined) {
   }
   std::vector<std::string> warnings = examined.file.warnings;
   std::ranges::copy(proof_warnings(plan, examined.verdict), std::back_inserter(warnings));
-  if (hang) {
+  if (const auto& wrap = examined.verdict.wrap; wrap && wrap->above < plan.most_bytes) {
+    warnings.push_back(
+        fmt::format("{}: above {} it reuses scratch unsafely, and may give a wrong result",
+                    plan.source, format_size(wrap->above)));
+  }
+  if (hang && hang->above < plan.most_bytes) {
     warnings.push_back(
         fmt::format("{}: in MSCCL it hangs above {}; larger sizes are timed as if its connections "
                     "never filled up",

@@ -90,6 +90,7 @@ std::string to_json(const PlanCheck& check) {
       .boolean(check.postcondition_checked);
   json.key("steps").integer(check.steps).key("target").text(check.target);
   write_if_known(json, "hangs_above_bytes", check.hangs_above_bytes);
+  write_if_known(json, "wrong_above_bytes", check.wrong_above_bytes);
   json.key("faults").begin_array();
   for (const PlanFault& fault : check.faults) {
     json.begin_object().key("kind").text(fault.kind).key("text").text(fault.text).end_object();
@@ -117,6 +118,10 @@ std::string summary(const PlanCheck& check) {
   if (check.hangs_above_bytes) {
     text += fmt::format("  That holds up to {}. Above it, full connections would hang the plan.\n",
                         format_size(Bytes(*check.hangs_above_bytes)));
+  }
+  if (check.wrong_above_bytes) {
+    text += fmt::format("  That holds up to {}. Above it, scratch is reused too early.\n",
+                        format_size(Bytes(*check.wrong_above_bytes)));
   }
   return text + (check.target.empty()
                      ? ""

@@ -114,6 +114,16 @@ TEST(Verify, AWaitFollowsOnlyTheSignalsThatItCannotDoWithout) {
       "");
 }
 
+TEST(Verify, LanesMayTakeTurnsOnOneSemaphore) {
+  const Step tell = signal_peer(other(), 0);
+  const Step put = copy(input(0), at_peer(other(), scratch(0)));
+  const std::vector<Step> first{tell, wait_for(0)};
+  EXPECT_EQ(
+      faults_of(pair_gather(
+          {first, {after(0, 1, put), tell, wait_for(0), unstage()}, {after(1, 2, tell)}}, {0})),
+      "");
+}
+
 TEST(Verify, FindsADeadlockInOneOrderOfTakingASemaphore) {
   // If the second lane takes the only unit, the first never gives it back.
   const Plan plan = pair_gather({{wait_for(0), signal_here(0)}, {wait_for(0)}}, {1});
@@ -173,7 +183,11 @@ TEST(Verify, FindsScratchThatWrapsOntoUnreadData) {
     return plan;
   };
   EXPECT_EQ(faults_of(with_slots(4)), "");
-  EXPECT_THAT(faults_of(with_slots(5)), HasSubstr("race: at 12 KiB"));
+  EXPECT_FALSE(verify(with_slots(4)).wrap);
+  const std::optional<WrapFault> wrap = verify(with_slots(5)).wrap;
+  ASSERT_TRUE(wrap);
+  EXPECT_EQ(wrap->above, kibibytes(8));
+  EXPECT_EQ(wrap->fault.kind, FaultKind::race);
 }
 
 TEST(Verify, InfersTheCollectiveAndItsRoot) {

@@ -54,6 +54,7 @@ Task task_of(const std::string& path, const EtNode& node, std::uint32_t ranks) {
            "add the attribute");
   }
   task.peer = *peer;
+  task.empty = find_integer(node.attributes, "rankcast_empty").value_or(0) != 0;
   task.tag = find_integer(node.attributes, "comm_tag").value_or(0);
   return task;
 }

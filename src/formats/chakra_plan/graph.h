@@ -17,6 +17,7 @@ struct Task {
   std::int64_t tag = 0;
   std::optional<std::int64_t> bytes;
   std::optional<std::int64_t> chunks;
+  bool empty = false;  ///< Its one byte stands for none, as in a signal.
   std::uint64_t duration_micros = 0;
   std::vector<std::uint32_t> parents;  ///< Positions among the rank's tasks, all earlier.
   std::uint32_t chain = 0;

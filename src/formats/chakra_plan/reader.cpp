@@ -195,7 +195,12 @@ plan::PlanFile from_nodes(const Graph& graph, const std::string& path) {
 }  // namespace
 
 plan::PlanFile read_plan(const std::string& path) {
-  const Graph graph = read_graph(path);
+  Graph graph = read_graph(path);
+  for (RankGraph& rank : graph.ranks) {
+    for (Task& task : rank.tasks) {
+      task.bytes = task.empty ? 0 : task.bytes;
+    }
+  }
   const std::string_view xml = find_text(graph.metadata, "input_file");
   if (xml.find("<algo") == std::string_view::npos) {
     return from_nodes(graph, path);

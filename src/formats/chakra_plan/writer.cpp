@@ -74,14 +74,16 @@ class NodeWriter {
   std::uint64_t add_message(std::uint32_t member, EtNodeType type, std::uint32_t peer,
                             std::int64_t tag, std::int64_t bytes, const NodeIds& after) {
     const bool sends = type == EtNodeType::send;
-    return add_node(member,
-                    {.type = type,
-                     .data_deps = after,
-                     .attributes = {{"comm_type", static_cast<std::int64_t>(type)},
-                                    {"comm_size", bytes},
-                                    {sends ? "comm_dst" : "comm_src", std::int64_t{peer}, "int32"},
-                                    {"comm_tag", tag, "int32"}}},
-                    sends ? "COMM_SEND" : "COMM_RECV");
+    EtNode node{.type = type,
+                .data_deps = after,
+                .attributes = {{"comm_type", static_cast<std::int64_t>(type)},
+                               {"comm_size", std::max<std::int64_t>(1, bytes)},
+                               {sends ? "comm_dst" : "comm_src", std::int64_t{peer}, "int32"},
+                               {"comm_tag", tag, "int32"}}};
+    if (bytes == 0) {
+      node.attributes.push_back({"rankcast_empty", true});  // ASTRA-sim stops at a size of 0.
+    }
+    return add_node(member, std::move(node), sends ? "COMM_SEND" : "COMM_RECV");
   }
 
   /// A send with a receive that is posted from the start. Returns both.

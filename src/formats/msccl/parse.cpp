@@ -38,6 +38,7 @@ constexpr std::string_view algo_attributes[] = {"name",
                                                 "rankcast_coll",
                                                 "rankcast_message_bytes",
                                                 "rankcast_depth",
+                                                "rankcast_pricing",
                                                 "redop",
                                                 "maxcount",
                                                 "nthreads",
@@ -305,6 +306,7 @@ void read_settings(const Element& algo, Document& document) {
     with("rankcast_message_bytes", [&](auto at) { document.timing->message_bytes = size(at, 1); });
     with("rankcast_depth", [&](auto at) { document.timing->depth = algo.integer(at, 0); });
   });
+  with("rankcast_pricing", [&](auto slot) { document.pricing = algo.text(slot); });
   with("name", [&](auto slot) { document.name = algo.text(slot); });
   with("proto", [&](auto slot) {
     document.protocol = static_cast<plan::Protocol>(

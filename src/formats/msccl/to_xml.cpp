@@ -41,6 +41,9 @@ void write_algo_tag(const Document& document, std::string& text) {
       text += fmt::format(R"( rankcast_message_bytes="{}")", timing->message_bytes.count());
     }
   }
+  if (!document.pricing.empty()) {
+    text += fmt::format(R"( rankcast_pricing="{}")", loadable_name(document.pricing));
+  }
   if (document.coll == "custom" &&
       document.collective.value_or(Collective::custom) != Collective::custom) {
     text += fmt::format(R"( rankcast_coll="{}")", name_of(*document.collective));

@@ -9,6 +9,9 @@
 
 namespace rankcast::mscclpp {
 
+/// The scratch buffer of a plan with reuse_resources. With double buffering a call has half.
+inline constexpr Bytes reused_scratch = mebibytes(64);
+
 enum class ChannelType : std::uint8_t { none, memory, port, in_switch };
 
 /// One end of a memory or port channel.

@@ -14,7 +14,6 @@
 namespace rankcast::mscclpp {
 namespace {
 
-constexpr Bytes reused_scratch = mebibytes(64);
 constexpr std::int64_t largest_block_number = 65'535;
 constexpr std::int64_t newest_keys = 1;
 
@@ -61,6 +60,9 @@ void read_settings(const Config& top, plan::PlanFile& file) {
   if (const Config* name = top.find("name")) {
     plan.name = name->text();
   }
+  if (const Config* pricing = top.find("rankcast_pricing")) {
+    plan.pricing = pricing->text();
+  }
   read_collective(top, file);
   constexpr std::string_view protocols[] = {"Simple", "LL"};
   if (const Config* protocol = top.find("protocol")) {
@@ -71,7 +73,7 @@ void read_settings(const Config& top, plan::PlanFile& file) {
   plan.out_of_place = !plan.in_place || is_set(top, "rankcast_out_of_place");
   plan.needs_fences = true;
   if (is_set(top, "reuse_resources")) {
-    plan.scratch_bytes = reused_scratch;
+    plan.scratch_bytes = reused_scratch / (is_set(top, "use_double_scratch_buffer") ? 2 : 1);
   }
   if (const Config* least = top.find("min_message_size")) {
     plan.least_bytes = message_size(*least);

@@ -253,11 +253,16 @@ void write_settings(const plan::Plan& plan, bool has_packets, bool has_messages,
   json.key("protocol").text(has_packets ? "LL" : "Simple").key("inplace").boolean(plan.in_place);
   json.key("reuse_resources").boolean(plan.scratch_bytes.has_value());
   // A peer may start the next call, and write into scratch, while this call still reads it.
-  json.key("use_double_scratch_buffer").boolean(has_packets || has_messages);
+  json.key("use_double_scratch_buffer")
+      .boolean(plan.scratch_bytes ? *plan.scratch_bytes < reused_scratch
+                                  : has_packets || has_messages);
   json.key("min_message_size").integer(plan.least_bytes.count()).key("max_message_size");
   json.unsigned_integer(plan.most_bytes == Bytes::max() ? std::numeric_limits<std::uint64_t>::max()
                                                         : plan.most_bytes.count());
   json.key("rankcast").integer(1);
+  if (!plan.pricing.empty()) {
+    json.key("rankcast_pricing").text(plan.pricing);
+  }
   if (plan.in_place && plan.out_of_place) {
     json.key("rankcast_out_of_place").boolean(true);
   }

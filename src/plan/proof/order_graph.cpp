@@ -5,7 +5,8 @@
 
 namespace rankcast::plan {
 
-OrderGraph::OrderGraph(const Links& links, std::span<const std::uint32_t> order, MemoryModel model)
+OrderGraph::OrderGraph(const Links& links, std::span<const std::uint32_t> order, MemoryModel model,
+                       std::vector<bool> in_turn)
     : links_(links),
       flat_(links.flat()),
       splits_lanes_(model == MemoryModel::fenced && flat_.plan->needs_fences),
@@ -14,6 +15,8 @@ OrderGraph::OrderGraph(const Links& links, std::span<const std::uint32_t> order,
       effect_of_(flat_.steps.size(), nobody),
       tips_(flat_.lanes.size()),
       tracks_(2 * flat_.lanes.size()),
+      in_turn_(std::move(in_turn)),
+      given_(links.semaphores().size()),
       taken_(links.semaphores().size()) {
   for (const std::uint32_t index : order) {
     add_step(index);
@@ -73,6 +76,8 @@ void OrderGraph::add_step(std::uint32_t index) {
         follow(effect_of_[links_.sender_of(source)]);
       }
     }
+  } else if (step.kind == StepKind::signal) {
+    given_[links_.semaphore_of(step)].push_back(index);
   } else if (step.kind == StepKind::wait) {
     follow_signals(index);
   } else if (step.kind == StepKind::flush) {
@@ -164,15 +169,36 @@ void OrderGraph::follow_signals(std::uint32_t index) {
   const std::uint32_t number = links_.semaphore_of(step);
   const Semaphore& semaphore = links_.semaphores()[number];
   const std::int64_t needed = units_taken_before(index) + step.amount - semaphore.initial;
+  const auto follow_signal = [&](std::uint32_t signal) {
+    const bool orders =
+        step.as<Wait>().orders_memory && flat_.steps[signal].as<Signal>().orders_memory;
+    follow(effect_of_[signal], relaxes_ && !orders);
+  };
+  if (in_turn_[number]) {
+    if (needed > 0) {
+      follow_signal(given_[number][needed - 1]);
+    }
+    return;
+  }
   const std::int64_t spare = std::ssize(semaphore.signals) - needed;
   for (const std::vector<std::uint32_t>& sequence : sequences_of(number)) {
     if (const std::int64_t sure = std::ssize(sequence) - spare; sure > 0) {
-      const std::uint32_t signal = sequence[sure - 1];
-      const bool orders =
-          step.as<Wait>().orders_memory && flat_.steps[signal].as<Signal>().orders_memory;
-      follow(effect_of_[signal], relaxes_ && !orders);
+      follow_signal(sequence[sure - 1]);
     }
   }
+}
+
+bool OrderGraph::withdraw(std::vector<bool>& in_turn) {
+  const auto out_of_turn = [&](std::uint32_t a, std::uint32_t b) { return !precedes(a, b, false); };
+  bool withdrawn = false;
+  for (std::size_t number = 0; number < given_.size(); ++number) {
+    if (in_turn[number] &&
+        std::ranges::adjacent_find(given_[number], out_of_turn) != given_[number].end()) {
+      in_turn[number] = false;
+      withdrawn = true;
+    }
+  }
+  return withdrawn;
 }
 
 bool OrderGraph::precedes(std::uint32_t earlier, std::uint32_t later, bool earlier_writes) {

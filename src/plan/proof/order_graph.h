@@ -21,8 +21,15 @@ enum class MemoryModel : std::uint8_t {
 /// but it never claims a false one.
 class OrderGraph {
  public:
-  /// `order` is one complete run.
-  OrderGraph(const Links& links, std::span<const std::uint32_t> order, MemoryModel model);
+  /// `order` is one complete run. `in_turn` says, by semaphore, whether its signals always come in
+  /// the order of that run.
+  OrderGraph(const Links& links, std::span<const std::uint32_t> order, MemoryModel model,
+             std::vector<bool> in_turn);
+
+  /// Clears each entry of `in_turn` that the graph does not bear out, and returns whether it did.
+  /// If none is cleared they all hold: the first wait to pass too early would need a signal out of
+  /// turn, which the edges honoured until then rule out.
+  bool withdraw(std::vector<bool>& in_turn);
 
   /// A read needs only control flow to order it; a write must also have become visible.
   bool precedes(std::uint32_t earlier, std::uint32_t later, bool earlier_writes);
@@ -75,6 +82,8 @@ class OrderGraph {
   std::map<Ends, std::map<std::uint32_t, PortTip>> ports_;  ///< By port and lane.
   tsl::robin_map<std::uint32_t, std::uint32_t> meetings_;   ///< By a barrier's first step.
   std::map<std::uint32_t, Sequences> sequences_;
+  std::vector<bool> in_turn_;
+  Sequences given_;                  ///< By semaphore: its signals so far.
   std::vector<std::int64_t> taken_;  ///< By semaphore.
 
   std::vector<std::uint32_t> visited_in_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "plan/proof/machine.h"
 
@@ -27,8 +28,29 @@ RaceFinder::RaceFinder(const Links& links, std::span<const std::uint32_t> order)
       weak_memory_(flat_.plan->needs_fences || std::ranges::any_of(flat_.steps, is_relaxed)) {}
 
 OrderGraph& RaceFinder::graph(MemoryModel model) {
-  std::optional<OrderGraph>& graph = model == MemoryModel::fenced ? fenced_ : sequential_;
-  return graph ? *graph : graph.emplace(links_, order_, model);
+  if (!sequential_) {
+    in_turn_.assign(links_.semaphores().size(), true);
+    do {
+      sequential_.emplace(links_, order_, MemoryModel::sequential, in_turn_);
+    } while (shares_semaphores_ && sequential_->withdraw(in_turn_));
+  }
+  if (model == MemoryModel::fenced && !fenced_) {
+    fenced_.emplace(links_, order_, model, in_turn_);
+  }
+  return model == MemoryModel::fenced ? *fenced_ : *sequential_;
+}
+
+bool RaceFinder::waits_take_turns() {
+  std::vector<std::uint32_t> last_wait(links_.semaphores().size(), nobody);
+  return !shares_semaphores_ || std::ranges::all_of(order_, [&](std::uint32_t index) {
+    if (flat_.steps[index].kind != StepKind::wait) {
+      return true;
+    }
+    const std::uint32_t last =
+        std::exchange(last_wait[links_.semaphore_of(flat_.steps[index])], index);
+    return last == nobody || flat_.steps[last].lane == flat_.steps[index].lane ||
+           graph(MemoryModel::sequential).precedes(last, index, false);
+  });
 }
 
 std::uint64_t RaceFinder::searched() const {

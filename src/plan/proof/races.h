@@ -20,6 +20,8 @@ class RaceFinder {
   /// memory need not keep, or for a result that may land after its owner has finished.
   void check(Dataflow& dataflow, const MemoryMap& map, Faults& faults,
              std::vector<std::string>& warnings);
+  /// Whether the lanes that wait on one semaphore always take it in the same order.
+  bool waits_take_turns();
   [[nodiscard]] std::uint64_t searched() const;
 
  private:
@@ -35,6 +37,7 @@ class RaceFinder {
   std::span<const std::uint32_t> order_;
   bool shares_semaphores_;
   bool weak_memory_;
+  std::vector<bool> in_turn_;  ///< As OrderGraph takes it.
   std::optional<OrderGraph> sequential_;
   std::optional<OrderGraph> fenced_;
   std::map<std::uint32_t, std::vector<std::uint32_t>> reach_without_;  ///< By step, then by lane.

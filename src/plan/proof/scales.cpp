@@ -32,12 +32,22 @@ struct Grain {
 
 }  // namespace
 
+std::optional<std::int64_t> scratch_slots(const Plan& plan, Bytes unit) {
+  std::int64_t chunks = 0;
+  for (const Role& role : plan.roles) {
+    chunks = std::max<std::int64_t>(chunks, role.scratch_chunks);
+  }
+  if (!plan.scratch_bytes || chunks == 0) {
+    return std::nullopt;
+  }
+  return std::max<std::int64_t>(1, plan.scratch_bytes->count() / chunks / unit.count());
+}
+
 std::vector<Scale> scales_to_prove(const Plan& plan) {
   Grain grain;
-  std::int64_t scratch_chunks = 0;
+
   for (const Role& role : plan.roles) {
     std::ranges::for_each(role.lanes, [&](const Lane& lane) { grain.add(lane.steps); });
-    scratch_chunks = std::max<std::int64_t>(scratch_chunks, role.scratch_chunks);
   }
   // Units this long hold any operand in one pass.
   std::vector<Scale> scales{{.chunk = grain.parts, .ticks = grain.parts << 32}};
@@ -47,9 +57,8 @@ std::vector<Scale> scales_to_prove(const Plan& plan) {
   const std::int64_t ticks =
       grain.parts * std::min(grain.largest_unit / grain.unit, finest_unit_ratio);
   std::vector<std::int64_t> passes{1, 2, 3};
-  if (plan.scratch_bytes && scratch_chunks > 0) {
-    const std::int64_t slots = plan.scratch_bytes->count() / scratch_chunks / grain.largest_unit;
-    passes.push_back(std::min(slots + 2, most_proved_passes));
+  if (const std::optional<std::int64_t> slots = scratch_slots(plan, Bytes(grain.largest_unit))) {
+    passes.push_back(std::min(*slots + 2, most_proved_passes));
   }
   for (const std::int64_t count : passes) {
     scales.push_back({.chunk = count * ticks, .ticks = ticks, .bytes = grain.largest_unit});

@@ -11,4 +11,8 @@ namespace rankcast::plan {
 /// a few passes, and enough passes for a fixed scratch buffer to wrap.
 std::vector<Scale> scales_to_prove(const Plan& plan);
 
+/// How many windows of `unit` bytes fit in a chunk's share of a fixed scratch buffer, if there is
+/// one.
+std::optional<std::int64_t> scratch_slots(const Plan& plan, Bytes unit);
+
 }  // namespace rankcast::plan
