@@ -14,6 +14,7 @@ dependencies:
   - simdjson
   - yaml-cpp
   - pugixml
+  - coin-or-cbc
   - cli11
   - nlohmann_json
   - protozero

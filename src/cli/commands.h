@@ -20,6 +20,7 @@ Command check_command();
 Command convert_command();
 Command astra_command();
 Command cluster_command();
+Command synth_command();
 Command plan_command();
 Command calibrate_command();
 

@@ -143,9 +143,10 @@ Command convert_plan_command() {
 Command plan_command() {
   return {
       .name = "plan",
-      .summary = "Prove, describe and convert custom collective algorithms",
+      .summary = "Prove, describe, convert and synthesize custom collective algorithms",
       .examples = {{"rankcast plan check mine.xml", "Prove a plan."}},
-      .subcommands = {check_plan_command(), show_plan_command(), convert_plan_command()},
+      .subcommands = {check_plan_command(), show_plan_command(), convert_plan_command(),
+                      synth_command()},
   };
 }
 

@@ -20,6 +20,19 @@ namespace {
 
 std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
 
+/// Gives every entry with the value's key, at any depth, that value. Returns their number.
+int replace_everywhere(Config& tree, const Config& value) {
+  int count = 0;
+  for (Config& child : tree.children) {
+    if (fold_name(child.key) == fold_name(value.key)) {
+      child = value;
+      ++count;
+    }
+    count += replace_everywhere(child, value);
+  }
+  return count;
+}
+
 /// Gathers a spec and the chain of bases below it into one graph and one description to apply.
 class ClusterSource {
  public:
@@ -128,12 +141,18 @@ class ClusterSource {
   /// Turns the options that resize a description into changes of it.
   void route_size_options(const ClusterSpec& spec) {
     spec.options.allow_keys({"nodes", "gpus-per-node", "nics", "oversubscription", "rails", "leaf",
-                             "pod", "bandwidth", "latency", "routing", "seed", "dimensions"});
+                             "pod", "bandwidth", "latency", "efficiency", "routing", "seed",
+                             "dimensions"});
     move_option(spec, "nodes", "nodes", "count");
     move_option(spec, "gpus-per-node", "nodes", "gpus");
     move_option(spec, "nics", "nodes", "nics");
     for (const char* key : {"oversubscription", "rails", "leaf", "pod", "bandwidth", "latency"}) {
       move_option(spec, key, "fabric", key);
+    }
+    if (const Config* efficiency = spec.options.find("efficiency");
+        efficiency != nullptr && replace_everywhere(description, *efficiency) == 0) {
+      refuse(efficiency->place, "no link of this cluster has an efficiency",
+             "leave the option out");
     }
   }
 

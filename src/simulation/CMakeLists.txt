@@ -13,6 +13,8 @@ rankcast_module(
        calibration
        measured
        cluster_loader
+       synthesis
+       taccl
        loader
        generator
        astra

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "plan/layout.h"
+#include "plan/messaging.h"
 #include "plan/plan_file.h"
 
 namespace rankcast::msccl {
@@ -94,9 +95,6 @@ struct Document {
 /// The maxBytes that stands for no limit.
 inline constexpr Bytes unlimited_window{std::int64_t{1} << 40};
 inline constexpr std::string_view protocol_names[] = {"Simple", "LL", "LL128"};
-
-/// MSCCL's default buffers.
-plan::Messaging messaging_of(plan::Protocol protocol);
 
 Document parse_xml(std::string_view content, const std::string& path);
 std::string to_xml(const Document& document);

@@ -202,12 +202,6 @@ void set_window(const Document& document, plan::PlanFile& file) {
 
 }  // namespace
 
-plan::Messaging messaging_of(plan::Protocol protocol) {
-  constexpr plan::Messaging by_protocol[] = {
-      {mebibytes(2), 2}, {kibibytes(32), 8}, {Bytes(576'000), 8}};
-  return by_protocol[static_cast<int>(protocol)];
-}
-
 plan::PlanFile to_plan(const Document& document) {
   plan::PlanFile file{.format = "MSCCL XML",
                       .states_collective = document.collective.has_value(),

@@ -1,0 +1,1 @@
+rankcast_module(taccl USES base io cluster synthesis)

@@ -1,0 +1,1 @@
+rankcast_test(synthesis USES synthesis)
