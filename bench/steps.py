@@ -33,29 +33,22 @@ class Fit:
     parameters: Mapping[str, Parameter]
 
 
-EFFICIENCY = Parameter(0.75, 0.2, 1)
-LAUNCH = Parameter(47, 1, 200, " us")
+# The FSDP runs used an early flash-attention kernel. Its efficiency is fitted so that it does not
+# bias the other figures, and is not copied to a preset.
+KERNEL_FIGURES = {
+    "gemm_efficiency": Parameter(0.8, 0.2, 1),
+    "attention_efficiency": Parameter(0.3, 0.1, 1),
+    "memory_efficiency": Parameter(0.72, 0.2, 0.95),
+    "kernel_latency": Parameter(14, 1, 20, " us"),
+}
 FITS = {
     "a100": Fit(
-        (ONE_NODE, SEVERAL_NODES),
-        {
-            "gemm_efficiency": EFFICIENCY,
-            "memory_efficiency": EFFICIENCY,
-            "kernel_latency": Parameter(6, 0.5, 30, " us"),
-            "launch_interval": LAUNCH,
-        },
+        (ONE_NODE, SEVERAL_NODES, FSDP["a100_80gb"]),
+        KERNEL_FIGURES | {"launch_interval": Parameter(47.5, 1, 200, " us")},
     ),
-    "a100-flash": Fit((FSDP["a100_80gb"],), {"attention_efficiency": EFFICIENCY}),
-    "h100": Fit(
-        (FSDP["h100_80gb"],),
-        {
-            "gemm_efficiency": EFFICIENCY,
-            "memory_efficiency": EFFICIENCY,
-            "attention_efficiency": EFFICIENCY,
-        },
-    ),
+    "h100": Fit((FSDP["h100_80gb"],), KERNEL_FIGURES),
 }
-ROWS_OF_A_SERIES_IN_A_FIT = 45
+ROWS_OF_A_SERIES_IN_A_FIT = 90
 
 
 @dataclass(frozen=True)
@@ -91,8 +84,10 @@ def forecast(program: Path, step: Step, figures: Mapping[str, str]) -> float:
         return float(result["finish_ns"]) / 1e9
 
 
-def score_steps(program: Path, steps: Sequence[Step]) -> list[Score]:
-    return [Score(step, forecast(program, step, {})) for step in steps]
+def score_steps(
+    program: Path, steps: Sequence[Step], figures: Mapping[str, str] | None = None
+) -> list[Score]:
+    return [Score(step, forecast(program, step, figures or {})) for step in steps]
 
 
 def step_table(scores: Sequence[Score]) -> str:
@@ -148,9 +143,9 @@ def fit_figures(program: Path, steps: Sequence[Step], fit: Fit) -> dict[str, str
         x_scale=start,
         diff_step=0.02,
         loss="soft_l1",
-        f_scale=0.01,
-        ftol=0.01,
-        max_nfev=5,
+        f_scale=0.004,
+        ftol=0.005,
+        max_nfev=6,
     )
     return figures_of(best.x)
 
@@ -161,6 +156,14 @@ def main() -> None:
     parser.add_argument("--rankcast", type=Path, default=DEFAULT_PROGRAM)
     parser.add_argument("--only", default="", help="score the series whose names hold this text")
     parser.add_argument("--rows", action="store_true", help="print each step too")
+    parser.add_argument(
+        "--set",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("KEY", "VALUE"),
+        help="replace a figure of the presets' gpu blocks",
+    )
     parser.add_argument("--fit", choices=FITS, help="print figures for a preset's gpu block")
     arguments = parser.parse_args()
     program, steps = arguments.rankcast.resolve(), read_steps(arguments.corpus)
@@ -168,7 +171,8 @@ def main() -> None:
         for name, value in fit_figures(program, steps, FITS[arguments.fit]).items():
             print(f"{name}: {value}")
         return
-    scores = score_steps(program, [step for step in steps if arguments.only in step.series])
+    chosen = [step for step in steps if arguments.only in step.series]
+    scores = score_steps(program, chosen, dict(arguments.set))
     for score in scores if arguments.rows else []:
         print(f"{score.step.seconds:8.3f} s {score.error:+7.1%}  {' '.join(score.step.flags)}")
     print(step_table(scores))

@@ -4,6 +4,14 @@ gpu:  # data sheet; dense 16-bit matrix arithmetic
   peak_flops: 125 TFLOP/s
   memory: 32 GiB
   memory_bandwidth: 0.9 TB/s
+  multiprocessors: 80
+  # The compute model of generated steps: dgx-a100's, which explains it. No run of this GPU was fitted.
+  gemm_efficiency: 0.78
+  attention_efficiency: 0.55
+  memory_efficiency: 0.77
+  kernel_latency: 15 us
+  launch_interval: 47.7 us
+  overlap_slowdown: 0.3
 costs:
   launch: 6.24 us  # of a kernel; fitted
   copy_rate: 402 GB/s  # of a copy within a GPU; fitted

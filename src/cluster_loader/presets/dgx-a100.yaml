@@ -1,16 +1,17 @@
 format: 1
 description: 8 A100 GPUs on NVSwitch, with a 200 Gb/s NIC each
-gpu:
+gpu:  # data sheet; dense 16-bit matrix arithmetic
   peak_flops: 312 TFLOP/s
   memory: 80 GiB
   memory_bandwidth: 2.039 TB/s
-  multiprocessors: 108
-  gemm_efficiency: 0.85
-  attention_efficiency: 0.55
-  memory_efficiency: 0.7
-  kernel_latency: 3 us
-  launch_interval: 40 us
-  overlap_slowdown: 0.15
+  multiprocessors: 108  # a matrix product's tiles run in waves of this many
+  # The compute model of generated steps. Fitted to vTrain's and LLM Foundry's runs.
+  gemm_efficiency: 0.78  # share of the peak in a large matrix product; fitted
+  attention_efficiency: 0.55  # the same in flash attention; assumed
+  memory_efficiency: 0.77  # share of the memory bandwidth; fitted
+  kernel_latency: 15 us  # added to each kernel; fitted
+  launch_interval: 47.7 us  # the host's time to issue a kernel; fitted
+  overlap_slowdown: 0.3  # of compute while a collective runs; assumed
 costs:
   launch: 8.20 us  # of a kernel; fitted
   copy_rate: 615 GB/s  # of a copy within a GPU; fitted

@@ -4,6 +4,14 @@ gpu:  # data sheet; dense 16-bit matrix arithmetic
   peak_flops: 2250 TFLOP/s
   memory: 180 GiB
   memory_bandwidth: 8 TB/s
+  multiprocessors: 148
+  # The compute model of generated steps: dgx-h100's, which explains it. No run of this GPU was fitted.
+  gemm_efficiency: 0.6
+  attention_efficiency: 0.45
+  memory_efficiency: 0.66
+  kernel_latency: 14 us
+  launch_interval: 25 us
+  overlap_slowdown: 0.3
 costs:
   launch: 7.49 us  # of a kernel; fitted
   copy_rate: 1034 GB/s  # of a copy within a GPU; fitted

@@ -1,16 +1,17 @@
 format: 1
 description: 8 H100 GPUs on NVSwitch, with a 400 Gb/s NIC each
-gpu:
+gpu:  # data sheet; dense 16-bit matrix arithmetic
   peak_flops: 989 TFLOP/s
   memory: 80 GiB
   memory_bandwidth: 3.35 TB/s
-  multiprocessors: 132
-  gemm_efficiency: 0.72
-  attention_efficiency: 0.4
-  memory_efficiency: 0.7
-  kernel_latency: 3 us
-  launch_interval: 15 us
-  overlap_slowdown: 0.15
+  multiprocessors: 132  # a matrix product's tiles run in waves of this many
+  # The compute model of generated steps. Fitted to LLM Foundry's runs.
+  gemm_efficiency: 0.6  # share of the peak in a large matrix product; fitted
+  attention_efficiency: 0.45  # the same in flash attention; assumed
+  memory_efficiency: 0.66  # share of the memory bandwidth; fitted
+  kernel_latency: 14 us  # added to each kernel; fitted
+  launch_interval: 25 us  # the host's time to issue a kernel; assumed
+  overlap_slowdown: 0.3  # of compute while a collective runs; assumed
 costs:
   launch: 4.61 us  # of a kernel; fitted
   copy_rate: 851 GB/s  # of a copy within a GPU; fitted

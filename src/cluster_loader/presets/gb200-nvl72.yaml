@@ -4,6 +4,14 @@ gpu:  # data sheet; dense 16-bit matrix arithmetic
   peak_flops: 2500 TFLOP/s
   memory: 186 GB
   memory_bandwidth: 8 TB/s
+  multiprocessors: 152
+  # The compute model of generated steps: dgx-h100's, which explains it. No run of this GPU was fitted.
+  gemm_efficiency: 0.6
+  attention_efficiency: 0.45
+  memory_efficiency: 0.66
+  kernel_latency: 14 us
+  launch_interval: 25 us
+  overlap_slowdown: 0.3
 costs:
   launch: 8.33 us  # of a kernel; fitted
   copy_rate: 1042 GB/s  # of a copy within a GPU; fitted

@@ -4,6 +4,14 @@ gpu:  # data sheet; dense 16-bit matrix arithmetic
   peak_flops: 1307 TFLOP/s
   memory: 192 GB
   memory_bandwidth: 5.3 TB/s
+  multiprocessors: 304
+  # The compute model of generated steps: dgx-h100's, which explains it. No run of this GPU was fitted.
+  gemm_efficiency: 0.6
+  attention_efficiency: 0.45
+  memory_efficiency: 0.66
+  kernel_latency: 14 us
+  launch_interval: 25 us
+  overlap_slowdown: 0.3
 costs:
   launch: 24.60 us  # of a kernel; fitted
   copy_rate: 1500 GB/s  # of a copy within a GPU; fitted
