@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import resource
+import signal
 import subprocess
 import tempfile
 from dataclasses import asdict, dataclass, replace
@@ -29,7 +30,8 @@ def allow_open_files() -> None:
 def measure_once(command: list[str], folder: Path, cpu_limit: int) -> Measurement:
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         child = subprocess.Popen(command, cwd=folder, stdout=output, stderr=errors)
-        resource.prlimit(child.pid, resource.RLIMIT_CPU, (cpu_limit, cpu_limit))
+        resource.prlimit(child.pid, resource.RLIMIT_CPU, (cpu_limit, cpu_limit + 5))
+        resource.prlimit(child.pid, resource.RLIMIT_CORE, (0, 0))
         _, status, usage = os.wait4(child.pid, 0)
         child.returncode = os.waitstatus_to_exitcode(status)
         seconds = usage.ru_utime + usage.ru_stime
@@ -37,7 +39,7 @@ def measure_once(command: list[str], folder: Path, cpu_limit: int) -> Measuremen
         errors.seek(0)
         failure = ""
         if child.returncode != 0:
-            stopped = seconds >= cpu_limit - 1 and child.returncode < 0
+            stopped = child.returncode == -signal.SIGXCPU
             failure = "stopped at the CPU limit" if stopped else errors.read().strip()[-300:]
             failure = failure or f"exit status {child.returncode}"
         times = {rank: pair for line in output for rank, pair in times_in(line).items()}

@@ -43,6 +43,7 @@ struct Study {
     simulate(cluster, group, planner, accounting);
 
     std::vector<std::int64_t> times;
+    times.reserve(group.members.size());
     for (const Rank rank : group.members) {
       times.push_back(accounting.of(rank).finish.count() / 1000);
     }
@@ -55,6 +56,7 @@ struct Study {
     program->append(
         {.kind = NodeKind::collective, .bytes = Bytes(bytes), .collective = collective});
     std::vector<Job> jobs;
+    jobs.reserve(group.members.size());
     for (const Rank rank : group.members) {
       jobs.push_back({.rank = rank,
                       .program = program,
@@ -222,9 +224,9 @@ TEST(AstraPlans, FixedOrderOnTheFastEngineEqualsCompetingChunksOnTheReference) {
 
 TEST(AstraPlans, ALargeRingIsOneShortLane) {
   const System system{.splits = 64};
-  std::vector<Rank> members;
-  for (std::uint32_t rank = 0; rank < 100'000; ++rank) {
-    members.emplace_back(rank);
+  std::vector<Rank> members(100'000);
+  for (std::uint32_t rank = 0; rank < members.size(); ++rank) {
+    members[rank] = Rank(rank);
   }
   const Implementation ring;
   const Recipe recipe = RecipeMaker(system, {.dimensions = {100'000}})
