@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "base/error.h"
@@ -128,10 +129,8 @@ void record_faults(const Plan& plan, Scale scale, std::vector<Fault> faults, Ver
 /// The roots, or 0 alone for a collective without one, at which the postcondition holds.
 std::vector<std::uint32_t> roots_that_hold(const ControlFlow& control, Collective collective) {
   const Unrolled& flat = control.flat();
-  std::vector<std::uint32_t> roots;
-  for (std::uint32_t root = 0; root < (has_root(collective) ? flat.plan->members : 1); ++root) {
-    roots.push_back(root);
-  }
+  std::vector<std::uint32_t> roots(has_root(collective) ? flat.plan->members : 1);
+  std::iota(roots.begin(), roots.end(), 0);
   for (const bool in_place : placements_of(*flat.plan)) {
     const MemoryMap map(flat, Layout(*flat.plan, collective, in_place));
     Faults ignored;

@@ -164,11 +164,7 @@ BenchResult bench(const std::string& collective_name, const BenchOptions& option
   std::uint32_t ranks = bench_ranks(collective, options);
   const Scenario scenario = prepare_machine(options, ranks, warnings);
   ranks = ranks != 0 ? ranks : static_cast<std::uint32_t>(scenario.cluster->gpus.size());
-  if (options.root >= ranks) {
-    refuse("--root",
-           fmt::format("there is no rank {} among {}", options.root, counted(ranks, "rank")),
-           "ranks are numbered from 0");
-  }
+  check_root(options.root, ranks);
   const std::vector<BenchCandidate> candidates = bench_candidates(options, scenario, ranks);
 
   BenchResult result{.collective = std::string(name_of(collective)),

@@ -35,6 +35,14 @@ Collective collective_named(const std::string& name) {
   refuse("", "unknown collective " + quote(name), suggest_name(name, known));
 }
 
+void check_root(std::uint32_t root, std::uint32_t ranks) {
+  if (root >= ranks) {
+    refuse("--root",
+           "there is no rank " + std::to_string(root) + " among " + counted(ranks, "rank"),
+           "ranks are numbered from 0");
+  }
+}
+
 void add_all(Warnings& warnings, const std::vector<std::string>& messages) {
   for (const std::string& message : messages) {
     warnings.add(message);

@@ -15,6 +15,9 @@ ReadOptions read_options_of(const WorkloadOptions& options);
 /// Refuses an unknown name.
 Collective collective_named(const std::string& name);
 
+/// Refuses a --root that is not among this many ranks.
+void check_root(std::uint32_t root, std::uint32_t ranks);
+
 void add_all(Warnings& warnings, const std::vector<std::string>& messages);
 
 }  // namespace rankcast

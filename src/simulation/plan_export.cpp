@@ -95,12 +95,7 @@ PlanHandle builtin_plan(const std::string& collective, const BuiltinPlanOptions&
   while (members.size() < options.ranks.value_or(built.cluster->gpus.size())) {
     members.emplace_back(members.size());
   }
-  if (options.root >= members.size()) {
-    refuse("--root",
-           fmt::format("there is no rank {} among {}", options.root,
-                       counted(std::ssize(members), "rank")),
-           "ranks are numbered from 0");
-  }
+  check_root(options.root, members.size());
   collectives::Selector selector(
       *built.cluster, {.algorithm = collectives::parse_algorithm(options.algorithm, "--algorithm")},
       warnings);

@@ -61,12 +61,7 @@ bool settle_collective(plan::PlanFile& file, const PlanOptions& options) {
   if (!options.collective.empty()) {
     plan.collective = collective_named(options.collective);
   }
-  if (options.root && *options.root >= plan.members) {
-    refuse(
-        "--root",
-        fmt::format("there is no rank {} among {}", *options.root, counted(plan.members, "rank")),
-        "ranks are numbered from 0");
-  }
+  check_root(options.root.value_or(0), plan.members);
   const bool infers = options.collective.empty() && !file.states_collective;
   const bool found = plan.has_addresses && (infers || has_root(plan.collective)) &&
                      infer_collective(plan, infers ? std::nullopt : std::optional(plan.collective));

@@ -208,6 +208,7 @@ class GpuWriter {
       write_operands("dst_buff", op.destinations, type);
     }
     std::vector<std::int64_t> ids;
+    ids.reserve(op.channels.size());
     for (const ChannelRef& channel : op.channels) {
       ids.push_back(number_in(block_channels_[type], number_in(channels_[type], channel)));
     }
