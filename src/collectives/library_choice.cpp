@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "cluster/builder.h"
 #include "collectives/choice.h"
@@ -53,10 +54,10 @@ class LibraryRecipes {
             .reducing_switch = terrain_.dimensions.front().reduces};
   }
 
-  [[nodiscard]] Recipe of(LibraryAlgorithm algorithm) const {
-    switch (algorithm) {
+  [[nodiscard]] Recipe of(LibraryPick pick) const {
+    switch (pick.algorithm) {
       case LibraryAlgorithm::ring:
-        return has_root(collective_) ? chain() : ring();
+        return has_root(collective_) ? chain() : ring(pick.protocol);
       case LibraryAlgorithm::pat:
         return flat({Method::bruck});
       case LibraryAlgorithm::nvls:
@@ -92,7 +93,21 @@ class LibraryRecipes {
     return {Method::ring};
   }
 
-  [[nodiscard]] Recipe ring() const {
+  /// One ring that visits each node once, whatever the order of the members.
+  [[nodiscard]] LevelRecipe one_ring() const {
+    if (layout_.order.empty()) {
+      return {Method::ring};
+    }
+    std::vector<std::int32_t> indices(layout_.members);
+    std::iota(indices.begin(), indices.end(), 0);
+    return {Method::multi_ring, 0, 1, {indices}};
+  }
+
+  [[nodiscard]] Recipe ring(plan::Protocol protocol) const {
+    // The hosts limit LL to about the bandwidth of one NIC, so one ring stands for all.
+    if (nodes_ > 1 && (protocol == plan::Protocol::ll || layout_.node_rings() == 1)) {
+      return flat(one_ring());
+    }
     if (!equal_nodes()) {
       return flat(layout_.node_rings() > 1 ? LevelRecipe{Method::multi_ring} : ring_in_node());
     }
@@ -135,9 +150,24 @@ class LibraryRecipes {
   std::uint32_t nodes_;
 };
 
-PricedRecipe priced(const LibraryRecipes& recipes, LibraryPick pick) {
+/// Sampled on the first GPUs of the cluster, so that it is the same for congruent groups.
+Time network_surplus_of(const Cluster& cluster, Router& router) {
+  const auto latency_to = [&](bool same_node) {
+    const auto others = std::span(cluster.gpus).subspan(1);
+    const auto other = std::ranges::find_if(
+        others, [&](const Gpu& gpu) { return (gpu.node == cluster.gpus[0].node) == same_node; });
+    Route route;
+    if (other != others.end()) {
+      router.unicast(Rank(0), Rank(other - others.begin() + 1), 0, route);
+    }
+    return route.latency;
+  };
+  return std::max(Time(), latency_to(false) - latency_to(true));
+}
+
+PricedRecipe priced(const LibraryRecipes& recipes, LibraryPick pick, Time network_surplus) {
   using enum LibraryAlgorithm;
-  Recipe recipe = recipes.of(pick.algorithm);
+  Recipe recipe = recipes.of(pick);
   recipe.protocol = pick.protocol;
   recipe.name = fmt::format("nccl:{}", name_of(pick.algorithm));
   if (pick.algorithm == ring || pick.algorithm == tree) {
@@ -147,6 +177,7 @@ PricedRecipe priced(const LibraryRecipes& recipes, LibraryPick pick) {
   pricing.fused = true;
   if (recipe.levels.front().method == Method::merged_rings) {
     pricing.shape = Pricing::Shape::merged_rings;
+    pricing.network_surplus = network_surplus;
   } else if (pick.algorithm == ring || (pick.algorithm == tree && recipes.nodes() == 1)) {
     pricing.shape = Pricing::Shape::ring;
   } else if (pick.algorithm == tree || pick.algorithm == pat) {
@@ -157,8 +188,8 @@ PricedRecipe priced(const LibraryRecipes& recipes, LibraryPick pick) {
 
 }  // namespace
 
-LibraryChooser::LibraryChooser(const Cluster& cluster, const SelectorOptions& options,
-                               Warnings& warnings)
+LibraryChooser::LibraryChooser(const Cluster& cluster, Router& router,
+                               const SelectorOptions& options, Warnings& warnings)
     : warnings_(warnings) {
   const bool follows_nodes = !cluster.library || cluster.dimensions.empty() ||
                              cluster.dimensions == dimensions_of_nodes(cluster);
@@ -168,6 +199,7 @@ LibraryChooser::LibraryChooser(const Cluster& cluster, const SelectorOptions& op
         "its library's");
   } else if (cluster.library) {
     library_ = cluster.library.get();
+    network_surplus_ = network_surplus_of(cluster, router);
     filter_.restrict({library_->algorithms, library_->protocols}, cluster.name + ": algorithms",
                      cluster.name + ": protocols");
   } else if ((options.algorithm && options.algorithm->library) ||
@@ -213,7 +245,7 @@ PricedRecipe LibraryChooser::choose(const Terrain& terrain, const Algorithm& alg
                       "halving-doubling, which has the same hops and bytes",
                       most_tree_nodes, most_tree_members));
     }
-    return priced(recipes, *pick);
+    return priced(recipes, *pick, network_surplus_);
   }
   filter.restrict({"ring", ""}, "", "");
   const auto pick =
@@ -222,7 +254,7 @@ PricedRecipe LibraryChooser::choose(const Terrain& terrain, const Algorithm& alg
       fmt::format("none of the allowed NCCL algorithms and protocols can run {} on some groups, so "
                   "ring ran instead",
                   name_of(collective)));
-  return priced(recipes, pick);
+  return priced(recipes, pick, network_surplus_);
 }
 
 PricedRecipe library_exchange(const Terrain& terrain, Collective collective) {

@@ -11,7 +11,8 @@ namespace rankcast::collectives {
 /// Turns the vendor library's choice of algorithm and protocol into a recipe.
 class LibraryChooser {
  public:
-  LibraryChooser(const Cluster& cluster, const SelectorOptions& options, Warnings& warnings);
+  LibraryChooser(const Cluster& cluster, Router& router, const SelectorOptions& options,
+                 Warnings& warnings);
 
   /// Whether the cluster has a library, and the algorithm leaves the choice to it.
   [[nodiscard]] bool serves(const Algorithm& algorithm) const;
@@ -21,6 +22,7 @@ class LibraryChooser {
  private:
   const LibraryModel* library_ = nullptr;
   LibraryFilter filter_;
+  Time network_surplus_;
   Warnings& warnings_;
 };
 

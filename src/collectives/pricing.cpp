@@ -100,14 +100,14 @@ class LibraryPrices {
   }
 
   [[nodiscard]] Time hop(const plan::Path& path) const {
+    const Time inside = transport_.node_hop + (relays() ? library_.relay_latency : Time());
     if (shape_ == Pricing::Shape::merged_rings) {
-      // A merged step stands for one hop of each ring, of which one crosses the network.
+      // Each merged step waits for the network's links, which a single ring meets once in a node.
       const std::int64_t rings = placed_.layout.node_rings();
-      return ((transport_.node_hop + library_.relay_latency) * (rings - 1) +
-              transport_.network_hop) /
-             rings;
+      const Time others = (inside - placed_.pricing.network_surplus) * (rings - 1);
+      return std::max(Time(), (others + transport_.network_hop) / rings);
     }
-    return inside_node(path) ? transport_.node_hop : transport_.network_hop;
+    return inside_node(path) ? inside : transport_.network_hop;
   }
 
   [[nodiscard]] double efficiency(const plan::Path& path) const {
@@ -123,6 +123,11 @@ class LibraryPrices {
   }
 
  private:
+  [[nodiscard]] bool relays() const {
+    return placed_.layout.node_sizes.size() > 1 &&
+           (shape_ == Pricing::Shape::ring || shape_ == Pricing::Shape::merged_rings);
+  }
+
   [[nodiscard]] bool inside_node(const plan::Path& path) const {
     return path.kind != plan::PathKind::unicast || node_of_[path.from] == node_of_[path.to];
   }

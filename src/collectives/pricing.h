@@ -19,6 +19,8 @@ struct Pricing {
   /// The library's own kernels copy and add while they send.
   bool fused = false;
   enum class Shape : std::uint8_t { other, ring, merged_rings, tree } shape = Shape::other;
+  /// For merged rings: how much longer a route between nodes takes than one inside a node.
+  Time network_surplus{};
 };
 
 using PricedRecipe = std::pair<Recipe, Pricing>;

@@ -93,7 +93,7 @@ class Selector::State {
         warnings_(warnings),
         router_(cluster),
         custom_(options_, warnings),
-        library_(cluster, options_, warnings) {
+        library_(cluster, router_, options_, warnings) {
     const auto dimensions = cluster.dimensions.empty() ? 2 : std::ssize(cluster.dimensions);
     if (options_.algorithm && std::ssize(options_.algorithm->levels) > dimensions) {
       warnings.add(fmt::format(

@@ -163,6 +163,7 @@ def test_the_librarys_costs_add_up(rankcast, tmp_path):
     assert time("simple", 2) == pytest.approx(3 + 5 + (2 + 4 + 20))
     assert time("ll", 2) == pytest.approx(3 + (2 + 1 + 2 * 20 / 0.8))
     # Each of three steps has the mean hop of a ring, and one piece of 5000 bytes on each link.
+    # The NICs add no latency, so routes inside and between nodes are equally long.
     assert time("simple", 4) == pytest.approx(3 + 5 + 3 * (2 + (4 + 2 + 10) / 2 + 5 / 0.5))
 
 

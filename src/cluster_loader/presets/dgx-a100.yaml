@@ -30,6 +30,7 @@ fabric:
   efficiency: 0.970  # what headers and flow control leave; fitted
   latency: 1 us  # of a cable and half of each device at its ends; assumed
 # NCCL's costs. Fitted to NVIDIA's aiconfigurator tables (node) and Oracle's (network).
+# No A100 table determines relay_efficiency or p2p's network figures; they are assumed.
 # startup is paid once and a hop for each message; efficiencies are shares of a link's bandwidth.
 library:
   tuning: ampere  # the generation whose constants choose algorithm and protocol

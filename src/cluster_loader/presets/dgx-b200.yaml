@@ -30,11 +30,12 @@ fabric:
   efficiency: 0.944  # what headers and flow control leave; fitted
   latency: 1 us  # of a cable and half of each device at its ends; assumed
 # NCCL's costs. Fitted to NVIDIA's aiconfigurator tables (node) and gpu-tpu-pedia's (network).
+# Network figures that those tables do not determine are dgx-h100's.
 # startup is paid once and a hop for each message; efficiencies are shares of a link's bandwidth.
 library:
   tuning: blackwell  # the generation whose constants choose algorithm and protocol
   ramp: 2.83 us  # filling the pipeline at 1 MiB; grows with the square root of the size
-  relay_latency: 1.47 us  # of the hosts' proxies, for each step of a ring across nodes
+  relay_latency: 2.69 us  # of the hosts' proxies, for each step of a ring across nodes
   relay_efficiency: 0.73  # of a node's links, in a ring that also crosses the network
   tree_efficiency: 0.9  # of all links, in a tree
   ll:  # flags in every word: quick to start, half the bandwidth

@@ -27,16 +27,16 @@ fabric:
   shape: fat-tree
   rails: true  # whether a leaf joins the same NIC of many nodes
   bandwidth: 400 Gb/s  # of a NIC (data sheet)
-  efficiency: 0.993  # what headers and flow control leave; fitted
+  efficiency: 0.994  # what headers and flow control leave; fitted
   latency: 1 us  # of a cable and half of each device at its ends; assumed
 # NCCL's costs. Fitted to NVIDIA's aiconfigurator tables (node) and nccl-tests-cluster's (network).
 # startup is paid once and a hop for each message; efficiencies are shares of a link's bandwidth.
 library:
   tuning: hopper  # the generation whose constants choose algorithm and protocol
   ramp: 3.44 us  # filling the pipeline at 1 MiB; grows with the square root of the size
-  relay_latency: 1.47 us  # of the hosts' proxies, for each step of a ring across nodes
-  relay_efficiency: 0.730  # of a node's links, in a ring that also crosses the network
-  tree_efficiency: 0.900  # of all links, in a tree
+  relay_latency: 2.69 us  # of the hosts' proxies, for each step of a ring across nodes
+  relay_efficiency: 0.725  # of a node's links, in a ring that also crosses the network
+  tree_efficiency: 0.764  # of all links, in a tree
   ll:  # flags in every word: quick to start, half the bandwidth
     node_hop: 0.32 us
     network_hop: 3 us  # NCCL's own figure, since no fitted table has small all-reduces
@@ -51,14 +51,14 @@ library:
   simple:  # plain data behind a memory fence
     startup: 7.61 us
     node_hop: 0.88 us
-    network_hop: 5.64 us
+    network_hop: 5.51 us
   nvls:  # reduction in the NVSwitch
     startup: 14.21 us
-    network_hop: 36.39 us
+    network_hop: 31.44 us
     node_efficiency: 0.800
     network_efficiency: 1
   p2p:  # the sends of an all-to-all; below 32 MiB the hop shrinks towards that of ll
     startup: 2.55 us
-    network_hop: 140.07 us
+    network_hop: 149.37 us
     node_efficiency: 0.879
     network_efficiency: 0.921

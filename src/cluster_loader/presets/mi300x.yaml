@@ -28,12 +28,13 @@ fabric:
   efficiency: 0.97  # what headers and flow control leave; fitted
   latency: 1 us  # of a cable and half of each device at its ends; assumed
 # RCCL's costs. Fitted to AMD's table (node) and Oracle's (network).
+# Network figures that those tables do not determine are dgx-h100's.
 # startup is paid once and a hop for each message; efficiencies are shares of a link's bandwidth.
 library:
   tuning: ampere  # RCCL derives from NCCL; its own constants are not modelled
   protocols: ^ll128  # as NCCL_PROTO
   ramp: 0.87 us  # filling the pipeline at 1 MiB; grows with the square root of the size
-  relay_latency: 1.47 us  # of the hosts' proxies, for each step of a ring across nodes
+  relay_latency: 2.69 us  # of the hosts' proxies, for each step of a ring across nodes
   relay_efficiency: 0.73  # of a node's links, in a ring that also crosses the network
   tree_efficiency: 0.9  # of all links, in a tree
   ll:  # flags in every word: quick to start, half the bandwidth
