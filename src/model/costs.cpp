@@ -135,7 +135,8 @@ class Pricer {
 
   Time communication_cost(const Node& node, Time recorded) {
     if (recorded == no_time) {
-      if (options_.replay) {
+      // Such a receive ends with its send, whether that is replayed or not.
+      if (options_.replay && node.kind != NodeKind::receive) {
         doubt(Doubt::simulated_unrecorded, node);
       }
       return no_time;

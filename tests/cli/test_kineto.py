@@ -209,7 +209,7 @@ def test_uneven_all_to_all(run, tmp_path, source):
     assert run(profiles, "--cluster", f"full:2,{LINKS}")["finish_ns"] == 10_900
 
 
-def test_a_receive_waits_for_a_slower_sender(run):
+def test_a_receive_waits_for_a_slower_sender(run, rankcast):
     sender, receiver = Profile(0), Profile(1)
     sender.kernel(0, 0, 200)
     sender.collective(10, 200, 230, "send", 8000, **{"Dst Rank": 1})
@@ -218,6 +218,10 @@ def test_a_receive_waits_for_a_slower_sender(run):
     assert finishes(run([sender, receiver], "--replay")) == [230, 330]
     assert finishes(run([sender, receiver], "--replay", "--compute-scale", 2)) == [430, 630]
     assert finishes(run([sender, receiver], "--cluster", f"full:2,{LINKS}")) == [208, 308]
+    for copy in ("copy.json", "copy.et"):
+        rankcast("convert", "kineto", copy)
+        result = rankcast.json("run", copy, "--replay", "--compute-scale", 2)
+        assert (finishes(result), result["warnings"]) == ([430, 630], [])
 
 
 def test_a_batch_of_sends_and_receives_runs_side_by_side(run):
