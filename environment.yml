@@ -26,5 +26,5 @@ dependencies:
   - gmock
   - rapidcheck
   - benchmark
-  - python>=3.10
+  - python>=3.10,<3.14
   - pip

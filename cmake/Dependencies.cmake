@@ -8,6 +8,15 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(tsl-robin-map REQUIRED)
 
+if(fmt_VERSION VERSION_GREATER_EQUAL 12)
+  # From then on, fmt/core.h declares fmt::format only on request.
+  target_compile_definitions(fmt::fmt INTERFACE FMT_DEPRECATED_HEAVY_CORE)
+  target_compile_definitions(fmt::fmt-header-only INTERFACE FMT_DEPRECATED_HEAVY_CORE)
+endif()
+if(NOT TARGET yaml-cpp)
+  add_library(yaml-cpp ALIAS yaml-cpp::yaml-cpp)
+endif()
+
 # Defines the target rankcast_external::<name> for a library that ships no CMake package.
 function(rankcast_find_library name header)
   add_library(rankcast_external::${name} INTERFACE IMPORTED)

@@ -9,6 +9,7 @@ from .plans import Plan, check_plan
 from .results import BenchResult, Record, Result, RunResult
 from .simulation import bench, diff, run
 from .sweeps import SweepResult, sweep
+from .synthesis import SynthesisResult, synthesize
 
 __version__ = _core.version()
 
@@ -23,6 +24,7 @@ __all__ = [
     "Result",
     "RunResult",
     "SweepResult",
+    "SynthesisResult",
     "UnusableInputError",
     "Workload",
     "WorkloadBuilder",
@@ -32,5 +34,6 @@ __all__ = [
     "diff",
     "run",
     "sweep",
+    "synthesize",
     "transformer",
 ]

@@ -56,5 +56,6 @@ NB_MODULE(_core, module) {
   bind_inputs(module);
   bind_plans(module);
   bind_simulation(module);
+  bind_synthesis(module);
   bind_transformer(module);
 }

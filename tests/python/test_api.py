@@ -94,6 +94,14 @@ def test_a_plan_is_saved_loaded_and_timed(tmp_path):
     assert list(result.to_pandas()["time_us"]) == [3 * 2, 3 * 3]
 
 
+def test_a_synthesized_plan_runs_as_promised():
+    made = rc.synthesize("all_gather", "mesh:2x3", method="greedy", size="6M")
+    assert made.lower_bound_us <= made.time_us
+    for plan in (made.plan, pickle.loads(pickle.dumps(made)).plan):
+        timed = rc.bench("all_gather", "mesh:2x3", plans=[plan], min_bytes="6M")
+        assert timed.rows[0].time_us == made.time_us
+
+
 def test_transformer_matches_the_command(rankcast):
     shape = dict(layers=4, hidden=512, heads=8, vocab=1024, seq=256, tp=2, pp=2, global_batch=4)
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in shape.items()]
