@@ -1,6 +1,9 @@
 #include "engine/run_ahead.h"
 
 #include <algorithm>
+#include <span>
+
+#include "base/huge_pages.h"
 
 namespace rankcast::engine {
 
@@ -14,6 +17,7 @@ void RunAhead::reset(Context& context, Course& course) {
     fill_legs(course);
   }
   lanes_.assign(schedule_->lanes.size(), {});
+  reserve_scattered(counters_, schedule_->counters.size());
   counters_.resize(schedule_->counters.size());
   for (std::size_t i = 0; i < counters_.size(); ++i) {
     Counter& counter = counters_[i];
@@ -34,6 +38,7 @@ void RunAhead::reset(Context& context, Course& course) {
 void RunAhead::fill_legs(Course& course) const {
   const Rules& rules = context_->rules();
   CrossingTimer timer(rules.whole_nanoseconds && rules.network == NetworkModel::ideal);
+  reserve_scattered(course.legs, schedule_->ops.size());
   course.legs.resize(schedule_->ops.size());
   for (std::uint32_t i = 0; i < course.legs.size(); ++i) {
     if (const plan::Op& op = schedule_->ops[i]; op.kind == plan::OpKind::transfer) {
@@ -88,10 +93,42 @@ bool RunAhead::run() {
   return !gave_up_;
 }
 
+/// With thousands of long lanes, each turn would otherwise start by waiting for memory.
+/// If it is not inlined, g++ takes it for a function without effect and drops the call.
+[[gnu::always_inline]] inline void RunAhead::prefetch_lanes(std::size_t next) const {
+  constexpr std::size_t lead = 2;
+  constexpr std::size_t turn = 10;  // About the ops that a lane runs before it waits again.
+  constexpr std::size_t many_ops = 400'000;
+  const std::size_t ops = course_->legs.size();
+  if (ops < many_ops || next + 3 * lead >= runnable_.size()) {
+    return;
+  }
+  // Each stage reads what the one before has fetched.
+  const auto first_op = [&](std::size_t stage) {
+    return std::min<std::size_t>(lanes_[runnable_[next + stage * lead]].next_op, ops - turn);
+  };
+  for (std::size_t op = first_op(3), end = op + turn; op < end; op += 2) {
+    __builtin_prefetch(&schedule_->ops[op]);
+    __builtin_prefetch(&course_->legs[op]);
+  }
+  for (const plan::Op& op : std::span(schedule_->ops).subspan(first_op(2), turn)) {
+    if (op.counter != plan::no_counter) {
+      __builtin_prefetch(&counters_[op.counter]);
+      __builtin_prefetch(&counters_[op.counter].sweep);
+    }
+  }
+  for (const plan::Op& op : std::span(schedule_->ops).subspan(first_op(1), turn)) {
+    if (op.counter != plan::no_counter) {
+      __builtin_prefetch(counters_[op.counter].due.data());
+    }
+  }
+}
+
 void RunAhead::advance_runnable() {
   while (!runnable_.empty() && !gave_up_) {
     // The list grows as it is walked.
     for (std::size_t next = 0; next < runnable_.size(); ++next) {
+      prefetch_lanes(next);
       advance(runnable_[next]);
     }
     context_->worked(runnable_.size() / 4);

@@ -86,6 +86,7 @@ class RunAhead {
 
   void fill_legs(Course& course) const;
   void advance_runnable();
+  void prefetch_lanes(std::size_t next) const;
   void advance(std::uint32_t lane);
   bool take(const plan::Op& op, Time& time);
   void produce(std::uint32_t counter, Time due);

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/huge_pages.h"
 #include "base/text.h"
 #include "plan/loops.h"
 #include "plan/lower_move.h"
@@ -42,7 +43,7 @@ class Lowering {
     schedule_.members = plan_.members;
     schedule_.member_sets = plan_.member_sets;
     const std::int64_t room = expected_steps_ + 4 * std::int64_t{plan_.members};
-    schedule_.ops.reserve(room);
+    reserve_scattered(schedule_.ops, room);
     schedule_.step_of_op.reserve(room);
     for (member_ = 0; member_ < plan_.members; ++member_) {
       add_member(plan_.role(member_));

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/huge_pages.h"
 #include "base/text.h"
 #include "plan/loops.h"
 #include "plan/plan_file.h"
@@ -29,8 +30,8 @@ class Unroller {
     check_roles();
     const std::int64_t expected = estimate_steps(plan_, /*keep_steady_loops=*/false);
     check_size(expected);
-    flat_.steps.reserve(expected);
-    flat_.addresses.reserve(expected * 2);
+    reserve_scattered(flat_.steps, expected);
+    reserve_scattered(flat_.addresses, expected * 2);
     for (member_ = 0; member_ < plan_.members; ++member_) {
       add_member();
     }

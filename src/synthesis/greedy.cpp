@@ -31,6 +31,7 @@ Timetable best_matching(const Problem& problem, const std::shared_ptr<const HopG
   for (int attempt = 0; attempt < attempts; ++attempt) {
     const MatchingStyle style{.lockstep = (attempt % 2 == 0) != latency_matters,
                               .shuffles_receivers = attempt % 4 >= 2,
+                              .has_rivals = transfers_of(problem, chunks) <= attempt_budget,
                               .seed = keyed_random(problem.seed, attempt)};
     if (Timetable found = match_in_time(problem, graph, chunks, style);
         found.finish < best.finish) {

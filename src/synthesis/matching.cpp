@@ -152,6 +152,8 @@ class Matcher {
     return std::move(transfers_);
   }
 
+  [[nodiscard]] Time now() const { return traffic_.now(); }
+
  private:
   struct Pick {
     const Inlet* inlet;
@@ -317,8 +319,9 @@ Timetable match_in_time(const Problem& problem, std::shared_ptr<const HopGraph> 
                         std::uint32_t chunks_per_shard, const MatchingStyle& style) {
   const std::uint32_t chunks = chunks_per_shard * problem.shards();
   const Bytes bytes = Tiling(problem.size, chunks).bytes;
-  std::vector<Transfer> transfers = Matcher(problem, *graph, chunks_per_shard, bytes, style).run();
-  const Time finish = replay(*graph, transfers, chunks, bytes);
+  Matcher matcher(problem, *graph, chunks_per_shard, bytes, style);
+  std::vector<Transfer> transfers = matcher.run();
+  const Time finish = style.has_rivals ? replay(*graph, transfers, chunks, bytes) : matcher.now();
   return {std::move(graph), std::move(transfers), finish};
 }
 

@@ -12,6 +12,8 @@ struct MatchingStyle {
   /// matches better, but a hop's latency is not overlapped.
   bool lockstep = true;
   bool shuffles_receivers = false;
+  /// The finish will be compared, so it is timed again without the waits of lockstep.
+  bool has_rivals = true;
   std::uint64_t seed = 0;
 };
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/huge_pages.h"
 #include "base/text.h"
 
 namespace rankcast::plan {
@@ -53,9 +54,10 @@ Dataflow::Dataflow(const Links& links, const MemoryMap& map, std::span<const std
       has_ports_(std::ranges::count(flat_.addresses, Place::port, &Address::place) > 0),
       values_(flat_.plan->members, map.layout().input_chunks() * flat_.scale.chunk,
               flat_.scale.chunk),
-      cells_(map.size()),
       holds_packets_(map.size()),
       first_sent_(flat_.steps.size()) {
+  reserve_scattered(cells_, map.size());
+  cells_.resize(map.size());
   const std::int64_t input_cells = map.layout().input_chunks() * flat_.scale.chunk;
   for (std::uint32_t member = 0; member < flat_.plan->members; ++member) {
     const std::int64_t start = map.position(member, {Buffer::input});
@@ -63,7 +65,13 @@ Dataflow::Dataflow(const Links& links, const MemoryMap& map, std::span<const std
       cells_[start + cell].token = values_.input(member, cell);
     }
   }
-  for (const std::uint32_t index : order) {
+  reserve_scattered(reads_, flat_.steps.size());
+  for (std::size_t next = 0; next < order.size(); ++next) {
+    if (constexpr std::size_t lead = 8; next + 2 * lead < order.size()) {
+      __builtin_prefetch(&flat_.steps[order[next + 2 * lead]]);
+      __builtin_prefetch(flat_.operands(flat_.steps[order[next + lead]]).data());
+    }
+    const std::uint32_t index = order[next];
     if (flat_.steps[index].kind == StepKind::move) {
       run_move(index, faults);
     }

@@ -34,22 +34,23 @@ Progress Machine::start() const {
 }
 
 void Machine::settle(Progress& progress, std::vector<std::uint32_t>* order) {
-  std::vector<std::uint32_t> round(flat_.lanes.size());
   std::vector<std::uint32_t> asleep_on(flat_.lanes.size(), nobody);
-  std::iota(round.begin(), round.end(), 0);
-  for (ready_.clear(); !round.empty(); round.swap(ready_), ready_.clear()) {
-    for (const std::uint32_t lane : round) {
-      while (progress.next_step[lane] < flat_.lanes[lane].end) {
-        const std::uint32_t index = progress.next_step[lane];
-        if (const std::optional<Obstacle> found = obstacle(progress, index)) {
-          asleep_on[lane] = queue_of(*found);
-          next_sleeper_[lane] = std::exchange(first_sleeper_[asleep_on[lane]], lane);
-          break;
-        }
-        advance(progress, lane);
-        if (order != nullptr && progress.next_step[lane] != index) {
-          order->push_back(index);
-        }
+  ready_.resize(flat_.lanes.size());
+  std::iota(ready_.rbegin(), ready_.rend(), 0);
+  // The lane that woke last goes first, which keeps a large plan's run within the caches.
+  while (!ready_.empty()) {
+    const std::uint32_t lane = ready_.back();
+    ready_.pop_back();
+    while (progress.next_step[lane] < flat_.lanes[lane].end) {
+      const std::uint32_t index = progress.next_step[lane];
+      if (const std::optional<Obstacle> found = obstacle(progress, index)) {
+        asleep_on[lane] = queue_of(*found);
+        next_sleeper_[lane] = std::exchange(first_sleeper_[asleep_on[lane]], lane);
+        break;
+      }
+      advance(progress, lane);
+      if (order != nullptr && progress.next_step[lane] != index) {
+        order->push_back(index);
       }
     }
   }
