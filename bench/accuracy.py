@@ -132,8 +132,8 @@ def plot(scores: Sequence[RowScore], path: Path) -> None:
             axes.set_xticks([1 << 10, 1 << 20, 1 << 30], ["1 KiB", "1 MiB", "1 GiB"])
             role = "held out" if held_out else "fitting publishers"
             axes.set_title(f"{'One node' if one_node else 'Several nodes'}, {role}")
-            axes.legend(fontsize=7, ncols=2, loc="upper center", frameon=False)
-        pair[0].set_ylim(-100, 130)
+            axes.legend(fontsize=7, ncols=2, loc="upper right", frameon=False)
+        pair[0].set_ylim(-100, 170)
         pair[0].set_ylabel("Forecast less measurement (%)")
     figure.savefig(path, dpi=100)
 

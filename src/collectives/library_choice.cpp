@@ -17,6 +17,7 @@ namespace {
 // These bound the cost of simulating a plan.
 constexpr double most_chain_messages = 1 << 21;
 constexpr double most_tree_tiles = 1 << 16;  ///< Of all members together.
+constexpr std::uint32_t most_merged_members = 2048;
 constexpr std::uint32_t most_tree_nodes = 64;
 constexpr std::uint32_t most_tree_members = 2048;
 constexpr std::uint32_t most_sends_at_once = 128;
@@ -43,6 +44,13 @@ class LibraryRecipes {
   /// bytes, and needs no tiles to reach its bandwidth.
   [[nodiscard]] bool folds_tree() const {
     return nodes_ > most_tree_nodes || (nodes_ > 1 && layout_.members > most_tree_members);
+  }
+
+  /// Whether the rings through all GPUs have too many steps to simulate. A ring on each rail,
+  /// overlapped with one in each node, loads the same links in fewer steps.
+  [[nodiscard]] bool folds_rings(plan::Protocol protocol) const {
+    return equal_nodes() && layout_.members > most_merged_members &&
+           protocol != plan::Protocol::ll && !has_root(collective_);
   }
 
   [[nodiscard]] Communicator communicator(LibraryTuning tuning) const {
@@ -111,6 +119,9 @@ class LibraryRecipes {
     if (!equal_nodes()) {
       return flat(layout_.node_rings() > 1 ? LevelRecipe{Method::multi_ring} : ring_in_node());
     }
+    if (folds_rings(protocol)) {
+      return by_levels(ring_in_node(), {Method::ring}, rail_ring_slices);
+    }
     // Merged rings would all take the same links of a mesh.
     return terrain_.node_rings.size() > 1
                ? by_levels(ring_in_node(), {Method::ring}, pieces(std::sqrt(mebibytes_ / 4), 32))
@@ -178,6 +189,8 @@ PricedRecipe priced(const LibraryRecipes& recipes, LibraryPick pick, Time networ
   if (recipe.levels.front().method == Method::merged_rings) {
     pricing.shape = Pricing::Shape::merged_rings;
     pricing.network_surplus = network_surplus;
+  } else if (pick.algorithm == ring && recipes.folds_rings(pick.protocol)) {
+    pricing.shape = Pricing::Shape::rail_rings;
   } else if (pick.algorithm == ring || (pick.algorithm == tree && recipes.nodes() == 1)) {
     pricing.shape = Pricing::Shape::ring;
   } else if (pick.algorithm == tree || pick.algorithm == pat) {
@@ -244,6 +257,12 @@ PricedRecipe LibraryChooser::choose(const Terrain& terrain, const Algorithm& alg
           fmt::format("NCCL's tree on more than {} nodes or {} ranks is simulated as "
                       "halving-doubling, which has the same hops and bytes",
                       most_tree_nodes, most_tree_members));
+    }
+    if (pick->algorithm == LibraryAlgorithm::ring && recipes.folds_rings(pick->protocol)) {
+      warnings_.add(
+          fmt::format("NCCL's rings through more than {} ranks are simulated as a ring on each "
+                      "rail and one in each node, with the same latency",
+                      most_merged_members));
     }
     return priced(recipes, *pick, network_surplus_);
   }

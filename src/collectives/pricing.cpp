@@ -67,6 +67,7 @@ class LibraryPrices {
         shape_(placed.pricing.shape),
         transport_(placed.pricing.transport == nullptr ? TransportCosts{}
                                                        : library_.*placed.pricing.transport),
+        rings_(placed.layout.node_rings()),
         node_of_(placed.layout.members) {
     if (placed.pricing.transport == &LibraryModel::p2p) {
       const Time least = std::min(library_.ll.network_hop, transport_.network_hop);
@@ -103,9 +104,14 @@ class LibraryPrices {
     const Time inside = transport_.node_hop + (relays() ? library_.relay_latency : Time());
     if (shape_ == Pricing::Shape::merged_rings) {
       // Each merged step waits for the network's links, which a single ring meets once in a node.
-      const std::int64_t rings = placed_.layout.node_rings();
-      const Time others = (inside - placed_.pricing.network_surplus) * (rings - 1);
-      return std::max(Time(), (others + transport_.network_hop) / rings);
+      const Time others = (inside - placed_.pricing.network_surplus) * (rings_ - 1);
+      return std::max(Time(), (others + transport_.network_hop) / rings_);
+    }
+    if (shape_ == Pricing::Shape::rail_rings && !inside_node(path)) {
+      // The slices' hops to the next node stand for a whole passage through this one.
+      const Time passage =
+          (inside + library_.relay_latency) * (rings_ - 1) + transport_.network_hop;
+      return passage / rail_ring_slices;
     }
     return inside_node(path) ? inside : transport_.network_hop;
   }
@@ -136,6 +142,7 @@ class LibraryPrices {
   const LibraryModel& library_;
   Pricing::Shape shape_;
   TransportCosts transport_;
+  std::int64_t rings_;
   std::vector<std::uint32_t> node_of_;
 };
 

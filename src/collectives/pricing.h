@@ -10,6 +10,9 @@
 
 namespace rankcast::collectives {
 
+/// Of a plan that stands for the library's rings on very many nodes.
+inline constexpr std::uint32_t rail_ring_slices = 4;
+
 /// Which of the library's costs a plan pays. A cluster without a library has none of them.
 struct Pricing {
   /// Null for a one-sided plan, which does not go through the library's connections.
@@ -18,7 +21,13 @@ struct Pricing {
   bool ramps = false;
   /// The library's own kernels copy and add while they send.
   bool fused = false;
-  enum class Shape : std::uint8_t { other, ring, merged_rings, tree } shape = Shape::other;
+  enum class Shape : std::uint8_t {
+    other,
+    ring,
+    merged_rings,
+    rail_rings,
+    tree
+  } shape = Shape::other;
   /// For merged rings: how much longer a route between nodes takes than one inside a node.
   Time network_surplus{};
 };

@@ -167,6 +167,16 @@ def test_the_librarys_costs_add_up(rankcast, tmp_path):
     assert time("simple", 4) == pytest.approx(3 + 5 + 3 * (2 + (4 + 2 + 10) / 2 + 5 / 0.5))
 
 
+@pytest.mark.parametrize(("collective", "nodes"), [("all_gather", 256), ("all_reduce", 64)])
+def test_cheaper_plans_for_large_groups_stay_close_and_say_so(rankcast, collective, nodes):
+    exact, folded = (
+        bench(rankcast, collective, f"dgx-h100:nodes={count}", "1G") for count in (nodes, nodes + 2)
+    )
+    assert exact["warnings"] == []
+    assert "simulated as" in folded["warnings"][0]
+    assert folded["rows"][0]["time_us"] == pytest.approx(exact["rows"][0]["time_us"], rel=0.25)
+
+
 def test_every_preset_stays_below_its_links(rankcast):
     # GB/s out of one GPU, from the data sheets.
     peaks = {"dgx-1": 150, "dgx-a100": 300, "aws-p4d": 300, "mi300x": 448, "dgx-h100": 450}

@@ -36,6 +36,13 @@ std::optional<std::size_t> column_of(const std::vector<std::string_view>& header
   return found == header.end() ? std::nullopt : std::optional<std::size_t>(found - header.begin());
 }
 
+/// A spreadsheet may put a title above it.
+bool is_sweep_header(std::string_view line) {
+  const auto cells = cells_of(line);
+  return holds_data(line) &&
+         (column_of(cells, "time_us") || (cells.size() > 2 && column_of(cells, "collective")));
+}
+
 class SweepRow {
  public:
   SweepRow(const std::vector<std::string_view>& header, std::string_view line, std::string place)
@@ -95,7 +102,7 @@ std::vector<Sweep> parse_sweep_table(std::string_view text, const std::string& p
   std::size_t number = 0;
   for (const auto line : split(text, '\n')) {
     const auto place = fmt::format("{}:{}", path, ++number);
-    if (!holds_data(line)) {
+    if (!holds_data(line) || (header.empty() && !is_sweep_header(line))) {
       continue;
     }
     if (header.empty()) {
@@ -133,9 +140,7 @@ std::vector<Sweep> parse_sweep_table(std::string_view text, const std::string& p
 std::vector<Sweep> read_sweeps(const std::string& path, const SweepHints& hints,
                                Warnings& warnings) {
   const std::string text = read_text_file(path);
-  const auto lines = split(text, '\n');
-  const auto first = std::ranges::find_if(lines, holds_data);
-  const bool is_table = first != lines.end() && column_of(cells_of(*first), "collective");
+  const bool is_table = std::ranges::any_of(split(text, '\n'), is_sweep_header);
   auto sweeps = is_table ? parse_sweep_table(text, path, warnings)
                          : parse_nccl_tests(text, path, hints, warnings);
   std::erase_if(sweeps, [](const Sweep& sweep) { return sweep.rows.empty(); });
