@@ -55,6 +55,7 @@ NB_MODULE(_core, module) {
   module.def("version", rankcast::version);
   bind_inputs(module);
   bind_plans(module);
+  bind_lang(module);
   bind_simulation(module);
   bind_synthesis(module);
   bind_transformer(module);

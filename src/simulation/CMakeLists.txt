@@ -19,6 +19,7 @@ rankcast_module(
        generator
        astra
        astra_sim
+       lang
        msccl
        mscclpp
        chakra_plan

@@ -12,15 +12,6 @@
 namespace rankcast::msccl {
 namespace {
 
-std::string spelling_of(Collective collective, Target target) {
-  if (collective == Collective::sendrecv || collective == Collective::barrier) {
-    return "custom";
-  }
-  const std::string_view name = name_of(collective);
-  return collective == Collective::reduce_scatter && target == Target::msccl ? std::string(name)
-                                                                             : fold_name(name);
-}
-
 bool runs_as_in_msccl(const plan::Plan& plan) {
   const plan::Messaging real = messaging_of(plan.protocol);
   return plan.messaging.depth == real.depth && plan.messaging.message_bytes == real.message_bytes;
@@ -56,6 +47,15 @@ bool hangs_in_window(const plan::Verdict& verdict, const Document& document) {
 }
 
 }  // namespace
+
+std::string spelling_of(Collective collective, Target target) {
+  if (collective == Collective::sendrecv || collective == Collective::barrier) {
+    return "custom";
+  }
+  const std::string_view name = name_of(collective);
+  return collective == Collective::reduce_scatter && target == Target::msccl ? std::string(name)
+                                                                             : fold_name(name);
+}
 
 Document export_plan(const plan::Plan& plan, std::optional<Target> target) {
   if (!plan.has_addresses) {
