@@ -2,9 +2,10 @@
 
 import os
 import sys
+import warnings
 from typing import NoReturn
 
-from ..errors import Error, WrongInputError
+from ..errors import Error, RankcastWarning, WrongInputError
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
 
@@ -19,3 +20,9 @@ def caller() -> str:
 
 def fail(problem: str, remedy: str, kind: type[Error] = WrongInputError) -> NoReturn:
     raise kind(f"{caller()}: {problem}\n  fix: {remedy}")
+
+
+def warn(message: str) -> None:
+    """Warns at the user's call."""
+    file, _, line = caller().rpartition(":")
+    warnings.warn_explicit(message, RankcastWarning, file, int(line))

@@ -10,15 +10,15 @@ from functools import partial
 from typing import Any
 
 from .. import _core
-from ..errors import UnusableInputError, WrongInputError, warn
+from ..errors import UnusableInputError, WrongInputError
 from ..inputs import assign
 from ..plans import Plan
 from ._custom import custom_faults, has_own_check
 from ._recording import Recording, Ref
-from ._source import fail
+from ._source import fail, warn
 from .collectives import Collective
 from .topologies import Topology
-from .values import Buffer, BufferName
+from .values import Buffer, BufferName, RankBuffers
 
 _open_program: ContextVar[MSCCLProgram | None] = ContextVar("program", default=None)
 
@@ -85,7 +85,10 @@ class MSCCLProgram(Recording):
         self.threadblock_policy = ThreadblockPolicy(threadblock_policy)
         self.instr_fusion = instr_fusion
         self.dependence_nop = dependence_nop
-        self._initial = [{key: list(held) for key, held in own.items()} for own in self.buffers]
+        ends = (Buffer.input, Buffer.output)  # A plan's scratch starts undefined.
+        self._initial: list[RankBuffers] = [
+            {buffer: list(own.get(buffer, [])) for buffer in ends} for own in self.buffers
+        ]
         self._build: _Build | None = None
 
     def __enter__(self) -> MSCCLProgram:
@@ -136,8 +139,7 @@ class MSCCLProgram(Recording):
         return Buffer.output if in_output else Buffer.input
 
     def _options(self, in_place: bool) -> dict[str, Any]:
-        ends = (Buffer.input, Buffer.output)
-        sizes = [len(own.get(buffer, [])) for own in self._initial for buffer in ends]
+        sizes = [len(held) for own in self._initial for held in own.values()]
         return {
             "name": self.name,
             "collective": self.collective.name,
@@ -172,7 +174,8 @@ class MSCCLProgram(Recording):
         elif not faults and compiled.plan().collective == "custom":
             notes.append(f"{place}: the collective defines no check, so its result is unchecked")
         self._build = _Build(list(self.steps), options, compiled, faults)
-        warn(notes)
+        for note in notes:
+            warn(note)
         return self._build
 
 
