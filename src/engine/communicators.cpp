@@ -32,7 +32,8 @@ GroupId Communicators::add_group(Group group) {
 void Communicators::enrol(JobId id) {
   const Job& job = context_.jobs[id.index()];
   JobState& state = context_.states[id.index()];
-  state.memberships = std::make_unique<Membership[]>(job.groups.size());
+  state.first_membership = static_cast<std::uint32_t>(context_.memberships.size());
+  context_.memberships.resize(state.first_membership + job.groups.size());
   for (std::size_t slot = 0; slot < job.groups.size(); ++slot) {
     const std::uint32_t collectives = state.program->collectives_in_slot[slot];
     if (collectives == 0) {
@@ -46,20 +47,28 @@ void Communicators::enrol(JobId id) {
                    "add the rank to the group");
     }
     std::uint32_t& numbered = communicator.numbered[found->second];
-    state.memberships[slot] = {job.groups[slot], found->second, numbered};
+    context_.memberships[state.first_membership + slot] = {job.groups[slot], found->second,
+                                                           numbered};
     numbered += context_.rules().rendezvous ? collectives : 0;
   }
 }
 
-std::uint32_t Communicators::gathering_for(GroupId group, std::uint32_t number) {
+std::uint32_t Communicators::join_gathering(GroupId group, std::uint32_t number) {
+  std::vector<Numbered>& open = communicators_[group.index()].open;
+  auto found = std::ranges::lower_bound(open, number, {}, &Numbered::first);
+  if (found == open.end() || found->first != number) {
+    found = open.emplace(found, number, new_gathering(group, number));
+  }
+  const std::uint32_t id = found->second;
+  if (--gatherings_[id].absent == 0) {
+    open.erase(found);
+  }
+  return id;
+}
+
+std::uint32_t Communicators::new_gathering(GroupId group, std::uint32_t number) {
   Communicator& communicator = communicators_[group.index()];
-  if (number >= communicator.gathering_of.size()) {
-    communicator.gathering_of.resize(number + 1, none);
-  }
-  std::uint32_t& id = communicator.gathering_of[number];
-  if (id != none) {
-    return id;
-  }
+  std::uint32_t id = 0;
   const auto members = static_cast<std::uint32_t>(communicator.group.members.size());
   if (communicator.spare_gatherings.empty()) {
     id = static_cast<std::uint32_t>(gatherings_.size());
@@ -83,16 +92,15 @@ std::uint32_t Communicators::gathering_for(GroupId group, std::uint32_t number) 
 void Communicators::reach(NodeRef ref) {
   const CompiledNode& compiled = context_.compiled(ref);
   const auto [group, member, first_number] =
-      context_.states[ref.job.index()].memberships[compiled.sequence];
+      context_.memberships[context_.states[ref.job.index()].first_membership + compiled.sequence];
   const bool rendezvous = context_.rules().rendezvous;
   const std::uint32_t number = rendezvous ? first_number + compiled.position
                                           : communicators_[group.index()].numbered[member]++;
-  const std::uint32_t id = gathering_for(group, number);
+  const std::uint32_t id = join_gathering(group, number);
   Gathering& gathering = gatherings_[id];
   gathering.nodes[member] = &context_.node(ref);
   gathering.refs[member] = ref;
   gathering.reached[member] = context_.clock.now;
-  --gathering.absent;
   if (const Time cost = context_.cost(ref); cost != no_time) {
     gathering.replayed = gathering.replayed == no_time ? cost : std::min(gathering.replayed, cost);
   }
@@ -102,8 +110,8 @@ void Communicators::reach(NodeRef ref) {
     }
     gathering.joining.push_back(member);
   } else if (gathering.absent == 0) {
-    std::vector<std::uint32_t>& complete = communicators_[group.index()].complete;
-    complete.push_back(number);
+    std::vector<Numbered>& complete = communicators_[group.index()].complete;
+    complete.emplace_back(number, id);
     std::ranges::push_heap(complete, std::greater<>());
     ask_to_choose(group);
   }
@@ -124,9 +132,9 @@ bool Communicators::choose() {
     communicator.must_choose = false;
     communicator.busy = true;
     std::ranges::pop_heap(communicator.complete, std::greater<>());
-    const std::uint32_t number = communicator.complete.back();
+    const std::uint32_t id = communicator.complete.back().second;
     communicator.complete.pop_back();
-    start_together(communicator.gathering_of[number]);
+    start_together(id);
   }
   choosing_.clear();
   for (const std::uint32_t id : joined_) {

@@ -50,11 +50,12 @@ class Communicators {
     std::vector<Time> reached;
     std::vector<std::uint32_t> joining;  ///< Without rendezvous: those that start in this round.
   };
+  using Numbered = std::pair<std::uint32_t, std::uint32_t>;  ///< A number and its gathering.
   struct Communicator {
     bool busy = false;
     bool must_choose = false;
-    std::vector<std::uint32_t> gathering_of;  ///< By number.
-    std::vector<std::uint32_t> complete;      ///< A min-heap of the numbers that all have reached.
+    std::vector<Numbered> open;      ///< Sorted: those that some members have yet to reach.
+    std::vector<Numbered> complete;  ///< A min-heap of those that all have reached.
     std::vector<std::uint32_t> spare_gatherings;
     Group group;
     std::vector<std::pair<Rank, std::uint32_t>> member_of;  ///< Sorted.
@@ -62,7 +63,9 @@ class Communicators {
     std::vector<std::uint32_t> numbered;
   };
 
-  std::uint32_t gathering_for(GroupId group, std::uint32_t number);
+  /// Counts one more member in.
+  std::uint32_t join_gathering(GroupId group, std::uint32_t number);
+  std::uint32_t new_gathering(GroupId group, std::uint32_t number);
   void ask_to_choose(GroupId group);
   void start_together(std::uint32_t collective);
   void start_joining(std::uint32_t collective);

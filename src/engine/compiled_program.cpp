@@ -54,6 +54,21 @@ std::vector<std::uint32_t> stream_predecessors(const Program& program) {
   return before;
 }
 
+/// Drops a parent that another parent depends on. Most joins in training steps are of this sort.
+void drop_implied_parents(const Program& program, std::vector<std::uint32_t>& parents) {
+  constexpr std::size_t most_to_search = 8;
+  if (parents.size() < 2 || parents.size() > most_to_search) {
+    return;
+  }
+  const std::vector<std::uint32_t> all = parents;
+  std::erase_if(parents, [&](std::uint32_t parent) {
+    return std::ranges::any_of(all, [&](std::uint32_t other) {
+      const auto theirs = program.dependencies_of(other);
+      return theirs.size() <= most_to_search && std::ranges::find(theirs, parent) != theirs.end();
+    });
+  });
+}
+
 void link_successors(CompiledProgram& compiled, bool use_streams) {
   const Program& program = *compiled.source;
   const auto count = static_cast<std::uint32_t>(program.nodes.size());
@@ -66,6 +81,7 @@ void link_successors(CompiledProgram& compiled, bool use_streams) {
     if (before[node] != none && std::ranges::find(parents, before[node]) == parents.end()) {
       parents.push_back(before[node]);
     }
+    drop_implied_parents(program, parents);
     Successor successor{.node = node};
     if (parents.empty()) {
       compiled.roots.push_back(node);

@@ -7,6 +7,7 @@
 
 #include "engine/compiled_program.h"
 #include "engine/engine.h"
+#include "engine/join_counters.h"
 #include "event/clock.h"
 #include "event/pool.h"
 #include "network/network.h"
@@ -25,12 +26,12 @@ struct alignas(64) JobState {
   const CompiledProgram* program = nullptr;
   const Node* nodes = nullptr;
   const Time* costs = nullptr;
-  std::unique_ptr<std::uint32_t[]> joins;
-  std::unique_ptr<Membership[]> memberships;  ///< By group slot.
+  JoinCounters joins;
   double compute_scale = 1;
   Rank rank;
   std::uint32_t unfinished = 0;
-  bool jitters = false;
+  std::uint32_t first_membership = 0;  ///< In Context::memberships, which has one for each slot.
+  std::uint32_t jitter = 0;            ///< In Context::jitters.
 };
 
 /// Who is told about a transfer: a lane of a run, or else a trace's message.
@@ -99,6 +100,8 @@ class Context {
   Pool<TransferOwner> transfers;
   std::vector<Job> jobs;
   std::vector<JobState> states;
+  std::vector<Membership> memberships;
+  std::vector<Jitter> jitters;
   std::vector<NodeRef> finished;
   WorkCounters counters;
   const bool wants_plan_steps;

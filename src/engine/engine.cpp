@@ -37,12 +37,15 @@ class Engine::State {
     state.program = &program;
     state.nodes = job.program->nodes.data();
     state.costs = job.costs->data();
-    state.joins = std::make_unique_for_overwrite<std::uint32_t[]>(program.join_counts.size());
-    std::ranges::copy(program.join_counts, state.joins.get());
+    state.joins = joins_.add_job(program);
     state.compute_scale = job.compute_scale;
     state.rank = job.rank;
     state.unfinished = static_cast<std::uint32_t>(program.nodes.size());
-    state.jitters = job.jitter.amplitude != 0;
+    if (context.jitters.empty() || context.jitters.back().amplitude != job.jitter.amplitude ||
+        context.jitters.back().seed != job.jitter.seed) {
+      context.jitters.push_back(job.jitter);
+    }
+    state.jitter = static_cast<std::uint32_t>(context.jitters.size() - 1);
     context.clock.schedule(std::max(job.start, context.clock.now), EventKind::job_start,
                            id.index());
     context.jobs.push_back(std::move(job));
@@ -107,6 +110,9 @@ class Engine::State {
 
   void handle_batch() {
     context.clock.queue.pop_batch(batch_);
+    for (const Event& event : context.clock.queue.soon()) {
+      scheduler_.prefetch(event);
+    }
     if (context.options.shuffle_seed != 0) {
       shuffler_.shuffle(batch_);
     }
@@ -124,7 +130,7 @@ class Engine::State {
       case EventKind::node_end:
         return context.finish({JobId(event.subject), event.detail});
       case EventKind::slowed_compute_end:
-        return scheduler_.end_slowed_compute(event.subject);
+        return scheduler_.end_slowed_compute(event.detail);
       case EventKind::memory_end:
         return memory_.end({JobId(event.subject), event.detail});
       case EventKind::replayed_collective_end:
@@ -147,6 +153,7 @@ class Engine::State {
   }
 
   engine::ProgramCompiler compiler_;
+  engine::JoinCounterStore joins_;
   engine::OverlapClocks overlap_;
   engine::CollectiveRunner runner_;
   engine::Communicators communicators_;

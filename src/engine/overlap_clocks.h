@@ -21,6 +21,10 @@ class OverlapClocks {
     return clock.total + (clock.collectives > 0 ? now - clock.since : Time());
   }
 
+  [[gnu::always_inline]] void prefetch(Rank rank) const {
+    __builtin_prefetch(&clocks_[rank.index()]);
+  }
+
   void add_collectives(Rank rank, Time now, std::int32_t count) {
     if (enabled()) {
       RankClock& clock = clocks_[rank.index()];

@@ -163,7 +163,7 @@ void RankScheduler::begin_compute(NodeRef ref) {
     run_for(ref, cost);
     return;
   }
-  const Jitter jitter = job.jitters ? context_.jobs[ref.job.index()].jitter : Jitter();
+  const Jitter& jitter = context_.jitters[job.jitter];
   const Time duration = gpu_compute_time(cost, job.compute_scale, jitter, job.rank, node.id);
   if (!overlap_.enabled()) {
     run_for(ref, duration);
@@ -171,7 +171,7 @@ void RankScheduler::begin_compute(NodeRef ref) {
   }
   const Time now = context_.clock.now;
   context_.report(ref, NodePhase::started);
-  context_.clock.schedule(now + duration, EventKind::slowed_compute_end,
+  context_.clock.schedule(now + duration, EventKind::slowed_compute_end, ref.job.index(),
                           slowed_.add({ref, overlap_.read(job.rank, now)}));
 }
 

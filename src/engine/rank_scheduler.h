@@ -27,6 +27,21 @@ class RankScheduler {
   /// A GPU node has reached its nominal end, and may be extended for its overlap.
   void end_slowed_compute(std::uint32_t compute);
 
+  /// Loads what a node's end will touch. Thousands of ranks that drift apart outgrow the cache.
+  /// It is always inlined, since g++ drops a call to a function that only prefetches.
+  [[gnu::always_inline]] void prefetch(const Event& event) const {
+    const bool slowed = event.kind == EventKind::slowed_compute_end;
+    // The job's own number stands in for its rank, as it does in a batch run.
+    if ((slowed || event.kind == EventKind::node_end) && event.subject < queues_.size()) {
+      __builtin_prefetch(&context_.states[event.subject]);
+      __builtin_prefetch(&queues_[event.subject]);
+      if (slowed) {
+        __builtin_prefetch(&slowed_[event.detail]);
+        overlap_.prefetch(Rank(event.subject));
+      }
+    }
+  }
+
  private:
   struct Ready {
     std::int32_t priority = 0;

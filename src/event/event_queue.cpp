@@ -42,13 +42,17 @@ void EventQueue::pop_batch(std::vector<Event>& batch) {
   batch.clear();
   const Time time = next_time();
   base_ = static_cast<std::uint64_t>(time.count());
+  std::size_t later = 0;
   empty_first_bucket([&](const Event& event) {
     if (event.time == time) {
       batch.push_back(event);
     } else {
       place(event);
+      soon_[later++ % most_soon] = event;
     }
   });
+  // A large bucket will be split again before most of its events are due.
+  soon_count_ = later <= most_soon ? later : 0;
   size_ -= batch.size();
 }
 

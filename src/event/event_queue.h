@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "event/event.h"
@@ -29,6 +30,9 @@ class EventQueue {
   /// Replaces `batch` with all events of the next time.
   void pop_batch(std::vector<Event>& batch);
 
+  /// Some events that are due soon, found by the last pop_batch. Their data is worth prefetching.
+  [[nodiscard]] std::span<const Event> soon() const { return {soon_.data(), soon_count_}; }
+
   /// Empties the queue into `events`, after which any time may be pushed.
   void take_all(std::vector<Event>& events);
   void remove_if(const std::function<bool(const Event&)>& unwanted);
@@ -37,6 +41,7 @@ class EventQueue {
   static constexpr std::uint32_t digit_bits = 6;
   static constexpr std::uint32_t radix = 1U << digit_bits;
   static constexpr std::uint32_t digits = 11;
+  static constexpr std::size_t most_soon = 512;
   static constexpr std::uint32_t no_block = 0xffff'ffff;
 
   /// Buckets are chains of pooled blocks, so memory follows the number of pending events.
@@ -91,6 +96,8 @@ class EventQueue {
   std::uint32_t free_block_ = no_block;
   std::uint64_t base_ = 0;
   std::size_t size_ = 0;
+  std::vector<Event> soon_ = std::vector<Event>(most_soon);
+  std::size_t soon_count_ = 0;
 };
 
 }  // namespace rankcast
