@@ -105,7 +105,7 @@ void prove_at(const Plan& plan, Scale scale, Faults& faults, Verdict& verdict) {
   if (plan.has_addresses) {
     prove_data(control, races, faults, verdict);
   }
-  if (!verdict.hang) {
+  if (!verdict.hang && !control.fits_connections()) {
     verdict.hang = check_depth(control.links(), faults);
   }
 }

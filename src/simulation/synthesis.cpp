@@ -33,7 +33,7 @@ bool synthesizer_implements(Synthesizer method, Collective collective) {
 /// The one that is asked for, or else those that apply and are quick at this size.
 std::vector<Synthesizer> synthesizers_for(const SynthesisOptions& options, Collective collective,
                                           std::uint32_t ranks) {
-  constexpr std::uint32_t quick_forest_ranks = 96;
+  constexpr std::uint32_t quick_forest_ranks = 256;
   Synthesizer method = options.sketch.empty() ? Synthesizer::greedy : Synthesizer::sketch;
   if (!options.method.empty()) {
     method = static_cast<Synthesizer>(choose(options.method, synthesizer_names, "--method"));

@@ -21,8 +21,9 @@ double transfers_of(const Problem& problem, std::uint32_t chunks) {
 
 Timetable best_matching(const Problem& problem, const std::shared_ptr<const HopGraph>& graph,
                         std::uint32_t chunks, double budget) {
-  const auto attempts =
-      static_cast<int>(std::clamp(budget / (transfers_of(problem, chunks) + 1), 1.0, 96.0));
+  const bool repeats = transfers_of(problem, chunks) <= attempt_budget;
+  const auto attempts = static_cast<int>(
+      std::clamp(budget / (transfers_of(problem, chunks) + 1), repeats ? 2.0 : 1.0, 96.0));
   const bool latency_matters = std::ranges::any_of(graph->hops(), [&](const Hop& hop) {
     return hop.latency * 8 >
            transfer_time(problem.size / (chunks * problem.shards()), hop.bandwidth);
@@ -31,7 +32,7 @@ Timetable best_matching(const Problem& problem, const std::shared_ptr<const HopG
   for (int attempt = 0; attempt < attempts; ++attempt) {
     const MatchingStyle style{.lockstep = (attempt % 2 == 0) != latency_matters,
                               .shuffles_receivers = attempt % 4 >= 2,
-                              .has_rivals = transfers_of(problem, chunks) <= attempt_budget,
+                              .has_rivals = repeats,
                               .seed = keyed_random(problem.seed, attempt)};
     if (Timetable found = match_in_time(problem, graph, chunks, style);
         found.finish < best.finish) {

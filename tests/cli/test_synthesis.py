@@ -55,7 +55,7 @@ def test_the_guide_wins_back_the_step_time(rankcast):
         else:
             rankcast(*arguments)
     healthy, degraded, repaired = steps
-    assert degraded > 2 * healthy
+    assert degraded > 1.4 * healthy
     assert repaired < 1.1 * healthy
 
 

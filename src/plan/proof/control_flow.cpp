@@ -25,9 +25,22 @@ void ControlFlow::run(Faults& faults) {
   if (!faults.empty()) {
     return;
   }
+  order_.reserve(flat_.steps.size());
+  // A run in the tightest connections also shows that they never hang it, if it ends.
+  if (const Messaging& messaging = flat_.plan->messaging; messaging.depth > 0 &&
+                                                          messaging.message_bytes != Bytes::max() &&
+                                                          links_.semaphores().empty()) {
+    Machine bounded(links_, {.depth = messaging.depth, .chunks_per_message = 1});
+    Progress progress = bounded.start();
+    bounded.settle(progress, &order_);
+    fits_connections_ = bounded.finished(progress);
+    if (fits_connections_) {
+      return;
+    }
+    order_.clear();
+  }
   Machine machine(links_, {});
   Progress progress = machine.start();
-  order_.reserve(flat_.steps.size());
   machine.settle(progress, &order_);
   if (!machine.finished(progress)) {
     faults.add(FaultKind::deadlock, machine.describe_hang(progress));

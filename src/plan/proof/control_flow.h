@@ -22,6 +22,8 @@ class ControlFlow {
   [[nodiscard]] const Unrolled& flat() const { return flat_; }
   [[nodiscard]] const Links& links() const { return links_; }
   [[nodiscard]] std::span<const std::uint32_t> order() const { return order_; }
+  /// If true, the plan cannot hang on full connections at any size.
+  [[nodiscard]] bool fits_connections() const { return fits_connections_; }
   /// The steps of its own member that a step follows directly, apart from the one before it: its
   /// dependencies and, at a barrier, what the other lanes have done.
   [[nodiscard]] std::vector<std::uint32_t> local_causes(std::uint32_t step) const;
@@ -36,6 +38,7 @@ class ControlFlow {
   Unrolled flat_;
   Links links_;
   std::vector<std::uint32_t> order_;
+  bool fits_connections_ = false;
   std::vector<std::uint32_t> released_by_;  ///< By step; empty if there is no semaphore.
 };
 

@@ -66,6 +66,7 @@ Dataflow::Dataflow(const Links& links, const MemoryMap& map, std::span<const std
     }
   }
   reserve_scattered(reads_, flat_.steps.size());
+  values_.reserve(flat_.steps.size());
   for (std::size_t next = 0; next < order.size(); ++next) {
     if (constexpr std::size_t lead = 8; next + 2 * lead < order.size()) {
       __builtin_prefetch(&flat_.steps[order[next + 2 * lead]]);
@@ -181,6 +182,10 @@ void Dataflow::write_packets(std::uint32_t index, std::uint32_t cell, Faults& fa
 }
 
 void Dataflow::note(const Conflict& conflict) {
+  // The usual case is settled without reading the earlier step, which is far off in memory.
+  if (!has_ports_ && std::ranges::count(flat_.awaited(conflict.later), conflict.earlier) > 0) {
+    return;
+  }
   const FlatStep& earlier = flat_.steps[conflict.earlier];
   const FlatStep& later = flat_.steps[conflict.later];
   if (conflict.earlier == conflict.later ||

@@ -36,11 +36,12 @@ Progress Machine::start() const {
 void Machine::settle(Progress& progress, std::vector<std::uint32_t>* order) {
   std::vector<std::uint32_t> asleep_on(flat_.lanes.size(), nobody);
   ready_.resize(flat_.lanes.size());
-  std::iota(ready_.rbegin(), ready_.rend(), 0);
-  // The lane that woke last goes first, which keeps a large plan's run within the caches.
+  std::iota(ready_.begin(), ready_.end(), 0);
+  // Lanes take turns. In a large plan the last to wake goes first, which stays within the caches.
+  const bool depth_first = flat_.steps.size() > 200'000;
   while (!ready_.empty()) {
-    const std::uint32_t lane = ready_.back();
-    ready_.pop_back();
+    const std::uint32_t lane = depth_first ? ready_.back() : ready_.front();
+    depth_first ? ready_.pop_back() : ready_.pop_front();
     while (progress.next_step[lane] < flat_.lanes[lane].end) {
       const std::uint32_t index = progress.next_step[lane];
       if (const std::optional<Obstacle> found = obstacle(progress, index)) {

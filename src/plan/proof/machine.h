@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <string>
 #include <vector>
@@ -70,7 +71,7 @@ class Machine {
   const Unrolled& flat_;
   RunRules rules_;
   bool withholds_port_ = false;
-  std::vector<std::uint32_t> ready_;
+  std::deque<std::uint32_t> ready_;
   /// Lanes that sleep on a step, a connection or a semaphore, as linked lists.
   std::vector<std::uint32_t> first_sleeper_;
   std::vector<std::uint32_t> next_sleeper_;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/huge_pages.h"
+
 namespace rankcast::plan {
 namespace {
 
@@ -37,6 +39,8 @@ Values::Values(std::uint32_t members, std::int64_t input_cells, std::int64_t cel
     entries_[token].value = token;
   }
 }
+
+void Values::reserve(std::size_t more) { reserve_scattered(entries_, entries_.size() + more); }
 
 Values::Token Values::use(Token token) {
   Entry& entry = entries_[token];

@@ -22,6 +22,8 @@ class Values {
 
   Values(std::uint32_t members, std::int64_t input_cells, std::int64_t cells_per_chunk);
 
+  void reserve(std::size_t more);
+
   [[nodiscard]] Token input(std::uint32_t member, std::int64_t cell) const {
     return 1 + member * input_cells_ + cell;
   }
