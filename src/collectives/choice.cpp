@@ -126,6 +126,16 @@ class Chooser {
             std::bit_floor(static_cast<std::uint32_t>(std::max(tiles, 1.0)))};
   }
 
+  /// A flat ring leaves each leaf once. Under other methods, several members share its uplinks.
+  [[nodiscard]] Task as_met_by(Method method, Task task) const {
+    if (task.size == layout_.span() && method != Method::ring && method != Method::multi_ring) {
+      for (const Reach& reach : terrain_.dimensions) {
+        task.reach.bandwidth = std::min(task.reach.bandwidth, reach.bandwidth);
+      }
+    }
+    return task;
+  }
+
   [[nodiscard]] Rated<LevelRecipe> best_on_level(const Task& task, bool must_scatter) const {
     using enum Method;
     std::vector<LevelAlgorithm> algorithms{{halving_doubling}, {bruck}, {tree}};
@@ -146,7 +156,7 @@ class Chooser {
     for (const auto& algorithm : algorithms) {
       if (implements(algorithm.method, must_scatter ? Collective::reduce_scatter : collective_)) {
         const LevelRecipe recipe = with_tiles(algorithm, task);
-        candidates.push_back({recipe, estimate(task, recipe)});
+        candidates.push_back({recipe, estimate(as_met_by(algorithm.method, task), recipe)});
       }
     }
     return first_good(candidates);
@@ -209,7 +219,8 @@ class Chooser {
     const LevelRecipe level = with_tiles({Method::multi_ring}, task);
     const double rings = layout_.node_rings();
     const double passes = has_root(collective_) ? level.tiles : task.size;
-    if (rings < 2 || terrain_.first_hop <= task.reach.bandwidth ||
+    const bool one_way_out = terrain_.dimensions.size() > 1 && !terrain_.dimensions[1].own_links;
+    if (rings < 2 || one_way_out || terrain_.first_hop <= task.reach.bandwidth ||
         !implements(Method::multi_ring, collective_) ||
         rings * task.size * passes > most_multi_ring_messages) {
       return {};

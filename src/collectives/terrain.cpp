@@ -1,6 +1,7 @@
 #include "collectives/terrain.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "collectives/ring_search.h"
@@ -37,6 +38,13 @@ class Surveyor {
     if (crosses_switch(next) || crosses_switch(last)) {
       reach.latency = std::max({next.latency, opposite.latency, last.latency});
       reach.bandwidth = std::min({reach.bandwidth, bandwidth_of(opposite), bandwidth_of(last)});
+      if (!cluster_.library && stride > 1) {
+        // The lines of an upper dimension run side by side, and may share an uplink.
+        reach.bandwidth = std::min(reach.bandwidth, least_share(stride, size / 2 * stride));
+      } else if (!cluster_.library && size > layout_.dimensions.front().size) {
+        // So may the hops of one ring through all dimensions.
+        reach.bandwidth = std::min(reach.bandwidth, least_share(size, 1));
+      }
       reach.reduces = all_lines_reduce(size, stride);
     } else if (last.links.size() > next.links.size()) {
       reach.wiring = Wiring::line;
@@ -86,6 +94,21 @@ class Surveyor {
     return std::ranges::any_of(route.links, [&](LinkId link) {
       return cluster_.devices[cluster_.links[link.index()].to.index()].kind != DeviceKind::gpu;
     });
+  }
+
+  /// What the slowest gets when the first `senders` indices each send `distance` further at once.
+  [[nodiscard]] Rate least_share(std::uint32_t senders, std::uint32_t distance) const {
+    constexpr std::uint32_t most_sampled = 256;
+    std::map<LinkId, std::int64_t> users;
+    Rate least = Rate::max();
+    for (std::uint32_t from = 0; from < std::min(senders, most_sampled); ++from) {
+      const Route route = route_to((from + distance) % layout_.span(), from);
+      for (const LinkId link : route.links) {
+        const std::int64_t share = cluster_.links[link.index()].bandwidth.count() / ++users[link];
+        least = std::min(least, Rate(std::max<std::int64_t>(share, 1)));
+      }
+    }
+    return least;
   }
 
   [[nodiscard]] bool all_lines_reduce(std::uint32_t size, std::uint32_t stride) const {
