@@ -35,6 +35,7 @@ std::vector<Parameter> astra_flags() {
       option("--logging-configuration", "FILE", "Accepted and not used."),
       option("--compute-scale", "X", "Accepted and not used, as in ASTRA-sim."),
       option("--network-model", "M", "Refused: see --congestion-aware.").hidden(),
+      option("--logical-topology-configuration", "FILE", "Refused: it is for ns-3.").hidden(),
       option("--comm-scale", "X", "Accepted and not used, as in ASTRA-sim."),
   };
 }
@@ -78,10 +79,7 @@ AstraOptions astra_options(const Arguments& arguments) {
   if (options.free_network.empty() && options.report.empty() && !arguments.has("--json")) {
     options.free_network = "never";  // ASTRA-sim's own output has no place for it.
   }
-  if (options.free_network.empty() && !arguments.has("--json") && !arguments.has("--report")) {
-    options.free_network = "never";  // Nothing would show that second run.
-  }
-  options.remote_memory = arguments.text("--remote-memory-configuration");
+  options.remote_memory = optional_path(arguments, "--remote-memory-configuration");
   options.congestion_aware = arguments.has("--congestion-aware");
   options.queues_per_dimension =
       static_cast<std::uint32_t>(arguments.integer("--num-queues-per-dim", 1, 1 << 16).value_or(1));
@@ -93,7 +91,23 @@ AstraOptions astra_options(const Arguments& arguments) {
   return options;
 }
 
+void refuse_ns3_back_end(const Arguments& arguments) {
+  const std::string flag = "--logical-topology-configuration";
+  if (!arguments.has(flag)) {
+    return;
+  }
+  std::string command = "rankcast run " + arguments.text("--workload-configuration") +
+                        " --system " + arguments.text("--system") + " --cluster " +
+                        arguments.text("--cluster") + ":dimensions=" + arguments.text(flag);
+  if (const std::string groups = optional_path(arguments, "--groups"); !groups.empty()) {
+    command += " --groups " + groups;
+  }
+  refuse(flag, "this flag is for ASTRA-sim's ns-3 back end, which astra does not reproduce",
+         "get a flow-level forecast from the same files with `" + command + "`");
+}
+
 int stand_in_for_astra(const Arguments& arguments) {
+  refuse_ns3_back_end(arguments);
   ResultOutput output(arguments);
   ProgressLine progress;
   AstraOptions options = astra_options(arguments);

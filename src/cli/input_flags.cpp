@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "rankcast/plans.h"
 
@@ -52,6 +53,9 @@ std::vector<Parameter> simulation_flags() {
 
 void read_simulation_flags(const Arguments& arguments, SimulationOptions& options,
                            const std::string& collective) {
+  if (arguments.has("--cluster") && trim(arguments.text("--cluster")).empty()) {
+    refuse("--cluster", "its value is empty", "name a preset, a shape or a file");
+  }
   options.cluster = arguments.text("--cluster");
   options.system = arguments.text("--system");
   options.network_model = arguments.text("--network-model");

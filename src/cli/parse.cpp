@@ -1,5 +1,7 @@
 #include "cli/parse.h"
 
+#include <sys/stat.h>
+
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
@@ -70,6 +72,37 @@ void check_values(const Parameter& parameter, const std::string& path, Arguments
   }
 }
 
+bool are_one_file(const std::string& first, const std::string& second) {
+  struct stat a{};
+  struct stat b{};
+  return stat(first.c_str(), &a) == 0 && stat(second.c_str(), &b) == 0 && S_ISREG(a.st_mode) &&
+         a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+/// A workload, a result and a timeline all end in .json, so one is easily named for another.
+void refuse_overwriting_inputs(const Command& command, const Arguments& arguments) {
+  const auto is_result = [](const Parameter& parameter) {
+    return parameter.names == "--json" || parameter.names == "--report" ||
+           parameter.names == "--timeline" || parameter.names == "--log";
+  };
+  for (const Parameter& output : command.parameters) {
+    if (!is_result(output) || !arguments.has(output.name())) {
+      continue;
+    }
+    const std::string path = arguments.text(output.name());
+    for (const Parameter& input : command.parameters) {
+      if (!is_result(input) &&
+          std::ranges::any_of(arguments.all(input.name()), [&](const std::string& value) {
+            return are_one_file(path, value);
+          })) {
+        refuse(output.name(),
+               quote(path) + " would be overwritten, and is also given as " + input.name(),
+               "name another file to write");
+      }
+    }
+  }
+}
+
 }  // namespace
 
 std::optional<Arguments> parse_arguments(const Command& command, const std::string& path,
@@ -101,6 +134,7 @@ std::optional<Arguments> parse_arguments(const Command& command, const std::stri
     check_values(command.parameters[i], path, values);
     arguments.set(command.parameters[i], std::move(values));
   }
+  refuse_overwriting_inputs(command, arguments);
   return arguments;
 }
 

@@ -109,6 +109,10 @@ class ClusterSource {
     } else if (document.find("logical-dims") != nullptr) {
       refuse(path, "the file gives logical dimensions, but no links",
              "name it beside the physical topology: --cluster TOPOLOGY:dimensions=" + path);
+    } else if (document.find("topologies-per-dim") != nullptr) {
+      refuse(path, "this is a network file of ASTRA-sim 1.0",
+             "write a network.yml: topologies-per-dim becomes topology, units-count npus_count, "
+             "link-latency latency, and link-bandwidth (times the links to one peer) bandwidth");
     } else {
       add_description(document, folder_of(path));
     }
@@ -216,8 +220,13 @@ Cluster load_unpooled_cluster(const ClusterRequest& request, Warnings& warnings)
   cluster.name = text;
   apply_cluster_description(source.description, static_cast<std::uint32_t>(wanted), cluster);
   if (!source.dimensions.empty()) {
-    require_gpus(cluster, logical_gpus,
-                 fmt::format("the logical dimensions multiply to {:.0f}", logical_gpus), place);
+    const std::string product =
+        fmt::format("the logical dimensions multiply to {:.0f}", logical_gpus);
+    require_gpus(cluster, logical_gpus, product, place);
+    if (logical_gpus < request.ranks) {
+      refuse(place, fmt::format("{}, but there are {}", product, counted(request.ranks, "rank")),
+             "give dimensions that hold all the ranks");
+    }
     // As in ASTRA-sim, the ranks are the first GPUs of a larger topology.
     cluster.gpus.resize(static_cast<std::size_t>(logical_gpus));
     cluster.dimensions = source.dimensions;

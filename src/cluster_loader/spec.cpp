@@ -12,6 +12,13 @@ namespace {
 void add_spec_argument(std::string_view argument, ClusterSpec& spec) {
   const std::string& place = spec.options.place;
   const std::size_t equals = argument.find('=');
+  // As in ring:8:latency=1us, after the pattern of dgx-h100:nodes=4.
+  if (const std::size_t colon = argument.find(':');
+      colon < equals && equals != std::string_view::npos) {
+    add_spec_argument(trim(argument.substr(0, colon)), spec);
+    add_spec_argument(trim(argument.substr(colon + 1)), spec);
+    return;
+  }
   if (equals == std::string_view::npos) {
     if (!spec.sizes.empty() || !spec.options.children.empty()) {
       refuse(place, "the option " + quote(argument) + " has no value",

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/text.h"
@@ -165,6 +166,14 @@ Workload read_workload(const std::string& path, const ReadOptions& given, Warnin
   OpenTrace trace;
   const RankFiles files = files_named_by(path, trace);
   Workload workload = read_files(files, trace, options, warnings);
+  if (options.time_unit && trace.encoding() != Encoding::json &&
+      !workload.format.ends_with("0.0.1")) {
+    warnings.add("--time-unit is not used, since this kind of workload has a unit of its own");
+  }
+  if (std::ranges::all_of(workload.ranks,
+                          [](const RankTrace& rank) { return rank.program->nodes.empty(); })) {
+    warnings.add(path + ": the workload holds no nodes");
+  }
   fit_ranks(workload, Rank(files.first_rank), options, warnings);
   if (workload.name.empty()) {
     workload.name = files.name;

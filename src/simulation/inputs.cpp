@@ -1,10 +1,29 @@
 #include "simulation/inputs.h"
 
+#include <array>
+
 #include "base/text.h"
 #include "base/unit_text.h"
 #include "workload/workload.h"
 
 namespace rankcast {
+namespace {
+
+Time time_unit_named(std::string_view name) {
+  constexpr std::array<std::string_view, 5> symbols{"ps", "ns", "us", "ms", "s"};
+  constexpr std::array<std::string_view, 5> words{"picoseconds", "nanoseconds", "microseconds",
+                                                  "milliseconds", "seconds"};
+  const std::string folded = name == "µs" || name == "μs" ? "us" : fold_name(name);
+  Time unit = picoseconds(1);
+  for (std::size_t i = 0; i < symbols.size(); ++i, unit = unit * 1000) {
+    if (folded == symbols[i] || folded == words[i] || folded + "s" == words[i]) {
+      return unit;
+    }
+  }
+  refuse("--time-unit", "unknown unit " + quote(name), "use ps, ns, us, ms or s");
+}
+
+}  // namespace
 
 ReadOptions read_options_of(const WorkloadOptions& options) {
   ReadOptions read{.groups_file = options.groups,
@@ -16,7 +35,7 @@ ReadOptions read_options_of(const WorkloadOptions& options) {
   }
   if (const std::string_view unit = trim(options.time_unit); !unit.empty()) {
     const bool has_number = unit[0] >= '0' && unit[0] <= '9';
-    read.time_unit = parse_time((has_number ? "" : "1 ") + std::string(unit), "--time-unit");
+    read.time_unit = has_number ? parse_time(unit, "--time-unit") : time_unit_named(unit);
     if (read.time_unit == Time()) {
       refuse("--time-unit", quote(unit) + " is less than a picosecond", "use ps, ns, us, ms or s");
     }

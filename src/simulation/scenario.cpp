@@ -20,7 +20,7 @@ double checked_scale(double scale, const std::string& flag) {
   constexpr double largest = 1e9;
   if (!(scale >= 0 && scale <= largest)) {
     refuse(flag, fmt::format("{} is out of range", scale),
-           "give a factor of at least 0, such as 0.5 for half the time");
+           "give a factor from 0 to 1e9, such as 0.5 for half the time");
   }
   return scale;
 }

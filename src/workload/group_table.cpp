@@ -30,9 +30,12 @@ GroupId GroupTable::define(std::string_view name, std::vector<Rank> members,
   std::string& first_place = places_[id.index()];
   if (!first_place.empty()) {
     if (group.members != members) {
-      report_wrong(place,
-                   fmt::format("{} has other members in {}", describe_group(group), first_place),
-                   "give different groups different names");
+      report_wrong(
+          place,
+          first_place == place
+              ? describe_group(group) + " is defined twice, with different members"
+              : fmt::format("{} has other members in {}", describe_group(group), first_place),
+          "give different groups different names");
     }
     return id;
   }

@@ -46,7 +46,7 @@ def test_pair_sizes_and_times_by_group_and_rank(rankcast, save):
     assert finish_times(rankcast, name, ranks=4) == [110, 120, 330, 340]
     assert finish_times(rankcast, name, "--replay") == [15.5, 25.5, 36, 46]
     assert finish_times(rankcast, name, "--replay", "--time-unit", "us")[0] == 15500
-    assert warnings_of(rankcast, name) == (
+    assert warnings_of(rankcast, name, "--time-unit", "ns") == (
         "w.json: ngpus is 64, but the file describes 4 ranks, and those are simulated"
     )
     assert_survives_conversion(rankcast, name)
@@ -64,7 +64,7 @@ def test_a_dependency_passes_through_a_node_that_the_rank_does_not_run(rankcast,
     middle = work(1, 100, data_deps=[0], Ranks=[1])
     name = save(work(0, 10, Device="CPU"), middle, work(2, 1, data_deps=[1]), ngpus=2)
     assert finish_times(rankcast, name) == [11, 111]
-    assert warnings_of(rankcast, name, "--cluster", "ring:2") == ""
+    assert warnings_of(rankcast, name, "--cluster", "ring:2", "--time-unit", "ns") == ""
     save(work(0, Ranks=0), work(1, Ranks=1, data_deps=[0]))
     assert "only other ranks run" in warnings_of(rankcast, name)
 

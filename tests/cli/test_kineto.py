@@ -301,3 +301,13 @@ def test_ranks_that_ran_different_collectives_are_refused(rankcast, tmp_path):
             profile.collective(100 * call, 100 * call, 100 * call + 50)
         (tmp_path / f"kineto.{rank}.json").write_text(profile.text())
     assert "from 0" in rankcast("run", ".", status=1).stderr
+
+
+def test_files_that_are_read_side_by_side_keep_their_order(run, rankcast, tmp_path):
+    profiles = [Profile(rank, world=9) for rank in range(9)]
+    for profile in profiles:
+        profile.kernel(100, 110, 150 + profile.rank)
+    assert finishes(run(profiles)) == [150 + rank for rank in range(9)]
+    for rank in (5, 6):
+        (tmp_path / f"kineto.{rank}.json").write_text(profiles[rank].text()[:-20])
+    assert "kineto.5.json" in rankcast("run", ".", status=2).stderr

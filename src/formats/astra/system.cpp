@@ -191,7 +191,10 @@ void warn_of_idle_keys(const Config& file, Warnings& warnings) {
 }  // namespace
 
 System read_system(const std::string& path, Warnings& warnings) {
-  const Config file = read_json(path);
+  Config file = read_json(path);
+  // ASTRA-sim skips unknown keys, so people write comments and switch keys off in this way.
+  std::erase_if(file.children,
+                [](const Config& entry) { return entry.key.find_first_of("_#/") == 0; });
   allow_system_keys(file);
   System system;
   system.path = path;

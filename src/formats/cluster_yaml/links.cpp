@@ -194,7 +194,7 @@ void read_links(const Config& list, Cluster& cluster) {
 
 void read_overrides(const Config& list, Cluster& cluster) {
   const DeviceNames names(cluster, list.place);
-  for (const Config& entry : list.items()) {
+  for (const Config& entry : one_or_many(list)) {
     entry.allow_keys({"between", "at", "from", "to", "bandwidth", "latency", "scale", "down",
                       "links", "ranks", "speed"});
     const Config& target = exactly_one_of(entry, {"between", "at", "from", "links", "ranks"});

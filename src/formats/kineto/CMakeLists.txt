@@ -1,1 +1,1 @@
-rankcast_module(kineto USES base io workload LIBRARIES simdjson::simdjson)
+rankcast_module(kineto USES base io workload LIBRARIES simdjson::simdjson Threads::Threads)

@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
+#include <future>
+#include <thread>
 
 #include "base/text.h"
 #include "formats/kineto/communicators.h"
@@ -19,40 +22,67 @@ struct RecordedJob {
   std::int64_t world_size = 0;
 };
 
-void warn_of_scope(const Profile& profile, Warnings& warnings) {
+/// All that outlives the reading of one file.
+struct RecordedRank {
+  RankGraph graph;
+  std::optional<std::int64_t> world_size;
+  std::vector<std::string> warnings;
+};
+
+void warn_of_scope(const Profile& profile, std::vector<std::string>& warnings) {
   if (profile.steps > 1) {
-    warnings.add(fmt::format("{}: the profile spans {}, and the forecast covers them all",
-                             profile.path, counted(profile.steps, "step")));
+    warnings.push_back(fmt::format("{}: the profile spans {}, and the forecast covers them all",
+                                   profile.path, counted(profile.steps, "step")));
   }
   if (profile.devices > 1) {
-    warnings.add(fmt::format("{}: the process used {}, which are taken for one rank", profile.path,
-                             counted(profile.devices, "GPU")));
+    warnings.push_back(fmt::format("{}: the process used {}, which are taken for one rank",
+                                   profile.path, counted(profile.devices, "GPU")));
   }
 }
 
+RecordedRank read_rank(const std::string& path, std::size_t position) {
+  RecordedRank rank;
+  Profile profile = read_profile(path);
+  if (const auto other_run = complete_from_host_trace(profile)) {
+    rank.warnings.push_back(fmt::format(
+        "{}: its collectives are not those of {}, so it was not used", *other_run, path));
+  }
+  if (position == 0) {
+    warn_of_scope(profile, rank.warnings);
+  }
+  rank.world_size = profile.world_size;
+  describe_communication(profile);
+  const std::int64_t number = profile.rank.value_or(static_cast<std::int64_t>(position));
+  rank.graph = build_rank_graph(profile);
+  rank.graph.rank = number;
+  return rank;
+}
+
+/// Files are read side by side but taken in order, so results and errors do not depend on timing.
 RecordedJob read_job(const std::vector<std::string>& paths, Warnings& warnings) {
+  // Each reader holds a whole file in memory.
+  constexpr unsigned most_readers = 4;
+  const std::size_t readers = std::clamp(std::thread::hardware_concurrency(), 1U, most_readers);
+  std::deque<std::future<RecordedRank>> reading;
   RecordedJob job;
   std::optional<std::int64_t> stated_size;
-  for (const std::string& path : paths) {
-    Profile profile = read_profile(path);
-    if (const auto other_run = complete_from_host_trace(profile)) {
-      warnings.add(fmt::format("{}: its collectives are not those of {}, so it was not used",
-                               *other_run, path));
+  for (std::size_t next = 0; const std::string& path : paths) {
+    for (; next < paths.size() && reading.size() < readers; ++next) {
+      reading.push_back(std::async(read_rank, std::cref(paths[next]), next));
     }
-    if (stated_size && profile.world_size && stated_size != profile.world_size) {
+    RecordedRank rank = reading.front().get();
+    reading.pop_front();
+    if (stated_size && rank.world_size && stated_size != rank.world_size) {
       report_wrong(path,
-                   fmt::format("its world_size is {}, and that of {} is {}", *profile.world_size,
+                   fmt::format("its world_size is {}, and that of {} is {}", *rank.world_size,
                                paths.front(), *stated_size),
                    "give the profiles of one run");
     }
-    stated_size = stated_size ? stated_size : profile.world_size;
-    if (job.graphs.empty()) {
-      warn_of_scope(profile, warnings);
+    stated_size = stated_size ? stated_size : rank.world_size;
+    for (const std::string& warning : rank.warnings) {
+      warnings.add(warning);
     }
-    describe_communication(profile);
-    const std::int64_t rank = profile.rank.value_or(std::ssize(job.graphs));
-    job.graphs.push_back(build_rank_graph(profile));
-    job.graphs.back().rank = rank;
+    job.graphs.push_back(std::move(rank.graph));
   }
   std::stable_sort(job.graphs.begin(), job.graphs.end(),
                    [](const RankGraph& a, const RankGraph& b) { return a.rank < b.rank; });

@@ -82,12 +82,25 @@ std::size_t NodeReader::group_count(const NodeSpec& spec) const {
                                      : tables_.spec().group_lists[spec.group_list].groups.size();
 }
 
-std::vector<Time> NodeReader::read_times(const JsonValue& value) const {
+void NodeReader::note_unit_of(const JsonValue& times) {
+  if (has_bare_times_) {
+    return;
+  }
+  if (times.is_list()) {
+    times.for_each_item([&](const JsonValue& item) { note_unit_of(item); });
+  } else {
+    has_bare_times_ = !times.is_null() && (!times.is_text() || to_number(times.text()));
+  }
+}
+
+std::vector<Time> NodeReader::read_times(const JsonValue& value) {
+  note_unit_of(value);
   return read_list(value, [&](const JsonValue& item) { return read_one_time(item, time_unit_); });
 }
 
 void NodeReader::read_rank_times(const JsonValue* value, NodeSpec& spec) {
   if (value != nullptr) {
+    note_unit_of(*value);
     spec.node.recorded = value->is_list()
                              ? by_rank(read_times(*value), spec, &Variations::time_by_rank)
                              : value->time(time_unit_);

@@ -23,6 +23,8 @@ class NodeReader {
 
   /// The length of the longest list with an entry for every rank of the workload.
   [[nodiscard]] std::size_t longest_rank_list() const { return longest_rank_list_; }
+  /// Whether a time was written as a number with no unit.
+  [[nodiscard]] bool has_bare_times() const { return has_bare_times_; }
 
  private:
   void read_node(const JsonValue& value, ProgramSpec& program);
@@ -36,7 +38,8 @@ class NodeReader {
   void read_others(NodeSpec& spec);
   void split_overlapping_groups(ProgramSpec& program);
   [[nodiscard]] std::size_t group_count(const NodeSpec& spec) const;
-  [[nodiscard]] std::vector<Time> read_times(const JsonValue& value) const;
+  void note_unit_of(const JsonValue& times);
+  std::vector<Time> read_times(const JsonValue& value);
   template <typename Value>
   Value by_rank(std::vector<Value> values, NodeSpec& spec, std::vector<Value> Variations::* field);
   template <typename Value>
@@ -50,6 +53,7 @@ class NodeReader {
   NodeEntries entries_;
   std::vector<std::shared_ptr<const std::vector<Kernel>>> kernel_lists_;
   bool program_has_all_ranks_ = true;
+  bool has_bare_times_ = false;
   std::size_t longest_rank_list_ = 0;
 };
 

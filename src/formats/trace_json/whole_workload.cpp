@@ -94,6 +94,7 @@ class WorkloadReader {
       nodes_.read_kernel_lists(*lists);
     }
     read_programs();
+    warn_of_assumed_unit();
     spec_.ranks = count_ranks();
     spec_.world = groups_.id_of("");
     workload_.ranks = spread_over_ranks(std::move(spec_), warnings_);
@@ -162,6 +163,16 @@ class WorkloadReader {
       }
       nodes_.read_graph(entry.at("workload_graph"), program);
     });
+  }
+
+  /// Rankcast's own format defines its default unit. AMD's traces state none.
+  void warn_of_assumed_unit() {
+    if (!is_versioned_ && nodes_.has_bare_times() && !options_.time_unit &&
+        !root_.find("time_unit")) {
+      warnings_.add(spec_.path +
+                    ": the file states no time_unit, so its times are read as nanoseconds; "
+                    "see --time-unit");
+    }
   }
 
   std::uint32_t count_ranks() {
