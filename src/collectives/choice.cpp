@@ -17,6 +17,7 @@ constexpr std::uint32_t most_for_pairwise = 2048;
 constexpr std::uint32_t most_for_flat_alltoall = 256;
 constexpr std::uint32_t most_for_ring_first = 256;
 constexpr double most_multi_ring_messages = 1 << 18;
+constexpr double most_direct_hops = 1 << 15;
 constexpr std::uint32_t most_tiles_in_group = 1 << 19;
 
 constexpr std::uint32_t default_window = 8;
@@ -136,6 +137,13 @@ class Chooser {
     return task;
   }
 
+  /// Messages that share links are the slowest to simulate, and forwarded ones share many.
+  [[nodiscard]] bool direct_is_cheap(const Task& task) const {
+    const double hops = task.reach.wiring == Wiring::switched ? 1 : task.size;
+    return task.reach.wiring == Wiring::full ||
+           hops * task.size * layout_.members <= most_direct_hops;
+  }
+
   [[nodiscard]] Rated<LevelRecipe> best_on_level(const Task& task, bool must_scatter) const {
     using enum Method;
     std::vector<LevelAlgorithm> algorithms{{halving_doubling}, {bruck}, {tree}};
@@ -149,7 +157,7 @@ class Chooser {
       if (task.size <= most_for_pairwise) {
         algorithms.insert(algorithms.begin(), {straight.method, straight.window});
       }
-    } else if (straight.method == direct) {
+    } else if (straight.method == direct && direct_is_cheap(task)) {
       algorithms.push_back({direct});
     }
     std::vector<Rated<LevelRecipe>> candidates;
@@ -243,7 +251,9 @@ class Chooser {
     std::vector<Rated<Recipe>> candidates;
     if (by_levels) {
       candidates.push_back(hierarchical({.hierarchical = true}));
-      if (is_lattice() || terrain_.dimensions[1].own_links) {
+      const bool slices_are_cheap =
+          collective_ != Collective::alltoall || layout_.span() <= most_for_full_mesh;
+      if (slices_are_cheap && (is_lattice() || terrain_.dimensions[1].own_links)) {
         candidates.push_back(
             hierarchical({.hierarchical = true,
                           .overlap = is_lattice() ? Overlap::rotated : Overlap::pipelined}));

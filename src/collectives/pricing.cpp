@@ -192,7 +192,8 @@ plan::Schedule lower_priced(const PlacedPlan& placed, Bytes whole_buffer,
   if (placed.cluster.library && placed.layout.span() > 1) {
     costs.launch += prices.emplace(placed, whole_buffer).startup(whole_buffer);
   }
-  if (placed.pricing.fused) {
+  // Frameworks call in place, so a group of one has nothing to copy.
+  if (placed.pricing.fused || placed.layout.span() == 1) {
     costs.copy_rate = costs.reduce_rate = Rate::max();
   }
   plan::Schedule schedule = pair_bytes ? plan::lower_uneven(placed.plan, pair_bytes, costs)

@@ -1,9 +1,13 @@
 #include "collectives/recipe.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <bit>
 #include <numeric>
 
+#include "base/error.h"
+#include "base/text.h"
 #include "collectives/levels.h"
 
 namespace rankcast::collectives {
@@ -58,6 +62,20 @@ std::int64_t grain(const Level& level, const LevelRecipe& recipe, Collective col
     return (recipe.method == Method::tree ? 2 : rings) * recipe.tiles;
   }
   return rings;
+}
+
+/// Lowering has a limit too, but counting the steps of such a plan would itself take minutes.
+void refuse_if_quadratic(const plan::Plan& plan, const Level& level, const LevelRecipe& recipe,
+                         Collective collective) {
+  constexpr std::int64_t most_pairs = std::int64_t{1} << 26;
+  const bool all_pairs =
+      is_direct(recipe.method) && !has_root(collective) && collective != Collective::sendrecv;
+  if (all_pairs && plan.members * (level.size - 1) > most_pairs) {
+    refuse(plan.name,
+           fmt::format("{} on {} has a message for each pair, which would not fit in memory",
+                       name_of(collective), counted(plan.members, "rank")),
+           "use fewer ranks, or a logarithmic or hierarchical algorithm");
+  }
 }
 
 /// A part of a slice's way through the levels, which runs on the lanes of one level.
@@ -343,6 +361,9 @@ plan::Plan build_plan(const GroupLayout& layout, const Recipe& recipe) {
   }
 
   const auto levels = make_levels(layout, recipe, plan);
+  for (std::size_t level = 0; level < levels.size(); ++level) {
+    refuse_if_quadratic(plan, levels[level], recipe.levels[level], recipe.collective);
+  }
   const Mapping block_number = block_numbers(layout);
   std::vector<Slice> slices;
   std::int64_t chunks = 1;

@@ -129,6 +129,11 @@ def test_a_restriction_that_leaves_nothing_falls_back_to_the_ring(rankcast):
     assert "ring ran instead" in result["warnings"][0]
 
 
+def test_a_plan_with_too_many_messages_is_refused_at_once(rankcast):
+    flags = ("--cluster", "switch:20000", "--algorithm", "direct")
+    assert "each pair" in rankcast("bench", "all_reduce", *flags, status=2).stderr
+
+
 def test_a_misspelt_restriction_is_refused(rankcast):
     done = rankcast("bench", "all_reduce", "--algorithm", "nccl:ring/ll182", status=2)
     assert "ll182" in done.stderr

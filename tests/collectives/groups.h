@@ -16,6 +16,7 @@ inline std::vector<Rank> ranks_of(std::initializer_list<int> numbers) {
 inline std::vector<Rank> rank_range(std::uint32_t count, std::uint32_t first = 0,
                                     std::uint32_t stride = 1) {
   std::vector<Rank> ranks;
+  ranks.reserve(count);
   for (std::uint32_t index = 0; index < count; ++index) {
     ranks.emplace_back(first + index * stride);
   }
