@@ -310,6 +310,7 @@ void write_stages(std::vector<Strand>& strands, const std::vector<std::vector<St
   std::vector<Strand::Mark> reached(slices.size());
   for (std::size_t number = 0, written = 1; written > 0; ++number) {
     written = 0;
+    const auto before = reached;
     for (std::size_t slice = 0; slice < slices.size(); ++slice) {
       if (number >= slices[slice].size()) {
         continue;
@@ -320,7 +321,10 @@ void write_stages(std::vector<Strand>& strands, const std::vector<std::vector<St
                                          : strands[stage.level];
       if (pipelined) {
         strand.forget_branches();
-        strand.wait_for(reached[slice]);
+        strand.wait_for(before[slice]);
+      } else if (slices.size() > 1) {
+        // Rotated slices change levels together, so that no two of them meet on a link.
+        std::ranges::for_each(before, [&](const Strand::Mark& mark) { strand.wait_for(mark); });
       }
       stage.write(strand);
       reached[slice] = strand.mark();
