@@ -107,7 +107,7 @@ std::vector<std::vector<Symmetry>> images_of(const HopGraph& graph, const Sketch
 /// A chunk goes from its own node straight to each other one, through its gateways if it has any.
 /// Partial sums flow the other way, so the gateways do not bind them.
 RoutingTask routing_task(const Problem& problem, const Sketch& sketch,
-                         std::shared_ptr<const HopGraph> graph, bool reduction) {
+                         const std::shared_ptr<const HopGraph>& graph, bool reduction) {
   const std::uint32_t per_node = problem.ranks() / sketch.nodes;
   const auto allows = [&sketch, per_node, reduction](std::uint32_t source, const Hop& hop) {
     if (hop.from / per_node == hop.to / per_node) {

@@ -18,6 +18,9 @@ using Action = LaneWriter::Action;
 /// The most chunks in one step that MSCCL loads.
 constexpr std::uint32_t most_chunks_in_step = 71;
 
+/// Each placement is proved on its own, so a larger plan claims only the one out of place.
+constexpr std::size_t most_holdings_in_place = 500'000;
+
 /// The first link that the hop shares and nearly fills, if there is one.
 LinkId port_of(const HopGraph& graph, const Hop& hop) {
   const auto port = std::ranges::find_if(
@@ -66,7 +69,7 @@ class Assembler {
                     .members = problem_.ranks(),
                     .root = problem_.root,
                     .chunks = chunks_,
-                    .in_place = !exchange_,
+                    .in_place = !exchange_ && holdings_.size() <= most_holdings_in_place,
                     .messaging = runtime_messaging};
     for (Member& member : members_) {
       plan.role_of.push_back(plan.roles.size());
