@@ -1,5 +1,6 @@
 #include <limits>
 
+#include "base/collective.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -42,6 +43,13 @@ void check_plan_output(const std::string& path) {
   const OutputFile never_committed(path);
 }
 
+/// MSCCL++ has a switch's multicast, but not the sums that the built-in algorithms make in one.
+bool can_hold_switch_steps(const std::string& path, const std::string& collective) {
+  const std::optional<Collective> kind = parse_collective(collective);
+  return lower_case(path).ends_with(".json") &&
+         (kind == Collective::all_gather || kind == Collective::broadcast);
+}
+
 int synthesize_plan(const Arguments& arguments) {
   ResultOutput output(arguments);
   ProgressLine line;
@@ -52,7 +60,7 @@ int synthesize_plan(const Arguments& arguments) {
   const std::string path = arguments.text("-o");
   if (arguments.has("-o")) {
     check_plan_output(path);
-    options.messages_only = !lower_case(path).ends_with(".json");
+    options.messages_only = !can_hold_switch_steps(path, arguments.text("COLLECTIVE"));
   } else if (arguments.has("--target")) {
     refuse("--target", "no plan is being written", "add -o FILE.xml");
   }

@@ -117,9 +117,13 @@ void check_parallelism(const Model& model, const TransformerOptions& options) {
     refuse("--jitter", fmt::format("{} is out of range", options.jitter),
            "give a fraction below 1, such as 0.03 for 3%");
   }
-  if (options.bucket_bytes && (options.fsdp || *options.bucket_bytes < 1)) {
-    refuse("--bucket-size", "it cannot be used",
-           "give a positive size, and not with --fsdp, which reduces each layer by itself");
+  if (options.bucket_bytes && *options.bucket_bytes < 1) {
+    refuse("--bucket-size", fmt::format("{} is out of range", *options.bucket_bytes),
+           "give a positive size, such as 256M");
+  }
+  if (options.bucket_bytes && options.fsdp) {
+    refuse("--bucket-size", "--fsdp has no buckets, since it reduces each layer by itself",
+           "leave out one of the two");
   }
 }
 

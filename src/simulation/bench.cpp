@@ -73,6 +73,27 @@ void check_plan_fits(const plan::Plan& plan, Collective collective, const BenchO
                        *options.ranks),
            "leave out --ranks or the plan");
   }
+  if (options.root != 0 && has_root(plan.collective) && options.root != plan.root) {
+    refuse(place, fmt::format("the plan's root is {}, and --root is {}", plan.root, options.root),
+           "leave out --root or the plan");
+  }
+}
+
+/// Variants of a plan often keep its name, and then only their files tell them apart.
+std::string column_name(const PlanHandle& plan, const std::vector<PlanHandle>& plans) {
+  const std::string& source = plan.shared()->source;
+  const bool has_namesake = std::ranges::any_of(plans, [&](const PlanHandle& other) {
+    return other.name() == plan.name() && other.shared()->source != source;
+  });
+  return has_namesake && !source.empty() ? source : plan.name();
+}
+
+void warn_of_unlike_candidates(const std::vector<BenchCandidate>& candidates, Warnings& warnings) {
+  const auto [fewest, most] = std::ranges::minmax_element(candidates, {}, &BenchCandidate::ranks);
+  if (fewest->ranks != most->ranks) {
+    warnings.add(fmt::format("{} runs on {} and {} on {}, so the winner is not a fair one",
+                             fewest->name, counted(fewest->ranks, "rank"), most->name, most->ranks));
+  }
 }
 
 std::vector<BenchCandidate> bench_candidates(const BenchOptions& options, const Scenario& scenario,
@@ -87,7 +108,7 @@ std::vector<BenchCandidate> bench_candidates(const BenchOptions& options, const 
     return candidates.emplace_back(BenchCandidate{distinct, ranks, options.root});
   };
   for (const PlanHandle& plan : options.plans) {
-    BenchCandidate& candidate = add(plan.name());
+    BenchCandidate& candidate = add(column_name(plan, options.plans));
     candidate.ranks = plan.ranks();
     candidate.root = plan.shared()->root;
     candidate.selection.plan_of_node[0] = plan.shared();
@@ -166,6 +187,7 @@ BenchResult bench(const std::string& collective_name, const BenchOptions& option
   ranks = ranks != 0 ? ranks : static_cast<std::uint32_t>(scenario.cluster->gpus.size());
   check_root(options.root, ranks);
   const std::vector<BenchCandidate> candidates = bench_candidates(options, scenario, ranks);
+  warn_of_unlike_candidates(candidates, warnings);
 
   BenchResult result{.collective = std::string(name_of(collective)),
                      .cluster = scenario.cluster->name,

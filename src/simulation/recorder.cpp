@@ -109,7 +109,7 @@ class Recorder::State {
       drawn.kinds.link = true;
     }
     exact_links_ = drawn.kinds.link && detailed;
-    lacks_steps_ = options.events.empty() && !drawn.kinds.plan_step;
+    lacks_steps_ = options.events.empty() && detailed && !drawn.kinds.plan_step;
     heat_.emplace(run.cluster);
     if (!options.timeline.empty()) {
       open_timeline(drawn);

@@ -59,6 +59,10 @@ void add_user_plans(const SimulationOptions& options, collectives::SelectorOptio
     selection.plans.push_back(plan.shared());
   }
   selection.load_plan = [&warnings](const std::string& file) {
+    if (!plan_exists(file)) {
+      refuse(file, "a node's custom_comm_plan_file names this plan, which does not exist",
+             "give its path from the folder of the workload's file, or an absolute one");
+    }
     const PlanHandle plan = load_plan(file);
     add_all(warnings, plan.warnings());
     return plan.shared();

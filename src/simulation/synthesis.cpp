@@ -148,7 +148,8 @@ class Contest {
 
 /// Offers the plans of the first few algorithms, which are then timed as a user's plans are.
 void offer_built_in_plans(const SynthesisSetting& setting, const synthesis::Problem& problem,
-                          const std::vector<std::string>& names, bool messages_only) {
+                          const std::vector<std::string>& names, bool messages_only,
+                          Warnings& warnings) {
   int left = 3;
   for (std::size_t i = 0; i < names.size() && left > 0; ++i) {
     const PlanHandle built_in = builtin_plan(
@@ -157,6 +158,10 @@ void offer_built_in_plans(const SynthesisSetting& setting, const synthesis::Prob
     if (!messages_only || built_in.shared()->member_sets.empty()) {
       problem.offer(plan::Plan(*built_in.shared()));
       --left;
+    } else {
+      warnings.add(
+          "a built-in algorithm that works in the switches is faster than the synthesized plans, "
+          "but the output's format cannot express it");
     }
   }
 }
@@ -205,7 +210,7 @@ SynthesisResult synthesize(const std::string& collective_name, const SynthesisOp
   }
   const std::vector<std::string> faster = contest.time_built_ins();
   if (options.method.empty() && options.sketch.empty()) {
-    offer_built_in_plans(setting, problem, faster, options.messages_only);
+    offer_built_in_plans(setting, problem, faster, options.messages_only, warnings);
   }
 
   problem.report(1, "proving the plan");

@@ -67,6 +67,10 @@ std::string summary(const SynthesisResult& result) {
         "\nThe throughput optimum is {:.3f} GB/s, and {} for each rank can reach {:.3f} GB/s.\n",
         *result.optimal_algbw_gb_s, counted(*result.trees_per_rank, "tree"),
         *result.packed_algbw_gb_s);
+    if (result.algbw_gb_s > *result.optimal_algbw_gb_s &&
+        result.plan.collective() == "all_reduce") {
+      text += "That is for a reduce-scatter followed by an all-gather, which this plan beats.\n";
+    }
   }
   return text;
 }

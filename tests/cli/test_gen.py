@@ -148,3 +148,11 @@ def test_a_bad_flag_writes_nothing(rankcast, tmp_path, flags, message):
     done = rankcast("gen", "transformer", "--model", "gpt3-175b", *flags, "-o", "s.json", status=2)
     assert message in done.stderr
     assert not (tmp_path / "s.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("flags", "problem"), [(["0"], "0 is out of range"), (["1M", "--fsdp"], "--fsdp has no buckets")]
+)
+def test_a_refused_bucket_size_says_why(rankcast, flags, problem):
+    command = ["gen", "transformer", "--model", "llama3-8b", "-o", "w.json", "--bucket-size"]
+    assert problem in rankcast(*command, *flags, status=2).stderr

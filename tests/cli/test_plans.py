@@ -191,3 +191,46 @@ def test_show_counts_steps_bytes_and_depth(rankcast, tmp_path):
         "bytes": 6000,
     }
     assert "0-3" in rankcast("plan", "show", plan).stdout
+
+
+def test_bench_heads_plans_that_share_a_name_with_their_files(rankcast, tmp_path):
+    flags = []
+    for proto in ("Simple", "LL"):
+        flags += ["--plan", save(tmp_path, f"{proto}.xml", ring_xml(4, proto=proto))]
+    result = rankcast.json("bench", "all_reduce", "--cluster", "full:4", "-b", "1M", *flags)
+    assert [row["candidate"] for row in result["rows"]] == ["Simple.xml", "LL.xml"]
+    assert result["warnings"] == []
+
+
+def test_bench_warns_of_a_contest_between_rank_counts(rankcast, tmp_path):
+    flags = []
+    for ranks in (3, 4):
+        flags += ["--plan", save(tmp_path, f"{ranks}.xml", ring_xml(ranks))]
+    result = rankcast.json("bench", "all_reduce", "--cluster", "full:4", "-b", "1M", *flags)
+    assert "3.xml runs on 3 ranks and 4.xml on 4" in result["warnings"][0]
+
+
+def test_bench_refuses_a_root_that_the_plan_does_not_have(rankcast):
+    rankcast("plan", "convert", "ring", "b.xml", "--collective", "broadcast", "--root", 1)
+    bench = ["bench", "broadcast", "-b", "1K", "--plan", "b.xml", "--root"]
+    rankcast(*bench, 1)
+    assert_refused(rankcast, [*bench, 2], "b.xml", "root is 1, and --root is 2", status=2)
+
+
+def test_the_xml_in_a_chakra_plan_does_not_hide_a_deadlock_of_its_nodes(rankcast, tmp_path):
+    def check(after, status):
+        ranks = [
+            [chakra.receive(0, 1 - rank, 8), chakra.send(1, 1 - rank, 8, after=after)]
+            for rank in range(2)
+        ]
+        plan = save_et(tmp_path, "swap", ranks, input_file=swap_xml(1))
+        return rankcast("plan", "check", plan, status=status).stdout
+
+    assert check([], 0).startswith("OK")
+    assert "deadlock" in check([0], 1)
+
+
+def test_a_missing_plan_of_a_node_says_who_named_it(rankcast, tmp_path):
+    ranks = [[chakra.collective(0, 8, custom_comm_plan_file="gone.xml")]] * 2
+    workload = save_et(tmp_path, "w", ranks)
+    assert_refused(rankcast, ["run", workload], "gone.xml", "custom_comm_plan_file", status=2)

@@ -176,3 +176,19 @@ def test_bad_requests_are_refused(rankcast, arguments, message):
     text = "gpus: 4\nlinks: [{pairs: [[gpu0, gpu2], [gpu1, gpu3]], bandwidth: 1GB/s}]"
     (rankcast.folder / "parts.yaml").write_text(text)
     assert message in rankcast("plan", "synth", *arguments.split(), status=2).stderr
+
+
+@pytest.mark.parametrize("name", ["plan.xml", "plan.json"])
+def test_a_winner_that_cannot_be_written_is_passed_over_with_a_warning(rankcast, name):
+    synth = ["plan", "synth", "all_reduce", "--cluster", "dgx-h100", "--size", "1G"]
+    result = rankcast.json(*synth, "-o", name)
+    assert result["best_built_in"]["name"] == "nccl:nvls"
+    assert result["best_built_in"]["time_us"] < result["time_us"]
+    assert "works in the switches is faster" in result["warnings"][0]
+    assert rankcast("plan", "check", name).stdout.startswith("OK")
+
+
+def test_the_summary_explains_an_all_reduce_above_the_optimum(rankcast):
+    flags = ["--cluster", "dgx-a100:nodes=2,nics=1", "--ranks", 9, "--method", "forest"]
+    assert "this plan beats" in rankcast("plan", "synth", "all_reduce", *flags).stdout
+    assert "this plan beats" not in rankcast("plan", "synth", "all_gather", *flags).stdout

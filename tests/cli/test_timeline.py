@@ -172,3 +172,10 @@ def test_a_bad_log_is_refused(rankcast, tmp_path, content, message):
     (tmp_path / "log.txt").write_text(content)
     assert message in rankcast("timeline", "log.txt", "-o", "t.json", status=2).stderr
     assert not (tmp_path / "t.json").exists()
+
+
+def test_the_reference_engine_does_not_offer_events_that_it_lacks(rankcast):
+    model = ["--layers", 1, "--hidden", 64, "--heads", 2, "--seq", 8, "--tp", 2]
+    rankcast("gen", "transformer", *model, "-o", "w.json")
+    done = rankcast("run", "w.json", "--engine", "reference", "--timeline", "t.json")
+    assert "--events all" not in done.stderr

@@ -160,9 +160,13 @@ std::int64_t whole_chunks(const Graph& graph, Collective collective) {
   return *graph.total_chunks * (counts_shard ? std::ssize(graph.ranks) : 1);
 }
 
+bool is_symbolic(const Graph& graph) {
+  return graph.total_chunks && all_have(graph, &Task::chunks);
+}
+
 plan::PlanFile from_nodes(const Graph& graph, const std::string& path) {
   constexpr std::int64_t most_chunks = 1 << 30;
-  Scaling scaling{.symbolic = graph.total_chunks && all_have(graph, &Task::chunks)};
+  Scaling scaling{.symbolic = is_symbolic(graph)};
   if (!scaling.symbolic && !all_have(graph, &Task::bytes)) {
     refuse(path,
            "some of its messages have neither a comm_size nor a msg_chunk_cnt and total_chunk_cnt",
@@ -192,6 +196,12 @@ plan::PlanFile from_nodes(const Graph& graph, const std::string& path) {
   return file;
 }
 
+/// ASTRA-sim runs the nodes, so a proof of the XML must not hide that they cannot finish.
+bool nodes_can_finish(const Graph& graph, const std::string& path) {
+  return !(is_symbolic(graph) || all_have(graph, &Task::bytes)) ||
+         plan::verify(from_nodes(graph, path).plan).correct();
+}
+
 }  // namespace
 
 plan::PlanFile read_plan(const std::string& path) {
@@ -206,7 +216,7 @@ plan::PlanFile read_plan(const std::string& path) {
     return from_nodes(graph, path);
   }
   msccl::Document document = msccl::parse_xml(xml, graph.ranks[0].path + " (input_file)");
-  if (!describes(document, graph)) {
+  if (!describes(document, graph) || !nodes_can_finish(graph, path)) {
     plan::PlanFile file = from_nodes(graph, path);
     file.warnings.push_back(
         path + ": its nodes differ from the XML in its metadata, and the nodes are used");
