@@ -1,26 +1,16 @@
 #include "cli/output_flags.h"
 
-#include <map>
-
 #include "base/error.h"
 #include "base/text.h"
 
 namespace rankcast::cli {
 namespace {
 
-void refuse_clashing_outputs(const Arguments& arguments, std::initializer_list<std::string> flags) {
-  std::map<std::string, std::string> flag_of_path;
+void refuse_nameless_outputs(const Arguments& arguments, std::initializer_list<std::string> flags) {
   for (const std::string& flag : flags) {
-    if (!arguments.has(flag)) {
-      continue;
-    }
-    const std::string path = arguments.text(flag);
-    if (flag != "--json" && (path.empty() || path == "-")) {
+    if (const std::string path = arguments.text(flag);
+        arguments.has(flag) && (path.empty() || path == "-")) {
       refuse(flag, quote(path) + " is not the name of a file", "name the file to write");
-    }
-    if (const auto [other, is_new] = flag_of_path.emplace(path, flag); !is_new) {
-      refuse(flag, quote(path) + " is also the file of " + other->second,
-             "give each output its own file");
     }
   }
 }
@@ -44,7 +34,7 @@ std::vector<Parameter> output_flags() {
 }
 
 void read_output_flags(const Arguments& arguments, OutputOptions& options) {
-  refuse_clashing_outputs(arguments, {"--json", "--report", "--timeline", "--log"});
+  refuse_nameless_outputs(arguments, {"--report", "--timeline", "--log"});
   options.report = arguments.text("--report");
   options.timeline = arguments.text("--timeline");
   options.log = arguments.text("--log");
@@ -59,7 +49,7 @@ Parameter report_option() {
 }
 
 ReportOutput::ReportOutput(const Arguments& arguments) {
-  refuse_clashing_outputs(arguments, {"--json", "--report"});
+  refuse_nameless_outputs(arguments, {"--report"});
   if (arguments.has("--report")) {
     file_.emplace(arguments.text("--report"));
   }

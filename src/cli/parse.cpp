@@ -6,9 +6,11 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
+#include <map>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "io/paths.h"
 
 namespace rankcast::cli {
 namespace {
@@ -79,12 +81,29 @@ bool are_one_file(const std::string& first, const std::string& second) {
          a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 
+bool is_result(const Parameter& parameter) {
+  const std::string name = parameter.name();
+  return name == "--json" || name == "--report" || name == "--timeline" || name == "--log" ||
+         name == "--output";
+}
+
+void refuse_shared_outputs(const Command& command, const Arguments& arguments) {
+  std::map<std::string, std::string> writer_of;
+  for (const Parameter& output : command.parameters) {
+    const std::string name = output.name();
+    if ((!is_result(output) && name != "OUT") || !arguments.has(name)) {
+      continue;
+    }
+    const std::string path = arguments.text(name);
+    if (const auto [other, is_new] = writer_of.emplace(path_from("", path), name); !is_new) {
+      refuse(name, quote(path) + " is also the file of " + other->second,
+             "give each output its own file");
+    }
+  }
+}
+
 /// A workload, a result and a timeline all end in .json, so one is easily named for another.
 void refuse_overwriting_inputs(const Command& command, const Arguments& arguments) {
-  const auto is_result = [](const Parameter& parameter) {
-    return parameter.names == "--json" || parameter.names == "--report" ||
-           parameter.names == "--timeline" || parameter.names == "--log";
-  };
   for (const Parameter& output : command.parameters) {
     if (!is_result(output) || !arguments.has(output.name())) {
       continue;
@@ -134,6 +153,7 @@ std::optional<Arguments> parse_arguments(const Command& command, const std::stri
     check_values(command.parameters[i], path, values);
     arguments.set(command.parameters[i], std::move(values));
   }
+  refuse_shared_outputs(command, arguments);
   refuse_overwriting_inputs(command, arguments);
   return arguments;
 }

@@ -92,7 +92,8 @@ void warn_of_unlike_candidates(const std::vector<BenchCandidate>& candidates, Wa
   const auto [fewest, most] = std::ranges::minmax_element(candidates, {}, &BenchCandidate::ranks);
   if (fewest->ranks != most->ranks) {
     warnings.add(fmt::format("{} runs on {} and {} on {}, so the winner is not a fair one",
-                             fewest->name, counted(fewest->ranks, "rank"), most->name, most->ranks));
+                             fewest->name, counted(fewest->ranks, "rank"), most->name,
+                             most->ranks));
   }
 }
 

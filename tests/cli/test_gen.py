@@ -151,7 +151,8 @@ def test_a_bad_flag_writes_nothing(rankcast, tmp_path, flags, message):
 
 
 @pytest.mark.parametrize(
-    ("flags", "problem"), [(["0"], "0 is out of range"), (["1M", "--fsdp"], "--fsdp has no buckets")]
+    ("flags", "problem"),
+    [(["0"], "0 is out of range"), (["1M", "--fsdp"], "--fsdp has no buckets")],
 )
 def test_a_refused_bucket_size_says_why(rankcast, flags, problem):
     command = ["gen", "transformer", "--model", "llama3-8b", "-o", "w.json", "--bucket-size"]

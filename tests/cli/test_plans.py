@@ -234,3 +234,16 @@ def test_a_missing_plan_of_a_node_says_who_named_it(rankcast, tmp_path):
     ranks = [[chakra.collective(0, 8, custom_comm_plan_file="gone.xml")]] * 2
     workload = save_et(tmp_path, "w", ranks)
     assert_refused(rankcast, ["run", workload], "gone.xml", "custom_comm_plan_file", status=2)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["plan", "convert", "ring.xml", "out.json"],
+        ["plan", "synth", "all_gather", "--cluster", "ring:4", "-o", "./out.json"],
+    ],
+)
+def test_a_result_does_not_replace_the_plan_just_written(rankcast, tmp_path, command):
+    save(tmp_path, "ring.xml", ring_xml(4))
+    assert_refused(rankcast, [*command, "--json", "out.json"], "is also the file of", status=2)
+    assert not (tmp_path / "out.json").exists()

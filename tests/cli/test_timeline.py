@@ -179,3 +179,10 @@ def test_the_reference_engine_does_not_offer_events_that_it_lacks(rankcast):
     rankcast("gen", "transformer", *model, "-o", "w.json")
     done = rankcast("run", "w.json", "--engine", "reference", "--timeline", "t.json")
     assert "--events all" not in done.stderr
+
+
+def test_a_timeline_does_not_replace_its_log(rankcast, tmp_path):
+    (tmp_path / "log.json").write_text("rows")
+    done = rankcast("timeline", "log.json", "-o", "log.json", status=2)
+    assert "would be overwritten" in done.stderr
+    assert (tmp_path / "log.json").read_text() == "rows"
