@@ -23,6 +23,8 @@ Command root_command() {
   commands.push_back(astra_command());
   commands.push_back(plan_command());
   commands.push_back(calibrate_command());
+  commands.push_back(exec_command());
+  commands.push_back(config_command());
   commands.push_back(cluster_command());
   return root;
 }

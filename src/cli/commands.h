@@ -22,6 +22,8 @@ Command astra_command();
 Command cluster_command();
 Command synth_command();
 Command plan_command();
+Command exec_command();
+Command config_command();
 Command calibrate_command();
 
 /// The words that go before the user's when the program is started through a link of this name.

@@ -24,6 +24,7 @@ rankcast_module(
        mscclpp
        chakra_plan
        engine
+       live
        folding
        reference
 )

@@ -241,7 +241,8 @@ class Validator {
         }
       } else if (sends[s].tag > receives[r].tag) {
         break;
-      } else if (const Node& receive = receives[r++]; sends[s].bytes != receive.bytes) {
+      } else if (const Node& receive = receives[r++];
+                 sends[s].bytes.value_or(Bytes()) != receive.bytes.value_or(Bytes())) {
         add(destination,
             fmt::format("a send and its receive differ in size\n  {}\n  {}",
                         action(source, sends[s]), action(destination, receive)),

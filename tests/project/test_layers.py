@@ -14,7 +14,7 @@ LAYERS = {
     "io": 1,
     **dict.fromkeys(["workload", "plan", "cluster", "event", "fairshare"], 2),
     **dict.fromkeys(["record", "model"], 3),
-    **dict.fromkeys(["engine", "reference", "folding", "calibration"], 5),
+    **dict.fromkeys(["engine", "live", "reference", "folding", "calibration"], 5),
     "simulation": 6,
     **dict.fromkeys(FRONT_ENDS, 7),
 }

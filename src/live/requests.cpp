@@ -1,0 +1,284 @@
+// What a session does with each request.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "base/text.h"
+#include "live/session.h"
+
+namespace rankcast::live {
+namespace {
+
+template <typename Item>
+std::vector<Item> items_in(const std::string& payload) {
+  std::vector<Item> items(payload.size() / sizeof(Item));
+  payload.copy(reinterpret_cast<char*>(items.data()), items.size() * sizeof(Item));
+  return items;
+}
+
+wire::Reply reply_with(std::int64_t value, std::int64_t second = 0, std::string_view text = "") {
+  wire::Reply reply{.value = value, .second = second};
+  text.copy(reply.text.data(), reply.text.size() - 1);
+  return reply;
+}
+
+}  // namespace
+
+void Session::handle(const Envelope& envelope) {
+  const wire::Request& request = envelope.request;
+  if (request.protocol != wire::version) {
+    refuse("the program", "it loaded the stand-in libraries of another version of Rankcast",
+           "link it again, with the flags of 'rankcast config --libs'");
+  }
+  const bool only_asks = request.flag != 0 && (request.verb == wire::Verb::await_stream ||
+                                               request.verb == wire::Verb::await_event ||
+                                               request.verb == wire::Verb::await_member);
+  if (!only_asks) {
+    last_news_ = HostClock::now();
+    threads_[envelope.thread].asked.clear();
+  }
+  std::optional<wire::Reply> reply;
+  try {
+    if (request.gpu >= options_.gpus) {
+      wire::reject(wire::Status::bad_device, fmt::format("there is no GPU {}", request.gpu));
+    }
+    reply = dispatch(envelope);
+  } catch (const wire::Rejection& rejection) {
+    reply = reply_with(0, 0, rejection.reason);
+    reply->status = rejection.status;
+  }
+  graph_.settle();
+  if (reply) {
+    respond(envelope.thread, *reply);
+  }
+}
+
+std::optional<wire::Reply> Session::dispatch(const Envelope& envelope) {
+  using enum wire::Verb;
+  const wire::Request& request = envelope.request;
+  const Rank gpu(request.gpu);
+  const GpuModel& model = options_.cluster.gpu_model;
+  switch (request.verb) {
+    case open_process:
+      return reply_with(options_.gpus, options_.moves_data ? 1 : 0);
+    case describe_gpu:
+      return reply_with(model.memory.count(), model.multiprocessors,
+                        "Rankcast " + options_.cluster.name);
+    case select_gpu:
+      streams_.touch(envelope.thread, gpu);
+      break;
+    case allocate:
+      return reply_with(memory_.adopt(envelope.descriptor, Bytes(request.amount),
+                                      request.flag != 0 ? Rank() : gpu, envelope.process));
+    case release:
+      memory_.release(request.subject);
+      break;
+    case memory_in_use:
+      return reply_with(memory_.in_use(gpu).count());
+    case create_stream:
+      return reply_with(streams_.create(gpu, request.flag == 0));
+    case destroy_stream:
+      streams_.destroy(request.stream);
+      break;
+    case create_event:
+      return reply_with(streams_.create_event());
+    case destroy_event:
+      streams_.destroy_event(request.subject);
+      break;
+    case wire::Verb::event_time:
+      return this->event_time(request.subject);
+    case await_stream: {
+      const std::uint32_t stream = streams_.find(request.stream, gpu, envelope.thread);
+      return await(envelope, streams_.gpu_of(stream), streams_.pending(stream));
+    }
+    case await_event: {
+      const OpId event = streams_.event(request.subject);
+      return await(envelope, event.valid() ? graph_[event].gpu : gpu, {event});
+    }
+    case await_gpu:
+      return await(envelope, gpu, streams_.pending_on(gpu));
+    case record_event:
+    case follow_event:
+    case copy:
+    case fill:
+    case compute:
+      return queue_work(envelope);
+    case kernel:
+      launched_kernel_ = launched_kernel_.value_or(envelope.payload);
+      break;
+    case wire::Verb::join:
+      return this->join(envelope);
+    case split:
+      return reply_with(communicators_.split(used_member(envelope), request.amount, request.rank));
+    case shrink:
+      return reply_with(
+          communicators_.shrink(used_member(envelope), items_in<std::int32_t>(envelope.payload)));
+    case await_member:
+      threads_[envelope.thread].wait = {
+          .member = &communicators_.member(request.subject),
+          .gives_up = request.flag != 0 ? std::optional(HostClock::now()) : std::nullopt};
+      return std::nullopt;
+    case flush_member: {
+      const Member& member = communicators_.member(request.subject);
+      return await(envelope, member.gpu, {member.tail});
+    }
+    case wire::Verb::leave:
+      return this->leave(request);
+    case launch:
+      threads_[envelope.thread].uses_nccl = threads_[envelope.thread].drives_gpu = true;
+      exchanges_.value().launch(envelope.thread, items_in<wire::Call>(envelope.payload));
+      break;
+    case wire::Verb::estimate:
+      return this->estimate(items_in<wire::Call>(envelope.payload));
+  }
+  return wire::Reply();
+}
+
+/// The host takes no simulated time, so a thread that asks once is told of its own present. One
+/// that asks again is polling, and is carried forward to the end of the work.
+std::optional<wire::Reply> Session::await(const Envelope& envelope, Rank gpu,
+                                          std::vector<OpId> operations) {
+  constexpr std::chrono::milliseconds longest_poll(10);
+  Thread& thread = threads_[envelope.thread];
+  streams_.touch(envelope.thread, gpu);
+  if (envelope.request.flag == 0) {
+    thread.wait = {gpu, graph_.join(std::move(operations))};
+    return std::nullopt;
+  }
+  const auto [asked, is_first] = thread.asked.try_emplace(operations);
+  if (is_first) {
+    asked->second = graph_.join(std::move(operations));
+    graph_.settle();
+    if (!graph_.done(asked->second) ||
+        graph_.finish_of(asked->second) > streams_.clock_of(envelope.thread)) {
+      return wire::Reply{.status = wire::Status::not_ready};
+    }
+  }
+  thread.wait = {gpu, asked->second, nullptr, HostClock::now() + longest_poll};
+  return std::nullopt;
+}
+
+wire::Reply Session::queue_work(const Envelope& envelope) {
+  const wire::Request& request = envelope.request;
+  const std::uint32_t stream = streams_.find(request.stream, Rank(request.gpu), envelope.thread);
+  Operation operation;
+  if (request.verb == wire::Verb::record_event) {
+    OpId& event = streams_.event(request.subject);
+    event = streams_.enqueue(stream, envelope.thread, {});
+    return {};
+  }
+  if (request.verb == wire::Verb::follow_event) {
+    operation.after = {streams_.event(request.subject)};
+  } else if (request.verb == wire::Verb::compute) {
+    threads_[envelope.thread].drives_gpu = true;
+    operation.node = std::make_shared<const Node>(
+        Node{.name = envelope.payload, .recorded = Time(request.amount)});
+  } else if (options_.moves_data) {
+    const std::size_t size = request.amount;
+    const Buffer from = memory_.at(request.from, request.verb == wire::Verb::copy ? size : 0);
+    operation.start = [this, from, to = memory_.at(request.to, size), size,
+                       byte = static_cast<int>(request.subject)](OpId id) {
+      from ? std::memmove(to.get(), from.get(), size) : std::memset(to.get(), byte, size);
+      graph_.finish(id, graph_[id].ready);
+    };
+  }
+  streams_.enqueue(stream, envelope.thread, std::move(operation));
+  return {};
+}
+
+wire::Reply Session::event_time(std::uint64_t event) {
+  const OpId recorded = streams_.event(event);
+  if (!recorded.valid()) {
+    wire::reject(wire::Status::bad_handle, "the event was never recorded");
+  }
+  return graph_.done(recorded) ? reply_with(graph_.finish_of(recorded).count())
+                               : wire::Reply{.status = wire::Status::not_ready};
+}
+
+void Session::configure(const std::string& text) {
+  std::vector<std::string_view> values = split(text, '\0');
+  values.resize(3);
+  const LibrarySettings settings{std::string(values[0]), std::string(values[1]),
+                                 std::string(values[2])};
+  if (timer_) {
+    if (settings != settings_) {
+      warnings_.add(
+          "NCCL_ALGO, NCCL_PROTO or MSCCL_XML_FILES differs between ranks or over time; the first "
+          "communicator's values hold for the whole run");
+    }
+    return;
+  }
+  settings_ = settings;
+  selection_ = options_.selection(settings);
+  try {
+    timer_.emplace(options_.cluster, options_.rules, selection_);
+  } catch (const Error& error) {
+    wire::reject(wire::Status::bad_usage, error.what());
+  }
+  exchanges_.emplace(
+      Machine{graph_, streams_, memory_, communicators_, *timer_, warnings_, options_.moves_data});
+}
+
+wire::Reply Session::join(const Envelope& envelope) {
+  const wire::Request& request = envelope.request;
+  configure(envelope.payload);
+  if (request.amount > options_.gpus) {
+    wire::reject(
+        wire::Status::bad_usage,
+        fmt::format("{} need more than the {} of this run; give 'rankcast exec' --ranks {}",
+                    counted(request.amount, "rank"), counted(options_.gpus, "GPU"),
+                    request.amount));
+  }
+  threads_[envelope.thread].uses_nccl = true;
+  return reply_with(communicators_.join({Rank(request.gpu), envelope.process, envelope.thread},
+                                        request.subject, request.amount, request.rank));
+}
+
+Member& Session::used_member(const Envelope& envelope) {
+  Member& member = communicators_.member(envelope.request.subject);
+  member.user = envelope.thread;
+  return member;
+}
+
+wire::Reply Session::leave(const wire::Request& request) {
+  Member& member = communicators_.member(request.subject);
+  member.state = request.flag != 0 ? Member::State::aborted : Member::State::destroyed;
+  if (request.flag != 0) {
+    exchanges_.value().abort(member);
+  }
+  return {};
+}
+
+/// Runs the calls on an engine of their own, as if every other rank made them too.
+wire::Reply Session::estimate(std::span<const wire::Call> calls) {
+  Timer timer(options_.cluster, options_.rules, selection_);
+  Time end;
+  const Timer::Done note_end = [&end](std::uint32_t, Time time) { end = std::max(end, time); };
+  std::map<GroupId, std::uint64_t> speaker;
+  for (const wire::Call& call : calls) {
+    const Member& member = communicators_.member(call.member);
+    const std::vector<Rank>& gpus = communicators_.groups()[member.group.index()].members;
+    Node node = node_of(call, gpus.size());
+    if (node.kind != NodeKind::collective) {
+      const Rank peer = gpus.at(call.root);
+      const bool sends = std::exchange(node.kind, NodeKind::send) == NodeKind::send;
+      const auto is_sender = [&](const wire::Call& other) {
+        return communicators_.member(other.member).gpu == peer;
+      };
+      if (sends || std::ranges::none_of(calls, is_sender)) {
+        timer.start_send(sends ? member.gpu : peer, sends ? peer : member.gpu, node, {}, note_end);
+      }
+    } else if (speaker.try_emplace(member.group, call.member).first->second == call.member) {
+      timer.start_collective(member.group, gpus, node, {}, note_end);
+    }
+  }
+  while (timer.next_instant()) {
+    timer.step();
+  }
+  return reply_with(end.count());
+}
+
+}  // namespace rankcast::live

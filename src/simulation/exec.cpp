@@ -1,0 +1,135 @@
+#include "rankcast/exec.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstdlib>
+
+#include "base/text.h"
+#include "io/paths.h"
+#include "live/server.h"
+#include "loader/loader.h"
+#include "rankcast/plans.h"
+#include "simulation/inputs.h"
+#include "simulation/recorder.h"
+#include "simulation/scenario.h"
+#include "simulation/simulate.h"
+
+namespace rankcast {
+namespace {
+
+live::Environment environment_for(const ExecOptions& options) {
+  const auto put_first = [](const std::string& entry, const char* variable) {
+    const char* list = std::getenv(variable);
+    return std::pair(variable, list != nullptr && *list != '\0' ? entry + ":" + list : entry);
+  };
+  const std::string folder = options.stand_ins.empty() ? stand_in_folder() : options.stand_ins;
+  // An inherited CUDA_VISIBLE_DEVICES speaks of real GPUs.
+  live::Environment environment{put_first(folder, "LD_LIBRARY_PATH"), {"CUDA_VISIBLE_DEVICES", ""}};
+  if (options.virtual_clock) {
+    // By its name alone, since LD_PRELOAD cannot hold a path with a space.
+    environment.insert(put_first("librankcast_clock.so", "LD_PRELOAD"));
+  }
+  return environment;
+}
+
+collectives::SelectorOptions with_settings(collectives::SelectorOptions selection,
+                                           const live::LibrarySettings& settings,
+                                           Warnings& warnings) {
+  selection.library_algorithms = settings.algorithms;
+  selection.library_protocols = settings.protocols;
+  for (const std::string_view file : split(settings.plan_files, ':')) {
+    if (!file.empty()) {
+      const PlanHandle plan = load_plan(std::string(file));
+      add_all(warnings, plan.warnings());
+      selection.plans.push_back(plan.shared());
+    }
+  }
+  return selection;
+}
+
+/// So that a bad path or flag is refused before the program runs.
+void try_outputs(const ExecOptions& options, const Cluster& cluster, std::uint32_t gpus) {
+  if (!options.trace.empty()) {
+    check_workload_output(options.trace);
+  }
+  Warnings repeated_later;
+  const std::vector<Group> groups;
+  const RunView view{cluster, groups, {}, gpus};
+  const Recorder unused(view, options, !uses_reference_engine(options), repeated_later);
+}
+
+/// The whole trace is timed afresh, so the host's scheduling cannot show in the result.
+RunResult forecast_calls(const Workload& workload, const Scenario& scenario,
+                         const collectives::SelectorOptions& selection, const ExecOptions& options,
+                         Warnings& warnings) {
+  const Cluster& cluster = *scenario.cluster;
+  Warnings about_order_messages;
+  const std::vector<Job> jobs =
+      make_jobs(workload, cluster, {.gpu = scenario.costs.gpu}, about_order_messages);
+  collectives::Selector selector(cluster, selection, warnings);
+  return simulate({workload, cluster, jobs, scenario.rules, selector}, options, warnings,
+                  {.complete = [&](RunResult& result) {
+                    list_plans(result, selector.uses(), selector.unused_plans());
+                  }});
+}
+
+}  // namespace
+
+std::string stand_in_folder() {
+  std::array<char, PATH_MAX> path{};
+  const std::string program = realpath("/proc/self/exe", path.data()) != nullptr ? path.data() : "";
+  const std::string bin = program.substr(0, program.rfind('/'));
+  std::string folder = folder_of(bin) + "lib/rankcast";
+  if (!path_exists(folder + "/libnccl.so.2")) {
+    refuse(folder, "the stand-ins for NCCL and CUDA are not there",
+           "build or install all of Rankcast, and keep bin/ and lib/ side by side");
+  }
+  return folder;
+}
+
+ExecResult exec(const std::vector<std::string>& command, const ExecOptions& options) {
+  if (command.empty()) {
+    refuse("exec", "there is no program to run", "name it after --");
+  }
+  Warnings warnings;
+  const std::uint32_t ranks = read_options_of({.ranks = options.ranks}).ranks.value_or(0);
+  const Scenario scenario = prepare_run(options, ranks, warnings);
+  const Cluster& cluster = *scenario.cluster;
+  const auto gpus = ranks != 0 ? ranks : static_cast<std::uint32_t>(cluster.gpus.size());
+  try_outputs(options, cluster, gpus);
+
+  collectives::SelectorOptions selection = scenario.selection;
+  const auto select = [&](const live::LibrarySettings& settings) {
+    if (!cluster.library && !(settings.algorithms + settings.protocols).empty()) {
+      warnings.add("NCCL_ALGO and NCCL_PROTO do nothing on a cluster without a model of NCCL");
+    }
+    selection = with_settings(scenario.selection, settings, warnings);
+    return selection;
+  };
+  live::Ending ending = live::serve(
+      {command, environment_for(options), options.output_to_stderr, options.timeout_seconds, ranks},
+      {cluster, scenario.rules, gpus, !options.no_data, select}, warnings);
+  if (!ending.trace) {
+    return {ending.status, std::nullopt};
+  }
+  Workload& workload = *ending.trace;
+  workload.name = command.front();
+  if (!ending.connected) {
+    warnings.add(
+        "the program never called the stand-ins. If it uses CUDA, link it with '-cudart shared' "
+        "and "
+        "with no RPATH to NVIDIA's libraries");
+  }
+  if (workload.groups.empty()) {
+    selection = scenario.selection;  // Settings that were refused made no communicator.
+  }
+  if (!options.trace.empty()) {
+    write_workload(workload, options.trace);
+  }
+  return {0, forecast_calls(workload, scenario, selection, options, warnings)};
+}
+
+}  // namespace rankcast

@@ -1,0 +1,193 @@
+"""NCCL programs, built with `rankcast config` and run by `rankcast exec`."""
+
+import functools
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from conftest import ROOT, Program
+
+PROGRAMS = Path(__file__).parent / "programs"
+
+
+def shell(*words):
+    done = subprocess.run(words, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="session")
+def build(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("nccl")
+
+    @functools.cache
+    def compile_once(name, *version):
+        flags = Program(folder)("config", "--cflags", "--libs", *version).stdout.split()
+        program = folder / (Path(name).stem + "".join(version))
+        shell("cc", "-Wall", "-pthread", PROGRAMS / name, "-o", program, *flags, "-lm")
+        return program
+
+    return compile_once
+
+
+@pytest.fixture
+def run(rankcast, build):
+    """Returns the finished process, with the forecast as `result`."""
+
+    def execute(name, *words, flags=(), status=0, version=()):
+        command = ["--json", "-", *flags, "--", build(name, *version), *words]
+        done = rankcast("exec", *command, status=status)
+        done.result = json.loads(done.stdout) if status == 0 else None
+        assert status == 0 or done.stdout == ""
+        return done
+
+    return execute
+
+
+def test_every_collective_type_and_operator(run):
+    done = run("values.c", 4, 37)
+    assert f"{12 * (3 * 5 * 2 + 4 * 2 + 1)} cases are right" in done.stderr
+    assert done.result["warnings"] == []
+
+
+def test_nccl_1_needs_no_groups(run):
+    done = run("values.c", 4, 37, version=["--nccl1"])
+    assert f"{7 * (3 * 4 * 2 + 2 * 2)} cases are right" in done.stderr
+    assert done.result["warnings"] == []
+
+
+@pytest.mark.parametrize(
+    ("ranks", "flags"), [(1, []), (16, ["--ranks", 16]), (6, ["--cluster", "torus:2x3"])]
+)
+def test_values_on_other_clusters(run, ranks, flags):
+    assert "cases are right" in run("values.c", ranks, 5, flags=flags).stderr
+
+
+@pytest.mark.parametrize("version", [[], ["--nccl1"]])
+def test_the_example_in_both_versions(run, version):
+    assert "sum 10" in run(str(ROOT / "examples/nccl/all_gather.c"), version=version).stderr
+
+
+@pytest.mark.parametrize("script", ["codes", "non-blocking"])
+def test_scripts_that_check_themselves(run, script):
+    assert run("one_thread.c", script).result["warnings"] == []
+
+
+def test_estimate_events_and_forecast_match_bench(run, rankcast):
+    bench = rankcast.json("bench", "all_reduce", "--ranks", 2, "-b", "1M", "-e", "1M")
+    done = run("one_thread.c", "timed")
+    times = [*map(float, done.stderr.split()), done.result["finish_ns"] / 1000]
+    assert times == pytest.approx([bench["rows"][0]["time_us"]] * 3, rel=1e-4)
+
+
+def test_order_between_gpus_survives_in_the_trace(run, rankcast):
+    result = run("one_thread.c", "ordered", flags=["--trace", "t.json"]).result
+    assert [rank["finish_ns"] for rank in result["ranks"]] == [23000, 12000]
+    assert rankcast.json("run", "t.json", "--cluster", "ring:2")["finish_ns"] == 23000
+
+
+def test_a_count_above_two_to_the_31(run):
+    count = 2**31 + 5
+    timed = run("one_thread.c", "huge", count, flags=["--no-data"])
+    assert timed.result["plans"][0]["most_bytes"] == count
+    # With data it takes 4 GiB, so by default the count only spans a few windows.
+    count = count if os.environ.get("RANKCAST_LARGE_TESTS") else 20_000_003
+    assert run("one_thread.c", "huge", count).stderr == "0 41 21\n"
+
+
+def test_times_do_not_depend_on_the_host(run, rankcast):
+    flags = ["--cluster", "ring:4", "--virtual-clock", "--trace", "t.et", "--report", "r.html"]
+    cases = [("threads", -1), ("threads", 0), ("threads", 3), ("fork", 1)]
+    runs = [run("ranks.c", how, "train", slow, flags=flags) for how, slow in cases]
+    ranks = runs[0].result["ranks"]
+    assert [rank["compute_ns"] for rank in ranks] == [200e3, 220e3, 240e3, 260e3]
+    assert all(done.result["ranks"] == ranks for done in runs)
+    for rank, seen, clock in map(str.split, runs[0].stderr.splitlines()):
+        assert [float(seen), int(clock)] == pytest.approx(
+            [ranks[int(rank)]["finish_ns"]] * 2, abs=1
+        )
+    assert rankcast.json("run", "t", "--cluster", "ring:4")["ranks"] == ranks
+
+
+@pytest.mark.parametrize(
+    ("how", "mistake", "message"),
+    [
+        ("threads", "call", "rank 2 calls ncclBroadcast(count 8"),
+        ("threads", "count", "rank 2 calls ncclReduce(count 9"),
+        ("fork", "type", "rank 2 calls ncclReduce(count 8, ncclFloat32"),
+        ("threads", "root", "ncclSum, root 1)"),
+        ("threads", "overlap", "use separate buffers, or sendbuff == recvbuff"),
+        ("threads", "skip", "rank 2 never called it"),
+        ("fork", "absent", "rank 2 never called it with that id"),
+        ("fork", "die", "rank 2 exited or died"),
+        ("threads", "send-first", "queued it behind another call"),
+    ],
+)
+def test_mistakes_are_diagnosed(run, how, mistake, message):
+    assert message in run("ranks.c", how, mistake, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("script", "message"), [("kernel", "no kernel can run"), ("unmatched", "needs an ncclRecv")]
+)
+def test_a_program_that_ends_well_can_still_be_wrong(run, script, message):
+    assert message in run("one_thread.c", script, status=1).stderr
+
+
+def test_warnings(run):
+    assert "ncclGroupStart(); for" in run("one_thread.c", "ungrouped").result["warnings"][0]
+    assert "ncclCommAbort cancelled" in run("ranks.c", "threads", "abort").result["warnings"][0]
+
+
+def test_plans_and_nccl_settings(run, monkeypatch):
+    plan = ROOT / "examples/demo/pairs-first.xml"
+    ranks = re.search(r'ngpus="(\d+)"', plan.read_text())[1]
+    by_flag = run("values.c", ranks, 64, flags=["--plan", plan]).result["plans"]
+    assert str(plan) in [used.get("source") for used in by_flag]
+    monkeypatch.setenv("MSCCL_XML_FILES", str(plan))
+    assert run("values.c", ranks, 64).result["plans"] == by_flag
+    monkeypatch.setenv("NCCL_ALGO", "Tree")
+    assert "tree" in run("one_thread.c", "timed").result["plans"][0]["name"]
+    monkeypatch.setenv("NCCL_ALGO", "Bush")
+    assert "is 5, not 0" in run("one_thread.c", "timed", status=9).stderr
+
+
+def test_the_status_of_the_program(rankcast, build):
+    rankcast("exec", "--", "sh", "-c", "exit 7", status=7)
+    assert "cannot be started" in rankcast("exec", "--", "./absent", status=2).stderr
+    assert "never called the stand-ins" in rankcast("exec", "--", "true").stderr
+    alone = subprocess.run([build("one_thread.c"), "timed"], capture_output=True, text=True)
+    assert "start the program with 'rankcast exec" in alone.stderr
+
+
+@pytest.mark.parametrize(
+    ("library", "names"),
+    [
+        ("libnccl.so.2", r"p?nccl[A-Z]\w+"),
+        ("libnccl.so.1", r"nccl[A-Z]\w+"),
+        ("libcudart.so.13", r"(__)?cuda[A-Z]\w+|rankcast(Compute|Time|Link)|libcudart"),
+    ],
+)
+def test_only_known_names_are_exported(rankcast, library, names):
+    path = rankcast.path.parents[1] / "lib/rankcast" / library
+    symbols = re.findall(r"^\w+", shell("nm", "-D", "--defined-only", "-P", path), re.MULTILINE)
+    assert len(symbols) >= 13
+    assert [symbol for symbol in symbols if not re.fullmatch(names, symbol)] == []
+
+
+def test_threads_are_clean_under_thread_sanitizer(rankcast, tmp_path):
+    source = ROOT / "src/nccl"
+    files = [file for part in ("cudart", "core", "v2") for file in (source / part).glob("*.cpp")]
+    (tmp_path / "all.cpp").write_text("".join(f'#include "{file}"\n' for file in files))
+    flags = ["-fsanitize=thread", "-pthread", f"-I{source.parent}", f"-I{source}/include"]
+    shell("cc", *flags, "-c", PROGRAMS / "ranks.c", "-o", tmp_path / "ranks.o")
+    program = tmp_path / "ranks"
+    shell("c++", "-std=c++20", *flags, tmp_path / "all.cpp", tmp_path / "ranks.o", "-o", program)
+    # Older sanitizers cannot start in the address space of a newer kernel's randomisation.
+    fixed = subprocess.run(["setarch", "-R", "true"], capture_output=True).returncode == 0
+    for script in ("train", "abort"):
+        done = rankcast("exec", "--", *["setarch", "-R"] * fixed, program, "threads", script)
+        assert "ThreadSanitizer" not in done.stderr
