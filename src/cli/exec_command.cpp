@@ -22,6 +22,7 @@ int forecast_program(const Arguments& arguments) {
   options.no_data = arguments.has("--no-data");
   options.timeout_seconds = arguments.number("--timeout", 0, std::numeric_limits<double>::max());
   options.output_to_stderr = arguments.text("--json") == "-";
+  options.notice = [](const std::string& text) { print_to_stderr("note: " + text + "\n"); };
   const ExecResult result = exec(arguments.all("PROGRAM"), options);
   if (result.forecast) {
     output.deliver(*result.forecast);

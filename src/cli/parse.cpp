@@ -84,7 +84,7 @@ bool are_one_file(const std::string& first, const std::string& second) {
 bool is_result(const Parameter& parameter) {
   const std::string name = parameter.name();
   return name == "--json" || name == "--report" || name == "--timeline" || name == "--log" ||
-         name == "--output";
+         name == "--output" || name == "--trace";
 }
 
 void refuse_shared_outputs(const Command& command, const Arguments& arguments) {

@@ -61,4 +61,12 @@ Bytes Memory::in_use(Rank gpu) const {
   return found == in_use_.end() ? Bytes() : found->second;
 }
 
+Bytes Memory::total_in_use() const {
+  Bytes total;
+  for (const auto& [gpu, bytes] : in_use_) {
+    total += bytes;
+  }
+  return total;
+}
+
 }  // namespace rankcast::live

@@ -31,6 +31,7 @@ class Memory {
   [[nodiscard]] Buffer at(wire::Place place, std::uint64_t size) const;
   [[nodiscard]] Rank gpu_of(wire::Place place) const;
   [[nodiscard]] Bytes in_use(Rank gpu) const;
+  [[nodiscard]] Bytes total_in_use() const;
 
  private:
   struct Allocation {

@@ -1,12 +1,14 @@
 // What a session does with each request.
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
 #include <utility>
 
 #include "base/text.h"
+#include "base/unit_text.h"
 #include "live/session.h"
 
 namespace rankcast::live {
@@ -70,9 +72,8 @@ std::optional<wire::Reply> Session::dispatch(const Envelope& envelope) {
     case select_gpu:
       streams_.touch(envelope.thread, gpu);
       break;
-    case allocate:
-      return reply_with(memory_.adopt(envelope.descriptor, Bytes(request.amount),
-                                      request.flag != 0 ? Rank() : gpu, envelope.process));
+    case wire::Verb::allocate:
+      return this->allocate(envelope);
     case release:
       memory_.release(request.subject);
       break;
@@ -159,6 +160,21 @@ std::optional<wire::Reply> Session::await(const Envelope& envelope, Rank gpu,
   }
   thread.wait = {gpu, asked->second, nullptr, HostClock::now() + longest_poll};
   return std::nullopt;
+}
+
+wire::Reply Session::allocate(const Envelope& envelope) {
+  const wire::Request& request = envelope.request;
+  const std::uint64_t allocation =
+      memory_.adopt(envelope.descriptor, Bytes(request.amount),
+                    request.flag != 0 ? Rank() : Rank(request.gpu), envelope.process);
+  const Bytes on_host(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  if (options_.moves_data && options_.notice && memory_.total_in_use() > on_host / 2) {
+    std::exchange(options_.notice, nullptr)(
+        fmt::format("the program's GPU buffers take over half of this host's {}; --no-data or "
+                    "fewer --ranks need less",
+                    format_size(on_host)));
+  }
+  return reply_with(allocation);
 }
 
 wire::Reply Session::queue_work(const Envelope& envelope) {

@@ -32,6 +32,8 @@ struct SessionOptions {
   bool moves_data = true;
   /// Called when the first communicator is made.
   std::function<collectives::SelectorOptions(const LibrarySettings&)> selection;
+  /// Told at once if the host may run out of memory.
+  std::function<void(const std::string&)> notice;
 };
 
 struct Envelope {
@@ -90,6 +92,7 @@ class Session {
   std::optional<wire::Reply> dispatch(const Envelope& envelope);
   std::optional<wire::Reply> await(const Envelope& envelope, Rank gpu,
                                    std::vector<OpId> operations);
+  wire::Reply allocate(const Envelope& envelope);
   wire::Reply queue_work(const Envelope& envelope);
   wire::Reply join(const Envelope& envelope);
   wire::Reply leave(const wire::Request& request);

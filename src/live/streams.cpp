@@ -25,8 +25,8 @@ void Streams::destroy(std::uint64_t handle) {
   device.destroyed_streams = graph_.join({device.destroyed_streams, streams_[stream].tail});
   device.streams.erase(stream);
   if (streams_[stream].blocking) {
-    OpId& default_tail = streams_[gpu_of(stream).index()].tail;
-    default_tail = graph_.join({default_tail, streams_[stream].tail});
+    device.destroyed_blocking_streams =
+        graph_.join({device.destroyed_blocking_streams, streams_[stream].tail});
   }
 }
 
@@ -49,6 +49,7 @@ std::vector<OpId> Streams::pending(std::uint32_t stream) const {
   const Stream& own = streams_[stream];
   std::vector<OpId> tails{own.tail};
   if (stream < devices_.size()) {
+    tails.push_back(devices_[stream].destroyed_blocking_streams);
     for (const std::uint32_t other : devices_[stream].streams) {
       tails.push_back(streams_[other].blocking ? streams_[other].tail : OpId());
     }

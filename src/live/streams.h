@@ -53,6 +53,7 @@ class Streams {
   struct Device {
     std::set<std::uint32_t> streams;
     OpId destroyed_streams;
+    OpId destroyed_blocking_streams;
     OpId awaited;
     OpId ended_threads;
   };

@@ -111,7 +111,7 @@ ExecResult exec(const std::vector<std::string>& command, const ExecOptions& opti
   };
   live::Ending ending = live::serve(
       {command, environment_for(options), options.output_to_stderr, options.timeout_seconds, ranks},
-      {cluster, scenario.rules, gpus, !options.no_data, select}, warnings);
+      {cluster, scenario.rules, gpus, !options.no_data, select, options.notice}, warnings);
   if (!ending.trace) {
     return {ending.status, std::nullopt};
   }

@@ -71,7 +71,7 @@ def test_the_example_in_both_versions(run, version):
     assert "sum 10" in run(str(ROOT / "examples/nccl/all_gather.c"), version=version).stderr
 
 
-@pytest.mark.parametrize("script", ["codes", "non-blocking"])
+@pytest.mark.parametrize("script", ["codes", "non-blocking", "rounding", "shrink"])
 def test_scripts_that_check_themselves(run, script):
     assert run("one_thread.c", script).result["warnings"] == []
 
@@ -83,10 +83,13 @@ def test_estimate_events_and_forecast_match_bench(run, rankcast):
     assert times == pytest.approx([bench["rows"][0]["time_us"]] * 3, rel=1e-4)
 
 
-def test_order_between_gpus_survives_in_the_trace(run, rankcast):
-    result = run("one_thread.c", "ordered", flags=["--trace", "t.json"]).result
+@pytest.mark.parametrize("trace", ["t.json", "t.et"])
+def test_order_between_gpus_survives_in_the_trace(run, rankcast, trace):
+    result = run("one_thread.c", "ordered", flags=["--trace", trace]).result
     assert [rank["finish_ns"] for rank in result["ranks"]] == [23000, 12000]
-    assert rankcast.json("run", "t.json", "--cluster", "ring:2")["finish_ns"] == 23000
+    assert (
+        rankcast.json("run", trace.removesuffix(".et"), "--cluster", "ring:2")["finish_ns"] == 23000
+    )
 
 
 def test_a_count_above_two_to_the_31(run):
@@ -180,12 +183,14 @@ def test_only_known_names_are_exported(rankcast, library, names):
 
 def test_threads_are_clean_under_thread_sanitizer(rankcast, tmp_path):
     source = ROOT / "src/nccl"
-    files = [file for part in ("cudart", "core", "v2") for file in (source / part).glob("*.cpp")]
-    (tmp_path / "all.cpp").write_text("".join(f'#include "{file}"\n' for file in files))
+    units = {tmp_path / "cudart.cpp": ["cudart"], tmp_path / "nccl.cpp": ["core", "v2"]}
+    for unit, parts in units.items():
+        files = [file for part in parts for file in (source / part).glob("*.cpp")]
+        unit.write_text("".join(f'#include "{file}"\n' for file in files))
     flags = ["-fsanitize=thread", "-pthread", f"-I{source.parent}", f"-I{source}/include"]
     shell("cc", *flags, "-c", PROGRAMS / "ranks.c", "-o", tmp_path / "ranks.o")
     program = tmp_path / "ranks"
-    shell("c++", "-std=c++20", *flags, tmp_path / "all.cpp", tmp_path / "ranks.o", "-o", program)
+    shell("c++", "-std=c++20", *flags, *units, tmp_path / "ranks.o", "-o", program)
     # Older sanitizers cannot start in the address space of a newer kernel's randomisation.
     fixed = subprocess.run(["setarch", "-R", "true"], capture_output=True).returncode == 0
     for script in ("train", "abort"):

@@ -195,6 +195,36 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
   return guarded(__func__, [&] { copy(to, from, bytes, kind, stream, true); });
 }
 
+cudaError_t cudaMemcpyPeer(void* to, int to_device, const void* from, int from_device,
+                           size_t bytes) {
+  return guarded(__func__, [&] {
+    for (const int device : {from_device, to_device}) {
+      ask({.verb = Verb::await_stream, .gpu = gpu_of_device(device)});
+    }
+    copy(to, from, bytes, cudaMemcpyDeviceToDevice, nullptr, false);
+    ask({.verb = Verb::await_stream, .gpu = current_gpu()});
+  });
+}
+
+cudaError_t cudaMemcpyPeerAsync(void* to, int /*to_device*/, const void* from, int /*from_device*/,
+                                size_t bytes, cudaStream_t stream) {
+  return cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream);
+}
+
+cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes, const void* pointer) {
+  return guarded(__func__, [&] {
+    void* address = const_cast<void*>(pointer);
+    target(attributes) = {cudaMemoryTypeUnregistered, -2, nullptr, address};
+    const Location found = locate(pointer);
+    for (int device = 0; found.place.allocation != 0 && device < device_count(); ++device) {
+      if (gpu_of_device(device) == found.gpu) {
+        *attributes = {found.on_host ? cudaMemoryTypeHost : cudaMemoryTypeDevice, device, address,
+                       found.on_host ? address : nullptr};
+      }
+    }
+  });
+}
+
 cudaError_t cudaMemset(void* to, int byte, size_t bytes) {
   const cudaError_t result = cudaMemsetAsync(to, byte, bytes, nullptr);
   return result == cudaSuccess && locate(to).on_host ? cudaStreamSynchronize(nullptr) : result;

@@ -37,6 +37,15 @@ cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags, i
   return cudaStreamCreateWithFlags(stream, flags);
 }
 
+cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
+  for (int* priority : {least, greatest}) {
+    if (priority != nullptr) {
+      *priority = 0;
+    }
+  }
+  return cudaSuccess;
+}
+
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {
   return tell(__func__, Verb::destroy_stream, stream);
 }

@@ -16,7 +16,7 @@ static inline void expect(long value, long expected, const char* text, int line)
 }
 
 static inline void* allocate_on(int device, size_t bytes) {
-  void* pointer = NULL;
+  void* pointer = NULL; /* NOLINT(modernize-use-nullptr): this is C. */
   OK(cudaSetDevice(device));
   OK(cudaMalloc(&pointer, bytes));
   return pointer;

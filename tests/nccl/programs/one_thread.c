@@ -104,6 +104,50 @@ static void ordered(const Gpus* g) {
   OK(rankcastCompute(g->streams[0], 11, NULL));
 }
 
+/* Sums that are not exact, as bit patterns. */
+static void rounding(const Gpus* g) {
+  const struct {
+    ncclDataType_t type;
+    unsigned terms[2], sum;
+  } cases[] = {
+      {ncclHalf, {0x6800, 0x3c00}, 0x6800},     /* 2048 + 1 is a tie, and goes to the even 2048. */
+      {ncclHalf, {0x6800, 0x4200}, 0x6802},     /* 2048 + 3 goes to 2052. */
+      {ncclHalf, {0x7bff, 0x7bff}, 0x7c00},     /* Infinity. */
+      {ncclHalf, {0x03ff, 0x0001}, 0x0400},     /* From subnormal to normal. */
+      {ncclBfloat16, {0x4380, 0x4040}, 0x4382}, /* 256 + 3 goes to 260. */
+      {ncclFloat8e4m3, {0x7e, 0x7e}, 0x7e},     /* It saturates at 448. */
+      {ncclFloat8e5m2, {0x81, 0x82}, 0x83},     /* Negative subnormals. */
+      {ncclInt, {0x7fffffff, 1}, 0x80000000},
+  };
+  for (size_t c = 0; c < sizeof cases / sizeof *cases; ++c) {
+    for (int i = 0; i < 2; ++i) {
+      OK(cudaMemcpy(g->data[i], &cases[c].terms[i], 4, cudaMemcpyHostToDevice));
+    }
+    OK(ncclGroupStart());
+    all_reduce(g, 1, cases[c].type, NULL);
+    OK(ncclGroupEnd());
+    unsigned sum = 0;
+    OK(cudaMemcpyPeer(g->data[0] + 8, 0, g->data[1], 1, 4));
+    OK(cudaMemcpy(&sum, g->data[0] + 8, 4, cudaMemcpyDeviceToHost));
+    EXPECT(sum, cases[c].sum);
+  }
+}
+
+static void shrink(const Gpus* g) {
+  ncclComm_t made[2];
+  int ranks = 0;
+  OK(ncclGroupStart());
+  OK(ncclCommSplit(g->comms[0], NCCL_SPLIT_NOCOLOR, 0, &made[0], NULL));
+  OK(ncclCommSplit(g->comms[1], 5, 0, &made[1], NULL));
+  OK(ncclGroupEnd() || made[0] != NULL || ncclCommCount(made[1], &ranks));
+  EXPECT(ranks, 1);
+  OK(ncclCommShrink(g->comms[1], (int[]){0}, 1, &made[0], NULL, NCCL_SHRINK_DEFAULT));
+  cudaPointerAttributes attributes;
+  int device = 0;
+  OK(ncclCommCuDevice(made[0], &device) || cudaPointerGetAttributes(&attributes, g->data[1]));
+  EXPECT(device == 1 && attributes.device == 1, 1);
+}
+
 static void huge(const Gpus* g, size_t count) {
   for (int i = 0; i < 2; ++i) {
     OK(cudaMemsetAsync(g->data[i] + count - 2, 20 + i, 3, g->streams[i]));
@@ -128,6 +172,10 @@ int main(int argc, char** argv) {
     codes(&g);
   } else if (IS("non-blocking")) {
     non_blocking(&g);
+  } else if (IS("rounding")) {
+    rounding(&g);
+  } else if (IS("shrink")) {
+    shrink(&g);
   } else if (IS("timed")) {
     timed(&g);
   } else if (IS("ordered")) {
