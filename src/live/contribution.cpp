@@ -50,7 +50,9 @@ class WindowMover {
   }
 
   void run() {
-    constexpr std::size_t window_bytes = std::size_t{16} << 20;
+    // Small windows stay in the cache, but each unrolls the plan, which grows with pairs of ranks.
+    const std::size_t window_bytes =
+        std::clamp<std::size_t>(std::size_t{ranks_} * ranks_ << 15, 1 << 21, 1 << 28);
     constexpr std::size_t least_elements = 256;
     const std::size_t window = std::max(window_bytes / (ranks_ * shards_ * width_), least_elements);
     for (std::size_t first = 0; first < call_.count; first += window) {

@@ -14,6 +14,18 @@
 namespace rankcast::live {
 namespace {
 
+constexpr std::chrono::milliseconds longest_poll(10);
+
+/// False for what a program may repeat for ever while it polls for a rank that never comes.
+bool is_news(const wire::Request& request) {
+  using enum wire::Verb;
+  const wire::Verb verb = request.verb;
+  if (verb == await_stream || verb == await_event || verb == await_member) {
+    return request.flag == 0;
+  }
+  return verb != select_gpu && verb != describe_gpu && verb != memory_in_use && verb != event_time;
+}
+
 template <typename Item>
 std::vector<Item> items_in(const std::string& payload) {
   std::vector<Item> items(payload.size() / sizeof(Item));
@@ -35,12 +47,8 @@ void Session::handle(const Envelope& envelope) {
     refuse("the program", "it loaded the stand-in libraries of another version of Rankcast",
            "link it again, with the flags of 'rankcast config --libs'");
   }
-  const bool only_asks = request.flag != 0 && (request.verb == wire::Verb::await_stream ||
-                                               request.verb == wire::Verb::await_event ||
-                                               request.verb == wire::Verb::await_member);
-  if (!only_asks) {
+  if (is_news(request)) {
     last_news_ = HostClock::now();
-    threads_[envelope.thread].asked.clear();
   }
   std::optional<wire::Reply> reply;
   try {
@@ -120,7 +128,8 @@ std::optional<wire::Reply> Session::dispatch(const Envelope& envelope) {
     case await_member:
       threads_[envelope.thread].wait = {
           .member = &communicators_.member(request.subject),
-          .gives_up = request.flag != 0 ? std::optional(HostClock::now()) : std::nullopt};
+          .gives_up =
+              request.flag != 0 ? std::optional(HostClock::now() + longest_poll) : std::nullopt};
       return std::nullopt;
     case flush_member: {
       const Member& member = communicators_.member(request.subject);
@@ -142,7 +151,6 @@ std::optional<wire::Reply> Session::dispatch(const Envelope& envelope) {
 /// that asks again is polling, and is carried forward to the end of the work.
 std::optional<wire::Reply> Session::await(const Envelope& envelope, Rank gpu,
                                           std::vector<OpId> operations) {
-  constexpr std::chrono::milliseconds longest_poll(10);
   Thread& thread = threads_[envelope.thread];
   streams_.touch(envelope.thread, gpu);
   if (envelope.request.flag == 0) {

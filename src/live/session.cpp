@@ -53,9 +53,11 @@ void Session::answer_waits() {
         respond(id, reply);
       }
     } else if (graph_.done(thread.wait->operation)) {
+      if (graph_.finish_of(thread.wait->operation) > streams_.clock_of(id)) {
+        last_news_ = HostClock::now();
+      }
       streams_.note_wait(id, thread.wait->gpu, thread.wait->operation);
       graph_.settle();
-      last_news_ = HostClock::now();
       respond(id, {});
     }
   }

@@ -86,7 +86,7 @@ class Session {
     HostClock::time_point last_active;
     bool uses_nccl = false;
     bool drives_gpu = false;
-    std::map<std::vector<OpId>, OpId> asked;  ///< What it has polled since it last queued work.
+    std::map<std::vector<OpId>, OpId> asked;  ///< What it has polled, and the join of that.
   };
 
   std::optional<wire::Reply> dispatch(const Envelope& envelope);

@@ -140,6 +140,13 @@ def test_a_program_that_ends_well_can_still_be_wrong(run, script, message):
     assert message in run("one_thread.c", script, status=1).stderr
 
 
+@pytest.mark.parametrize("script", ["poll-lone-rank", "poll-unmatched"])
+def test_polling_for_a_rank_that_never_comes_times_out(run, script):
+    done = run("one_thread.c", script, flags=["--timeout", 0.3], status=1)
+    assert "never called it" in done.stderr
+    assert "give a longer --timeout" in done.stderr
+
+
 def test_warnings(run):
     assert "ncclGroupStart(); for" in run("one_thread.c", "ungrouped").result["warnings"][0]
     assert "ncclCommAbort cancelled" in run("ranks.c", "threads", "abort").result["warnings"][0]

@@ -22,3 +22,6 @@ def test_a_program_builds_against_the_installed_library(tmp_path):
     step = write_workload(tmp_path, 2, [compute(0, 1500)])
     assert shell("example/compare_clusters", step, "ring:2") == "ring:2: 1500.000 ns\n"
     assert "1.5 us" in shell(prefix / "bin/rankcast", "run", step)
+    flags = shell(prefix / "bin/rankcast", "config", "--cflags", "--libs").split()
+    shell("cc", example.parent / "nccl/all_gather.c", "-o", "all_gather", *flags)
+    assert "sum 10" in shell(prefix / "bin/rankcast", "exec", "--", "./all_gather")

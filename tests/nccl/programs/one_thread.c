@@ -148,6 +148,28 @@ static void shrink(const Gpus* g) {
   EXPECT(device == 1 && attributes.device == 1, 1);
 }
 
+static void poll_streams(const Gpus* g) {
+  for (int idle = 0; idle < 2;) {
+    idle = 0;
+    for (int i = 0; i < 2; ++i) {
+      OK(cudaSetDevice(i));
+      idle += cudaStreamQuery(g->streams[i]) == cudaSuccess;
+    }
+  }
+}
+
+static void poll_lone_rank(void) {
+  ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+  config.blocking = 0;
+  ncclUniqueId id;
+  ncclComm_t comm = NULL;
+  OK(ncclGetUniqueId(&id));
+  for (ncclResult_t state = ncclCommInitRankConfig(&comm, 2, id, 0, &config);
+       state == ncclInProgress;) {
+    OK(ncclCommGetAsyncError(comm, &state));
+  }
+}
+
 static void huge(const Gpus* g, size_t count) {
   for (int i = 0; i < 2; ++i) {
     OK(cudaMemsetAsync(g->data[i] + count - 2, 20 + i, 3, g->streams[i]));
@@ -180,6 +202,12 @@ int main(int argc, char** argv) {
     timed(&g);
   } else if (IS("ordered")) {
     ordered(&g);
+    poll_streams(&g);
+  } else if (IS("poll-lone-rank")) {
+    poll_lone_rank();
+  } else if (IS("poll-unmatched")) {
+    OK(ncclRecv(g.data[1], 1, ncclInt, 0, g.comms[1], g.streams[1]));
+    poll_streams(&g);
   } else if (IS("huge")) {
     huge(&g, count);
   } else if (IS("ungrouped")) {
