@@ -76,6 +76,10 @@ def test_scripts_that_check_themselves(run, script):
     assert run("one_thread.c", script).result["warnings"] == []
 
 
+def test_nccl_1_has_its_own_error_codes(run):
+    assert "on another device" in run("old_codes.c", version=["--nccl1"]).stderr
+
+
 def test_estimate_events_and_forecast_match_bench(run, rankcast):
     bench = rankcast.json("bench", "all_reduce", "--ranks", 2, "-b", "1M", "-e", "1M")
     done = run("one_thread.c", "timed")
