@@ -61,11 +61,22 @@ void try_outputs(const ExecOptions& options, const Cluster& cluster, std::uint32
   const Recorder unused(view, options, !uses_reference_engine(options), repeated_later);
 }
 
+bool has_simulated_send(const RankTrace& rank) {
+  return std::ranges::any_of(rank.program->nodes, [](const Node& node) {
+    return node.kind == NodeKind::send && node.bytes.value_or(Bytes()) > Bytes();
+  });
+}
+
 /// The whole trace is timed afresh, so the host's scheduling cannot show in the result.
 RunResult forecast_calls(const Workload& workload, const Scenario& scenario,
                          const collectives::SelectorOptions& selection, const ExecOptions& options,
                          Warnings& warnings) {
   const Cluster& cluster = *scenario.cluster;
+  if (cluster.library && std::ranges::any_of(workload.ranks, has_simulated_send)) {
+    warnings.add(
+        "ncclSend and ncclRecv cost only their links, so small ones come out too fast; "
+        "`rankcast bench sendrecv` has NCCL's launch and protocol costs");
+  }
   Warnings about_order_messages;
   const std::vector<Job> jobs =
       make_jobs(workload, cluster, {.gpu = scenario.costs.gpu}, about_order_messages);

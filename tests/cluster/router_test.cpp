@@ -81,6 +81,7 @@ TEST(Routes, EcmpReachesEveryCoreAndFollowsTheSeed) {
   cluster.routing = Routing::ecmp;
   const auto paths = [&] {
     std::vector<std::string> all;
+    all.reserve(40);
     for (std::uint32_t channel = 0; channel < 40; ++channel) {
       all.push_back(path_of(cluster, 0, 7, channel));
     }

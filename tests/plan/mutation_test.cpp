@@ -122,7 +122,7 @@ std::vector<Plan> correct_plans() {
 }
 
 TEST(Execute, HandlesCountsThatTheChunksDoNotDivide) {
-  for (Plan plan : correct_plans()) {
+  for (const Plan& plan : correct_plans()) {
     ASSERT_EQ(verify(plan).describe(), "");
     EXPECT_TRUE(computes_its_collective(plan, 5, std::nullopt, true));
   }
