@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "event/event.h"
+#include "workload/streams.h"
 
 namespace rankcast::engine {
 namespace {
@@ -35,25 +36,6 @@ Queue queue_of(const Node& node, const Rules& rules) {
   return one_slot && needs_slot ? Queue::communication : Queue::unqueued;
 }
 
-/// For each node, the one launched before it on its stream.
-std::vector<std::uint32_t> stream_predecessors(const Program& program) {
-  std::vector<std::tuple<bool, std::int64_t, std::int64_t, std::uint32_t>> launches;
-  for (std::uint32_t i = 0; i < program.nodes.size(); ++i) {
-    if (const Node& node = program.nodes[i]; node.stream) {
-      launches.emplace_back(node.on_cpu, *node.stream, node.launch_order, i);
-    }
-  }
-  std::sort(launches.begin(), launches.end());
-  std::vector<std::uint32_t> before(program.nodes.size(), none);
-  for (std::size_t i = 1; i < launches.size(); ++i) {
-    const auto& [on_cpu, stream, order, node] = launches[i];
-    if (on_cpu == std::get<0>(launches[i - 1]) && stream == std::get<1>(launches[i - 1])) {
-      before[node] = std::get<3>(launches[i - 1]);
-    }
-  }
-  return before;
-}
-
 /// Drops a parent that another parent depends on. Most joins in training steps are of this sort.
 void drop_implied_parents(const Program& program, std::vector<std::uint32_t>& parents) {
   constexpr std::size_t most_to_search = 8;
@@ -72,13 +54,15 @@ void drop_implied_parents(const Program& program, std::vector<std::uint32_t>& pa
 void link_successors(CompiledProgram& compiled, bool use_streams) {
   const Program& program = *compiled.source;
   const auto count = static_cast<std::uint32_t>(program.nodes.size());
-  const auto before = use_streams ? stream_predecessors(program) : std::vector(count, none);
+  const auto before =
+      use_streams ? stream_predecessors(program) : std::vector(count, no_predecessor);
   std::vector<std::pair<std::uint32_t, Successor>> edges;
   std::vector<std::uint32_t> parents;
   for (std::uint32_t node = 0; node < count; ++node) {
     const auto listed = program.dependencies_of(node);
     parents.assign(listed.begin(), listed.end());
-    if (before[node] != none && std::ranges::find(parents, before[node]) == parents.end()) {
+    if (before[node] != no_predecessor &&
+        std::ranges::find(parents, before[node]) == parents.end()) {
       parents.push_back(before[node]);
     }
     drop_implied_parents(program, parents);

@@ -3,17 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <tuple>
 #include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "workload/describe.h"
+#include "workload/streams.h"
 
 namespace rankcast {
 namespace {
-
-constexpr std::uint32_t no_predecessor = 0xffff'ffff;
 
 /// True of most traces, and much cheaper than a search.
 bool runs_in_id_order(const Program& program) {
@@ -28,24 +26,6 @@ bool runs_in_id_order(const Program& program) {
     }
   }
   return true;
-}
-
-std::vector<std::uint32_t> stream_predecessors(const Program& program) {
-  std::vector<std::tuple<bool, std::int64_t, std::int64_t, std::uint32_t>> launches;
-  for (std::uint32_t i = 0; i < program.nodes.size(); ++i) {
-    if (const Node& node = program.nodes[i]; node.stream) {
-      launches.emplace_back(node.on_cpu, *node.stream, node.launch_order, i);
-    }
-  }
-  std::sort(launches.begin(), launches.end());
-  std::vector<std::uint32_t> predecessors(program.nodes.size(), no_predecessor);
-  for (std::size_t i = 1; i < launches.size(); ++i) {
-    const auto& [on_cpu, stream, order, node] = launches[i];
-    if (on_cpu == std::get<0>(launches[i - 1]) && stream == std::get<1>(launches[i - 1])) {
-      predecessors[node] = std::get<3>(launches[i - 1]);
-    }
-  }
-  return predecessors;
 }
 
 /// A node on the search path. Its edges are its dependencies, then its stream predecessor.

@@ -153,6 +153,7 @@ def test_polling_for_a_rank_that_never_comes_times_out(run, script):
 
 def test_warnings(run):
     assert "ncclGroupStart(); for" in run("one_thread.c", "ungrouped").result["warnings"][0]
+    assert "only their links" in str(run("ranks.c", "threads", "train", 0).result["warnings"])
     assert "ncclCommAbort cancelled" in run("ranks.c", "threads", "abort").result["warnings"][0]
 
 
