@@ -148,6 +148,8 @@ class Server {
     }
     connection.stands_for_process = envelope.request.verb == wire::Verb::open_process;
     envelope.descriptor = attached.get();
+    // A thread that polls looks asleep while it waits for each reply.
+    asleep_looks_ = 0;
     session_.handle(envelope);
     return true;
   }
