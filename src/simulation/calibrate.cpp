@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/text.h"
 #include "calibration/fit.h"
 #include "cluster_loader/spec.h"
 #include "io/output_file.h"
@@ -144,6 +145,15 @@ CalibrateResult calibrate(const std::vector<std::string>& files, const Calibrate
   if (output) {
     output->write(result.yaml);
     output->commit();
+  }
+  for (const FittedParameter& parameter : result.parameters) {
+    constexpr double most_believable_scale = 1.5;
+    if (parameter.name.starts_with("links.") &&
+        to_number(parameter.after) > most_believable_scale) {
+      warnings.add("the fit multiplies the bandwidth of " + parameter.name + " by " +
+                   parameter.after +
+                   ", so --cluster probably does not describe the hardware that was measured");
+    }
   }
   result.warnings = warnings.messages();
   return result;

@@ -131,8 +131,13 @@ ExecResult exec(const std::vector<std::string>& command, const ExecOptions& opti
   if (!ending.connected) {
     warnings.add(
         "the program never called the stand-ins. If it uses CUDA, link it with '-cudart shared' "
-        "and "
-        "with no RPATH to NVIDIA's libraries");
+        "and with no RPATH to NVIDIA's libraries");
+  } else if (std::ranges::all_of(workload.ranks, [](const RankTrace& rank) {
+               return rank.program->nodes.empty();
+             })) {
+    warnings.add(
+        "no work reached a GPU, so there is nothing to forecast. Calls that failed, and those of a "
+        "group that was never closed with ncclGroupEnd, are left out");
   }
   if (workload.groups.empty()) {
     selection = scenario.selection;  // Settings that were refused made no communicator.

@@ -71,6 +71,14 @@ def test_a_known_cluster_is_recovered_and_predicts_a_larger_run(rankcast, tmp_pa
     )
 
 
+def test_links_far_faster_than_the_base_cluster_give_a_warning(rankcast, tmp_path):
+    # 200 GB/s, where the shape has 50.
+    rows = "".join(line(size, 10 + size / 200e3, 1) for size in SIZES)
+    (tmp_path / "log.txt").write_text(header(2, 1) + rows)
+    result = rankcast.json("calibrate", "log.txt", "--cluster", "full:2")
+    assert "does not describe the hardware" in str(result["warnings"])
+
+
 def test_a_cluster_without_a_library_is_fitted_too(rankcast, tmp_path):
     # A ring on two GPUs: 10 us, and two steps of half the buffer at 20 GB/s.
     rows = "".join(line(size, 10 + size / 20e3, 1) for size in SIZES)

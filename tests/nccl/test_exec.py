@@ -73,7 +73,9 @@ def test_the_example_in_both_versions(run, version):
 
 @pytest.mark.parametrize("script", ["codes", "non-blocking", "rounding", "shrink"])
 def test_scripts_that_check_themselves(run, script):
-    assert run("one_thread.c", script).result["warnings"] == []
+    warnings = run("one_thread.c", script).result["warnings"]
+    launches_nothing = script in ("codes", "shrink")
+    assert [text[:15] for text in warnings] == ["no work reached"] * launches_nothing
 
 
 def test_nccl_1_has_its_own_error_codes(run):
@@ -154,6 +156,7 @@ def test_polling_for_a_rank_that_never_comes_times_out(run, script):
 def test_warnings(run):
     assert "ncclGroupStart(); for" in run("one_thread.c", "ungrouped").result["warnings"][0]
     assert "only their links" in str(run("ranks.c", "threads", "train", 0).result["warnings"])
+    assert "no work reached" in str(run("one_thread.c", "open-group").result["warnings"])
     assert "ncclCommAbort cancelled" in run("ranks.c", "threads", "abort").result["warnings"][0]
 
 

@@ -212,6 +212,9 @@ int main(int argc, char** argv) {
     huge(&g, count);
   } else if (IS("ungrouped")) {
     all_reduce(&g, 4, ncclChar, NULL);
+  } else if (IS("open-group")) {
+    OK(ncclGroupStart());
+    all_reduce(&g, 4, ncclChar, NULL);
   } else if (IS("unmatched")) {
     OK(ncclSend(g.data[1], 1, ncclInt, 0, g.comms[1], 0));
   } else {
