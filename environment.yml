@@ -24,7 +24,5 @@ dependencies:
   - zstd
   - gtest
   - gmock
-  - rapidcheck
-  - benchmark
   - python>=3.10,<3.14
   - pip

@@ -1,5 +1,4 @@
 find_package(GTest CONFIG REQUIRED)
-find_package(rapidcheck REQUIRED)
 
 add_custom_target(unit_tests)
 
