@@ -132,6 +132,21 @@ void Communicators::form(std::span<const Arrival> arrivals) {
   }
 }
 
+GroupId Communicators::group_within(GroupId parent, const std::vector<std::uint32_t>& ranks) {
+  if (ranks.size() == members_of(parent).size() && std::ranges::is_sorted(ranks)) {
+    return parent;
+  }
+  const auto [entry, is_new] = groups_within_.try_emplace({parent, ranks}, groups_.size());
+  if (is_new) {
+    Group& group = groups_.emplace_back();
+    members_of_.emplace_back();
+    for (const std::uint32_t rank : ranks) {
+      group.members.push_back(members_of(parent)[rank]->gpu);
+    }
+  }
+  return entry->second;
+}
+
 Member& Communicators::member(std::uint64_t handle) {
   if (handle == 0 || handle > members_.size()) {
     wire::reject(wire::Status::bad_argument, "the communicator is not one of this run");

@@ -49,6 +49,9 @@ class Communicators {
   std::uint64_t split(Member& parent, std::int64_t colour, std::int64_t key);
   std::uint64_t shrink(Member& parent, const std::vector<std::int32_t>& excluded);
 
+  /// A group of these ranks of a communicator, in this order, of which the program has no handle.
+  GroupId group_within(GroupId parent, const std::vector<std::uint32_t>& ranks);
+
   Member& member(std::uint64_t handle);
   [[nodiscard]] const std::vector<Member*>& members_of(GroupId group) const {
     return members_of_[group.index()];
@@ -86,6 +89,7 @@ class Communicators {
   std::vector<Group> groups_;
   std::vector<std::vector<Member*>> members_of_;
   std::map<Key, Gathering> gatherings_;
+  std::map<std::pair<GroupId, std::vector<std::uint32_t>>, GroupId> groups_within_;
 };
 
 /// Says why these ranks are not there, for a stall's text.

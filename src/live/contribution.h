@@ -12,6 +12,7 @@
 namespace rankcast::live {
 
 using ThreadId = Id<struct ThreadTag>;
+using RoundId = Id<struct RoundTag>;
 
 /// One rank's part in a collective or a message.
 struct Contribution {
@@ -21,6 +22,7 @@ struct Contribution {
   Buffer factor;
   ThreadId thread;
   OpId operation;  ///< Not valid until the rank has made the call.
+  RoundId round;   ///< Of a message that may be timed as part of a collective.
   bool ready = false;
 
   [[nodiscard]] std::uint64_t bytes() const { return call.count * wire::bytes_of(call.type); }

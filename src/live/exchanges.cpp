@@ -6,14 +6,10 @@
 #include <array>
 #include <cstring>
 #include <numeric>
+#include <set>
 #include <utility>
 
 namespace rankcast::live {
-namespace {
-
-bool is_message(const wire::Call& call) { return call.function >= wire::Function::send; }
-
-}  // namespace
 
 void Exchanges::launch(ThreadId thread, std::span<const wire::Call> calls) {
   check_partners(calls);
@@ -21,6 +17,7 @@ void Exchanges::launch(ThreadId thread, std::span<const wire::Call> calls) {
   std::vector<std::uint32_t> stream_of;
   // A member's calls start together, once all the streams that they name have got there.
   std::map<Member*, std::vector<OpId>> before;
+  std::map<const Member*, std::vector<wire::Call>> calls_of;
   for (const wire::Call& call : calls) {
     Member& member = machine_.communicators.member(call.member);
     parts.push_back(prepare(thread, call));
@@ -31,12 +28,16 @@ void Exchanges::launch(ThreadId thread, std::span<const wire::Call> calls) {
                                gpu.index(), member.gpu.index()));
     }
     stream_of.push_back(stream);
+    calls_of[&member].push_back(call);
     std::ranges::copy(machine_.streams.predecessors(stream, thread),
                       std::back_inserter(before[&member]));
   }
+  std::map<const Member*, RoundId> round_of;
   for (auto& [member, operations] : before) {
     operations.push_back(member->tail);
     operations = {machine_.graph.join(operations)};
+    const auto ranks = machine_.communicators.members_of(member->group).size();
+    round_of[member] = rounds_.open(*member, ranks, calls_of[member]);
   }
 
   const std::uint64_t batch = machine_.streams.next_batch();
@@ -51,6 +52,7 @@ void Exchanges::launch(ThreadId thread, std::span<const wire::Call> calls) {
                         .stream = stream_of[i],
                         .batch = batch,
                         .group = member.group};
+    parts[i].round = round_of[&member];
     const OpId id = is_message(calls[i]) ? add_message(parts[i], std::move(operation))
                                          : add_collective(parts[i], std::move(operation));
     by_member[&member].push_back(id);
@@ -159,8 +161,9 @@ OpId Exchanges::add_message(Contribution part, Operation operation) {
   const Member& member = machine_.communicators.member(part.call.member);
   const Member& peer = *machine_.communicators.members_of(member.group).at(part.call.root);
   const bool sends = part.call.function == wire::Function::send;
-  const Pair pair{member.group, sends ? member.rank : peer.rank, sends ? peer.rank : member.rank};
-  const MessageKey key{pair, (sends ? sends_ : receives_)[pair]++};
+  const Channel channel{member.group, sends ? member.rank : peer.rank,
+                        sends ? peer.rank : member.rank};
+  const MessageKey key{channel, (sends ? sends_ : receives_)[channel]++};
   operation.peer = peer.gpu;
   operation.start = [this, key, sends](OpId) { reach_message(key, sends); };
   const OpId id = part.operation = machine_.graph.add(std::move(operation));
@@ -176,6 +179,7 @@ OpId Exchanges::add_message(Contribution part, Operation operation) {
                    "give a send and its receive the same count and type");
     }
     warn_if_ungrouped(send, receive);
+    start_sends(rounds_.link(send.round, receive.round));
   } else if (peer.state == Member::State::aborted) {
     abort(peer);
   }
@@ -201,6 +205,10 @@ void Exchanges::reach_collective(MeetingKey key, std::uint32_t rank) {
   }
   const std::vector<Rank>& gpus = machine_.communicators.groups()[key.first.index()].members;
   const Node& node = *machine_.graph[meeting.members[0].operation].node;
+  for (std::uint32_t member = 0; member < gpus.size(); ++member) {
+    const Contribution& part = meeting.members[member];
+    races_.claim(part, wire::shape_of(part.call, gpus.size(), member));
+  }
   if (machine_.moves_data) {
     move_data(gpus.size() > 1 ? machine_.timer.plan_for(gpus, node).get() : nullptr,
               meeting.members);
@@ -221,10 +229,33 @@ void Exchanges::reach_collective(MeetingKey key, std::uint32_t rank) {
 /// A send is timed from when it is ready, as in a trace. It still holds its stream until the
 /// receive is there, so that a program that would hang is found out.
 void Exchanges::reach_message(const MessageKey& key, bool by_sender) {
-  Message& message = messages_.at(key);
-  (by_sender ? message.send : message.receive).ready = true;
-  if (by_sender) {
-    const Operation& send = machine_.graph[message.send.operation];
+  auto& [send, receive, arrival] = messages_.at(key);
+  (by_sender ? send : receive).ready = true;
+  // NCCL skips a rank's copy of a buffer onto itself.
+  const bool stays_put = key.first.from == key.first.to && send.input == receive.output;
+  if (by_sender && !stays_put) {
+    races_.claim(send, {.input = 1});
+  }
+  if (by_sender && !rounds_.hold(send.round, key)) {
+    start_sends({key});
+  }
+  if (!send.ready || !receive.ready) {
+    return;
+  }
+  races_.claim(receive, {.output = 1});
+  if (machine_.moves_data && send.input) {
+    std::memmove(receive.output.get(), send.input.get(), send.bytes());
+  }
+  if (const Rounds::Complete round = rounds_.meet(send.round); round.pattern != Pattern::none) {
+    start_round(round);
+  } else {
+    end_if_delivered(key);
+  }
+}
+
+void Exchanges::start_sends(const Rounds::Sends& sends) {
+  for (const MessageKey& key : sends) {
+    const Operation& send = machine_.graph[messages_.at(key).send.operation];
     machine_.timer.start_send(
         send.gpu, send.peer, *send.node, send.ready, [this, key](std::uint32_t, Time end) {
           if (const auto found = messages_.find(key); found != messages_.end()) {
@@ -233,10 +264,45 @@ void Exchanges::reach_message(const MessageKey& key, bool by_sender) {
           }
         });
   }
-  if (message.send.ready && message.receive.ready && machine_.moves_data && message.send.input) {
-    std::memmove(message.receive.output.get(), message.send.input.get(), message.send.bytes());
+}
+
+/// Each rank's first call becomes the collective, and its others end with that.
+void Exchanges::start_round(const Rounds::Complete& round) {
+  std::vector<Delivery> deliveries;
+  std::map<std::uint32_t, std::set<OpId>> by_rank;
+  for (const MessageKey& key : round.sends) {
+    const Message message = std::move(messages_.extract(key).mapped());
+    deliveries.push_back({key.first.from, key.first.to, Bytes(message.send.bytes())});
+    by_rank[key.first.from].insert(message.send.operation);
+    by_rank[key.first.to].insert(message.receive.operation);
   }
-  end_if_delivered(key);
+  const auto [ranks, nodes] = equivalent_of(round.pattern, deliveries);
+  const GroupId group = machine_.communicators.group_within(round.sends.front().first.group, ranks);
+  const auto operations = std::make_shared<std::vector<std::set<OpId>>>();
+  Time start;
+  for (std::size_t member = 0; member < ranks.size(); ++member) {
+    auto node = std::make_shared<const Node>(nodes[member]);
+    for (const OpId id : operations->emplace_back(std::move(by_rank[ranks[member]]))) {
+      machine_.graph.recast(id, std::exchange(node, nullptr), group, round_position_);
+      start = std::max(start, machine_.graph[id].ready);
+    }
+  }
+  --round_position_;
+  machine_.timer.start_collective(group, machine_.communicators.groups()[group.index()].members,
+                                  nodes.front(), start,
+                                  [this, operations](std::uint32_t member, Time end) {
+                                    for (const OpId id : (*operations)[member]) {
+                                      machine_.graph.finish(id, end);
+                                    }
+                                  });
+}
+
+bool Exchanges::release_held_sends() {
+  const std::set<GroupId> groups = rounds_.holders();
+  for (const GroupId group : groups) {
+    start_sends(rounds_.give_up(group));
+  }
+  return !groups.empty();
 }
 
 void Exchanges::end_if_delivered(const MessageKey& key) {
@@ -250,22 +316,26 @@ void Exchanges::end_if_delivered(const MessageKey& key) {
 }
 
 void Exchanges::abort(const Member& member) {
+  const auto is_cancelled = [&](const auto& entry) {
+    const auto& [group, from, to] = entry.first.first;
+    const Message& message = entry.second;
+    return group == member.group && (from == member.rank || to == member.rank) &&
+           !(message.send.operation.valid() && message.receive.operation.valid());
+  };
+  for (const auto& entry : messages_) {
+    if (const Message& message = entry.second; is_cancelled(entry)) {
+      for (const Contribution* part : {&message.send, &message.receive}) {
+        start_sends(rounds_.close(part->round));
+        cancel(*part, member.rank);
+      }
+    }
+  }
+  std::erase_if(messages_, is_cancelled);
   std::erase_if(meetings_, [&](const auto& entry) {
     const auto& [key, meeting] = entry;
     const bool ends = key.first == member.group && meeting.called < meeting.members.size();
     for (std::size_t rank = 0; ends && rank < meeting.members.size(); ++rank) {
       cancel(meeting.members[rank], member.rank);
-    }
-    return ends;
-  });
-  std::erase_if(messages_, [&](const auto& entry) {
-    const auto& [group, from, to] = entry.first.first;
-    const Message& message = entry.second;
-    const bool ends = group == member.group && (from == member.rank || to == member.rank) &&
-                      !(message.send.operation.valid() && message.receive.operation.valid());
-    if (ends) {
-      cancel(message.send, member.rank);
-      cancel(message.receive, member.rank);
     }
     return ends;
   });

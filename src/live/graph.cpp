@@ -72,6 +72,14 @@ void Graph::cancel(OpId id) {
   }
 }
 
+void Graph::recast(OpId id, std::shared_ptr<const Node> node, GroupId group,
+                   std::uint64_t position) {
+  Operation& operation = operations_[id.index()];
+  operation.node = std::move(node);
+  operation.group = group;
+  operation.position = position;
+}
+
 void Graph::settle() {
   while (!ready_.empty()) {
     const OpId id = ready_.front();

@@ -47,6 +47,8 @@ class Graph {
   void finish(OpId id, Time time);
   /// Makes an operation that has not finished into one that does nothing.
   void cancel(OpId id);
+  /// Gives an operation that has started another place in the trace, or with a null node none.
+  void recast(OpId id, std::shared_ptr<const Node> node, GroupId group, std::uint64_t position);
   void settle();
 
   [[nodiscard]] bool done(OpId id) const { return !id.valid() || (*this)[id].done; }

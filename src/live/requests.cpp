@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "base/unit_text.h"
+#include "live/estimate.h"
 #include "live/session.h"
 
 namespace rankcast::live {
@@ -23,7 +24,8 @@ bool is_news(const wire::Request& request) {
   if (verb == await_stream || verb == await_event || verb == await_member) {
     return request.flag == 0;
   }
-  return verb != select_gpu && verb != describe_gpu && verb != memory_in_use && verb != event_time;
+  return verb != select_gpu && verb != describe_gpu && verb != memory_in_use &&
+         verb != event_time && verb != failure;
 }
 
 template <typename Item>
@@ -47,9 +49,6 @@ void Session::handle(const Envelope& envelope) {
     refuse("the program", "it loaded the stand-in libraries of another version of Rankcast",
            "link it again, with the flags of 'rankcast config --libs'");
   }
-  if (is_news(request)) {
-    last_news_ = HostClock::now();
-  }
   std::optional<wire::Reply> reply;
   try {
     if (request.gpu >= options_.gpus) {
@@ -61,6 +60,10 @@ void Session::handle(const Envelope& envelope) {
     reply->status = rejection.status;
   }
   graph_.settle();
+  // Only now, since the time that moving data took is not the program's silence.
+  if (is_news(request)) {
+    last_news_ = HostClock::now();
+  }
   if (reply) {
     respond(envelope.thread, *reply);
   }
@@ -138,11 +141,19 @@ std::optional<wire::Reply> Session::dispatch(const Envelope& envelope) {
     case wire::Verb::leave:
       return this->leave(request);
     case launch:
-      threads_[envelope.thread].uses_nccl = threads_[envelope.thread].drives_gpu = true;
-      exchanges_.value().launch(envelope.thread, items_in<wire::Call>(envelope.payload));
+      launch_group(envelope);
       break;
     case wire::Verb::estimate:
       return this->estimate(items_in<wire::Call>(envelope.payload));
+    case open_group:
+      note_open_group(envelope);
+      break;
+    case close_group:
+      omissions_.close_group(envelope.thread, request.amount);
+      break;
+    case failure:
+      omissions_.note_failure(envelope.payload);
+      break;
   }
   return wire::Reply();
 }
@@ -222,11 +233,16 @@ wire::Reply Session::event_time(std::uint64_t event) {
                                : wire::Reply{.status = wire::Status::not_ready};
 }
 
-void Session::configure(const std::string& text) {
-  std::vector<std::string_view> values = split(text, '\0');
-  values.resize(3);
-  const LibrarySettings settings{std::string(values[0]), std::string(values[1]),
-                                 std::string(values[2])};
+void Session::configure(LibrarySettings settings, std::int64_t ranks) {
+  try {
+    check_spelling(settings);
+  } catch (const wire::Rejection& rejection) {
+    if (ranks > 1) {
+      throw;
+    }
+    warnings_.add(rejection.reason + "; NCCL lets that pass only in a communicator of one rank");
+    settings.algorithms = settings.protocols = "";
+  }
   if (timer_) {
     if (settings != settings_) {
       warnings_.add(
@@ -248,7 +264,7 @@ void Session::configure(const std::string& text) {
 
 wire::Reply Session::join(const Envelope& envelope) {
   const wire::Request& request = envelope.request;
-  configure(envelope.payload);
+  configure(settings_in(envelope.payload), request.amount);
   if (request.amount > options_.gpus) {
     wire::reject(
         wire::Status::bad_usage,
@@ -276,33 +292,37 @@ wire::Reply Session::leave(const wire::Request& request) {
   return {};
 }
 
-/// Runs the calls on an engine of their own, as if every other rank made them too.
-wire::Reply Session::estimate(std::span<const wire::Call> calls) {
-  Timer timer(options_.cluster, options_.rules, selection_);
-  Time end;
-  const Timer::Done note_end = [&end](std::uint32_t, Time time) { end = std::max(end, time); };
-  std::map<GroupId, std::uint64_t> speaker;
+void Session::check_choices(std::span<const wire::Call> calls) {
   for (const wire::Call& call : calls) {
-    const Member& member = communicators_.member(call.member);
-    const std::vector<Rank>& gpus = communicators_.groups()[member.group.index()].members;
-    Node node = node_of(call, gpus.size());
-    if (node.kind != NodeKind::collective) {
-      const Rank peer = gpus.at(call.root);
-      const bool sends = std::exchange(node.kind, NodeKind::send) == NodeKind::send;
-      const auto is_sender = [&](const wire::Call& other) {
-        return communicators_.member(other.member).gpu == peer;
-      };
-      if (sends || std::ranges::none_of(calls, is_sender)) {
-        timer.start_send(sends ? member.gpu : peer, sends ? peer : member.gpu, node, {}, note_end);
-      }
-    } else if (speaker.try_emplace(member.group, call.member).first->second == call.member) {
-      timer.start_collective(member.group, gpus, node, {}, note_end);
+    if (communicators_.members_of(communicators_.member(call.member).group).size() > 1) {
+      check_choice(settings_, call.function);
     }
   }
-  while (timer.next_instant()) {
-    timer.step();
+}
+
+void Session::launch_group(const Envelope& envelope) {
+  const std::vector<wire::Call> calls = items_in<wire::Call>(envelope.payload);
+  check_choices(calls);
+  threads_[envelope.thread].uses_nccl = threads_[envelope.thread].drives_gpu = true;
+  exchanges_.value().launch(envelope.thread, calls);
+  omissions_.close_group(envelope.thread, 0);
+}
+
+void Session::note_open_group(const Envelope& envelope) {
+  const std::vector<wire::Call> calls = items_in<wire::Call>(envelope.payload);
+  if (calls.empty()) {
+    omissions_.note_empty_open_group();
+    return;
   }
-  return reply_with(end.count());
+  const Member& member = communicators_.member(calls.front().member);
+  omissions_.open_group(envelope.thread,
+                        fmt::format("{} on GPU {}", describe(calls.front()), member.gpu.index()));
+}
+
+wire::Reply Session::estimate(std::span<const wire::Call> calls) {
+  check_choices(calls);
+  Timer timer(options_.cluster, options_.rules, selection_);
+  return reply_with(estimate_of(calls, communicators_, timer).count());
 }
 
 }  // namespace rankcast::live

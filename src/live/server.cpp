@@ -178,14 +178,16 @@ class Server {
     next_look_ = quiet + seconds_between_looks;
     // One look is not of one instant, so a thread could wake another behind it.
     asleep_looks_ = child_.is_asleep() ? asleep_looks_ + 1 : 0;
-    if (outlook == Outlook::doomed || asleep_looks_ >= 3) {
-      session_.report_hang("");
-    }
+    const bool is_certain = outlook == Outlook::doomed || asleep_looks_ >= 3;
     const double limit = launch_.timeout_seconds.value_or(
         outlook == Outlook::blocked ? seconds_if_blocked : seconds_if_unknown);
-    if (limit > 0 && quiet > limit) {
-      session_.report_hang(fmt::format(
-          ". No call came for {} s; if a rank is only slow, give a longer --timeout", limit));
+    if ((is_certain || (limit > 0 && quiet > limit)) && !session_.release_held_sends()) {
+      session_.report_hang(
+          is_certain
+              ? ""
+              : fmt::format(
+                    ". No call came for {} s; if a rank is only slow, give a longer --timeout",
+                    limit));
     }
   }
 

@@ -9,6 +9,21 @@
 #include "live/trace.h"
 
 namespace rankcast::live {
+namespace {
+
+std::string indented_list(std::span<const std::string> lines) {
+  constexpr std::size_t most_lines = 8;
+  std::string text;
+  for (const std::string& line : lines.first(std::min(lines.size(), most_lines))) {
+    text += "\n  " + line;
+  }
+  if (lines.size() > most_lines) {
+    text += fmt::format("\n  and {} more", lines.size() - most_lines);
+  }
+  return text;
+}
+
+}  // namespace
 
 Session::Session(SessionOptions options, Warnings& warnings, Respond respond)
     : options_(std::move(options)),
@@ -137,21 +152,23 @@ Outlook Session::outlook() {
   return std::ranges::any_of(threads_, polls) ? Outlook::unknown : outlook;
 }
 
+bool Session::release_held_sends() {
+  const bool released = exchanges_ && exchanges_->release_held_sends();
+  if (released) {
+    last_news_ = HostClock::now();
+  }
+  return released;
+}
+
 void Session::report_hang(const std::string& remedy) const {
-  constexpr std::size_t most_lines = 8;
   std::vector<std::string> lines;
   for (const Stall& stall : stalls()) {
     lines.push_back(stall.text);
   }
   std::ranges::sort(lines);
-  std::string text = "deadlock, which would hang on real GPUs:";
-  for (std::size_t i = 0; i < std::min(lines.size(), most_lines); ++i) {
-    text += "\n  " + lines[i];
-  }
-  if (lines.size() > most_lines) {
-    text += fmt::format("\n  and {} more", lines.size() - most_lines);
-  }
-  report_wrong("", text,
+  report_wrong("",
+               "deadlock, which would hang on real GPUs:" + indented_list(lines) +
+                   indented_list(omissions_.open_groups()),
                "make the same calls in the same order on every rank, and put sends and receives "
                "that depend on each other in one group" +
                    remedy);
@@ -164,7 +181,11 @@ Workload Session::finish(std::uint32_t least_ranks) {
         "it launched the kernel " + quote(*launched_kernel_) + ", and no kernel can run here",
         "declare the kernel's time with rankcastCompute, or give nccl-tests -c 0");
   }
-  while (timer_ && timer_->next_instant()) {
+  if (const std::vector<std::string> groups = omissions_.open_groups(); !groups.empty()) {
+    report_wrong("the program", "it ended with calls that never ran:" + indented_list(groups),
+                 "match each ncclGroupStart with an ncclGroupEnd on the same thread");
+  }
+  while (timer_ && (timer_->next_instant() || release_held_sends())) {
     timer_->step();
     graph_.settle();
   }
@@ -175,6 +196,7 @@ Workload Session::finish(std::uint32_t least_ranks) {
   if (!unmatched.empty()) {
     report_hang("");
   }
+  omissions_.warn(warnings_);
   return trace_of(graph_, communicators_.groups(), least_ranks);
 }
 

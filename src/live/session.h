@@ -11,19 +11,12 @@
 #include <vector>
 
 #include "live/exchanges.h"
+#include "live/omissions.h"
+#include "live/settings.h"
 
 namespace rankcast::live {
 
 using HostClock = std::chrono::steady_clock;
-
-/// NCCL_ALGO, NCCL_PROTO and MSCCL_XML_FILES, as a rank's environment has them.
-struct LibrarySettings {
-  std::string algorithms;
-  std::string protocols;
-  std::string plan_files;
-
-  friend bool operator==(const LibrarySettings&, const LibrarySettings&) = default;
-};
 
 struct SessionOptions {
   const Cluster& cluster;
@@ -69,9 +62,12 @@ class Session {
   [[nodiscard]] Outlook outlook();
   /// Since a thread last did anything but ask again.
   [[nodiscard]] HostClock::duration quiet_for() const { return HostClock::now() - last_news_; }
+  /// The last way out of a hang; see Exchanges::release_held_sends.
+  bool release_held_sends();
   /// Throws the Error that says who waits for whom.
   [[noreturn]] void report_hang(const std::string& remedy) const;
-  /// Once the program has ended. Throws an Error if it left a call unmatched or launched a kernel.
+  /// Once the program has ended. Throws an Error if it left a call unmatched or in an open group,
+  /// or launched a kernel.
   Workload finish(std::uint32_t least_ranks);
 
  private:
@@ -97,8 +93,11 @@ class Session {
   wire::Reply join(const Envelope& envelope);
   wire::Reply leave(const wire::Request& request);
   wire::Reply event_time(std::uint64_t event);
+  void launch_group(const Envelope& envelope);
+  void note_open_group(const Envelope& envelope);
   wire::Reply estimate(std::span<const wire::Call> calls);
-  void configure(const std::string& settings);
+  void configure(LibrarySettings settings, std::int64_t ranks);
+  void check_choices(std::span<const wire::Call> calls);
   Member& used_member(const Envelope& envelope);
 
   void respond(ThreadId thread, wire::Reply reply);
@@ -114,6 +113,7 @@ class Session {
   Streams streams_;
   Memory memory_;
   Communicators communicators_;
+  Omissions omissions_;
   LibrarySettings settings_;
   collectives::SelectorOptions selection_;
   std::optional<Timer> timer_;

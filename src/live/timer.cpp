@@ -27,7 +27,7 @@ void Timer::start_send(Rank from, Rank to, const Node& node, Time start, const D
 }
 
 void Timer::submit(Job job, const Node& node, std::uint32_t member, const Done& done) {
-  auto& program = programs_[{node.kind, node.collective, *node.bytes, node.root}];
+  auto& program = programs_[{node.kind, node.collective, *node.bytes, node.root, node.pair_sizes}];
   if (!program) {
     Program lone;
     lone.append(node);

@@ -49,7 +49,8 @@ class Timer final : private Observer {
   collectives::Selector selector_;
   Engine engine_;
   std::map<GroupId, GroupId> engine_groups_;
-  std::map<std::tuple<NodeKind, Collective, Bytes, std::uint32_t>, std::shared_ptr<const Program>>
+  std::map<std::tuple<NodeKind, Collective, Bytes, std::uint32_t, std::shared_ptr<const PairSizes>>,
+           std::shared_ptr<const Program>>
       programs_;
   std::shared_ptr<const std::vector<Time>> simulated_cost_;
   std::map<JobId, Running> running_;

@@ -29,6 +29,12 @@ struct Link {
   std::uint32_t (*gpu_of_device)(int device);
 };
 
+}  // namespace rankcast::client
+
+RANKCAST_EXPORT const rankcast::client::Link* rankcastLink();
+
+namespace rankcast::client {
+
 inline void require(bool holds, wire::Status status, std::string_view reason) {
   if (!holds) {
     wire::reject(status, std::string(reason));
@@ -41,7 +47,16 @@ Value& target(Value* pointer) {
   return *pointer;
 }
 
-/// Runs the body of a C function. A failure is printed, and its reason kept in `reason`.
+/// For what the simulator should know, but the program need not fail over.
+inline void inform(const wire::Request& request, std::string_view payload = {}) {
+  try {
+    rankcastLink()->ask(request, payload, -1);
+  } catch (const wire::Rejection&) {  // NOLINT(bugprone-empty-catch): there is no one to tell.
+  }
+}
+
+/// Runs the body of a C function. A failure is printed and reported to the simulator, and its
+/// reason is kept in `reason`.
 template <typename Body>
 wire::Status attempt(std::string_view function, const Body& body, std::string* reason = nullptr) {
   wire::Rejection failure{wire::Status::out_of_memory, "out of memory"};
@@ -57,8 +72,9 @@ wire::Status attempt(std::string_view function, const Body& body, std::string* r
   } catch (const std::bad_alloc&) {
     failure.status = wire::Status::out_of_memory;
   }
-  std::fprintf(stderr, "rankcast: %.*s: %s\n", static_cast<int>(function.size()), function.data(),
-               failure.reason.c_str());
+  const std::string report = std::string(function) + ": " + failure.reason;
+  std::fprintf(stderr, "rankcast: %s\n", report.c_str());
+  inform({.verb = wire::Verb::failure}, report);
   if (reason != nullptr) {
     *reason = failure.reason;
   }
@@ -66,5 +82,3 @@ wire::Status attempt(std::string_view function, const Body& body, std::string* r
 }
 
 }  // namespace rankcast::client
-
-RANKCAST_EXPORT const rankcast::client::Link* rankcastLink();

@@ -12,7 +12,7 @@
 
 namespace rankcast::wire {
 
-inline constexpr std::uint32_t version = 1;
+inline constexpr std::uint32_t version = 2;
 inline constexpr const char* socket_variable = "RANKCAST_SOCKET";
 
 /// Finer than the codes of any one library, each of which has its own table.
@@ -75,6 +75,9 @@ enum class Verb : std::uint32_t {
   leave,           ///< subject, flag (abort)
   launch,          ///< payload (calls)
   estimate,        ///< payload (calls) -> picoseconds
+  open_group,      ///< payload (its first call, or none if the thread has ended without one)
+  close_group,     ///< amount (the calls that are dropped). A launch closes the group too.
+  failure,         ///< payload ("function: reason")
 };
 
 /// Streams below this number are CUDA's special ones: 0 and 1 the default, 2 one for each thread.
@@ -154,6 +157,8 @@ struct Call {
   std::uint64_t factor = 0;
   std::uint64_t from_nccl1 = 0;
 };
+
+constexpr bool is_message(const Call& call) { return call.function >= Function::send; }
 
 /// The lengths of a rank's buffers, in multiples of the call's count.
 struct Shape {

@@ -74,12 +74,30 @@ def test_the_example_in_both_versions(run, version):
 @pytest.mark.parametrize("script", ["codes", "non-blocking", "rounding", "shrink"])
 def test_scripts_that_check_themselves(run, script):
     warnings = run("one_thread.c", script).result["warnings"]
-    launches_nothing = script in ("codes", "shrink")
-    assert [text[:15] for text in warnings] == ["no work reached"] * launches_nothing
+    expected = {
+        "codes": ["17 calls failed", "the forecast al", "no work reached"],
+        "shrink": ["no work reached"],
+    }
+    assert [text[:15] for text in warnings] == expected.get(script, [])
+
+
+def test_calls_that_fail_are_counted(run, rankcast, build):
+    result = run("one_thread.c", "careless").result
+    assert [used["calls"] for used in result["plans"]] == [1]
+    assert result["warnings"] == [
+        "3 calls failed and are left out of the forecast: 1 of cudaSetDevice (there is no device "
+        "99 among 8; --ranks or --cluster sets their number), 2 of ncclBroadcast (first: there is "
+        "no rank 7 among 2)",
+        "the forecast also lacks 1 call that returned success in a group that failed",
+    ]
+    summary = rankcast("exec", "--", build("one_thread.c"), "careless")
+    assert "3 calls failed" in summary.stdout + summary.stderr
 
 
 def test_nccl_1_has_its_own_error_codes(run):
-    assert "on another device" in run("old_codes.c", version=["--nccl1"]).stderr
+    done = run("old_codes.c", version=["--nccl1"])
+    assert "on another device" in done.stderr
+    assert done.result["warnings"][0].startswith("9 calls failed")
 
 
 def test_estimate_events_and_forecast_match_bench(run, rankcast):
@@ -108,13 +126,16 @@ def test_a_count_above_two_to_the_31(run):
 
 
 def test_times_do_not_depend_on_the_host(run, rankcast):
+    # No two transfers share a link, so the times that the program reads are exact as well.
     flags = ["--cluster", "ring:4", "--virtual-clock", "--trace", "t.et", "--report", "r.html"]
-    cases = [("threads", -1), ("threads", 0), ("threads", 3), ("fork", 1)]
+    cases = [("threads", -1), ("threads", 3), ("fork", 0)]
     runs = [run("ranks.c", how, "train", slow, flags=flags) for how, slow in cases]
     ranks = runs[0].result["ranks"]
     assert [rank["compute_ns"] for rank in ranks] == [200e3, 220e3, 240e3, 260e3]
     assert all(done.result["ranks"] == ranks for done in runs)
-    for rank, seen, clock in map(str.split, runs[0].stderr.splitlines()):
+    lines = [line.split() for done in runs for line in done.stderr.splitlines()]
+    assert len(lines) == 4 * len(cases)
+    for rank, seen, clock in lines:
         assert [float(seen), int(clock)] == pytest.approx(
             [ranks[int(rank)]["finish_ns"]] * 2, abs=1
         )
@@ -130,6 +151,7 @@ def test_times_do_not_depend_on_the_host(run, rankcast):
         ("threads", "root", "ncclSum, root 1)"),
         ("threads", "overlap", "use separate buffers, or sendbuff == recvbuff"),
         ("threads", "skip", "rank 2 never called it"),
+        ("threads", "open-group", "root 2) on GPU 2 is in a group that was never closed"),
         ("fork", "absent", "rank 2 never called it with that id"),
         ("fork", "die", "rank 2 exited or died"),
         ("threads", "send-first", "queued it behind another call"),
@@ -140,10 +162,90 @@ def test_mistakes_are_diagnosed(run, how, mistake, message):
 
 
 @pytest.mark.parametrize(
-    ("script", "message"), [("kernel", "no kernel can run"), ("unmatched", "needs an ncclRecv")]
+    ("script", "message"),
+    [
+        ("kernel", "no kernel can run"),
+        ("unmatched", "needs an ncclRecv"),
+        ("open-group", "(count 8, ncclInt8, ncclSum) on GPU 0 is in a group that was never closed"),
+    ],
 )
 def test_a_program_that_ends_well_can_still_be_wrong(run, script, message):
     assert message in run("one_thread.c", script, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("offset", "role", "shared"), [(0, "receive", 16), (15, "receive", 1), (52, "send", 4)]
+)
+def test_ranks_may_not_share_a_receive_buffer(run, offset, role, shared):
+    message = run("one_thread.c", "share", offset, status=1).stderr
+    assert re.search(f"overlaps the {role} buffer of ncclAllReduce on GPU . by {shared} b", message)
+
+
+def test_buffers_that_only_touch_are_apart(run):
+    assert "overlaps" not in run("one_thread.c", "share", 16).stderr
+
+
+def test_messages_that_share_a_buffer(run):
+    message = run("sends.c", "shared", status=1).stderr
+    assert "GPU 1 overlaps the receive buffer of ncclRecv on GPU 3 by 1,048,568 bytes" in message
+    for script, other in [("in-place", "send"), ("one-inbox", "receive")]:
+        assert f"overlaps the {other} buffer" in run("sends.c", script).result["warnings"][0]
+
+
+def on_links(mebibytes, efficiency=1):
+    """Microseconds through dgx-h100's switch: two links of 250 ns, and 87.2% of 450 GB/s."""
+    return 0.5 + mebibytes * 2**20 / (450e3 * 0.872 * efficiency)
+
+
+def as_nccl(mebibytes, ramp_mebibytes):
+    """The launch, p2p's startup, the ramp, and the links at p2p's efficiency."""
+    return 4.61 + 2.55 + 3.44 * ramp_mebibytes**0.5 + on_links(mebibytes, 0.879)
+
+
+# Half of a rank's own quarter is copied at 851 GB/s.
+ALL_TO_ALL = as_nccl(0.75, 0.75) + 2**17 / 851e3
+
+
+@pytest.mark.parametrize(
+    ("script", "trace", "collective", "microseconds", "byte"),
+    [
+        ("ring", "t.et", "sendrecv", as_nccl(1, 1), 11),
+        ("backwards", "t.json", "sendrecv", as_nccl(1, 1), 13),
+        ("swaps", "t.et", "sendrecv", as_nccl(1, 1), 10),
+        ("all-pairs", "t.json", "all_to_all", ALL_TO_ALL, 11),
+        # Rank 1 is as busy as in the even exchange.
+        ("uneven", "t.json", None, ALL_TO_ALL, 11),
+        ("uneven", "t.et", None, ALL_TO_ALL, 11),
+    ],
+)
+def test_grouped_sends_pay_what_bench_does(
+    run, rankcast, script, trace, collective, microseconds, byte
+):
+    done = run("sends.c", script, flags=["--trace", trace])
+    estimate, seen, received = map(float, done.stderr.split())
+    times = [seen, done.result["finish_ns"] / 1000]
+    if collective:
+        bench = rankcast.json("bench", collective, "--ranks", 4, "-b", "1M", "-e", "1M")
+        times += [estimate, bench["rows"][0]["time_us"]]
+    assert times == pytest.approx([microseconds] * len(times), rel=1e-4)
+    assert (received, done.result["warnings"]) == (byte, [])
+    replayed = rankcast.json("run", trace.removesuffix(".et"), "--cluster", "dgx-h100")
+    assert (replayed["ranks"], replayed["warnings"]) == (done.result["ranks"], [])
+
+
+@pytest.mark.parametrize(
+    ("script", "microseconds"),
+    [
+        ("chain", on_links(1)),
+        ("late", 2 * on_links(1)),
+        # Two messages share the link into rank 0, and then it sends another.
+        ("eight", on_links(2) + on_links(1)),
+    ],
+)
+def test_other_sends_pay_their_links_and_say_so(run, script, microseconds):
+    done = run("sends.c", script)
+    assert done.result["finish_ns"] / 1000 == pytest.approx(microseconds, rel=1e-4)
+    assert "only their links" in done.result["warnings"][-1]
 
 
 @pytest.mark.parametrize("script", ["poll-lone-rank", "poll-unmatched"])
@@ -155,8 +257,7 @@ def test_polling_for_a_rank_that_never_comes_times_out(run, script):
 
 def test_warnings(run):
     assert "ncclGroupStart(); for" in run("one_thread.c", "ungrouped").result["warnings"][0]
-    assert "only their links" in str(run("ranks.c", "threads", "train", 0).result["warnings"])
-    assert "no work reached" in str(run("one_thread.c", "open-group").result["warnings"])
+    assert "has no ncclGroupEnd" in run("one_thread.c", "empty-group").result["warnings"][0]
     assert "ncclCommAbort cancelled" in run("ranks.c", "threads", "abort").result["warnings"][0]
 
 
@@ -171,6 +272,28 @@ def test_plans_and_nccl_settings(run, monkeypatch):
     assert "tree" in run("one_thread.c", "timed").result["plans"][0]["name"]
     monkeypatch.setenv("NCCL_ALGO", "Bush")
     assert "is 5, not 0" in run("one_thread.c", "timed", status=9).stderr
+
+
+@pytest.mark.parametrize(
+    ("first", "protocols", "later", "codes", "reason"),
+    [
+        ("", "", "Bush", "5 0", "NCCL_ALGO holds 'Bush'"),
+        ("", "", "ring, tree", "5 0", "NCCL_ALGO holds ' tree'"),
+        ("", "", "alltoall:ring", "5 0", "NCCL_ALGO holds 'alltoall'"),
+        ("", "", "allreduce:tree;ring", "5 0", "only its first part"),
+        # Only a ring can broadcast.
+        ("^Ring", "", "^Ring", "0 5", "leave no way to run ncclBroadcast"),
+        ("", "broadcast:^LL,LL128,Simple", "", "0 5", "leave no way to run ncclBroadcast"),
+        ("TREE;broadcast:ring", "ll", "TREE;broadcast:ring", "0 0", ""),
+    ],
+)
+def test_settings_fail_as_in_nccl(run, monkeypatch, first, protocols, later, codes, reason):
+    monkeypatch.setenv("NCCL_ALGO", first)
+    monkeypatch.setenv("NCCL_PROTO", protocols)
+    done = run("one_thread.c", "settings", later)
+    assert codes in done.stderr.splitlines()
+    warnings = done.result["warnings"]
+    assert reason in warnings[0] if reason else warnings == []
 
 
 def test_the_status_of_the_program(rankcast, build):

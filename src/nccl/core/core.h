@@ -81,7 +81,7 @@ wire::Type checked_type(int type);
 wire::Call checked_call(const Arguments& arguments);
 /// A collective of no elements does nothing, and needs no partners.
 inline bool does_nothing(const wire::Call& call) {
-  return call.count == 0 && call.function < Function::send;
+  return call.count == 0 && !wire::is_message(call);
 }
 
 }  // namespace rankcast::nccl

@@ -11,7 +11,7 @@ ncclResult_t enqueue(const Arguments& arguments) {
     const auto call = checked_call(arguments);
     group.note_mode(*known(arguments.comm));
     if (!does_nothing(call)) {
-      group.calls.push_back(call);
+      group.add_call(call);
     }
   });
 }

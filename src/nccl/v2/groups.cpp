@@ -4,14 +4,64 @@
 
 namespace rankcast::nccl {
 
-Group& this_group() {
-  thread_local Group group;
-  return group;
+namespace {
+
+/// Not a string, since programs still call NCCL from static destructors, after the thread's own.
+std::array<char, 512>& last_error() {
+  thread_local std::array<char, 512> text{};
+  return text;
 }
 
-std::string& last_error() {
-  thread_local std::string text;
-  return text;
+/// The simulator knows of a group that holds calls, even if the process is killed. This tells it of
+/// an empty one.
+struct ThreadGroup {
+  Group group;
+
+  ~ThreadGroup() {
+    if (group.depth > 0 && !group.is_announced) {
+      client::inform({.verb = Verb::open_group});
+    }
+  }
+};
+
+Status launch_calls(const Group& group) {
+  const auto drop = [&] {
+    if (group.is_announced) {
+      client::inform({.verb = Verb::close_group, .amount = std::ssize(group.calls)});
+    }
+  };
+  if (group.failure != Status::ok || group.calls.empty()) {
+    drop();
+    return group.failure;
+  }
+  try {
+    require(group.forming.empty(), Status::bad_usage,
+            "one group cannot both make communicators and communicate");
+    ask({.verb = Verb::launch}, as_payload(group.calls));
+  } catch (const wire::Rejection&) {
+    drop();
+    throw;
+  }
+  return Status::ok;
+}
+
+}  // namespace
+
+Group& this_group() {
+  thread_local ThreadGroup state;
+  return state.group;
+}
+
+void keep_last_error(std::string_view reason) {
+  last_error().at(reason.copy(last_error().data(), last_error().size() - 1)) = '\0';
+}
+
+void Group::add_call(const wire::Call& call) {
+  calls.push_back(call);
+  // At depth 1 it is a lone call, which is launched at once.
+  if (depth > 1 && !std::exchange(is_announced, true)) {
+    ask({.verb = Verb::open_group}, as_payload(calls));
+  }
 }
 
 void Group::note_mode(const ncclComm& comm) {
@@ -31,13 +81,8 @@ Status end_group() {
     return Status::ok;
   }
   const Group group = std::exchange(this_group(), {});
-  if (group.failure != Status::ok) {
-    return group.failure;
-  }
-  require(group.calls.empty() || group.forming.empty(), Status::bad_usage,
-          "one group cannot both make communicators and communicate");
-  if (!group.calls.empty()) {
-    ask({.verb = Verb::launch}, as_payload(group.calls));
+  if (const Status status = launch_calls(group); status != Status::ok) {
+    return status;
   }
   if (group.has_non_blocking && !group.forming.empty()) {
     return Status::not_ready;
@@ -107,7 +152,7 @@ RANKCAST_DEFINE(const char*, ncclGetErrorString, ncclResult_t result) {
   return texts[std::min<std::size_t>(result, ncclNumResults)];
 }
 
-RANKCAST_DEFINE(const char*, ncclGetLastError, ncclComm_t /*comm*/) { return last_error().c_str(); }
+RANKCAST_DEFINE(const char*, ncclGetLastError, ncclComm_t /*comm*/) { return last_error().data(); }
 
 RANKCAST_DEFINE(ncclResult_t, ncclGetVersion, int* version) {
   return guarded(__func__, [&] { target(version) = NCCL_VERSION_CODE; });

@@ -18,7 +18,9 @@ struct Group {
   std::vector<Comm> forming;
   bool has_blocking = false;
   bool has_non_blocking = false;
+  bool is_announced = false;  ///< Whether the simulator knows that it holds calls.
 
+  void add_call(const wire::Call& call);
   void note_mode(const ncclComm& comm);
   void add_forming(const Comm& comm);
 };
@@ -26,7 +28,7 @@ struct Group {
 Group& this_group();
 /// Closes one level, and at the outermost submits the calls.
 Status end_group();
-std::string& last_error();
+void keep_last_error(std::string_view reason);
 ncclResult_t result_of(Status status);
 
 template <typename Body>
@@ -34,7 +36,7 @@ ncclResult_t guarded(std::string_view function, const Body& body) {
   std::string reason;
   const Status status = client::attempt(function.substr(function.find("nccl")), body, &reason);
   if (!reason.empty()) {
-    last_error() = reason;
+    keep_last_error(reason);
   }
   return result_of(status);
 }

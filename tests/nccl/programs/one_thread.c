@@ -170,6 +170,49 @@ static void poll_lone_rank(void) {
   }
 }
 
+/* One all-reduce runs. Three calls fail, and one of them takes a good call with it. */
+static void careless(const Gpus* g) {
+  OK(ncclGroupStart());
+  all_reduce(g, 4, ncclChar, NULL);
+  OK(ncclGroupEnd());
+  cudaSetDevice(99);
+  ncclGroupStart();
+  ncclBcast(g->data[0], 1, ncclInt, 0, g->comms[0], 0);
+  ncclBcast(g->data[1], 1, ncclInt, 7, g->comms[1], 0);
+  ncclGroupEnd();
+  ncclBcast(NULL, 1, ncclInt, 0, g->comms[0], 0);
+}
+
+static void leave_open(const Gpus* g, int holds_calls) {
+  OK(ncclGroupStart());
+  all_reduce(g, 4, ncclChar, NULL);
+  OK(ncclGroupEnd() || ncclGroupStart());
+  if (holds_calls) {
+    all_reduce(g, 8, ncclChar, NULL);
+    _Exit(0); /* No destructor runs. */
+  }
+}
+
+/* Rank 1's receive buffer lies this far into rank 0's, or into its send buffer. */
+static void share(const Gpus* g, size_t offset) {
+  OK(ncclGroupStart());
+  OK(ncclAllReduce(g->data[0] + 64, g->data[0], 16, ncclChar, ncclSum, g->comms[0], 0));
+  OK(ncclAllReduce(g->data[1], g->data[0] + offset, 16, ncclChar, ncclSum, g->comms[1], 0));
+  OK(ncclGroupEnd());
+}
+
+/* Prints the results of making a second communicator and of using the first. */
+static void settings(const Gpus* g, const char* later_algorithms) {
+  ncclComm_t made[2];
+  OK(setenv("NCCL_ALGO", later_algorithms, 1));
+  printf("%d ", ncclCommInitAll(made, 2, NULL));
+  OK(ncclGroupStart());
+  for (int i = 0; i < 2; ++i) {
+    OK(ncclBcast(g->data[i], 1, ncclInt, 0, g->comms[i], 0));
+  }
+  printf("%d\n", ncclGroupEnd());
+}
+
 static void huge(const Gpus* g, size_t count) {
   for (int i = 0; i < 2; ++i) {
     OK(cudaMemsetAsync(g->data[i] + count - 2, 20 + i, 3, g->streams[i]));
@@ -182,7 +225,8 @@ static void huge(const Gpus* g, size_t count) {
 }
 
 int main(int argc, char** argv) {
-  const size_t count = argc > 2 ? strtoull(argv[2], NULL, 10) : 1 << 20;
+  const size_t count =
+      strcmp(argv[1], "huge") == 0 && argc > 2 ? strtoull(argv[2], NULL, 10) : 1 << 20;
   Gpus g;
   OK(ncclCommInitAll(g.comms, 2, NULL));
   for (int i = 0; i < 2; ++i) {
@@ -212,9 +256,14 @@ int main(int argc, char** argv) {
     huge(&g, count);
   } else if (IS("ungrouped")) {
     all_reduce(&g, 4, ncclChar, NULL);
-  } else if (IS("open-group")) {
-    OK(ncclGroupStart());
-    all_reduce(&g, 4, ncclChar, NULL);
+  } else if (IS("open-group") || IS("empty-group")) {
+    leave_open(&g, IS("open-group"));
+  } else if (IS("careless")) {
+    careless(&g);
+  } else if (IS("share")) {
+    share(&g, atoi(argv[2]));
+  } else if (IS("settings")) {
+    settings(&g, argv[2]);
   } else if (IS("unmatched")) {
     OK(ncclSend(g.data[1], 1, ncclInt, 0, g.comms[1], 0));
   } else {

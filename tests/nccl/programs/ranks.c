@@ -32,7 +32,8 @@ static void train(const Part* part, ncclComm_t comm, int* data, cudaStream_t str
   struct timespec end;
   clock_gettime(CLOCK_MONOTONIC, &start);
   for (int step = 0; step < 2; ++step) {
-    usleep(rank == part->slow_rank ? 20000 : 0);
+    /* Longer than the simulator waits for a thread that may yet share links. */
+    usleep(rank == part->slow_rank && step == 1 ? 250000 : 0);
     OK(cudaMemcpy(data, &rank, sizeof rank, cudaMemcpyHostToDevice));
     OK(rankcastCompute(stream, 100 + 10 * rank, "forward"));
     OK(ncclAllReduce(data, data, count, ncclInt, ncclSum, pair, stream));
@@ -62,6 +63,9 @@ static void err(const Part* part, ncclComm_t comm, int* data, cudaStream_t strea
   } else if (strcmp(part->script, "send-first") == 0) {
     OK(ncclSend(data, 1, ncclInt, part->rank ^ 1, comm, stream));
     OK(ncclRecv(data, 1, ncclInt, part->rank ^ 1, comm, stream));
+  } else if (DOES("open-group")) {
+    OK(ncclGroupStart());
+    OK(ncclReduce(data, data, 8, ncclInt, ncclSum, 2, comm, stream));
   } else if (DOES("call")) {
     OK(ncclBcast(data, 8, ncclInt, 0, comm, stream));
   } else if (!DOES("skip")) {
