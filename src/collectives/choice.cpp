@@ -246,7 +246,10 @@ class Chooser {
     }
     if (collective_ == Collective::alltoall && by_levels &&
         layout_.span() <= most_for_flat_alltoall) {
-      return flat(windowed_direct({}, layout_.span()));
+      // A window would send to one part of the cluster at a time, and leave other links idle.
+      const bool gains_by_spreading = terrain_.dimensions.back().spread_bandwidth > Rate();
+      return flat(gains_by_spreading ? LevelRecipe{Method::direct}
+                                     : windowed_direct({}, layout_.span()));
     }
     std::vector<Rated<Recipe>> candidates;
     if (by_levels) {

@@ -98,8 +98,12 @@ double estimate(const Task& task, const LevelRecipe& recipe) {
   if (terms.latencies == unsuitable) {
     return unsuitable;
   }
+  const bool spreads =
+      recipe.method == Method::direct && recipe.window == 0 && !has_root(task.collective);
+  const Rate bandwidth =
+      std::max(task.reach.bandwidth, spreads ? task.reach.spread_bandwidth : Rate());
   return terms.latencies * to_seconds(task.reach.latency) +
-         terms.buffers * task.bytes / static_cast<double>(task.reach.bandwidth.count());
+         terms.buffers * task.bytes / static_cast<double>(bandwidth.count());
 }
 
 }  // namespace rankcast::collectives

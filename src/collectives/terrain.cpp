@@ -9,6 +9,9 @@
 namespace rankcast::collectives {
 namespace {
 
+/// In a larger group, sending to all at once is too slow to simulate for a default.
+constexpr std::uint32_t most_for_spreading = 1024;
+
 class Surveyor {
  public:
   Surveyor(const Cluster& cluster, Router& router, std::span<const Rank> members,
@@ -40,7 +43,13 @@ class Surveyor {
       reach.bandwidth = std::min({reach.bandwidth, bandwidth_of(opposite), bandwidth_of(last)});
       if (!cluster_.library && stride > 1) {
         // The lines of an upper dimension run side by side, and may share an uplink.
-        reach.bandwidth = std::min(reach.bandwidth, least_share(stride, size / 2 * stride));
+        const Rate alone = reach.bandwidth;
+        reach.bandwidth = std::min(alone, least_share(stride, size / 2 * stride));
+        if (reach.bandwidth < alone && size * stride <= most_for_spreading) {
+          const Rate spread = least_share(stride, stride, size - 1);
+          const Rate in_a_ring = least_share(stride, stride);
+          reach.spread_bandwidth = spread.count() / 3 > in_a_ring.count() / 2 ? spread : Rate();
+        }
       } else if (!cluster_.library && size > layout_.dimensions.front().size) {
         // So may the hops of one ring through all dimensions.
         reach.bandwidth = std::min(reach.bandwidth, least_share(size, 1));
@@ -96,19 +105,23 @@ class Surveyor {
     });
   }
 
-  /// What the slowest gets when the first `senders` indices each send `distance` further at once.
-  [[nodiscard]] Rate least_share(std::uint32_t senders, std::uint32_t distance) const {
+  /// What the slowest gets when the first `senders` indices each send at once, in equal parts, to
+  /// `peers` others that lie `distance` apart.
+  [[nodiscard]] Rate least_share(std::uint32_t senders, std::uint32_t distance,
+                                 std::uint32_t peers = 1) const {
     constexpr std::uint32_t most_sampled = 256;
     std::map<LinkId, std::int64_t> users;
     Rate least = Rate::max();
     for (std::uint32_t from = 0; from < std::min(senders, most_sampled); ++from) {
-      const Route route = route_to((from + distance) % layout_.span(), from);
-      for (const LinkId link : route.links) {
-        const std::int64_t share = cluster_.links[link.index()].bandwidth.count() / ++users[link];
-        least = std::min(least, Rate(std::max<std::int64_t>(share, 1)));
+      for (std::uint32_t peer = 1; peer <= peers; ++peer) {
+        const Route route = route_to((from + peer * distance) % layout_.span(), from);
+        for (const LinkId link : route.links) {
+          const std::int64_t share = cluster_.links[link.index()].bandwidth.count() / ++users[link];
+          least = std::min(least, Rate(std::max<std::int64_t>(share, 1)));
+        }
       }
     }
-    return least;
+    return Rate(std::min(least.count(), Rate::max().count() / peers) * peers);
   }
 
   [[nodiscard]] bool all_lines_reduce(std::uint32_t size, std::uint32_t stride) const {

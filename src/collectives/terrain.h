@@ -22,6 +22,9 @@ struct Reach {
   Wiring wiring = Wiring::switched;
   Time latency;  ///< Between neighbours, or through a switch to the farthest.
   Rate bandwidth = Rate::max();
+  /// What a member gets by sending to all the others at once, if that is far more than in a ring:
+  /// a dragonfly has separate links to each other group. Otherwise zero.
+  Rate spread_bandwidth;
   bool reduces = false;    ///< They share a switch that can multicast and add.
   bool own_links = false;  ///< They leave a GPU by another link than the first dimension does.
 
