@@ -35,10 +35,10 @@ struct LibraryModel {
   TransportCosts ll;
   TransportCosts ll128;
   TransportCosts simple;
+  // The network hops of these two include filling a pipeline of large chunks. Smaller calls have
+  // smaller chunks, so below 32 MiB they shrink towards the hop of LL.
   TransportCosts nvls;
-  /// All-to-all, gather, scatter and sendrecv. Its network hop includes filling a deep pipeline,
-  /// so below 32 MiB it shrinks towards that of LL, which the library uses for small sends.
-  TransportCosts p2p;
+  TransportCosts p2p;  ///< All-to-all, gather, scatter and sendrecv.
   /// Filling and draining the pipeline, for 1 MiB through each GPU. It grows with the square root.
   Time ramp;
   /// What the hosts' proxies add to each step of a ring across nodes.

@@ -69,7 +69,8 @@ class LibraryPrices {
                                                        : library_.*placed.pricing.transport),
         rings_(placed.layout.node_rings()),
         node_of_(placed.layout.members) {
-    if (placed.pricing.transport == &LibraryModel::p2p) {
+    if (placed.pricing.transport == &LibraryModel::p2p ||
+        placed.pricing.transport == &LibraryModel::nvls) {
       const Time least = std::min(library_.ll.network_hop, transport_.network_hop);
       const double fullness = std::min(1.0, std::sqrt(in_mebibytes(whole_buffer) / 32));
       transport_.network_hop = least + scaled(transport_.network_hop - least, fullness);

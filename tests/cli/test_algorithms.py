@@ -70,7 +70,15 @@ def test_closed_form(rankcast, collective, shape, algorithm, size, time_us):
 
 
 @pytest.mark.parametrize(
-    "cluster", ["switch:12", "ring:9", "torus:4x4", "full:6", "fat-tree:32,gpus-per-node=4"]
+    "cluster",
+    [
+        "switch:12",
+        "ring:9",
+        "torus:4x4",
+        "full:6",
+        "fat-tree:32,gpus-per-node=4",
+        "dragonfly:2x3x7",
+    ],
 )
 @pytest.mark.parametrize("collective", ["all_reduce", "all_gather", "alltoall", "broadcast"])
 def test_the_default_is_near_the_best_built_in(rankcast, collective, cluster):
@@ -89,6 +97,13 @@ def test_the_default_is_near_the_best_built_in(rankcast, collective, cluster):
     for size in {row["bytes"] for row in rows}:
         times = {row["candidate"]: row["time_us"] for row in rows if row["bytes"] == size}
         assert times["auto"] <= 1.35 * min(times.values()), (size, times)
+
+
+@pytest.mark.parametrize("collective", ["all_reduce", "alltoall"])
+def test_the_default_uses_all_global_links_of_a_dragonfly(rankcast, collective):
+    flags = ("--algorithm", "auto", "--algorithm", "direct")
+    default, direct = bench(rankcast, collective, "dragonfly:2x4x9", "256M", *flags)["rows"]
+    assert default["time_us"] <= direct["time_us"]
 
 
 @pytest.mark.parametrize(
@@ -170,6 +185,18 @@ def test_the_librarys_costs_add_up(rankcast, tmp_path):
     # Each of three steps has the mean hop of a ring, and one piece of 5000 bytes on each link.
     # The NICs add no latency, so routes inside and between nodes are equally long.
     assert time("simple", 4) == pytest.approx(3 + 5 + 3 * (2 + (4 + 2 + 10) / 2 + 5 / 0.5))
+
+
+@pytest.mark.parametrize(("size", "share"), [("512K", 1 / 8), ("2M", 1 / 4)])
+def test_small_calls_pay_less_of_the_switch_trees_hop(rankcast, tmp_path, size, share):
+    def time(hop, size):
+        cluster = {"base": "dgx-h100:nodes=2", "library": {"nvls": {"network_hop": f"{hop}us"}}}
+        (tmp_path / "c.yaml").write_text(json.dumps(cluster))
+        flags = ("--algorithm", "nccl:nvlstree")
+        return row(rankcast, "all_reduce", "c.yaml", size, *flags)["time_us"]
+
+    # Up the tree and down again, by the square root of the size over 32 MiB.
+    assert time(2000, size) - time(1000, size) == pytest.approx(2 * 1000 * share, rel=0.01)
 
 
 @pytest.mark.parametrize(("collective", "nodes"), [("all_gather", 256), ("all_reduce", 64)])

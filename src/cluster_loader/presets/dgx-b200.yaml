@@ -53,7 +53,7 @@ library:
     startup: 0.98 us
     node_hop: 3.19 us
     network_hop: 5.64 us
-  nvls:  # reduction in the NVSwitch
+  nvls:  # reduction in the NVSwitch; below 32 MiB the hop shrinks towards that of ll
     startup: 28.71 us
     network_hop: 46.62 us
     node_efficiency: 0.625

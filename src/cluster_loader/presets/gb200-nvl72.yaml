@@ -54,7 +54,7 @@ library:
     startup: 0.74 us
     node_hop: 4.03 us
     network_hop: 5.64 us
-  nvls:  # reduction in the NVSwitch
+  nvls:  # reduction in the NVSwitch; below 32 MiB the hop shrinks towards that of ll
     startup: 46.37 us
     network_hop: 226.19 us
     node_efficiency: 0.532
