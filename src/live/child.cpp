@@ -65,13 +65,20 @@ std::vector<pid_t> family_of(pid_t root) {
   return family;
 }
 
-bool has_ended(const std::string& folder) {
+/// The kernel's letter for it, and that of a zombie for one that has gone.
+char state_of(const std::string& folder) {
   std::string line;
   std::getline(std::ifstream(folder + "stat"), line);
-  return line.empty() || line.substr(line.rfind(')')).starts_with(") Z");
+  return line.empty() ? 'Z' : line.at(line.rfind(')') + 2);
 }
 
+bool has_ended(const std::string& folder) { return state_of(folder) == 'Z'; }
+
 bool sleeps_for_ever(const std::string& thread) {
+  // One that a signal or a debugger has stopped still shows the call that it was in.
+  if (const char state = state_of(thread); state != 'S') {
+    return state == 'Z';
+  }
   std::ifstream file(thread + "syscall");
   long call = -1;
   std::array<std::uint64_t, 4> arguments{};

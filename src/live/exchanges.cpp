@@ -301,6 +301,10 @@ bool Exchanges::release_held_sends() {
   const std::set<GroupId> groups = rounds_.holders();
   for (const GroupId group : groups) {
     start_sends(rounds_.give_up(group));
+    machine_.warnings.add(fmt::format(
+        "on {}, grouped sends waited in vain for the rest of their ring or all-to-all, so they and "
+        "all later ones are timed one by one. If a rank was only slow, give a longer --timeout",
+        machine_.communicators.name_of(group)));
   }
   return !groups.empty();
 }

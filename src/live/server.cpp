@@ -121,6 +121,7 @@ class Server {
   }
 
   void accept_connection() {
+    asleep_looks_ = 0;  // It only waited for its turn.
     wire::Descriptor socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
     if (socket.get() < 0 && (errno == EMFILE || errno == ENFILE)) {
       refuse_socket(listener_.path());

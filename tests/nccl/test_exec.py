@@ -4,7 +4,9 @@ import functools
 import json
 import os
 import re
+import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -246,6 +248,7 @@ def test_other_sends_pay_their_links_and_say_so(run, script, microseconds):
     done = run("sends.c", script)
     assert done.result["finish_ns"] / 1000 == pytest.approx(microseconds, rel=1e-4)
     assert "only their links" in done.result["warnings"][-1]
+    assert ("waited in vain" in str(done.result["warnings"])) == (script == "late")
 
 
 @pytest.mark.parametrize("script", ["poll-lone-rank", "poll-unmatched"])
@@ -253,6 +256,16 @@ def test_polling_for_a_rank_that_never_comes_times_out(run, script):
     done = run("one_thread.c", script, flags=["--timeout", 0.3], status=1)
     assert "never called it" in done.stderr
     assert "give a longer --timeout" in done.stderr
+
+
+def test_a_stopped_rank_is_not_a_hung_one(rankcast, build):
+    command = [rankcast.path, "exec", "--", build("ranks.c"), "fork", "stopped"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        stopped = int(process.stdout.readline())
+        time.sleep(0.6)  # Twice as long as it takes to see that all are asleep.
+        os.kill(stopped, signal.SIGCONT)
+        process.communicate()
+    assert process.returncode == 0
 
 
 def test_warnings(run):

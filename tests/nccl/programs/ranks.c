@@ -1,5 +1,6 @@
 /* Four ranks as threads or processes: ranks threads|fork SCRIPT [SLOW_RANK]. */
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -79,15 +80,42 @@ static void err(const Part* part, ncclComm_t comm, int* data, cudaStream_t strea
   OK(cudaStreamSynchronize(stream));
 }
 
+static sem_t* continued(void) {
+  static sem_t semaphore;
+  return &semaphore;
+}
+
+static void note_continued(int number) {
+  (void)number;
+  sem_post(continued());
+}
+
+/* Has this process stopped in a wait with no timeout, and prints its id for whoever continues it.
+ */
+static void get_stopped(void) {
+  OK(sem_init(continued(), 0, 0) || signal(SIGCONT, note_continued) == SIG_ERR);
+  if (fork() == 0) {
+    usleep(20000);
+    OK(kill(getppid(), SIGSTOP));
+    printf("%d\n", getppid());
+    exit(0);
+  }
+  sem_wait(continued());
+}
+
 static void* run(void* argument) {
   const Part* part = argument;
   int* data = allocate_on(part->rank, sizeof(int) * 2 * count);
   cudaStream_t stream = NULL;
   ncclComm_t comm = NULL;
   OK(cudaStreamCreate(&stream));
+  if (DOES("stopped")) {
+    get_stopped();
+  }
   if (!DOES("absent")) {
     OK(ncclCommInitRank(&comm, ranks, part->id, part->rank));
-    (strcmp(part->script, "train") == 0 ? train : err)(part, comm, data, stream);
+    const int trains = strcmp(part->script, "train") == 0 || strcmp(part->script, "stopped") == 0;
+    (trains ? train : err)(part, comm, data, stream);
   }
   OK(cudaFree(data));
   return NULL;
