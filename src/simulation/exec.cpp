@@ -74,7 +74,8 @@ RunResult forecast_calls(const Workload& workload, const Scenario& scenario,
   const Cluster& cluster = *scenario.cluster;
   if (cluster.library && std::ranges::any_of(workload.ranks, has_simulated_send)) {
     warnings.add(
-        "ncclSend and ncclRecv cost only their links, so small ones come out too fast; "
+        "outside a grouped ring, swap or all-to-all, ncclSend and ncclRecv cost only their links, "
+        "so small ones come out too fast; "
         "`rankcast bench sendrecv` has NCCL's launch and protocol costs");
   }
   Warnings about_order_messages;
@@ -135,9 +136,7 @@ ExecResult exec(const std::vector<std::string>& command, const ExecOptions& opti
   } else if (std::ranges::all_of(workload.ranks, [](const RankTrace& rank) {
                return rank.program->nodes.empty();
              })) {
-    warnings.add(
-        "no work reached a GPU, so there is nothing to forecast. Calls that failed, and those of a "
-        "group that was never closed with ncclGroupEnd, are left out");
+    warnings.add("no work reached a GPU, so there is nothing to forecast");
   }
   if (workload.groups.empty()) {
     selection = scenario.selection;  // Settings that were refused made no communicator.
