@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <utility>
 
+#include "base/huge_pages.h"
 #include "base/text.h"
 #include "formats/chakra/exporter.h"
 #include "formats/chakra/group_file.h"
@@ -29,6 +31,7 @@ class OpenTrace {
   void open(const std::string& path) {
     if (path != path_) {
       path_.clear();
+      make_room_for(path);
       read_file(path, content_);
       encoding_ = detect_encoding(content_, path);
       if (encoding_ == Encoding::json) {
@@ -61,6 +64,17 @@ class OpenTrace {
   }
 
  private:
+  /// In huge pages, since page faults would take longer than the reading itself.
+  void make_room_for(const std::string& path) {
+    std::error_code has_no_size;
+    const std::size_t size = std::filesystem::file_size(path, has_no_size);
+    if (!has_no_size && size <= input_limit && size + input_padding > content_.capacity()) {
+      content_.clear();
+      content_.reserve(size + input_padding);
+      advise_huge_pages(content_.data(), size);
+    }
+  }
+
   std::string path_;
   std::string content_;
   Encoding encoding_ = Encoding::protobuf;
@@ -88,6 +102,9 @@ Workload read_chakra_ranks(const RankFiles& files, OpenTrace& trace, ReadOptions
   }
   chakra::Importer importer(groups_from(options.groups_file), options, Rank(files.first_rank),
                             warnings);
+  if (files.paths.size() == 1) {
+    importer.expect_one_rank();
+  }
   for (const std::string& path : files.paths) {
     trace.open(path);
     trace.add_rank_to(importer, options);

@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/huge_pages.h"
 #include "base/random.h"
 #include "base/text.h"
 #include "workload/cycles.h"
@@ -20,15 +21,20 @@ namespace {
 /// What finish() needs of a node, apart from the large Node so that a pass over it stays in cache.
 struct AddedNode {
   std::uint64_t id = 0;
-  std::uint64_t hash = 0;
-  Time recorded;
-  double flops = 0;
-  std::size_t first_dependency = 0;  ///< Data dependencies come first, then control ones.
+  std::uint32_t first_dependency = 0;  ///< Data dependencies come first, then control ones.
   std::uint32_t data_deps = 0;
   std::uint32_t ctrl_deps = 0;
   std::uint32_t partner = 0;  ///< A group or a peer.
   std::uint32_t slot = 0;
   NodeKind kind = NodeKind::compute;
+  bool has_launch_order = false;
+};
+
+/// What a node is compared by with those of other ranks.
+struct ComparedNode {
+  std::uint64_t hash = 0;
+  Time recorded;
+  double flops = 0;
 };
 
 /// A value for each node, in the order added, that a rank may hold in place of its program's.
@@ -38,9 +44,9 @@ struct Overridable {
   std::shared_ptr<const std::vector<Value>> latest;
 
   /// Null if the program's values serve. Equal neighbours share one vector.
-  std::shared_ptr<const std::vector<Value>> override_for(std::span<const AddedNode> added,
+  std::shared_ptr<const std::vector<Value>> override_for(std::span<const ComparedNode> added,
                                                          std::span<const std::uint32_t> order,
-                                                         Value AddedNode::* field) {
+                                                         Value ComparedNode::* field) {
     if (of_program.empty()) {
       of_program.resize(added.size());
       std::ranges::transform(added, of_program.begin(), field);
@@ -70,19 +76,32 @@ class IdIndex {
  public:
   static constexpr std::uint32_t absent = 0xffff'ffff;
 
-  explicit IdIndex(std::vector<std::uint64_t> ascending) : ids_(std::move(ascending)) {
+  /// `id_at` gives the ids, which ascend strictly.
+  template <typename IdAt>
+  IdIndex(std::size_t count, const IdAt& id_at) : first_(count > 0 ? id_at(0) : 0) {
     constexpr std::uint64_t sparsest_table = 16;
-    if (!ids_.empty() && ids_.back() - ids_.front() < sparsest_table * ids_.size()) {
-      table_.assign(ids_.back() - ids_.front() + 1, absent);
-      for (std::uint32_t i = 0; i < ids_.size(); ++i) {
-        table_[ids_[i] - ids_.front()] = i;
+    const std::uint64_t span = count > 0 ? id_at(count - 1) - first_ : 0;
+    if (count == 0 || span == count - 1) {
+      consecutive_ = count;
+    } else if (span < sparsest_table * count) {
+      table_.assign(span + 1, absent);
+      for (std::uint32_t i = 0; i < count; ++i) {
+        table_[id_at(i) - first_] = i;
+      }
+    } else {
+      ids_.resize(count);
+      for (std::size_t i = 0; i < count; ++i) {
+        ids_[i] = id_at(i);
       }
     }
   }
 
   [[nodiscard]] std::uint32_t find(std::uint64_t id) const {
-    if (!table_.empty()) {
-      return id - ids_.front() < table_.size() ? table_[id - ids_.front()] : absent;
+    if (id - first_ < consecutive_) {
+      return static_cast<std::uint32_t>(id - first_);
+    }
+    if (id - first_ < table_.size()) {
+      return table_[id - first_];
     }
     const auto found = std::ranges::lower_bound(ids_, id);
     return found != ids_.end() && *found == id ? static_cast<std::uint32_t>(found - ids_.begin())
@@ -90,9 +109,22 @@ class IdIndex {
   }
 
  private:
-  std::vector<std::uint64_t> ids_;
+  std::uint64_t first_;
+  // One of these is used, by how sparse the ids are.
+  std::size_t consecutive_ = 0;
   std::vector<std::uint32_t> table_;
+  std::vector<std::uint64_t> ids_;
 };
+
+/// Sets items[position], which may be one past the end.
+template <typename Item>
+void put_at(std::vector<Item>& items, std::size_t position, const Item& item) {
+  if (position == items.size()) {
+    items.push_back(item);
+  } else if (&items[position] != &item) {
+    items[position] = item;
+  }
+}
 
 using SlotNumbers = tsl::robin_map<std::uint32_t, std::uint32_t>;
 
@@ -127,6 +159,8 @@ struct TraceBuilder::State {
   // Positions from `count` on still hold the previous rank's nodes, up to `repeatable`.
   std::vector<Node> nodes;
   std::vector<AddedNode> added;
+  std::vector<ComparedNode> compared;  ///< Empty if there is only one rank.
+  bool is_only_rank = false;
   std::size_t count = 0;
   std::size_t repeatable = 0;
   std::vector<std::uint64_t> dependencies;
@@ -136,39 +170,35 @@ struct TraceBuilder::State {
   std::int64_t dropped_edges = 0;
   std::string first_dropped_edge;
 
-  /// Fills the rank's slots, and returns the hash of its program.
-  std::uint64_t assign_slots(RankTrace& trace) {
+  void assign_slots(RankTrace& trace) {
     SlotNumbers groups;
     SlotNumbers peers;
-    std::uint64_t hash = count;
     for (AddedNode& node : added) {
       if (node.kind == NodeKind::collective) {
         node.slot = slot_for(node.partner, groups, trace.groups);
       } else if (node.kind == NodeKind::send || node.kind == NodeKind::receive) {
         node.slot = slot_for(node.partner, peers, trace.peers);
       }
-      hash = mix_bits(hash + node.hash) + node.slot;
+    }
+  }
+
+  [[nodiscard]] std::uint64_t program_hash() const {
+    std::uint64_t hash = count;
+    for (std::size_t i = 0; i < count; ++i) {
+      hash = mix_bits(hash + compared[i].hash) + added[i].slot;
     }
     return hash;
   }
 
-  IdIndex sort_by_id(std::vector<std::uint32_t>& order, const std::string& source) const {
-    order.resize(count);
-    std::iota(order.begin(), order.end(), 0);
-    if (!std::ranges::is_sorted(added, {}, &AddedNode::id)) {
-      std::ranges::stable_sort(order, {}, [&](std::uint32_t i) { return added[i].id; });
+  void sort_by_id(std::vector<std::uint32_t>& order, const std::string& source) const {
+    const auto id_of = [&](std::uint32_t i) { return added[i].id; };
+    std::ranges::stable_sort(order, {}, id_of);
+    if (const auto twice = std::ranges::adjacent_find(order, {}, id_of); twice != order.end()) {
+      report_wrong(source,
+                   fmt::format("id {} occurs twice, in nodes {} and {}", id_of(*twice),
+                               quote(nodes[twice[0]].name), quote(nodes[twice[1]].name)),
+                   "give each node of a rank its own id");
     }
-    std::vector<std::uint64_t> ids(count);
-    for (std::size_t i = 0; i < count; ++i) {
-      ids[i] = added[order[i]].id;
-      if (i > 0 && ids[i] == ids[i - 1]) {
-        report_wrong(source,
-                     fmt::format("id {} occurs twice, in nodes {} and {}", ids[i],
-                                 quote(nodes[order[i - 1]].name), quote(nodes[order[i]].name)),
-                     "give each node of a rank its own id");
-      }
-    }
-    return IdIndex(std::move(ids));
   }
 
   /// Appends the dependencies of the next node in id order. Returns the number dropped.
@@ -193,8 +223,10 @@ struct TraceBuilder::State {
       }
     }
     const auto own = edges.begin() + program.first_dependency.back();
-    std::sort(own, edges.end());
-    edges.erase(std::unique(own, edges.end()), edges.end());
+    if (std::adjacent_find(own, edges.end(), std::greater_equal()) != edges.end()) {
+      std::sort(own, edges.end());
+      edges.erase(std::unique(own, edges.end()), edges.end());
+    }
     program.first_dependency.push_back(static_cast<std::uint32_t>(edges.size()));
     return dropped;
   }
@@ -202,20 +234,39 @@ struct TraceBuilder::State {
   /// Takes the nodes.
   KnownProgram build(const std::string& source) {
     KnownProgram known;
-    const IdIndex index = sort_by_id(known.order, source);
+    known.order.resize(count);
+    std::iota(known.order.begin(), known.order.end(), 0);
+    const bool is_in_order =
+        std::ranges::adjacent_find(added, std::greater_equal(), &AddedNode::id) == added.end();
+    if (!is_in_order) {
+      sort_by_id(known.order, source);
+    }
+    const IdIndex index(count, [&](std::size_t i) { return added[known.order[i]].id; });
     Program program;
-    program.first_dependency.reserve(count + 1);
-    program.dependencies.reserve(dependencies.size());
-    for (const std::uint32_t position : known.order) {
-      nodes[position].slot = added[position].slot;
+    reserve_scattered(program.first_dependency, count + 1);
+    reserve_scattered(program.dependencies, dependencies.size());
+    // Most traces wait only for lower ids, which spares another pass over the nodes.
+    bool may_have_cycle = false;
+    for (std::uint32_t i = 0; i < count; ++i) {
+      const std::uint32_t position = known.order[i];
+      if (added[position].slot != 0) {
+        nodes[position].slot = added[position].slot;
+      }
       known.dropped_edges += link(position, index, program, source);
+      const auto waits_for = program.dependencies_of(i);
+      may_have_cycle = may_have_cycle || added[position].has_launch_order ||
+                       (!waits_for.empty() && waits_for.back() >= i);
     }
     program.nodes = std::exchange(nodes, {});
-    permute_nodes(program.nodes, known.order);
+    if (!is_in_order) {
+      permute_nodes(program.nodes, known.order);
+    }
     if (program.nodes.capacity() > count + count / 4) {
       program.nodes.shrink_to_fit();
     }
-    refuse_cycles(program, source);
+    if (may_have_cycle) {
+      refuse_cycles(program, source);
+    }
     known.program = std::make_shared<const Program>(std::move(program));
     return known;
   }
@@ -224,42 +275,57 @@ struct TraceBuilder::State {
 TraceBuilder::TraceBuilder() : state_(std::make_unique<State>()) {}
 TraceBuilder::~TraceBuilder() = default;
 
+void TraceBuilder::expect_one_rank() { state_->is_only_rank = true; }
+
 void TraceBuilder::reserve(std::size_t nodes) {
-  state_->nodes.reserve(nodes);
-  state_->added.reserve(nodes);
+  constexpr std::size_t usual_dependencies = 2;
+  // Huge pages, since page faults would take longer than the reading itself.
+  reserve_scattered(state_->nodes, nodes);
+  reserve_scattered(state_->added, nodes);
+  reserve_scattered(state_->compared, state_->is_only_rank ? 0 : nodes);
+  reserve_scattered(state_->dependencies, usual_dependencies * nodes);
 }
 
 void TraceBuilder::adopt(std::vector<Node>&& nodes) {
   state_->nodes = std::move(nodes);
-  state_->added.resize(state_->nodes.size());
   state_->repeatable = 0;
+}
+
+Node& TraceBuilder::next_node() {
+  if (state_->count == state_->nodes.size()) {
+    return state_->nodes.emplace_back();
+  }
+  Node& node = state_->nodes[state_->count];
+  node.name.clear();
+  node = {.name = std::move(node.name)};  // Keeps the memory of the previous rank's name.
+  return node;
 }
 
 void TraceBuilder::add(const Node& node, const NodeLinks& links) {
   State& state = *state_;
-  const AddedNode added{
-      .id = node.id,
-      .hash = shared_part_hash(node, links),
-      .recorded = node.recorded,
-      .flops = node.flops.value_or(0),
-      .first_dependency = state.dependencies.size(),
-      .data_deps = static_cast<std::uint32_t>(links.data_deps.size()),
-      .ctrl_deps = static_cast<std::uint32_t>(links.ctrl_deps.size()),
-      .partner = node.kind == NodeKind::collective ? links.group.index() : links.peer.index(),
-      .kind = node.kind};
-  for (const auto ids : {links.data_deps, links.ctrl_deps}) {
-    state.dependencies.insert(state.dependencies.end(), ids.begin(), ids.end());
+  const std::size_t position = state.count++;
+  put_at(state.added, position,
+         {.id = node.id,
+          .first_dependency = static_cast<std::uint32_t>(state.dependencies.size()),
+          .data_deps = static_cast<std::uint32_t>(links.data_deps.size()),
+          .ctrl_deps = static_cast<std::uint32_t>(links.ctrl_deps.size()),
+          .partner = node.kind == NodeKind::collective ? links.group.index() : links.peer.index(),
+          .kind = node.kind,
+          .has_launch_order = node.launch_order != 0});
+  if (!state.is_only_rank) {
+    put_at(state.compared, position,
+           {shared_part_hash(node, links), node.recorded, node.flops.value_or(0)});
   }
-  if (state.count < state.nodes.size()) {
-    if (Node& kept = state.nodes[state.count]; &kept != &node) {
-      kept = node;  // Reuses the memory of the previous rank's name.
-    }
-    state.added[state.count] = added;
-  } else {
-    state.nodes.push_back(node);
-    state.added.push_back(added);
+  for (const std::uint64_t id : links.data_deps) {
+    state.dependencies.push_back(id);
   }
-  ++state.count;
+  for (const std::uint64_t id : links.ctrl_deps) {
+    state.dependencies.push_back(id);
+  }
+  put_at(state.nodes, position, node);
+  if (node.slot != 0) {
+    state.nodes[position].slot = 0;
+  }
 }
 
 bool TraceBuilder::repeat() {
@@ -268,7 +334,8 @@ bool TraceBuilder::repeat() {
     return false;
   }
   AddedNode& node = state.added[state.count++];
-  const std::size_t first = std::exchange(node.first_dependency, state.dependencies.size());
+  const std::size_t first =
+      std::exchange(node.first_dependency, static_cast<std::uint32_t>(state.dependencies.size()));
   for (std::size_t i = first; i < first + node.data_deps + node.ctrl_deps; ++i) {
     state.dependencies.push_back(state.previous_dependencies[i]);
   }
@@ -280,15 +347,18 @@ RankTrace TraceBuilder::finish(const std::string& source) {
   state.nodes.resize(state.count);
   state.added.resize(state.count);
   RankTrace trace;
-  const std::uint64_t hash = state.assign_slots(trace);
+  state.compared.resize(state.is_only_rank ? 0 : state.count);
+  state.assign_slots(trace);
+  const std::uint64_t hash = state.is_only_rank ? 0 : state.program_hash();
   auto entry = state.programs.find(hash);
   if (entry == state.programs.end()) {
     entry = state.programs.emplace(hash, state.build(source)).first;
   }
   KnownProgram& known = entry->second;
   trace.program = known.program;
-  trace.recorded = known.recorded.override_for(state.added, known.order, &AddedNode::recorded);
-  trace.flops = known.flops.override_for(state.added, known.order, &AddedNode::flops);
+  trace.recorded =
+      known.recorded.override_for(state.compared, known.order, &ComparedNode::recorded);
+  trace.flops = known.flops.override_for(state.compared, known.order, &ComparedNode::flops);
   trace.source = source;
 
   state.dropped_edges += known.dropped_edges;

@@ -26,9 +26,13 @@ class TraceBuilder {
   TraceBuilder();
   ~TraceBuilder();
 
+  /// Spares the search for a program to share. Only one rank may follow.
+  void expect_one_rank();
   void reserve(std::size_t nodes);
   /// Starts a rank in the memory of `nodes`, so that adding them in order copies nothing.
   void adopt(std::vector<Node>&& nodes);
+  /// A blank node in its final place. Filling it and passing it to add() copies nothing.
+  Node& next_node();
   /// Node::slot is ignored: it follows from `links`.
   void add(const Node& node, const NodeLinks& links);
   /// Adds the node that the previous rank had in this position, at almost no cost. Returns false if

@@ -15,17 +15,17 @@ Traffic collect_traffic(const RankTrace& trace, std::span<const std::uint32_t> f
   for (std::uint32_t i = 0; i < program.nodes.size(); ++i) {
     const Node& node = program.nodes[i];
     if (node.kind == NodeKind::collective) {
-      traffic.collectives[first_slots[node.slot]].nodes.push_back(i);
+      Exchange& exchange = traffic.collectives[first_slots[node.slot]];
+      exchange.nodes.push_back(i);
+      exchange.hash = keyed_random(exchange.hash, pairing_hash(node));
     } else if (node.kind == NodeKind::send || node.kind == NodeKind::receive) {
       auto& side = node.kind == NodeKind::send ? traffic.sends : traffic.receives;
       side[first_slots[trace.groups.size() + node.slot]].nodes.push_back(i);
     }
   }
-  for (auto* side : {&traffic.collectives, &traffic.sends, &traffic.receives}) {
+  for (auto* side : {&traffic.sends, &traffic.receives}) {
     for (Exchange& exchange : *side) {
-      if (side != &traffic.collectives) {
-        std::ranges::stable_sort(exchange.nodes, {}, [&](auto i) { return program.nodes[i].tag; });
-      }
+      std::ranges::stable_sort(exchange.nodes, {}, [&](auto i) { return program.nodes[i].tag; });
       for (const std::uint32_t i : exchange.nodes) {
         exchange.hash = keyed_random(exchange.hash, pairing_hash(program.nodes[i]));
       }

@@ -38,6 +38,13 @@ def test_any_encoding_of_an_integer(rankcast, tmp_path, size):
     assert finish_times(rankcast, "w", ranks=2) == [1000, 1000]
 
 
+def test_the_last_value_of_an_attribute_counts(rankcast, tmp_path):
+    twice = et.Encoded(field(9, 1) + field(2, "a documentation string") + field(9, 1000))
+    later = et.attributes(10, {"comm_size": twice}) + et.attributes(10, {"comm_size": et.Encoded()})
+    write_ranks(tmp_path, [[send(1, 1, 5) + later], [receive(1, 0, 1000)]])
+    assert finish_times(rankcast, "w", ranks=2) == [1000, 1000]
+
+
 def test_unpacked_lists_and_unknown_fields(rankcast, tmp_path):
     unpacked = compute(2, 5, is_cpu_op=True) + field(5, 1) + field(40, "later") + field(41, 3)
     write_ranks(tmp_path, [[compute(1, 2), unpacked]])

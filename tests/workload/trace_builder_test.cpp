@@ -42,7 +42,7 @@ TEST(TraceBuilder, RanksThatDifferInGroupsTimesAndFlopsShareAProgram) {
 TEST(TraceBuilder, TheOrderOfNodesDoesNotMatter) {
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
     Random random(seed);
-    const std::uint64_t spacing = seed % 2 == 0 ? 3 : std::uint64_t{1} << 50;
+    const std::uint64_t spacing = Ids{1, 3, std::uint64_t{1} << 50}[seed % 3];
     std::vector<std::uint32_t> order(30);
     std::iota(order.begin(), order.end(), 0);
     random.shuffle(order);
@@ -59,6 +59,41 @@ TEST(TraceBuilder, TheOrderOfNodesDoesNotMatter) {
                   ElementsAre(i / 2));
     }
   }
+}
+
+TEST(TraceBuilder, AnIdBesideConsecutiveOnesIsAbsent) {
+  for (const std::uint64_t absent : {4, 7}) {
+    TraceBuilder builder;
+    builder.expect_one_rank();
+    builder.add({.id = 5}, {});
+    builder.add({.id = 6}, {.data_deps = Ids{5, absent}});
+    EXPECT_THAT(test::error_of([&] { builder.finish("w.et"); }),
+                HasSubstr("depends on " + std::to_string(absent)));
+  }
+}
+
+TEST(TraceBuilder, TheNextNodeKeepsNothingOfThePreviousRank) {
+  TraceBuilder builder;
+  for (int rank = 0; rank < 2; ++rank) {
+    builder.add({.id = 1, .name = "old", .stream = 7}, {});
+    builder.finish("");
+  }
+  Node& node = builder.next_node();
+  node.id = 2;
+  builder.add(node, {});
+  const RankTrace trace = builder.finish("");
+  ASSERT_EQ(trace.program->nodes.size(), 1);
+  EXPECT_EQ(trace.program->nodes[0].id, 2);
+  EXPECT_EQ(trace.program->nodes[0].name, "");
+  EXPECT_EQ(trace.program->nodes[0].stream, std::nullopt);
+}
+
+TEST(TraceBuilder, OnlyLaunchOrderOpposesTheIds) {
+  TraceBuilder builder;
+  builder.add({.id = 1, .stream = 7, .launch_order = 1}, {});
+  builder.add({.id = 2, .stream = 7}, {.data_deps = Ids{1}});
+  EXPECT_THAT(test::error_of([&] { builder.finish("w.et"); }),
+              HasSubstr("node 1 follows node 2 on stream 7"));
 }
 
 TEST(TraceBuilder, RepeatingANodeEqualsAddingItAgain) {

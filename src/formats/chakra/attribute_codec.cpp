@@ -198,16 +198,7 @@ std::string_view stored_type(std::string_view type) {
   return type == "int64" || type == "bool" || type == "string" || type == "double" ? "" : type;
 }
 
-std::string_view attribute_name(std::string_view message) {
-  protozero::pbf_reader reader(message.data(), message.size());
-  if (!reader.next(1, pbf_wire_type::length_delimited)) {
-    return {};
-  }
-  const protozero::data_view name = reader.get_view();
-  return {name.data(), name.size()};
-}
-
-Attribute decode_attribute(std::string_view message) {
+[[gnu::noinline]] Attribute decode_attribute(std::string_view message) {
   Attribute attribute;
   for (protozero::pbf_reader reader(message.data(), message.size()); reader.next();) {
     const bool is_delimited = reader.wire_type() == pbf_wire_type::length_delimited;
@@ -226,6 +217,31 @@ Attribute decode_attribute(std::string_view message) {
     }
   }
   return attribute;
+}
+
+[[gnu::flatten]] void decode_keyed_value(std::string_view message, KeyedValues& values) {
+  protozero::pbf_reader reader(message.data(), message.size());
+  if (!reader.next(1, pbf_wire_type::length_delimited)) {
+    return;
+  }
+  const protozero::data_view name = reader.get_view();
+  const std::optional<Key> key = find_key({name.data(), name.size()});
+  if (!key) {
+    return;
+  }
+  // Nearly always, one whole number follows the name, and no Attribute need be made.
+  if (reader.next() && reader.wire_type() == pbf_wire_type::varint) {
+    const std::uint32_t value_field = reader.tag() - first_value_field;
+    const auto type = static_cast<Scalar>(value_field / 2);
+    const std::uint64_t bits = reader.get_uint64();
+    if (!reader && value_field < 2 * attribute_types.size() && value_field % 2 == 0 &&
+        wire_of(type) == pbf_wire_type::varint) {
+      values.set(*key, integer_from_bits(type, type == Scalar::boolean && bits != 0 ? 1 : bits),
+                 type == Scalar::uint64);
+      return;
+    }
+  }
+  values.set(*key, decode_attribute(message));
 }
 
 void encode_attribute(const Attribute& attribute, std::string& message) {

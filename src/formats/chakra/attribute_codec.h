@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "formats/chakra/keyed_values.h"
 #include "workload/attribute.h"
 
 namespace rankcast::chakra {
@@ -18,8 +19,9 @@ inline constexpr std::array<std::string_view, 15> attribute_types{
 std::string_view stored_type(std::string_view type);
 
 // These take and give an AttributeProto message. Malformed bytes throw protozero::exception.
-std::string_view attribute_name(std::string_view message);
 Attribute decode_attribute(std::string_view message);
+/// Skips an attribute that has no Key.
+void decode_keyed_value(std::string_view message, KeyedValues& values);
 void encode_attribute(const Attribute& attribute, std::string& message);
 
 }  // namespace rankcast::chakra

@@ -33,7 +33,7 @@ EtFile parse_et(std::string_view content, const std::string& path) {
   const chakra::EtReader reader(content, path);
   EtFile file{reader.version(), reader.header(), {}};
   for (std::size_t i = 0; i < reader.records().size(); ++i) {
-    reader.decode(i, true, file.nodes.emplace_back());
+    reader.decode(i, file.nodes.emplace_back());
   }
   return file;
 }

@@ -5,6 +5,7 @@
 #include <protozero/pbf_reader.hpp>
 
 #include "base/error.h"
+#include "base/huge_pages.h"
 #include "formats/chakra/attribute_codec.h"
 #include "formats/chakra/keys.h"
 #include "formats/chakra/pytorch.h"
@@ -60,7 +61,8 @@ struct FieldCensus {
   }
 };
 
-void append_io_texts(std::string_view message, std::size_t first_name, Attributes& attributes) {
+[[gnu::noinline]] void append_io_texts(std::string_view message, std::size_t first_name,
+                                       Attributes& attributes) {
   constexpr std::uint32_t texts = io_attribute_names.size() / 2;
   for (pbf_reader reader = reader_of(message); reader.next();) {
     if (const std::uint32_t field = reader.tag();
@@ -94,7 +96,10 @@ bool read_common_field(pbf_reader& reader, EtNode& node) {
   }
 }
 
-void decode_current(std::string_view record, bool everything, EtNode& node) {
+/// With `keyed`, the attributes that have a Key go there, and most others are skipped.
+/// Flattened, since calls into protozero would cost more than the decoding.
+[[gnu::flatten]] void decode_current(std::string_view record, EtNode& node, KeyedValues* keyed) {
+  const bool everything = keyed == nullptr;
   std::string_view inputs;
   std::string_view outputs;
   for (pbf_reader reader = reader_of(record); reader.next();) {
@@ -116,9 +121,10 @@ void decode_current(std::string_view record, bool everything, EtNode& node) {
         outputs = next_view(reader);
         break;
       case delimited_field(10):
-        if (const auto message = next_view(reader);
-            everything || find_key(attribute_name(message))) {
-          node.attributes.push_back(decode_attribute(message));
+        if (everything) {
+          node.attributes.push_back(decode_attribute(next_view(reader)));
+        } else {
+          decode_keyed_value(next_view(reader), *keyed);
         }
         break;
       default:
@@ -184,6 +190,8 @@ EtReader::EtReader(std::string_view content, std::string path)
 }
 
 void EtReader::split() {
+  constexpr std::size_t short_record = 32;
+  reserve_scattered(records_, content_.size() / short_record);
   const char* const end = content_.data() + content_.size();
   for (const char* at = content_.data(); at != end;) {
     const auto offset = at - content_.data();
@@ -261,14 +269,29 @@ void EtReader::refuse_record(std::string_view record) const {
          "the file is damaged or is not a Chakra trace; copy or write it again");
 }
 
-void EtReader::decode(std::size_t record, bool everything, EtNode& node) const {
+void EtReader::decode(std::size_t record, EtNode& node) const {
   node.clear();
   try {
     if (has_first_schema_) {
       decode_first_schema(records_[record], node);
     } else {
-      decode_current(records_[record], everything, node);
+      decode_current(records_[record], node, nullptr);
     }
+  } catch (const protozero::exception&) {
+    refuse_record(records_[record]);
+  }
+}
+
+void EtReader::decode_for_simulation(std::size_t record, EtNode& node, KeyedValues& values) const {
+  if (has_first_schema_) {
+    decode(record, node);
+    values.assign(node.attributes);
+    return;
+  }
+  node.clear();
+  values.clear();
+  try {
+    decode_current(records_[record], node, &values);
   } catch (const protozero::exception&) {
     refuse_record(records_[record]);
   }

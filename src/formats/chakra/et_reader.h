@@ -3,9 +3,11 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "formats/chakra/et_file.h"
+#include "formats/chakra/keyed_values.h"
 
 namespace rankcast::chakra {
 
@@ -20,10 +22,12 @@ class EtReader {
   [[nodiscard]] bool has_first_schema() const { return has_first_schema_; }
   /// One for each node.
   [[nodiscard]] const std::vector<std::string_view>& records() const { return records_; }
+  [[nodiscard]] std::vector<std::string_view> take_records() && { return std::move(records_); }
 
-  /// Reuses the memory of `node`. Unless `everything` is set, leaves out the attributes that no
-  /// simulation reads.
-  void decode(std::size_t record, bool everything, EtNode& node) const;
+  /// Reuses the memory of `node`.
+  void decode(std::size_t record, EtNode& node) const;
+  /// Much faster: gives the attributes that a simulation reads in `values`, and skips the others.
+  void decode_for_simulation(std::size_t record, EtNode& node, KeyedValues& values) const;
 
  private:
   void split();

@@ -22,12 +22,13 @@ Importer::Importer(GroupTable groups, ReadOptions options, Rank first_rank, Warn
 void Importer::add_et_file(std::string& content, const std::string& path) {
   content.reserve(
       sizeof(std::string));  // A text inside the string object would not survive the swap.
-  const EtReader reader(content, path);
+  EtReader reader(content, path);
   const std::vector<std::string_view> previous = std::exchange(previous_records_, {});
   begin_rank(path, reader.header());
   workload_.format =
       reader.has_first_schema() ? "Chakra protobuf, schema 0.0.1" : "Chakra protobuf";
-  std::vector<std::string_view> records = reader.records();
+  const std::vector<std::string_view>& records = reader.records();
+  std::vector<std::size_t> unrepeatable;
   constexpr std::size_t smallest_usual_record = 16;
   builder_.reserve(std::min(records.size(), content.size() / smallest_usual_record));
   for (std::size_t i = 0; i < records.size(); ++i) {
@@ -35,16 +36,23 @@ void Importer::add_et_file(std::string& content, const std::string& path) {
     const bool may_repeat = i > 0 && i < previous.size() && !previous[i].empty() &&
                             !context_.from_pytorch && !reader.has_first_schema();
     if (!may_repeat || previous[i] != records[i] || !builder_.repeat()) {
-      reader.decode(i, options_.keep_attributes, record_);
-      add(record_);
-      if (imported_.names_own_rank) {
-        records[i] = {};
+      if (options_.keep_attributes) {
+        reader.decode(i, record_);
+        values_.assign(record_.attributes);
+      } else {
+        reader.decode_for_simulation(i, record_, values_);
+      }
+      if (add_decoded(record_)) {
+        unrepeatable.push_back(i);
       }
     }
   }
   if (!context_.from_pytorch && !reader.has_first_schema()) {
     std::swap(content, previous_content_);
-    previous_records_ = std::move(records);
+    previous_records_ = std::move(reader).take_records();
+    for (const std::size_t i : unrepeatable) {
+      previous_records_[i] = {};
+    }
   }
   end_rank();
 }
@@ -79,8 +87,12 @@ void Importer::add_process_groups(const EtNode& record) {
 }
 
 void Importer::add(const EtNode& record) {
-  if (std::exchange(is_first_node_, false) && !is_own_file_ &&
-      find_attribute(record.attributes, key_name(Key::rf_id)) != nullptr) {
+  values_.assign(record.attributes);
+  add_decoded(record);
+}
+
+bool Importer::add_decoded(const EtNode& record) {
+  if (std::exchange(is_first_node_, false) && !is_own_file_ && values_.names(Key::rf_id)) {
     context_.from_pytorch = true;
   }
   if (!is_own_file_ && defines_process_groups(record)) {
@@ -90,20 +102,22 @@ void Importer::add(const EtNode& record) {
     splits_.back()[record.id] =
         parse_alltoall_split(find_text(record.attributes, io_attribute_names[0]));
   }
-  import_node(record, context_, imported_);
-  if (imported_.assumption != Assumption::none && !first_assumed_.contains(imported_.assumption)) {
-    first_assumed_[imported_.assumption] = context_.path + ": " + describe_node(imported_.node);
+  Node& node = builder_.next_node();
+  const ImportedNode imported = import_node(record, values_, context_, node);
+  if (imported.assumption != Assumption::none && !first_assumed_.contains(imported.assumption)) {
+    first_assumed_[imported.assumption] = context_.path + ": " + describe_node(node);
   }
-  NodeLinks links{.data_deps = record.data_deps, .peer = imported_.peer};
+  NodeLinks links{.data_deps = record.data_deps, .peer = imported.peer};
   // PyTorch's control dependency is the calling operator, which ends after its children.
   if (!context_.from_pytorch) {
     links.ctrl_deps = record.ctrl_deps;
   }
-  if (imported_.node.kind == NodeKind::collective) {
-    links.group = groups_.id_of(imported_.group);
+  if (node.kind == NodeKind::collective) {
+    links.group = groups_.id_of(imported.group);
   }
   has_communication_ = has_communication_ || links.group.valid() || links.peer.valid();
-  builder_.add(imported_.node, links);
+  builder_.add(node, links);
+  return imported.names_own_rank;
 }
 
 void Importer::end_rank() {

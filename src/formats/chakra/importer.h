@@ -23,11 +23,15 @@ class Importer {
   /// `groups` holds those of the user's file, which win over those in the trace.
   Importer(GroupTable groups, ReadOptions options, Rank first_rank, Warnings& warnings);
 
+  /// Spares the search for ranks that can share a program.
+  void expect_one_rank() { builder_.expect_one_rank(); }
+
   /// Adds the rank of a .et file. Takes `content`, and leaves a spare buffer in its place.
   void add_et_file(std::string& content, const std::string& path);
 
   // For the other encodings.
   void begin_rank(const std::string& path, const Attributes& header);
+  void reserve(std::size_t nodes) { builder_.reserve(nodes); }
   void add(const EtNode& record);
   void end_rank();
 
@@ -35,6 +39,8 @@ class Importer {
   Workload finish();
 
  private:
+  /// Its attributes are in values_. Returns whether it names its own rank.
+  bool add_decoded(const EtNode& record);
   void add_process_groups(const EtNode& record);
   void report();
 
@@ -50,7 +56,7 @@ class Importer {
   bool is_own_file_ = false;
   bool is_first_node_ = true;
   EtNode record_;
-  ImportedNode imported_;
+  KeyedValues values_;
 
   // A record that equals the previous file's in the same position is not decoded again.
   std::string previous_content_;

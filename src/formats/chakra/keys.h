@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/collective.h"
+#include "formats/chakra/name_table.h"
 
 namespace rankcast::chakra {
 
@@ -71,16 +72,9 @@ inline constexpr std::array<std::string_view, 27> key_names{"is_cpu_op",
 
 constexpr std::string_view key_name(Key key) { return key_names[static_cast<std::size_t>(key)]; }
 
-constexpr std::optional<Key> find_key(std::string_view name) {
-  for (std::size_t i = 0; i < key_names.size(); ++i) {
-    // The sizes and last letters rule out nearly all without a call.
-    if (key_names[i].size() == name.size() && key_names[i].back() == name.back() &&
-        key_names[i] == name) {
-      return static_cast<Key>(i);
-    }
-  }
-  return std::nullopt;
-}
+inline constexpr NameTable<Key, key_names.size()> key_table(key_names);
+
+constexpr std::optional<Key> find_key(std::string_view name) { return key_table.find(name); }
 
 /// By the value of comm_type. 8 is REDUCE_SCATTER_BLOCK, and 10 is AMD's CUSTOM_MSCCL.
 inline constexpr std::array<Collective, 11> comm_types{

@@ -20,14 +20,9 @@ constexpr std::int64_t most_integer = std::numeric_limits<std::int64_t>::max();
 
 class NodeImporter {
  public:
-  NodeImporter(const EtNode& record, const ImportContext& context, ImportedNode& out)
-      : record_(record), context_(context), out_(out), node_(out.node) {
-    for (const Attribute& attribute : record.attributes) {
-      if (const auto key = find_key(attribute.name); key && attribute.value.index() != 0) {
-        found_[static_cast<std::size_t>(*key)] = &attribute;
-      }
-    }
-  }
+  NodeImporter(const EtNode& record, const KeyedValues& values, const ImportContext& context,
+               Node& node, ImportedNode& out)
+      : record_(record), values_(values), context_(context), out_(out), node_(node) {}
 
   void run() {
     node_.id = record_.id;
@@ -41,9 +36,9 @@ class NodeImporter {
     // PyTorch's converter gives host operators stream 0, and once kept a kernel's stream in tid.
     if (!context_.from_pytorch || (!on_cpu && node_.kind != NodeKind::marker)) {
       node_.stream = integer(Key::stream);
-      if (const Attribute* tid = found_[static_cast<std::size_t>(Key::tid)];
+      if (const AttributeValue* tid = values_.find(Key::tid);
           !node_.stream && context_.from_pytorch && tid != nullptr) {
-        node_.stream = as_integer(tid->value);
+        node_.stream = as_integer(*tid);
       }
     }
     if (context_.keep_attributes) {
@@ -57,7 +52,7 @@ class NodeImporter {
   }
 
   [[noreturn]] void fail_value(Key key, const std::string& wanted) const {
-    const AttributeValue& value = found_[static_cast<std::size_t>(key)]->value;
+    const AttributeValue& value = *values_.find(key);
     std::string shown = "a malformed list";
     if (const auto* text = std::get_if<std::string>(&value)) {
       shown = quote(*text);
@@ -70,27 +65,31 @@ class NodeImporter {
   }
 
   const AttributeValue* take(Key key) {
-    const Attribute* attribute = found_[static_cast<std::size_t>(key)];
-    taken_ |= 1U << static_cast<unsigned>(key);
-    return attribute != nullptr ? &attribute->value : nullptr;
+    taken_ |= KeyedValues::bit_of(key);
+    return values_.find(key);
   }
 
-  std::optional<std::int64_t> integer(Key key, std::int64_t least = least_integer,
-                                      std::int64_t most = most_integer) {
+  /// Inlined, since most keys are absent, and a test of one bit tells.
+  [[gnu::always_inline]] std::optional<std::int64_t> integer(Key key,
+                                                             std::int64_t least = least_integer,
+                                                             std::int64_t most = most_integer) {
     const AttributeValue* value = take(key);
-    if (value == nullptr) {
-      return std::nullopt;
-    }
-    const auto whole = as_integer(*value);
+    return value != nullptr ? std::optional(within(key, *value, least, most)) : std::nullopt;
+  }
+
+  [[nodiscard]] std::int64_t within(Key key, const AttributeValue& value, std::int64_t least,
+                                    std::int64_t most) const {
+    const auto* exact = std::get_if<std::int64_t>(&value);
+    const auto whole = exact != nullptr ? *exact : as_integer(value);
     if (!whole || *whole < least || *whole > most) {
       fail_value(key, least == least_integer
                           ? "a whole number"
                           : fmt::format("a whole number from {} to {}", least, most));
     }
-    return whole;
+    return *whole;
   }
 
-  std::optional<Bytes> size(Key key, Bytes most) {
+  [[gnu::always_inline]] std::optional<Bytes> size(Key key, Bytes most) {
     const auto count = integer(key, 0, most.count());
     return count ? std::optional(Bytes(*count)) : std::nullopt;
   }
@@ -118,8 +117,12 @@ class NodeImporter {
     if (record_.duration_micros != 0) {
       node_.recorded = microseconds(static_cast<std::int64_t>(record_.duration_micros));
     }
-    if (const auto units = integer(Key::run_time, 0, most(context_.run_time_unit)); units > 0) {
-      node_.recorded = context_.run_time_unit * *units;
+    const AttributeValue* run_time = take(Key::run_time);
+    if (const std::int64_t units =
+            run_time != nullptr ? within(Key::run_time, *run_time, 0, most(context_.run_time_unit))
+                                : 0;
+        units > 0) {
+      node_.recorded = context_.run_time_unit * units;
       out_.assumption = Assumption::run_time_unit;
     }
     if (const auto exact = integer(Key::exact_time, -1, time_limit.count())) {
@@ -169,7 +172,7 @@ class NodeImporter {
     for (const Key key : {Key::num_ops, Key::exact_flops}) {
       if (const AttributeValue* value = take(key)) {
         double flops = as_number(*value).value_or(-2);
-        if (flops < 0 && found_[static_cast<std::size_t>(key)]->type == "uint64") {
+        if (flops < 0 && values_.is_uint64(key)) {
           flops += 0x1p64;
         }
         if (flops > max_flops || flops < (key == Key::num_ops ? 0 : -1)) {
@@ -298,7 +301,7 @@ class NodeImporter {
     Attributes rest;
     for (const Attribute& attribute : record_.attributes) {
       const auto key = find_key(attribute.name);
-      if (!key || (taken_ >> static_cast<unsigned>(*key) & 1) == 0) {
+      if (!key || (taken_ & KeyedValues::bit_of(*key)) == 0) {
         rest.push_back(attribute);
       }
     }
@@ -319,18 +322,20 @@ class NodeImporter {
   }
 
   const EtNode& record_;
+  const KeyedValues& values_;
   const ImportContext& context_;
   ImportedNode& out_;
   Node& node_;
-  std::array<const Attribute*, key_names.size()> found_{};
   std::uint32_t taken_ = 0;  ///< Bit k is set once key k has been interpreted.
 };
 
 }  // namespace
 
-void import_node(const EtNode& record, const ImportContext& context, ImportedNode& out) {
-  out = {.node = {.name = std::move(out.node.name)}};
-  NodeImporter(record, context, out).run();
+ImportedNode import_node(const EtNode& record, const KeyedValues& values,
+                         const ImportContext& context, Node& node) {
+  ImportedNode out;
+  NodeImporter(record, values, context, node, out).run();
+  return out;
 }
 
 }  // namespace rankcast::chakra

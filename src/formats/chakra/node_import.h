@@ -4,6 +4,7 @@
 #include <string>
 
 #include "formats/chakra/et_file.h"
+#include "formats/chakra/keyed_values.h"
 #include "workload/workload.h"
 
 namespace rankcast::chakra {
@@ -20,15 +21,16 @@ struct ImportContext {
 /// Something assumed about a node, of which the user is warned.
 enum class Assumption : std::uint8_t { none, no_peer, launch_only, run_time_unit };
 
+/// What a record says besides its Node.
 struct ImportedNode {
-  Node node;
   std::string group;  ///< Of a collective; empty for all ranks.
   Rank peer;
   Assumption assumption = Assumption::none;
   bool names_own_rank = false;  ///< The same record would mean something else on another rank.
 };
 
-/// Gives a record its meaning, reusing the memory of `out`. Refuses one that cannot be simulated.
-void import_node(const EtNode& record, const ImportContext& context, ImportedNode& out);
+/// Gives a record its meaning, in a blank `node`. Refuses one that cannot be simulated.
+ImportedNode import_node(const EtNode& record, const KeyedValues& values,
+                         const ImportContext& context, Node& node);
 
 }  // namespace rankcast::chakra

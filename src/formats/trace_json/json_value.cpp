@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/huge_pages.h"
 #include "base/text.h"
 #include "base/unit_text.h"
 #include "io/config.h"
@@ -73,9 +74,23 @@ bool make_strict(std::string& text) {
   return is_changed;
 }
 
+/// The parser fills about three times the text's size, and page faults would take longer than the
+/// parsing. Each of its blocks has an entry for every byte of text, or more.
+void reserve_in_huge_pages(simdjson::dom::parser& parser, std::size_t size) {
+  constexpr std::size_t large_text = std::size_t{1} << 20;
+  if (size >= large_text && (size > parser.capacity() || size > parser.doc.capacity()) &&
+      size <= parser.max_capacity() && parser.allocate(size) == simdjson::SUCCESS &&
+      parser.doc.allocate(size) == simdjson::SUCCESS) {
+    advise_huge_pages(parser.implementation->structural_indexes.get(),
+                      size * sizeof(std::uint32_t));
+    advise_huge_pages(parser.doc.tape.get(), size * sizeof(std::uint64_t));
+    advise_huge_pages(parser.doc.string_buf.get(), size);
+  }
+}
+
 }  // namespace
 
-std::int64_t JsonValue::integer(std::int64_t least, std::int64_t most) const {
+std::int64_t JsonValue::any_integer(std::int64_t least, std::int64_t most) const {
   std::optional<std::int64_t> value;
   if (std::int64_t whole = 0; element_.get(whole) == simdjson::SUCCESS) {
     value = whole;
@@ -92,7 +107,7 @@ std::int64_t JsonValue::integer(std::int64_t least, std::int64_t most) const {
   return *value;
 }
 
-std::uint64_t JsonValue::unsigned_integer() const {
+std::uint64_t JsonValue::any_unsigned_integer() const {
   std::uint64_t value = 0;
   if (element_.get(value) == simdjson::SUCCESS) {
     return value;
@@ -129,19 +144,11 @@ bool JsonValue::boolean() const {
   return integer(0, 1) == 1;
 }
 
-std::string_view JsonValue::text() const {
-  std::string_view value;
-  if (element_.get(value) != simdjson::SUCCESS) {
-    expect("a text in quotes");
-  }
-  return value;
-}
-
 std::string JsonValue::name() const {
   return is_text() ? std::string(text()) : std::to_string(integer());
 }
 
-Time JsonValue::time(Time unit) const {
+Time JsonValue::any_time(Time unit) const {
   if (is_text() && !to_number(text())) {
     return parse_at(*this, parse_time);
   }
@@ -163,20 +170,10 @@ Bytes JsonValue::size(Bytes most) const {
   return bytes;
 }
 
-simdjson::dom::array JsonValue::list() const {
-  simdjson::dom::array items;
-  if (element_.get(items) != simdjson::SUCCESS) {
-    expect("a list in [ ]");
-  }
-  return items;
-}
-
-simdjson::dom::object JsonValue::object() const {
-  simdjson::dom::object entries;
-  if (element_.get(entries) != simdjson::SUCCESS) {
-    expect("an object in { }");
-  }
-  return entries;
+std::size_t JsonValue::most_objects_of(std::size_t bytes) const {
+  constexpr std::size_t longest_exact_length = 0xff'fffe;
+  const std::size_t fitting = source_->text.size() / bytes;
+  return length() <= longest_exact_length ? std::min(length(), fitting) : fitting;
 }
 
 std::optional<JsonValue> JsonValue::first_item() const {
@@ -213,8 +210,7 @@ void JsonValue::allow_keys(std::initializer_list<std::string_view> known) const 
       refuse(entry.place(), "unknown key " + quote(entry.key()), suggest_name(entry.key(), known));
     }
     if (seen[name - known.begin()]) {
-      refuse(entry.place(), "the key " + quote(entry.key()) + " occurs twice",
-             "remove one of them");
+      entry.refuse_repeated_key();
     }
     seen[name - known.begin()] = true;
   });
@@ -252,16 +248,21 @@ std::string JsonValue::place() const {
 
 std::string JsonValue::printed() const { return simdjson::minify(element_); }
 
-void JsonValue::expect(const std::string& wanted) const {
+void JsonValue::expect(std::string_view wanted) const {
   const bool is_item = parent_ != nullptr && parent_->is_list();
   refuse(place(),
          fmt::format("{} {} {}", key_.empty() ? "the file" : quote(key_), is_item ? "holds" : "is",
                      quote(is_text() ? std::string(text()) : printed())),
-         "give " + wanted);
+         "give " + std::string(wanted));
+}
+
+void JsonValue::refuse_repeated_key() const {
+  refuse(place(), "the key " + quote(key_) + " occurs twice", "remove one of them");
 }
 
 simdjson::dom::element parse_document(simdjson::dom::parser& parser, std::string& text,
                                       const std::string& path) {
+  reserve_in_huge_pages(parser, text.size());
   simdjson::dom::element root;
   const auto parse = [&] { return parser.parse(text.data(), text.size(), false).get(root); };
   simdjson::error_code error = parse();

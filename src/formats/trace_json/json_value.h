@@ -35,20 +35,38 @@ class JsonValue {
 
   // Numbers may be quoted, as in protobuf's JSON.
   [[nodiscard]] std::int64_t integer(std::int64_t least = INT64_MIN,
-                                     std::int64_t most = INT64_MAX) const;
-  [[nodiscard]] std::uint64_t unsigned_integer() const;
+                                     std::int64_t most = INT64_MAX) const {
+    const std::int64_t count = plain_count();
+    return count >= 0 && count >= least && count <= most ? count : any_integer(least, most);
+  }
+  [[nodiscard]] std::uint64_t unsigned_integer() const {
+    const std::int64_t count = plain_count();
+    return count >= 0 ? static_cast<std::uint64_t>(count) : any_unsigned_integer();
+  }
   [[nodiscard]] double number(double least, double most) const;
   [[nodiscard]] bool boolean() const;
-  [[nodiscard]] std::string_view text() const;
+  [[nodiscard]] std::string_view text() const {
+    std::string_view value;
+    if (element_.get(value) != simdjson::SUCCESS) {
+      expect("a text in quotes");
+    }
+    return value;
+  }
   /// A text, or a whole number in decimal.
   [[nodiscard]] std::string name() const;
   /// A number of units, or a text such as "1.5us".
-  [[nodiscard]] Time time(Time unit) const;
+  [[nodiscard]] Time time(Time unit) const {
+    const Int128 exact = Int128{plain_count()} * unit.count();
+    return exact >= 0 && exact <= time_limit.count() ? Time(static_cast<std::int64_t>(exact))
+                                                     : any_time(unit);
+  }
   /// A number of bytes, or a text such as "64M".
   [[nodiscard]] Bytes size(Bytes most) const;
 
   /// Of a list. Exact only up to 2^24.
   [[nodiscard]] std::size_t length() const { return list().size(); }
+  /// Never fewer than the items of a list that are objects of at least `bytes` in the file.
+  [[nodiscard]] std::size_t most_objects_of(std::size_t bytes) const;
   [[nodiscard]] std::optional<JsonValue> first_item() const;
   /// Compares keys by fold_name.
   [[nodiscard]] std::optional<JsonValue> find(std::string_view key) const;
@@ -82,15 +100,38 @@ class JsonValue {
   /// As JSON without blanks.
   [[nodiscard]] std::string printed() const;
   /// Refuses the value as not being `wanted`.
-  [[noreturn]] void expect(const std::string& wanted) const;
+  [[noreturn, gnu::noinline]] void expect(std::string_view wanted) const;
+  [[noreturn]] void refuse_repeated_key() const;
 
  private:
   JsonValue(simdjson::dom::element element, const JsonValue& parent, std::string_view key,
             std::size_t index)
       : element_(element), source_(parent.source_), parent_(&parent), key_(key), index_(index) {}
 
-  [[nodiscard]] simdjson::dom::array list() const;
-  [[nodiscard]] simdjson::dom::object object() const;
+  /// Negative unless the value is a whole number without quotes, as nearly all are.
+  [[nodiscard]] std::int64_t plain_count() const {
+    std::int64_t count = 0;
+    return element_.get(count) == simdjson::SUCCESS ? count : -1;
+  }
+  [[nodiscard, gnu::noinline]] std::int64_t any_integer(std::int64_t least,
+                                                        std::int64_t most) const;
+  [[nodiscard, gnu::noinline]] std::uint64_t any_unsigned_integer() const;
+  [[nodiscard, gnu::noinline]] Time any_time(Time unit) const;
+
+  [[nodiscard]] simdjson::dom::array list() const {
+    simdjson::dom::array items;
+    if (element_.get(items) != simdjson::SUCCESS) {
+      expect("a list in [ ]");
+    }
+    return items;
+  }
+  [[nodiscard]] simdjson::dom::object object() const {
+    simdjson::dom::object entries;
+    if (element_.get(entries) != simdjson::SUCCESS) {
+      expect("an object in { }");
+    }
+    return entries;
+  }
   [[nodiscard]] std::string pointer() const;
 
   simdjson::dom::element element_;

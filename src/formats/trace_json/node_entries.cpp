@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "formats/chakra/name_table.h"
 
 namespace rankcast::trace_json {
 namespace {
@@ -28,24 +29,16 @@ constexpr std::array<std::pair<std::string_view, Field>, 5> chakra_field_names{{
     {"customcommplanfile", Field::plan_file},
 }};
 
-std::optional<Field> find_field(std::string_view key) {
-  for (std::size_t i = 0; i < field_names.size(); ++i) {
-    if (field_names[i].size() == key.size() && field_names[i][0] == key[0] &&
-        field_names[i] == key) {
-      return static_cast<Field>(i);
+constexpr chakra::NameTable<Field, field_names.size()> field_table(field_names);
+
+std::optional<Field> field_folded_to(const std::string& folded) {
+  for (const auto& [name, field] : chakra_field_names) {
+    if (name == folded) {
+      return field;
     }
   }
-  static const std::vector<std::pair<std::string, Field>> folded_names = [] {
-    std::vector<std::pair<std::string, Field>> names(chakra_field_names.begin(),
-                                                     chakra_field_names.end());
-    for (std::size_t i = 0; i < field_names.size(); ++i) {
-      names.emplace_back(fold_name(field_names[i]), static_cast<Field>(i));
-    }
-    return names;
-  }();
-  const auto found =
-      std::ranges::find(folded_names, fold_name(key), &std::pair<std::string, Field>::first);
-  return found != folded_names.end() ? std::optional(found->second) : std::nullopt;
+  const auto* name = std::ranges::find(field_names, folded, fold_name);
+  return name != field_names.end() ? field_table.find(*name) : std::nullopt;
 }
 
 /// One letter added, lost or changed, or two swapped.
@@ -89,45 +82,46 @@ void UnknownKeys::note_unused(const JsonValue& entry) {
   }
 }
 
+std::optional<Field> NodeEntries::field_of(std::string_view key) {
+  const std::optional<Field> field = field_table.find(key);
+  return field ? field : field_spelled(key);
+}
+
+std::optional<Field> NodeEntries::field_spelled(std::string_view key) {
+  const auto known = spellings_.find(key);
+  return known != spellings_.end()
+             ? known->second
+             : spellings_.emplace(key, field_folded_to(fold_name(key))).first->second;
+}
+
 void NodeEntries::read(const JsonValue& node, const UnknownKeys& unknown_keys) {
   node_ = &node;
   entries_.clear();
-  positions_.fill(0);
+  present_ = 0;
+  has_unknown_ = false;
   node.for_each_entry([&](const JsonValue& entry) {
-    const std::optional<Field> field = find_field(entry.key());
+    const std::optional<Field> field = field_of(entry.key());
     if (!field) {
       unknown_keys.check(entry, field_names);
+      has_unknown_ = true;
     } else if (has(*field)) {
-      refuse(entry.place(), "the key " + quote(entry.key()) + " occurs twice",
-             "remove one of them");
+      entry.refuse_repeated_key();
     } else if (entry.is_null()) {
       return;
     } else {
-      positions_[static_cast<std::size_t>(*field)] =
-          static_cast<std::uint32_t>(entries_.size() + 1);
+      positions_[static_cast<std::size_t>(*field)] = static_cast<std::uint32_t>(entries_.size());
+      present_ |= bit_of(*field);
     }
     entries_.push_back(entry);
   });
-  is_taken_.assign(entries_.size(), 0);
+  left_ = present_;
 }
 
-const JsonValue* NodeEntries::take(Field field) {
-  const std::uint32_t position = positions_[static_cast<std::size_t>(field)];
-  if (position == 0) {
-    return nullptr;
-  }
-  is_taken_[position - 1] = 1;
-  return &entries_[position - 1];
-}
-
-const JsonValue& NodeEntries::require(Field field) {
-  if (!has(field)) {
-    refuse(node_->place(),
-           fmt::format("this node lacks the key {}",
-                       quote(field_names[static_cast<std::size_t>(field)])),
-           "add it");
-  }
-  return *take(field);
+void NodeEntries::refuse_lack_of(Field field) const {
+  refuse(node_->place(),
+         fmt::format("this node lacks the key {}",
+                     quote(field_names[static_cast<std::size_t>(field)])),
+         "add it");
 }
 
 }  // namespace rankcast::trace_json

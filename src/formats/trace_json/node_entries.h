@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <span>
@@ -74,28 +75,51 @@ class NodeEntries {
   void read(const JsonValue& node, const UnknownKeys& unknown_keys);
 
   /// Null if the node lacks it.
-  const JsonValue* take(Field field);
-  const JsonValue& require(Field field);
-  [[nodiscard]] bool has(Field field) const {
-    return positions_[static_cast<std::size_t>(field)] != 0;
+  const JsonValue* take(Field field) {
+    if (!has(field)) {
+      return nullptr;
+    }
+    left_ &= ~bit_of(field);
+    return &entries_[positions_[static_cast<std::size_t>(field)]];
   }
+  const JsonValue& require(Field field) {
+    if (!has(field)) {
+      refuse_lack_of(field);
+    }
+    return *take(field);
+  }
+  [[nodiscard]] bool has(Field field) const { return (present_ & bit_of(field)) != 0; }
 
   /// Those that nothing took.
   template <typename Visit>
-  void for_each_left(const Visit& visit) const {
-    for (std::size_t i = 0; i < entries_.size(); ++i) {
-      if (is_taken_[i] == 0) {
-        visit(entries_[i]);
+  void for_each_left(const Visit& visit) {
+    if (left_ == 0 && !has_unknown_) {
+      return;
+    }
+    for (const JsonValue& entry : entries_) {
+      if (const auto field = field_of(entry.key()); !field || (left_ & bit_of(*field)) != 0) {
+        visit(entry);
       }
     }
   }
 
  private:
+  static constexpr std::uint64_t bit_of(Field field) {
+    return std::uint64_t{1} << static_cast<unsigned>(field);
+  }
+  std::optional<Field> field_of(std::string_view key);
+  std::optional<Field> field_spelled(std::string_view key);
+  [[noreturn]] void refuse_lack_of(Field field) const;
+
   const JsonValue* node_ = nullptr;
   std::vector<JsonValue> entries_;
-  std::vector<std::uint8_t> is_taken_;
-  /// One more than each field's position in entries_, or zero.
+  std::uint64_t present_ = 0;
+  std::uint64_t left_ = 0;
+  bool has_unknown_ = false;
+  /// In entries_, of each field that is present.
   std::array<std::uint32_t, static_cast<std::size_t>(Field::comm_dst) + 1> positions_{};
+  /// The keys seen so far that are not written as the manual writes them.
+  std::map<std::string, std::optional<Field>, std::less<>> spellings_;
 };
 
 }  // namespace rankcast::trace_json

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/huge_pages.h"
 #include "base/text.h"
 #include "formats/trace_json/attributes.h"
 #include "formats/trace_json/node_values.h"
@@ -24,6 +25,7 @@ Variations& variations_of(NodeSpec& spec) {
 template <typename Read>
 auto read_list(const JsonValue& value, const Read& read) {
   std::vector<decltype(read(value))> items;
+  items.reserve(value.is_list() ? value.length() : 1);
   value.for_one_or_each([&](const JsonValue& item) { items.push_back(read(item)); });
   if (items.empty()) {
     value.expect("at least one value, or leave the key out");
@@ -93,9 +95,13 @@ void NodeReader::note_unit_of(const JsonValue& times) {
   }
 }
 
-std::vector<Time> NodeReader::read_times(const JsonValue& value) {
+/// Flattened, since such lists are nearly all of a file with many ranks.
+[[gnu::flatten]] std::vector<Time> NodeReader::read_times(const JsonValue& value) {
   note_unit_of(value);
-  return read_list(value, [&](const JsonValue& item) { return read_one_time(item, time_unit_); });
+  return read_list(value, [&](const JsonValue& item) {
+    return item.is_list() || item.is_null() ? read_one_time(item, time_unit_)
+                                            : item.time(time_unit_);
+  });
 }
 
 void NodeReader::read_rank_times(const JsonValue* value, NodeSpec& spec) {
@@ -113,10 +119,12 @@ void NodeReader::read_kernel_lists(const JsonValue& lists) {
 
 void NodeReader::read_graph(const JsonValue& graph, ProgramSpec& program) {
   program_has_all_ranks_ = program.rank_set == unstated;
-  std::size_t count = 0;
-  graph.for_each_item([&](const JsonValue& node) { count += node.is_object() ? 1 : 0; });
-  program.stated.reserve(count);
-  program.nodes.reserve(count);
+  // The nodes must not move. One more than fit is room for the one that is refused.
+  constexpr std::size_t shortest_node = std::string_view(R"({"ID":0,"NodeType":"Send"})").size();
+  const std::size_t count = graph.most_objects_of(shortest_node) + 1;
+  reserve_scattered(program.stated, count);
+  reserve_scattered(program.nodes, count);
+  reserve_scattered(program.dependencies, 2 * count);
   graph.for_each_item([&](const JsonValue& node) { read_node(node, program); });
   split_overlapping_groups(program);
 }
@@ -211,13 +219,22 @@ void NodeReader::read_compute(NodeSpec& spec) {
   }
 }
 
+Collective NodeReader::collective_named(const JsonValue& name) {
+  const auto known = collectives_.find(name.text());
+  return known != collectives_.end()
+             ? known->second
+             : collectives_.emplace(name.text(), read_collective_name(name)).first->second;
+}
+
 void NodeReader::read_collective(const JsonValue& value, NodeSpec& spec) {
   Node& node = spec.node;
   const JsonValue* name = entries_.take(Field::comm_type);
-  node.collective = name != nullptr ? read_collective_name(*name) : Collective::custom;
+  node.collective = name != nullptr ? collective_named(*name) : Collective::custom;
   if (const JsonValue* sizes = entries_.take(Field::comm_size)) {
     const auto read = [](const JsonValue& item) { return item.size(max_transfer); };
-    node.bytes = by_group(read_list(*sizes, read), *sizes, spec, &Variations::bytes_by_group);
+    node.bytes = sizes->is_list()
+                     ? by_group(read_list(*sizes, read), *sizes, spec, &Variations::bytes_by_group)
+                     : read(*sizes);
   } else if (node.collective == Collective::barrier) {
     node.bytes = Bytes();
   }
@@ -226,8 +243,10 @@ void NodeReader::read_collective(const JsonValue& value, NodeSpec& spec) {
   }
   if (entries_.has(Field::rank_time)) {
     read_rank_times(entries_.take(Field::rank_time), spec);
-  } else if (const JsonValue* times = entries_.take(Field::comm_time)) {
+  } else if (const JsonValue* times = entries_.take(Field::comm_time); times && times->is_list()) {
     node.recorded = by_group(read_times(*times), *times, spec, &Variations::time_by_group);
+  } else {
+    read_rank_times(times, spec);
   }
   if (const JsonValue* root = entries_.take(Field::root)) {
     node.root = static_cast<std::uint32_t>(root->integer(0, max_ranks - 1));

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "formats/trace_json/node_entries.h"
@@ -32,6 +34,7 @@ class NodeReader {
   void read_ranks(NodeSpec& spec);
   void read_compute(NodeSpec& spec);
   void read_collective(const JsonValue& value, NodeSpec& spec);
+  Collective collective_named(const JsonValue& name);
   void read_pair_sizes(const JsonValue& value, NodeSpec& spec);
   void read_peer(NodeSpec& spec);
   void read_rank_times(const JsonValue* value, NodeSpec& spec);
@@ -52,6 +55,7 @@ class NodeReader {
   bool keep_attributes_;
   NodeEntries entries_;
   std::vector<std::shared_ptr<const std::vector<Kernel>>> kernel_lists_;
+  std::map<std::string, Collective, std::less<>> collectives_;  ///< By the names seen so far.
   bool program_has_all_ranks_ = true;
   bool has_bare_times_ = false;
   std::size_t longest_rank_list_ = 0;

@@ -163,7 +163,7 @@ std::uint32_t read_dimension_mask(const JsonValue& flags) {
   return mask;
 }
 
-Time read_one_time(const JsonValue& value, Time unit) {
+[[gnu::noinline]] Time read_one_time(const JsonValue& value, Time unit) {
   if (!value.is_list()) {
     return value.is_null() ? no_time : value.time(unit);
   }

@@ -60,18 +60,24 @@ void refine_labels(std::span<const Runner> runners, std::vector<std::uint64_t>& 
 
 std::vector<RankClass> classify_ranks(const WorkloadSpec& workload, const ProgramSpec& program,
                                       const RankLookup& ranks) {
-  std::map<std::tuple<std::uint32_t, std::uint32_t, bool>, std::vector<Runner>> selections;
+  using SelectionKey = std::tuple<std::uint32_t, std::uint32_t, bool>;
+  std::map<SelectionKey, std::vector<Runner>> selections;
+  auto latest = selections.end();
   std::vector<const std::vector<Runner>*> selection_of;
   std::vector<std::uint64_t> labels(ranks.entries().size());
   std::uint64_t last_label = 0;
+  selection_of.reserve(program.nodes.size());
   for (const NodeSpec& spec : program.nodes) {
-    const auto [entry, is_new] = selections.try_emplace(
-        {spec.rank_set, spec.group_list, spec.variations && spec.variations->by_group()});
-    if (is_new) {
-      entry->second = runners_of(workload, spec, ranks);
-      refine_labels(entry->second, labels, last_label);
+    const SelectionKey key{spec.rank_set, spec.group_list,
+                           spec.variations && spec.variations->by_group()};
+    if (latest == selections.end() || latest->first != key) {
+      latest = selections.find(key);
     }
-    selection_of.push_back(&entry->second);
+    if (latest == selections.end()) {
+      latest = selections.emplace(key, runners_of(workload, spec, ranks)).first;
+      refine_labels(latest->second, labels, last_label);
+    }
+    selection_of.push_back(&latest->second);
   }
 
   std::vector<RankClass> classes;
@@ -90,6 +96,9 @@ std::vector<RankClass> classify_ranks(const WorkloadSpec& workload, const Progra
       runner.index = class_led_by[runner.index];
     }
     std::erase_if(runners, [](Runner runner) { return runner.index == unstated; });
+  }
+  if (classes.size() == 1) {
+    classes.front().nodes.reserve(program.nodes.size());
   }
   for (std::uint32_t node = 0; node < program.nodes.size(); ++node) {
     for (const Runner runner : *selection_of[node]) {

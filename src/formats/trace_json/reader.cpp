@@ -171,6 +171,7 @@ std::optional<std::uint32_t> JsonTrace::stated_ranks() const {
 void JsonTrace::add_rank_to(chakra::Importer& importer, const ReadOptions& options) {
   State& state = *state_;
   const std::string& path = state.source.path;
+  constexpr std::size_t shortest_usual_record = 32;
   EtNode record;
   bool has_begun = false;
   const auto add_record = [&](const JsonValue& object) {
@@ -188,13 +189,16 @@ void JsonTrace::add_rank_to(chakra::Importer& importer, const ReadOptions& optio
   if (state.form == JsonForm::whole_workload) {
     refuse(path, "this file is a whole workload, not one rank's trace", "name one file");
   } else if (state.form == JsonForm::record_list) {
+    importer.reserve(state.top().most_objects_of(shortest_usual_record));
     state.top().for_each_item(add_record);
   } else if (state.form != JsonForm::record_stream) {
     const bool is_amd = state.form == JsonForm::amd_feeder;
     importer.begin_rank(path,
                         is_amd ? Attributes() : Attributes{{"schema", "symbolic_tensor_network"}});
     const JsonValue root = state.top();
-    root.at(is_amd ? "workload_graph" : "nodes").for_each_item([&](const JsonValue& object) {
+    const JsonValue nodes = root.at(is_amd ? "workload_graph" : "nodes");
+    importer.reserve(nodes.most_objects_of(shortest_usual_record));
+    nodes.for_each_item([&](const JsonValue& object) {
       trace_json::read_flat_record(object, options.time_unit.value_or(microseconds(1)),
                                    options.keep_attributes, record);
       importer.add(record);

@@ -14,8 +14,7 @@
 namespace rankcast::trace_json {
 namespace {
 
-/// Whether `key` folds to `folded`, without making a string.
-bool is_key(std::string_view key, std::string_view folded) {
+bool folds_to(std::string_view key, std::string_view folded) {
   std::size_t matched = 0;
   for (const char c : key) {
     const char lower = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
@@ -25,6 +24,13 @@ bool is_key(std::string_view key, std::string_view folded) {
     matched += c != '_' ? 1 : 0;
   }
   return matched == folded.size();
+}
+
+/// Whether `key` folds to `folded`, without making a string. The first letter rules out most.
+[[gnu::always_inline]] inline bool is_key(std::string_view key, std::string_view folded) {
+  constexpr char lower_case_bit = 0x20;
+  return key.size() >= folded.size() && (key[0] == '_' || (key[0] | lower_case_bit) == folded[0]) &&
+         folds_to(key, folded);
 }
 
 EtNodeType read_record_type(const JsonValue& value) {

@@ -37,13 +37,19 @@ class ProgramSpreader {
         const auto& nodes = model.program->nodes;
         node.index = std::ranges::lower_bound(nodes, node.id, {}, &Node::id) - nodes.begin();
       }
+      const auto times = tabulate(varying, &Variations::time_by_rank, model,
+                                  [&](std::size_t i) { return model.recorded_of(i); });
+      const auto flops = tabulate(varying, &Variations::flops_by_rank, model,
+                                  [&](std::size_t i) { return model.flops_of(i).value_or(0); });
       for (const Rank rank : rank_class.ranks) {
         RankTrace& trace = traces[rank.index()];
         if (trace.program) {
           report_wrong(workload_.path, fmt::format("rank {} is in two programs", rank.index()),
                        "give each rank one program, and use Ranks on the nodes that only some run");
         }
-        trace = adapt(model, rank, varying);
+        trace = adapt(model, rank);
+        vary(rank, times, trace.recorded);
+        vary(rank, flops, trace.flops);
       }
     }
     warn_of_dead_edges(classes_of_node, warnings);
@@ -57,6 +63,18 @@ class ProgramSpreader {
     std::size_t index = 0;
   };
 
+  /// One kind of value, as the ranks of a class differ in it.
+  template <typename Value>
+  struct RankLists {
+    struct List {
+      Varying node;
+      std::span<const Value> values;
+      bool is_by_program = false;  ///< In the order of the program's ranks, as most are.
+    };
+    std::vector<List> lists;
+    std::vector<Value> of_model;  ///< For each node, unless there are no lists.
+  };
+
   [[nodiscard]] std::span<const std::uint64_t> dependencies_of(const NodeSpec& spec) const {
     return std::span(program_.dependencies)
         .subspan(spec.first_dependency, spec.data_deps + spec.ctrl_deps);
@@ -65,6 +83,9 @@ class ProgramSpreader {
   /// The slots of the result hold indices of group lists and of peer rules.
   RankTrace build(const RankClass& rank_class, bool is_only_class) {
     const bool is_alone = is_only_class && workload_.programs.size() == 1;
+    if (is_alone) {
+      builder_.expect_one_rank();
+    }
     if (is_only_class && rank_class.nodes.size() == program_.nodes.size() &&
         program_.derived.empty()) {
       builder_.adopt(std::move(program_.stated));
@@ -140,9 +161,9 @@ class ProgramSpreader {
 
   /// A list has one entry for all, one for each of the node's Ranks, or one for each of the
   /// program's.
-  template <typename Value>
-  const Value& entry_for(Rank rank, const std::vector<Value>& list, std::uint32_t rank_set,
-                         std::string_view what) const {
+  template <typename Value, typename Describe>
+  const Value& entry_for(Rank rank, std::span<const Value> list, std::uint32_t rank_set,
+                         const Describe& what) const {
     if (list.size() == 1) {
       return list.front();
     }
@@ -150,7 +171,7 @@ class ProgramSpreader {
     const RankLookup& indexed = list.size() == own.entries().size() ? own : ranks_;
     if (list.size() != indexed.entries().size()) {
       refuse(workload_.path,
-             fmt::format("{} has {} values for {}", what, list.size(),
+             fmt::format("{} has {} values for {}", what(), list.size(),
                          counted(std::ssize(own.entries()), "rank")),
              "give one value, or one for each rank");
     }
@@ -159,30 +180,45 @@ class ProgramSpreader {
 
   [[nodiscard]] Rank peer_of(Rank rank, const PeerRule& rule) const {
     const std::int64_t ranks = workload_.ranks;
-    return rule.listed.empty() ? Rank((rank.index() + rule.offset % ranks + ranks) % ranks)
-                               : entry_for(rank, rule.listed, rule.rank_set, "a node's Peer");
+    return rule.listed.empty()
+               ? Rank((rank.index() + rule.offset % ranks + ranks) % ranks)
+               : entry_for<Rank>(rank, rule.listed, rule.rank_set, [] { return "a node's Peer"; });
   }
 
-  /// Replaces `values` if the rank's entry in any node's list differs from them.
-  template <typename Value, typename Current>
-  void vary(Rank rank, std::span<const Varying> varying, std::vector<Value> Variations::* field,
-            std::size_t nodes, const Current& current,
-            std::shared_ptr<const std::vector<Value>>& values) const {
-    std::vector<Value> own;
-    for (const auto& [spec, id, index] : varying) {
-      const std::vector<Value>& list = (*spec->variations).*field;
-      if (list.empty()) {
-        continue;
+  template <typename Value, typename OfModel>
+  RankLists<Value> tabulate(std::span<const Varying> varying,
+                            std::vector<Value> Variations::* field, const RankTrace& model,
+                            const OfModel& of_model) const {
+    RankLists<Value> table;
+    for (const Varying& node : varying) {
+      if (const std::vector<Value>& list = (*node.spec->variations).*field; !list.empty()) {
+        table.lists.push_back(
+            {node, list,
+             node.spec->rank_set == unstated && list.size() == ranks_.entries().size()});
       }
-      const bool fits = list.size() == ranks_.entries().size();
-      const Value value = entry_for(rank, list, spec->rank_set, fits ? "" : describe_node(id, ""));
-      if (own.empty() && value != current(index)) {
-        for (std::size_t i = 0; i < nodes; ++i) {
-          own.push_back(current(i));
-        }
+    }
+    for (std::size_t i = 0; !table.lists.empty() && i < model.program->nodes.size(); ++i) {
+      table.of_model.push_back(of_model(i));
+    }
+    return table;
+  }
+
+  /// Replaces `values` if the rank's entry in any list differs from the model's.
+  template <typename Value>
+  void vary(Rank rank, const RankLists<Value>& table,
+            std::shared_ptr<const std::vector<Value>>& values) const {
+    const std::uint32_t position = *ranks_.find(rank);
+    std::vector<Value> own;
+    for (const auto& [node, list, is_by_program] : table.lists) {
+      const Value value = is_by_program
+                              ? list[position]
+                              : entry_for(rank, list, node.spec->rank_set,
+                                          [id = node.id] { return describe_node(id, ""); });
+      if (own.empty() && value != table.of_model[node.index]) {
+        own = table.of_model;
       }
       if (!own.empty()) {
-        own[index] = value;
+        own[node.index] = value;
       }
     }
     if (!own.empty()) {
@@ -190,8 +226,7 @@ class ProgramSpreader {
     }
   }
 
-  [[nodiscard]] RankTrace adapt(const RankTrace& model, Rank rank,
-                                std::span<const Varying> varying) const {
+  [[nodiscard]] RankTrace adapt(const RankTrace& model, Rank rank) const {
     RankTrace trace = model;
     for (GroupId& group : trace.groups) {
       const GroupList* list = group.valid() ? &workload_.group_lists[group.index()] : nullptr;
@@ -201,15 +236,9 @@ class ProgramSpreader {
       peer = peer_of(rank, workload_.peer_rules[peer.index()]);
     }
     if (!program_.start.empty()) {
-      trace.start = entry_for(rank, program_.start, unstated, "a program's StartTime");
+      trace.start =
+          entry_for<Time>(rank, program_.start, unstated, [] { return "a program's StartTime"; });
     }
-    const std::size_t nodes = model.program->nodes.size();
-    vary(
-        rank, varying, &Variations::time_by_rank, nodes,
-        [&](std::size_t i) { return model.recorded_of(i); }, trace.recorded);
-    vary(
-        rank, varying, &Variations::flops_by_rank, nodes,
-        [&](std::size_t i) { return model.flops_of(i).value_or(0); }, trace.flops);
     return trace;
   }
 

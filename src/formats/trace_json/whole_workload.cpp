@@ -111,8 +111,7 @@ class WorkloadReader {
     root_.for_each_entry([&](const JsonValue& entry) {
       const std::string key = fold_name(entry.key());
       if (!seen.insert(key).second) {
-        refuse(entry.place(), "the key " + quote(entry.key()) + " occurs twice",
-               "remove one of them");
+        entry.refuse_repeated_key();
       }
       if (std::ranges::count(workload_keys, key, fold_name) == 0) {
         unknown_keys_.check(entry, workload_keys);
