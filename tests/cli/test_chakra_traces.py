@@ -90,9 +90,27 @@ def test_schema_0_0_1(rankcast, tmp_path):
     assert "read as nanoseconds" in warnings_of(rankcast, "w")
 
 
-def test_schema_0_0_2_is_named(rankcast, tmp_path):
-    (tmp_path / "w.0.et").write_bytes(et.records(field(1, 1) + field(3, 3) + field(6, "[]")))
-    assert_refused(rankcast, ["run", "w"], "0.0.2")
+OLD_RUNTIME = field(11, field(1, "runtime") + field(2, 2) + field(6, 5))
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        [field(1, 1) + field(3, 3) + field(6, "[]")],
+        [field(1, 0) + field(3, 4) + OLD_RUNTIME],
+        [field(1, field(1, "pid") + field(2, 2) + field(6, 7)), field(3, 4) + OLD_RUNTIME],
+    ],
+    ids=["0.0.2", "0.0.3", "0.0.3 with a header"],
+)
+def test_the_schemas_of_mid_2023_are_named(rankcast, tmp_path, messages):
+    (tmp_path / "w.0.et").write_bytes(et.records(*messages))
+    assert_refused(rankcast, ["run", "w"], "0.0.2 or 0.0.3")
+
+
+def test_work_in_a_node_without_a_type_warns(rankcast, tmp_path):
+    write_ranks(tmp_path, [[node(1, et.INVALID), compute(2, 3), node(3, et.INVALID, us=5)]])
+    assert finish_times(rankcast, "w") == [3000]
+    assert "num_ops or comm_size (first in w.0.et: node 3 'n3')" in warnings_of(rankcast, "w")
 
 
 def test_control_dependencies_order_nodes_unless_they_dangle(rankcast, tmp_path):

@@ -69,6 +69,62 @@ def test_a_dependency_passes_through_a_node_that_the_rank_does_not_run(rankcast,
     assert "only other ranks run" in warnings_of(rankcast, name)
 
 
+def test_a_time_of_zero_beside_work_is_used_with_a_warning(rankcast, save):
+    # 989e9 operations take 1 ms on the assumed H100.
+    name = save(work(0, [5, 0], FLOPs=989e9), work(1, 0, M=1, N=1, K=1), format=1)
+    assert finish_times(rankcast, name) == [5, 0]
+    assert "2 compute nodes with work to do and a ComputeTime of 0 (first at w.json:4:3)" in (
+        warnings_of(rankcast, name)
+    )
+    save(work(0, [5, None], FLOPs=989e9), format=1)
+    assert finish_times(rankcast, name, ranks=2) == [5, 1e6]
+
+
+def test_empty_groups_are_all_ranks_with_a_warning(rankcast, save):
+    name = save(talk(0, CommGroups=[], CommSize=100), ngpus=2)
+    assert finish_times(rankcast, name, ranks=2) == [100, 100]
+    assert "1 collective with an empty CommGroups" in warnings_of(rankcast, name)
+
+
+def test_each_value_that_makes_work_vanish_is_counted(rankcast, save):
+    def on_pairs(id, **more):
+        return talk(id, CommGroups=[1, 2], **more)
+
+    still, moving = [[7, 0], [0, 7]], [[0, 1], [0, 0]]
+    beyond_doubt = [
+        work(0, 0, FLOPs=0, CommGroups=[]),
+        on_pairs(1, CommSize=0, CommTime=0, comm_type="Barrier"),
+        on_pairs(2, CommSizeOut=[still, moving]),
+        work(3, 0, NodeType="Marker"),
+        work(11, None, Kernels=[{"Kind": "memory", "Count": 9}]),
+    ]
+    doubtful = [
+        on_pairs(4, CommSize=8, CommTime=[3, 0]),
+        work(5, None, M=8, N=8, K=8, Batch=0),
+        work(6, None, Kernels=[]),
+        work(7, None, Kernels=[{"Kind": "gemm", "FLOPs": 1e9}]),
+        work(8, None, Kernels=[{"Kind": "memory", "Bytes": 8, "Count": 0}]),
+        on_pairs(9, CommSizeOut=still),
+        work(10, 5, NodeType="Marker"),
+    ]
+    name = save(*beyond_doubt, *doubtful, format=1, communicators=PAIRS)
+    warnings = rankcast.json("check", name)["warnings"]
+    assert [text.split(" (first at")[0] for text in warnings if "first at" in text] == [
+        "1 transfer with a size and a time of 0",
+        "1 compute node with a 0 in M, N, K or Batch",
+        "3 compute nodes with no kernels, or a kernel with no work",
+        "1 collective with only zeros off the diagonal of CommSizeOut",
+        "1 Marker with a ComputeTime",
+    ]
+
+
+def test_a_node_that_no_rank_runs_is_named(rankcast, save):
+    program = {"Ranks": "0-1", "workload_graph": [work(0), talk(1, CommGroups=[2], CommSize=8)]}
+    name = save(format=1, communicators=PAIRS, programs=[program])
+    assert finish_times(rankcast, name) == [1, 1, 0, 0]
+    assert "no rank runs node 1" in warnings_of(rankcast, name)
+
+
 def test_a_node_runs_once_in_each_of_two_groups_that_overlap(rankcast, save):
     groups = [{"group_id": n, "involvedNPUs": [0, n]} for n in (1, 2)]
     both = talk(0, CommGroups=[1, 2], CommTime=[10, 30])

@@ -137,6 +137,9 @@ void Importer::report() {
   };
   warn(Assumption::no_peer,
        "sends and receives without a peer are run as compute nodes, for their recorded time");
+  warn(Assumption::no_type,
+       "nodes with no type, or of INVALID_NODE, take no time, though some have a duration, num_ops "
+       "or comm_size");
   if (!has_communication_) {
     warn(Assumption::launch_only,
          "all communication nodes are marked is_cpu_op, which makes them launches, so no transfer "

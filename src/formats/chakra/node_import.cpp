@@ -130,9 +130,19 @@ class NodeImporter {
     }
   }
 
+  [[nodiscard]] bool states_amount(Key key) const {
+    const AttributeValue* value = values_.find(key);
+    return value != nullptr && as_number(*value) > 0;
+  }
+
   void read_kind(bool on_cpu) {
     switch (record_.type) {
       case EtNodeType::invalid:
+        if (node_.recorded > Time() || states_amount(Key::num_ops) ||
+            states_amount(Key::comm_size)) {
+          out_.assumption = Assumption::no_type;
+        }
+        [[fallthrough]];
       case EtNodeType::metadata:
         node_.kind = NodeKind::marker;
         return;

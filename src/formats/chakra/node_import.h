@@ -19,7 +19,7 @@ struct ImportContext {
 };
 
 /// Something assumed about a node, of which the user is warned.
-enum class Assumption : std::uint8_t { none, no_peer, launch_only, run_time_unit };
+enum class Assumption : std::uint8_t { none, no_peer, launch_only, run_time_unit, no_type };
 
 /// What a record says besides its Node.
 struct ImportedNode {

@@ -158,6 +158,7 @@ void NodeReader::read_node(const JsonValue& value, ProgramSpec& program) {
     require_size_or_time(value, spec, is_message ? "CommSize" : "Bytes");
   }
   read_others(spec);
+  doubts_.inspect(spec, value);
 }
 
 void NodeReader::read_dependencies(NodeSpec& spec, ProgramSpec& program) {
@@ -189,6 +190,9 @@ void NodeReader::read_ranks(NodeSpec& spec) {
   const std::uint32_t list = groups != nullptr ? tables_.group_list(*groups) : unstated;
   if (kind == NodeKind::collective) {
     spec.group_list = list;
+    if (groups != nullptr && groups->is_list() && groups->length() == 0) {
+      doubts_.note(NodeDoubts::Kind::no_groups, *groups);
+    }
   } else if (list != unstated) {
     spec.rank_set = tables_.members_of(list);
   }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "formats/trace_json/doubts.h"
 #include "formats/trace_json/node_entries.h"
 #include "formats/trace_json/spec.h"
 #include "formats/trace_json/tables.h"
@@ -27,6 +28,7 @@ class NodeReader {
   [[nodiscard]] std::size_t longest_rank_list() const { return longest_rank_list_; }
   /// Whether a time was written as a number with no unit.
   [[nodiscard]] bool has_bare_times() const { return has_bare_times_; }
+  [[nodiscard]] const NodeDoubts& doubts() const { return doubts_; }
 
  private:
   void read_node(const JsonValue& value, ProgramSpec& program);
@@ -54,6 +56,7 @@ class NodeReader {
   Time time_unit_;
   bool keep_attributes_;
   NodeEntries entries_;
+  NodeDoubts doubts_;
   std::vector<std::shared_ptr<const std::vector<Kernel>>> kernel_lists_;
   std::map<std::string, Collective, std::less<>> collectives_;  ///< By the names seen so far.
   bool program_has_all_ranks_ = true;

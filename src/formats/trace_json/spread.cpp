@@ -52,6 +52,7 @@ class ProgramSpreader {
         vary(rank, flops, trace.flops);
       }
     }
+    warn_of_dead_nodes(classes_of_node, warnings);
     warn_of_dead_edges(classes_of_node, warnings);
   }
 
@@ -143,6 +144,15 @@ class ProgramSpreader {
       }
       builder_.add({.id = first->first, .name = first->second->node.name, .kind = NodeKind::marker},
                    {.data_deps = std::span(wanted).subspan(inherited)});
+    }
+  }
+
+  void warn_of_dead_nodes(std::span<const std::uint32_t> classes_of_node,
+                          Warnings& warnings) const {
+    if (const auto dead = std::ranges::find(classes_of_node, 0U); dead != classes_of_node.end()) {
+      warnings.add(fmt::format(
+          "{}: no rank runs {}, since none of its program's Ranks is in its CommGroups",
+          workload_.path, describe_node(program_.nodes[dead - classes_of_node.begin()].node)));
     }
   }
 

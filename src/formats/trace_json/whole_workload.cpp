@@ -95,6 +95,7 @@ class WorkloadReader {
     }
     read_programs();
     warn_of_assumed_unit();
+    nodes_.doubts().report(warnings_);
     spec_.ranks = count_ranks();
     spec_.world = groups_.id_of("");
     workload_.ranks = spread_over_ranks(std::move(spec_), warnings_);
