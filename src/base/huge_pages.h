@@ -8,9 +8,9 @@ namespace rankcast {
 /// Asks the system to back a block that has not been touched yet with huge pages, if it is large.
 void advise_huge_pages(void* block, std::size_t bytes);
 
-/// For a large table that is read in no order, where most of the time would go to page walks.
+/// For a large table, where much of the time would go to page faults and page walks.
 template <typename Item>
-void reserve_scattered(std::vector<Item>& items, std::size_t count) {
+void reserve_large(std::vector<Item>& items, std::size_t count) {
   if (count > items.capacity()) {
     items.reserve(count);
     advise_huge_pages(items.data(), count * sizeof(Item));

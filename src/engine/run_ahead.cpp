@@ -17,7 +17,7 @@ void RunAhead::reset(Context& context, Course& course) {
     fill_legs(course);
   }
   lanes_.assign(schedule_->lanes.size(), {});
-  reserve_scattered(counters_, schedule_->counters.size());
+  reserve_large(counters_, schedule_->counters.size());
   counters_.resize(schedule_->counters.size());
   for (std::size_t i = 0; i < counters_.size(); ++i) {
     Counter& counter = counters_[i];
@@ -38,7 +38,7 @@ void RunAhead::reset(Context& context, Course& course) {
 void RunAhead::fill_legs(Course& course) const {
   const Rules& rules = context_->rules();
   CrossingTimer timer(rules.whole_nanoseconds && rules.network == NetworkModel::ideal);
-  reserve_scattered(course.legs, schedule_->ops.size());
+  reserve_large(course.legs, schedule_->ops.size());
   course.legs.resize(schedule_->ops.size());
   for (std::uint32_t i = 0; i < course.legs.size(); ++i) {
     if (const plan::Op& op = schedule_->ops[i]; op.kind == plan::OpKind::transfer) {

@@ -43,7 +43,7 @@ class Lowering {
     schedule_.members = plan_.members;
     schedule_.member_sets = plan_.member_sets;
     const std::int64_t room = expected_steps_ + 4 * std::int64_t{plan_.members};
-    reserve_scattered(schedule_.ops, room);
+    reserve_large(schedule_.ops, room);
     schedule_.step_of_op.reserve(room);
     for (member_ = 0; member_ < plan_.members; ++member_) {
       add_member(plan_.role(member_));

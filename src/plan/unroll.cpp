@@ -30,8 +30,8 @@ class Unroller {
     check_roles();
     const std::int64_t expected = estimate_steps(plan_, /*keep_steady_loops=*/false);
     check_size(expected);
-    reserve_scattered(flat_.steps, expected);
-    reserve_scattered(flat_.addresses, expected * 2);
+    reserve_large(flat_.steps, expected);
+    reserve_large(flat_.addresses, expected * 2);
     for (member_ = 0; member_ < plan_.members; ++member_) {
       add_member();
     }

@@ -243,8 +243,8 @@ struct TraceBuilder::State {
     }
     const IdIndex index(count, [&](std::size_t i) { return added[known.order[i]].id; });
     Program program;
-    reserve_scattered(program.first_dependency, count + 1);
-    reserve_scattered(program.dependencies, dependencies.size());
+    reserve_large(program.first_dependency, count + 1);
+    reserve_large(program.dependencies, dependencies.size());
     // Most traces wait only for lower ids, which spares another pass over the nodes.
     bool may_have_cycle = false;
     for (std::uint32_t i = 0; i < count; ++i) {
@@ -280,10 +280,10 @@ void TraceBuilder::expect_one_rank() { state_->is_only_rank = true; }
 void TraceBuilder::reserve(std::size_t nodes) {
   constexpr std::size_t usual_dependencies = 2;
   // Huge pages, since page faults would take longer than the reading itself.
-  reserve_scattered(state_->nodes, nodes);
-  reserve_scattered(state_->added, nodes);
-  reserve_scattered(state_->compared, state_->is_only_rank ? 0 : nodes);
-  reserve_scattered(state_->dependencies, usual_dependencies * nodes);
+  reserve_large(state_->nodes, nodes);
+  reserve_large(state_->added, nodes);
+  reserve_large(state_->compared, state_->is_only_rank ? 0 : nodes);
+  reserve_large(state_->dependencies, usual_dependencies * nodes);
 }
 
 void TraceBuilder::adopt(std::vector<Node>&& nodes) {

@@ -191,7 +191,7 @@ EtReader::EtReader(std::string_view content, std::string path)
 
 void EtReader::split() {
   constexpr std::size_t short_record = 32;
-  reserve_scattered(records_, content_.size() / short_record);
+  reserve_large(records_, content_.size() / short_record);
   const char* const end = content_.data() + content_.size();
   for (const char* at = content_.data(); at != end;) {
     const auto offset = at - content_.data();

@@ -122,9 +122,9 @@ void NodeReader::read_graph(const JsonValue& graph, ProgramSpec& program) {
   // The nodes must not move. One more than fit is room for the one that is refused.
   constexpr std::size_t shortest_node = std::string_view(R"({"ID":0,"NodeType":"Send"})").size();
   const std::size_t count = graph.most_objects_of(shortest_node) + 1;
-  reserve_scattered(program.stated, count);
-  reserve_scattered(program.nodes, count);
-  reserve_scattered(program.dependencies, 2 * count);
+  reserve_large(program.stated, count);
+  reserve_large(program.nodes, count);
+  reserve_large(program.dependencies, 2 * count);
   graph.for_each_item([&](const JsonValue& node) { read_node(node, program); });
   split_overlapping_groups(program);
 }

@@ -56,7 +56,7 @@ Dataflow::Dataflow(const Links& links, const MemoryMap& map, std::span<const std
               flat_.scale.chunk),
       holds_packets_(map.size()),
       first_sent_(flat_.steps.size()) {
-  reserve_scattered(cells_, map.size());
+  reserve_large(cells_, map.size());
   cells_.resize(map.size());
   const std::int64_t input_cells = map.layout().input_chunks() * flat_.scale.chunk;
   for (std::uint32_t member = 0; member < flat_.plan->members; ++member) {
@@ -65,7 +65,7 @@ Dataflow::Dataflow(const Links& links, const MemoryMap& map, std::span<const std
       cells_[start + cell].token = values_.input(member, cell);
     }
   }
-  reserve_scattered(reads_, flat_.steps.size());
+  reserve_large(reads_, flat_.steps.size());
   values_.reserve(flat_.steps.size());
   for (std::size_t next = 0; next < order.size(); ++next) {
     if (constexpr std::size_t lead = 8; next + 2 * lead < order.size()) {

@@ -40,7 +40,7 @@ Values::Values(std::uint32_t members, std::int64_t input_cells, std::int64_t cel
   }
 }
 
-void Values::reserve(std::size_t more) { reserve_scattered(entries_, entries_.size() + more); }
+void Values::reserve(std::size_t more) { reserve_large(entries_, entries_.size() + more); }
 
 Values::Token Values::use(Token token) {
   Entry& entry = entries_[token];
