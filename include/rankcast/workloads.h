@@ -54,6 +54,9 @@ CheckResult check(const std::string& path, const WorkloadOptions& input = {},
 std::string to_json(const CheckResult& result);
 std::string summary(const CheckResult& result);
 
+/// The files that a prefix, a folder or a file name stands for. Empty if it names no workload.
+std::vector<std::string> workload_files(const std::string& path);
+
 struct ConvertResult {
   std::uint32_t ranks = 0;
   std::string written;  ///< The files, in words.

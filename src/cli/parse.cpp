@@ -1,16 +1,13 @@
 #include "cli/parse.h"
 
-#include <sys/stat.h>
-
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
-#include <map>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "io/paths.h"
+#include "cli/file_clashes.h"
 
 namespace rankcast::cli {
 namespace {
@@ -74,54 +71,6 @@ void check_values(const Parameter& parameter, const std::string& path, Arguments
   }
 }
 
-bool are_one_file(const std::string& first, const std::string& second) {
-  struct stat a{};
-  struct stat b{};
-  return stat(first.c_str(), &a) == 0 && stat(second.c_str(), &b) == 0 && S_ISREG(a.st_mode) &&
-         a.st_dev == b.st_dev && a.st_ino == b.st_ino;
-}
-
-bool is_result(const Parameter& parameter) {
-  const std::string name = parameter.name();
-  return name == "--json" || name == "--report" || name == "--timeline" || name == "--log" ||
-         name == "--output" || name == "--trace";
-}
-
-void refuse_shared_outputs(const Command& command, const Arguments& arguments) {
-  std::map<std::string, std::string> writer_of;
-  for (const Parameter& output : command.parameters) {
-    const std::string name = output.name();
-    if ((!is_result(output) && name != "OUT") || !arguments.has(name)) {
-      continue;
-    }
-    const std::string path = arguments.text(name);
-    if (const auto [other, is_new] = writer_of.emplace(path_from("", path), name); !is_new) {
-      refuse(name, quote(path) + " is also the file of " + other->second,
-             "give each output its own file");
-    }
-  }
-}
-
-/// A workload, a result and a timeline all end in .json, so one is easily named for another.
-void refuse_overwriting_inputs(const Command& command, const Arguments& arguments) {
-  for (const Parameter& output : command.parameters) {
-    if (!is_result(output) || !arguments.has(output.name())) {
-      continue;
-    }
-    const std::string path = arguments.text(output.name());
-    for (const Parameter& input : command.parameters) {
-      if (!is_result(input) &&
-          std::ranges::any_of(arguments.all(input.name()), [&](const std::string& value) {
-            return are_one_file(path, value);
-          })) {
-        refuse(output.name(),
-               quote(path) + " would be overwritten, and is also given as " + input.name(),
-               "name another file to write");
-      }
-    }
-  }
-}
-
 }  // namespace
 
 std::optional<Arguments> parse_arguments(const Command& command, const std::string& path,
@@ -153,8 +102,7 @@ std::optional<Arguments> parse_arguments(const Command& command, const std::stri
     check_values(command.parameters[i], path, values);
     arguments.set(command.parameters[i], std::move(values));
   }
-  refuse_shared_outputs(command, arguments);
-  refuse_overwriting_inputs(command, arguments);
+  refuse_clashing_files(command, arguments);
   return arguments;
 }
 

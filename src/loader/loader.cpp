@@ -198,6 +198,19 @@ Workload read_workload(const std::string& path, const ReadOptions& given, Warnin
   return workload;
 }
 
+std::vector<std::string> find_workload_files(const std::string& path) {
+  // Only a name with a number needs a look inside, which would read a large file twice.
+  RankFiles files = find_rank_files(path);
+  if (OpenTrace trace; files.paths.size() > 1) {
+    files = files_named_by(path, trace);
+  }
+  if (const std::string groups = files.folder + std::string(chakra::group_file_name);
+      path_exists(groups)) {
+    files.paths.push_back(groups);
+  }
+  return files.paths;
+}
+
 std::vector<Error> find_file_problems(const std::string& path, const ReadOptions& options,
                                       std::size_t most) {
   OpenTrace trace;

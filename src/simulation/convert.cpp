@@ -3,6 +3,14 @@
 
 namespace rankcast {
 
+std::vector<std::string> workload_files(const std::string& path) {
+  try {
+    return find_workload_files(path);
+  } catch (const Error&) {
+    return {};  // Reading the workload explains it.
+  }
+}
+
 ConvertResult save(const WorkloadHandle& workload, const std::string& path) {
   return {workload.ranks(), write_workload(*workload.shared(), path), workload.warnings()};
 }
