@@ -51,6 +51,17 @@ std::vector<RingOrder> rings_through_nodes(const GroupLayout& layout) {
   return rings;
 }
 
+Rails rails_of(const GroupLayout& layout) {
+  std::vector<std::int32_t> node_of;
+  std::vector<std::int32_t> firsts{0};
+  for (const auto size : layout.node_sizes) {
+    node_of.insert(node_of.end(), size, static_cast<std::int32_t>(firsts.size() - 1));
+    firsts.push_back(static_cast<std::int32_t>(node_of.size()));
+  }
+  return {layout.node_rings(), std::ssize(layout.node_sizes), through_table(std::move(node_of)),
+          through_table(std::move(firsts))};
+}
+
 /// The lines of `size` indices that lie `stride` apart.
 struct Lines {
   std::int64_t size;
@@ -79,6 +90,9 @@ Level level_along(const GroupLayout& layout, const RingOrder& indices, Lines lin
   if (recipe.method == Method::merged_rings) {
     level.rings = {indices};
     level.node_size = layout.dimensions.front().size;
+  } else if (recipe.on_rails) {
+    level.rings = {indices};
+    level.rails = rails_of(layout);
   } else if (!recipe.rings.empty()) {
     level.rings.clear();
     for (auto ring : recipe.rings) {

@@ -17,9 +17,11 @@ namespace {
 // These bound the cost of simulating a plan.
 constexpr double most_chain_messages = 1 << 21;
 constexpr double most_tree_tiles = 1 << 16;  ///< Of all members together.
+constexpr double most_rail_tiles = 1 << 17;  ///< Likewise, and on all rails.
 constexpr std::uint32_t most_merged_members = 2048;
 constexpr std::uint32_t most_tree_nodes = 64;
 constexpr std::uint32_t most_tree_members = 2048;
+constexpr std::uint32_t most_rail_members = 4096;  ///< Members times rails.
 constexpr std::uint32_t most_sends_at_once = 128;
 constexpr std::uint32_t most_for_plain_sends = 2048;
 constexpr std::uint32_t library_window = 8;
@@ -39,10 +41,16 @@ class LibraryRecipes {
         nodes_(static_cast<std::uint32_t>(layout_.node_sizes.size())) {}
 
   [[nodiscard]] std::uint32_t nodes() const { return nodes_; }
+  [[nodiscard]] bool uneven_nodes() const {
+    return layout_.dimensions.size() == 1 && nodes_ > 1 && nodes_ < layout_.members;
+  }
 
   /// Whether a tree is too costly to simulate tile by tile. Halving-doubling has the same hops and
   /// bytes, and needs no tiles to reach its bandwidth.
   [[nodiscard]] bool folds_tree() const {
+    if (uneven_nodes()) {
+      return layout_.members * std::uint64_t{layout_.node_rings()} > most_rail_members;
+    }
     return nodes_ > most_tree_nodes || (nodes_ > 1 && layout_.members > most_tree_members);
   }
 
@@ -142,7 +150,11 @@ class LibraryRecipes {
     if (nodes_ == 1) {
       return flat(std::move(inside));
     }
-    const double rails = equal_nodes() ? layout_.node_rings() : 1;
+    const double rails = layout_.node_rings();
+    if (uneven_nodes() && !folds_tree()) {
+      const double most = std::clamp(most_rail_tiles / rails / layout_.members, 64.0, 256.0);
+      return flat({Method::tree, 0, pieces(mebibytes_ * 32 / rails, most), {}, true});
+    }
     const double tiles = std::min({mebibytes_ * 32 / rails, 64.0 * std::bit_width(nodes_),
                                    most_tree_tiles / layout_.members});
     const auto slices = equal_nodes() ? pieces(wanted_slices, folds_tree() ? 4 : 32) : 1;
@@ -248,11 +260,21 @@ PricedRecipe LibraryChooser::choose(const Terrain& terrain, const Algorithm& alg
   LibraryFilter filter = filter_;
   filter.restrict(algorithm.library.value_or(LibraryRestriction{}), "--algorithm", "--algorithm");
   const LibraryRecipes recipes(terrain, collective, whole_buffer);
+  if (recipes.uneven_nodes() && terrain.first_hop_is_direct && terrain.layout.node_rings() > 1) {
+    warnings_.add(
+        "on unequal nodes without a switch, all of NCCL's channels are simulated on the same "
+        "links, "
+        "so large calls can be several times too slow; fill the nodes equally");
+  }
   const Communicator communicator = recipes.communicator(library_->tuning);
   if (const auto pick = pick_as_nccl(communicator, collective, whole_buffer, filter)) {
     const bool is_tree =
         pick->algorithm == LibraryAlgorithm::tree || pick->algorithm == LibraryAlgorithm::nvls_tree;
-    if (is_tree && recipes.folds_tree()) {
+    if (is_tree && recipes.folds_tree() && recipes.uneven_nodes()) {
+      warnings_.add(
+          "NCCL's tree on so many unequal nodes is simulated without its rails, so large calls can "
+          "be several times too slow; fill the nodes equally, or use --algorithm nccl:ring");
+    } else if (is_tree && recipes.folds_tree()) {
       warnings_.add(
           fmt::format("NCCL's tree on more than {} nodes or {} ranks is simulated as "
                       "halving-doubling, which has the same hops and bytes",

@@ -17,6 +17,14 @@ struct RingOrder {
   Mapping place_of;
 };
 
+/// How the places of a ring order fall into nodes of any sizes.
+struct Rails {
+  std::int64_t count = 1;
+  std::int64_t nodes = 0;  ///< Zero if the level does not follow nodes.
+  Mapping node_of;
+  Mapping first_place_of;  ///< Of each node, and of one past the last.
+};
+
 /// The members that work together in a phase: the whole group, or each line of one dimension.
 struct Level {
   std::int64_t size = 1;
@@ -25,6 +33,7 @@ struct Level {
   Expr member_set;               ///< Into Plan::member_sets, for reduction in a switch.
   std::vector<RingOrder> rings;  ///< For the ring algorithms, one for each channel.
   std::int64_t node_size = 1;    ///< For merged rings: the places of rings[0] that share a node.
+  Rails rails;                   ///< For trees on rails, over the places of rings[0].
 };
 
 /// One collective on one level. The source is left as it is, unless the regions overlap in the

@@ -126,7 +126,10 @@ class LibraryPrices {
     if (shape_ == Pricing::Shape::tree) {
       return own * library_.tree_efficiency;
     }
-    return own * (inside && shape_ == Pricing::Shape::merged_rings ? library_.relay_efficiency : 1);
+    // Through unequal nodes, the same rings run unmerged.
+    const bool side_by_side = shape_ == Pricing::Shape::merged_rings ||
+                              (relays() && rings_ > 1 && placed_.layout.dimensions.size() == 1);
+    return own * (inside && side_by_side ? library_.relay_efficiency : 1);
   }
 
  private:

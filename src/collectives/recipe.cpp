@@ -49,7 +49,7 @@ std::int64_t grain(const Level& level, const LevelRecipe& recipe, Collective col
   if (collective == Collective::all_reduce) {
     switch (recipe.method) {
       case Method::tree:
-        return 2 * std::int64_t{recipe.tiles};
+        return 2 * level.rails.count * recipe.tiles;
       case Method::in_switch:
         return level.size * recipe.tiles;
       case Method::halving_doubling:

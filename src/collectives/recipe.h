@@ -18,6 +18,9 @@ struct LevelRecipe {
   std::uint32_t tiles = 1;
   /// For multi_ring: the indices of a line in the order of each ring. Empty for the usual rings.
   std::vector<std::vector<std::int32_t>> rings;
+  /// For a tree all-reduce of a whole group: a tree of nodes on each rail, above a chain in each
+  /// node. The nodes need not be equal.
+  bool on_rails = false;
 
   friend auto operator<=>(const LevelRecipe&, const LevelRecipe&) = default;
 };

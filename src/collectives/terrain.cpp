@@ -33,6 +33,12 @@ class Surveyor {
     return least;
   }
 
+  [[nodiscard]] bool crosses_switch(const Route& route) const {
+    return std::ranges::any_of(route.links, [&](LinkId link) {
+      return cluster_.devices[cluster_.links[link.index()].to.index()].kind != DeviceKind::gpu;
+    });
+  }
+
   [[nodiscard]] Reach along(std::uint32_t size, std::uint32_t stride) const {
     const Route next = route_to(stride);
     const Route opposite = route_to(size / 2 * stride);
@@ -99,12 +105,6 @@ class Surveyor {
     return members_[layout_.member_at(index)];
   }
 
-  [[nodiscard]] bool crosses_switch(const Route& route) const {
-    return std::ranges::any_of(route.links, [&](LinkId link) {
-      return cluster_.devices[cluster_.links[link.index()].to.index()].kind != DeviceKind::gpu;
-    });
-  }
-
   /// What the slowest gets when the first `senders` indices each send at once, in equal parts, to
   /// `peers` others that lie `distance` apart.
   [[nodiscard]] Rate least_share(std::uint32_t senders, std::uint32_t distance,
@@ -164,6 +164,7 @@ Terrain survey(const Cluster& cluster, Router& router, std::span<const Rank> mem
   if (cluster.library) {
     constexpr std::uint32_t most_searched = 16;
     const auto size = dimensions.front().size;
+    terrain.first_hop_is_direct = !surveyor.crosses_switch(surveyor.route_to(1));
     terrain.exits = surveyor.count_exits();
     if (terrain.dimensions.front().wiring != Wiring::switched && size <= most_searched) {
       terrain.node_rings = search_rings(surveyor.mesh(size));

@@ -36,7 +36,8 @@ struct Terrain {
   GroupLayout layout;
   Reach whole;
   std::vector<Reach> dimensions;
-  Rate first_hop = Rate::max();  ///< The bandwidth between the first two indices.
+  Rate first_hop = Rate::max();      ///< The bandwidth between the first two indices.
+  bool first_hop_is_direct = false;  ///< It passes no switch or NIC.
   /// The separate ways from the first node to the second: its NICs, as far as the group uses them.
   std::uint32_t exits = 1;
   /// Rings over the first dimension that share no cable, if its GPUs are joined in a mesh.

@@ -77,14 +77,50 @@ Relatives relatives_below_root(Strand& strand, const Phase& phase, std::uint32_t
   return relatives;
 }
 
-/// One tree's half of the buffer, sent tile by tile.
-class TreeHalf {
+/// Each node is a chain, which starts at its GPU on the tree's rail. The trees join those GPUs.
+Relatives relatives_on_rail(Strand& strand, const Phase& phase, std::uint32_t tree) {
+  const Rails& rails = phase.level->rails;
+  const RingOrder& order = phase.level->rings.front();
+  const std::int64_t rail = tree / 2;
+  const Expr place = order.place_of(phase.position());
+  const Expr node = rails.node_of(place);
+  const Expr first = rails.first_place_of(node);
+  const Expr size = rails.first_place_of(node + 1) - first;
+  const Expr depth = (place - first - rail) % size;
+  const auto link = [&](const Expr& other) { return phase.link(order.position_at(other), tree); };
+  Relatives relatives;
+  if (strand.less(0, depth)) {
+    relatives.parent = link(first + (place - first - 1) % size);
+  } else {
+    relatives = BinaryTree(rails.nodes, tree % 2).relatives(strand, node, [&](const Expr& other) {
+      return link(rails.first_place_of(other) + rail);
+    });
+  }
+  if (strand.less(depth + 1, size)) {
+    relatives.children.push_back(link(first + (place - first + 1) % size));
+  }
+  return relatives;
+}
+
+Relatives relatives_in(Strand& strand, const Phase& phase, std::uint32_t tree) {
+  if (phase.collective != Collective::all_reduce) {
+    return relatives_below_root(strand, phase, tree);
+  }
+  if (phase.level->rails.nodes > 0) {
+    return relatives_on_rail(strand, phase, tree);
+  }
+  const auto link = [&](const Expr& position) { return phase.link(position, tree); };
+  return BinaryTree(phase.size(), tree).relatives(strand, phase.position(), link);
+}
+
+/// One tree's share of the buffer, sent tile by tile.
+class TreeShare {
  public:
-  TreeHalf(const Phase& phase, std::uint32_t which, Relatives relatives)
+  TreeShare(const Phase& phase, std::uint32_t tree, std::uint32_t trees, Relatives relatives)
       : phase_(phase),
         relatives_(std::move(relatives)),
-        start_(which * phase.chunks / 2),
-        length_(phase.chunks / 2 / phase.tiles) {}
+        start_(tree * phase.chunks / trees),
+        length_(phase.chunks / trees / phase.tiles) {}
 
   void send_up(Strand& strand, bool and_back_down) const {
     strand.repeat(phase_.tiles, [&](const Expr& tile) {
@@ -131,18 +167,16 @@ class TreeHalf {
 
 void add_tree(Strand& strand, const Phase& phase) {
   const bool both_ways = phase.collective == Collective::all_reduce;
-  strand.fork(both_ways ? 4 : 2, [&](Strand& lane, std::uint32_t branch) {
-    const auto which = branch % 2;
-    const auto link = [&](const Expr& position) { return phase.link(position, which); };
-    auto relatives = both_ways
-                         ? BinaryTree(phase.size(), which).relatives(lane, phase.position(), link)
-                         : relatives_below_root(lane, phase, which);
+  const auto trees = static_cast<std::uint32_t>(2 * phase.level->rails.count);
+  strand.fork(both_ways ? 2 * trees : trees, [&](Strand& lane, std::uint32_t branch) {
+    const auto tree = branch % trees;
+    auto relatives = relatives_in(lane, phase, tree);
     const bool has_parent = relatives.parent.has_value();
-    const TreeHalf half(phase, which, std::move(relatives));
-    if (phase.collective != Collective::broadcast && branch < 2) {
-      half.send_up(lane, both_ways);
+    const TreeShare share(phase, tree, trees, std::move(relatives));
+    if (phase.collective != Collective::broadcast && branch < trees) {
+      share.send_up(lane, both_ways);
     } else if (has_parent || !both_ways) {
-      half.send_down(lane);
+      share.send_down(lane);
     }
   });
 }

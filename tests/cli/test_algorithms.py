@@ -209,6 +209,27 @@ def test_cheaper_plans_for_large_groups_stay_close_and_say_so(rankcast, collecti
     assert folded["rows"][0]["time_us"] == pytest.approx(exact["rows"][0]["time_us"], rel=0.25)
 
 
+def test_a_tree_uses_every_rail_of_a_partly_filled_node(rankcast):
+    # Between two nodes, each of four 50 GB/s rails carries a quarter of the buffer each way.
+    flags = ("--ranks", 12, "--algorithm", "nccl:tree")
+    wire_us = 2**30 / 4 / 50e3
+    assert wire_us < row(rankcast, "all_reduce", "dgx-h100", "1G", *flags)["time_us"] < 2 * wire_us
+
+
+@pytest.mark.parametrize(
+    ("cluster", "ranks", "warned"),
+    [("mi300x", 12, True), ("mi300x", 16, False), ("mi300x", 6, False), ("dgx-h100", 12, False)],
+)
+def test_unequal_meshes_are_warned_of(rankcast, cluster, ranks, warned):
+    result = bench(rankcast, "all_gather", cluster, "48M", "--ranks", ranks)
+    assert any("unequal nodes" in warning for warning in result["warnings"]) == warned
+
+
+def test_a_missing_gpu_does_not_speed_up_the_rings(rankcast):
+    fewer, full = (row(rankcast, "all_gather", "dgx-h100", "1G", "--ranks", n) for n in (15, 16))
+    assert fewer["busbw_gb_s"] < full["busbw_gb_s"]
+
+
 def test_every_preset_stays_below_its_links(rankcast):
     # GB/s out of one GPU, from the data sheets.
     peaks = {"dgx-1": 150, "dgx-a100": 300, "aws-p4d": 300, "mi300x": 448, "dgx-h100": 450}

@@ -137,6 +137,18 @@ TEST(Proof, MergedRingsOnAnyNodes) {
   }
 }
 
+TEST(Proof, TreesOnTheRailsOfUnequalNodes) {
+  const Cluster cluster = test::make_nodes(4, 7);
+  for (std::uint64_t seed = 0; seed < 40; ++seed) {
+    Random random(seed);
+    auto members = test::rank_range(28);
+    random.shuffle(members);
+    members.resize(random.between(5, 27));
+    const Recipe recipe{all_reduce, 0, {{tree, 0, 2, {}, true}}};
+    ASSERT_TRUE(is_proved(build_plan(layout_of(cluster, members), recipe))) << seed;
+  }
+}
+
 TEST(Proof, WhateverTheLibraryRunsOnThePresets) {
   constexpr std::array names{"nccl", "nccl:ring", "nccl:tree", "nccl:nvls,nvlstree", "nccl:pat"};
   std::set<std::string> proved;
