@@ -2,61 +2,36 @@
 
 from __future__ import annotations
 
-import functools
-import glob
-import hashlib
 import json
 import os
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from . import _core
+from ._fingerprints import fingerprint
+from ._stamps import Stamps, are_current
 from .errors import UnusableInputError
-from .inputs import Input
 
 FORMAT = 1
 
 
-def _file_stamps(name: str) -> list[tuple[str, int, int]]:
-    """Of the files that a path, prefix or folder may stand for, so that an edit is noticed."""
-    pattern = glob.escape(name)
-    paths = [name, *glob.glob(pattern + ".[0-9]*"), *glob.glob(pattern + "/*")] if name else []
-    stats = [(path, os.stat(path)) for path in sorted(paths) if os.path.isfile(path)]
-    return [(path, stat.st_size, stat.st_mtime_ns) for path, stat in stats]
+@dataclass
+class Outcome:
+    """A point's row, and what it depends on besides the point's own options."""
 
-
-def _describe(value: object) -> object:
-    """A JSON value that is the same in any process that is given the same input."""
-    if isinstance(value, str | os.PathLike):
-        return [os.fspath(value), _file_stamps(os.fspath(value))]
-    if isinstance(value, Mapping):
-        return {str(key): _describe(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_describe(item) for item in value]
-    if isinstance(value, functools.partial):
-        return _describe([value.func, value.args, value.keywords])
-    if isinstance(value, Input):
-        return _describe(value.recipe())
-    if isinstance(value, bytes):
-        return value.hex()
-    if code := getattr(value, "__code__", None):
-        constants = [item for item in code.co_consts if isinstance(item, str | int | float)]
-        captured = [cell.cell_contents for cell in getattr(value, "__closure__", None) or ()]
-        plain = [item for item in captured if not callable(item)]
-        return _describe([code.co_name, code.co_code, code.co_names, constants, plain])
-    return getattr(value, "__qualname__", None) or repr(value)
-
-
-def key_of(point: Mapping[str, object]) -> str:
-    text = json.dumps([_core.version(), _describe(point)], sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()[:24]
+    row: dict[str, Any] | None  # None: the stored row still holds.
+    made: str = ""  # The fingerprint of what a workload function returned.
+    files: Stamps = field(default_factory=dict)
 
 
 class Journal:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._path = Path(path)
-        self.rows: dict[str, dict[str, Any]] = {}
+        self._entries: dict[str, list[dict[str, Any]]] = {}
+        # Points mostly share their files, which may be thousands, so each set is written once.
+        self._file_sets: dict[str, Stamps] = {}
+        self._is_current: dict[str, bool] = {}
         try:
             stored = self._path.read_bytes() if self._path.exists() else b""
             if stored.strip():
@@ -66,8 +41,25 @@ class Journal:
         except OSError as error:
             raise self._unusable(error.strerror or "", "check the path and permissions") from error
 
-    def add(self, key: str, row: Mapping[str, Any]) -> None:
-        self._append({"key": key, "row": row})
+    def reusable_rows(self, key: str) -> dict[str, dict[str, Any]]:
+        """The point's rows that succeeded and whose files are unchanged, by `Outcome.made`."""
+        return {
+            str(entry.get("made")): entry["row"]
+            for entry in self._entries.get(key, ())
+            if entry["row"].get("error", "") is None and self._holds(str(entry.get("files")))
+        }
+
+    def add(self, key: str, outcome: Outcome) -> None:
+        files = fingerprint(outcome.files)
+        entry = {"key": key, "made": outcome.made, "files": files, "row": outcome.row}
+        self._append(entry if files in self._file_sets else {**entry, "stamps": outcome.files})
+        self._file_sets[files] = outcome.files
+
+    def _holds(self, files: str) -> bool:
+        if files not in self._is_current:
+            stamps = self._file_sets.get(files)
+            self._is_current[files] = stamps is not None and are_current(stamps)
+        return self._is_current[files]
 
     def _append(self, entry: Mapping[str, Any]) -> None:
         with self._path.open("a", encoding="utf-8") as file:
@@ -83,11 +75,11 @@ class Journal:
         if header.get("format") != FORMAT:
             problem = f"its format is {header.get('format')!r}, and this version reads {FORMAT}"
             raise self._unusable(problem, "upgrade Rankcast, or name another file")
-        self.rows = {
-            str(entry.get("key")): entry["row"]
-            for entry in entries
-            if isinstance(entry.get("row"), dict)
-        }
+        for entry in entries:
+            if isinstance(entry.get("stamps"), dict):
+                self._file_sets[str(entry.get("files"))] = entry["stamps"]
+            if isinstance(entry.get("row"), dict):
+                self._entries.setdefault(str(entry.get("key")), []).append(entry)
         if not stored.endswith(b"\n"):
             with self._path.open("ab") as file:
                 file.write(b"\n")

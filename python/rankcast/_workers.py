@@ -1,4 +1,4 @@
-"""Two ways to run the points of a sweep. Each yields (index, row or exception) as points finish."""
+"""Two ways to run the points of a sweep. Each yields (index, outcome or error) as points finish."""
 
 from __future__ import annotations
 
@@ -11,8 +11,10 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any
 
-Task = Callable[[], dict[str, Any]]
-Outcomes = Generator[tuple[int, dict[str, Any] | BaseException], None, None]
+from ._journal import Outcome
+
+Task = Callable[[], Outcome]
+Outcomes = Generator[tuple[int, Outcome | BaseException], None, None]
 
 
 def on_executor(tasks: Mapping[int, Task], executor: Executor) -> Outcomes:
@@ -32,10 +34,10 @@ def _answer(task: Task, pipe: Connection) -> None:
     pipe.send(task())
 
 
-def _collect(pipe: Connection, process: BaseProcess) -> dict[str, Any] | BaseException:
+def _collect(pipe: Connection, process: BaseProcess) -> Outcome | BaseException:
     try:
-        row: dict[str, Any] = pipe.recv()
-        return row
+        outcome: Outcome = pipe.recv()
+        return outcome
     except (EOFError, OSError):
         process.join()
         hint = ", perhaps for lack of memory" if process.exitcode == -signal.SIGKILL else ""

@@ -10,25 +10,37 @@ from pathlib import Path
 from typing import Any
 
 from . import _core
-from .errors import Error
-from .inputs import Cluster, Workload, bytes_of
+from ._stamps import SCRATCH_PREFIX
+from .errors import Error, UnusableInputError
+from .inputs import Cluster, PathLike, Workload, bytes_of, json_value
 
 Numbers = int | Iterable[int]
-Devices = str | list[str]
+Devices = str | Iterable[str]
 
 
-def _listed(numbers: Numbers | None) -> list[int] | None:
-    if isinstance(numbers, Iterable):
-        return [int(number) for number in numbers]
-    return None if numbers is None else [int(numbers)]
+def _plain(value: Any) -> Any:
+    """A copy in JSON's types, taken at once, since an iterator can be read only once."""
+    return json.loads(json.dumps(value, default=json_value))
+
+
+def _listed(given: Numbers | None) -> list[int] | None:
+    if given is None:
+        return None
+    plain = _plain(given)
+    items = plain if isinstance(plain, list) else [plain]
+    for item in items:
+        if not isinstance(item, int | float) or item % 1 != 0:
+            problem = f"{item!r} is not a whole number"
+            raise UnusableInputError(f"{problem}\n  fix: give ranks, groups and nodes by number")
+    return [int(item) for item in items]
 
 
 def _given(fields: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in fields.items() if value is not None}
+    return {key: _plain(value) for key, value in fields.items() if value is not None}
 
 
 def _read_document(text: str, name: str) -> _core.WorkloadHandle:
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX) as folder:
         path = Path(folder, "built.json")
         path.write_text(text, encoding="utf-8")
         try:
@@ -46,8 +58,8 @@ class WorkloadBuilder:
     """
 
     def __init__(self, ranks: int, name: str = "workload") -> None:
-        self._ranks = ranks
-        self._name = name
+        self._ranks = _plain(ranks)
+        self._name = str(name)
         self._groups: list[dict[str, Any]] = []
         self._nodes: list[dict[str, Any]] = []
 
@@ -125,7 +137,9 @@ class ClusterBuilder:
     `fields` are further keys of that format.
     """
 
-    def __init__(self, name: str = "custom", *, base: str | None = None, **fields: Any) -> None:
+    def __init__(
+        self, name: str = "custom", *, base: PathLike | None = None, **fields: Any
+    ) -> None:
         self._description = _given({"format": 1, "name": name, "base": base} | fields)
 
     def gpus(self, count: int) -> list[str]:
@@ -158,5 +172,5 @@ class ClusterBuilder:
         return cluster
 
     def _append(self, key: str, item: Any) -> Any:
-        self._description[key] = [*self._description.get(key, ()), item]
+        self._description[key] = [*self._description.get(key, ()), _plain(item)]
         return item

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any, Generic, TypeVar
 
 from . import _core
+from ._stamps import files_consulted
 from .errors import UnusableInputError, warn
 from .results import Result
 
@@ -43,20 +45,33 @@ class Input(Generic[Handle]):
 
     name: str
 
-    def _load(self, recipe: Callable[[], Handle], handle: Handle | None = None) -> None:
+    def _load(
+        self, recipe: Callable[[], Handle], handle: Handle | None = None, origin: object = None
+    ) -> None:
         self._recipe = recipe
-        self._handle: Handle | None = recipe() if handle is None else handle
+        with files_consulted() as files:
+            self._handle: Handle | None = recipe() if handle is None else handle
+        self._origin = hashlib.sha256(json.dumps([files, origin]).encode()).hexdigest()
 
     @classmethod
-    def from_recipe(cls: type[Loaded], recipe: Callable[[], Any], handle: Any = None) -> Loaded:
-        """`recipe` returns the native handle, and can be pickled. It is skipped given `handle`."""
+    def from_recipe(
+        cls: type[Loaded], recipe: Callable[[], Any], handle: Any = None, origin: object = None
+    ) -> Loaded:
+        """`recipe` returns the native handle, and can be pickled. It is skipped given `handle`.
+
+        `origin` is a JSON value with whatever else decided that handle.
+        """
         made = cls.__new__(cls)
-        made._load(recipe, handle)
+        made._load(recipe, handle, origin)
         made.name = made.handle.name
         return made
 
     def recipe(self) -> Callable[[], Handle]:
         return self._recipe
+
+    def origin(self) -> str:
+        """Tells apart what one recipe made at different times, as from a file that was edited."""
+        return self._origin
 
     @property
     def handle(self) -> Handle:
@@ -111,8 +126,20 @@ def _open_cluster(spec: str) -> _core.ClusterHandle:
     return _core.ClusterHandle(spec)
 
 
+def json_value(value: object) -> object:
+    """What json.dumps should write for NumPy's values, paths and other iterables."""
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    return list(value) if isinstance(value, Iterable) else str(value)
+
+
 def _option_text(value: object) -> str:
-    if isinstance(value, list | tuple):
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, Iterable) and not isinstance(value, str):
         return "x".join(map(str, value))
     return str(value).lower() if isinstance(value, bool) else str(value)
 
@@ -129,7 +156,7 @@ class Cluster(Input[_core.ClusterHandle]):
         if isinstance(spec, Mapping):
             description = {"name": "custom", **spec, **options}
             self.name = str(description["name"])
-            self.spec = json.dumps(description, default=str, ensure_ascii=False)
+            self.spec = json.dumps(description, default=json_value, ensure_ascii=False)
         else:
             head = os.fspath(spec)
             tail = ",".join(f"{key}={_option_text(value)}" for key, value in options.items())

@@ -10,12 +10,14 @@ import itertools
 import os
 import statistics
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from concurrent.futures import Executor
 from typing import TYPE_CHECKING, Any, Protocol
 
 from . import _workers
-from ._journal import Journal, key_of
+from ._fingerprints import build_fingerprint, fingerprint
+from ._journal import Journal, Outcome
+from ._stamps import files_consulted, stamp_of
 from .errors import Error, RankcastWarning, UnusableInputError
 from .inputs import Input, PathLike
 from .results import Record, RunResult, to_frame
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     import pandas
 
 RUN_OPTIONS = frozenset(inspect.signature(run).parameters) - {"progress"}
+OUTPUT_OPTIONS = ("report", "timeline", "log")
 
 
 class DaskClient(Protocol):
@@ -95,29 +98,46 @@ def _failure(error: BaseException) -> dict[str, Any]:
     return {"finish_ns": None, "warnings": [], "error": message}
 
 
-def _evaluate(point: Mapping[str, Any]) -> dict[str, Any]:
+def _key_of(point: Mapping[str, Any]) -> str:
+    """A workload function is known by what it returns, since its code may depend on anything."""
+    options = {
+        name: value if name in RUN_OPTIONS else _label(value)
+        for name, value in point.items()
+        if not (name == "workload" and callable(value))
+    }
+    return fingerprint([build_fingerprint(), sorted(options.items())])
+
+
+def _evaluate(point: Mapping[str, Any], stored: Container[str]) -> Outcome:
+    """`stored` has the fingerprints of the made workloads that need no run."""
     options = {name: value for name, value in point.items() if name in RUN_OPTIONS}
+    made = ""
     try:
         if callable(make := options["workload"]):
             options["workload"] = make(**{key: point[key] for key in point.keys() - RUN_OPTIONS})
-        return _figures(run(**options))
+            if (made := fingerprint(options["workload"])) in stored:
+                return Outcome(None, made)
+        with files_consulted() as files:
+            row = _figures(run(**options))
+        written = [os.fspath(options[name]) for name in OUTPUT_OPTIONS if options.get(name)]
+        return Outcome(row, made, files | {path: stamp_of(path) for path in written})
     except Exception as error:
-        return _failure(error)
+        return Outcome(_failure(error))
 
 
-def _evaluate_quietly(point: Mapping[str, Any]) -> dict[str, Any]:
+def _evaluate_quietly(point: Mapping[str, Any], stored: Container[str]) -> Outcome:
     """For a process of its own: the filter is global, and the row already holds the warnings."""
     warnings.simplefilter("ignore", RankcastWarning)
-    return _evaluate(point)
+    return _evaluate(point, stored)
 
 
 def _outcomes(
-    points: Mapping[int, Mapping[str, Any]],
+    points: Mapping[int, tuple[Mapping[str, Any], Container[str]]],
     executor: Executor | DaskClient | None,
     workers: int | None,
 ) -> _workers.Outcomes:
     evaluate = _evaluate_quietly if executor is None else _evaluate
-    tasks = {index: functools.partial(evaluate, point) for index, point in points.items()}
+    tasks = {index: functools.partial(evaluate, *work) for index, work in points.items()}
     if executor is None:
         return _workers.on_local_processes(tasks, max(1, workers or len(os.sched_getaffinity(0))))
     if hasattr(executor, "get_executor"):
@@ -159,21 +179,22 @@ def sweep(
             labels.append(dict(zip(choices, (label for label, _ in combination), strict=True)))
 
     journal = Journal(results) if results is not None else None
-    keys = [key_of(point) for point in points] if journal else []
-    stored = journal.rows if journal else {}
-    rows = {
-        i: stored[key] for i, key in enumerate(keys) if stored.get(key, {}).get("error", 1) is None
-    }
-    pending = {i: point for i, point in enumerate(points) if i not in rows}
+    keys = [_key_of(point) for point in points] if journal else []
+    stored = [journal.reusable_rows(keys[i]) if journal else {} for i in range(len(points))]
+    rows = {i: own[""] for i, own in enumerate(stored) if "" in own}
+    pending = {i: (point, set(stored[i])) for i, point in enumerate(points) if i not in rows}
     hidden = None if progress is None else not progress
     with (
         tqdm(total=len(points), initial=len(rows), unit="run", disable=hidden) as bar,
         contextlib.closing(_outcomes(pending, executor, workers)) as outcomes,
     ):
-        for index, outcome in outcomes:
-            figures = outcome if isinstance(outcome, dict) else _failure(outcome)
-            rows[index] = {**labels[index], **figures, **labels[index]}
-            if journal:
-                journal.add(keys[index], rows[index])
+        for index, answer in outcomes:
+            outcome = answer if isinstance(answer, Outcome) else Outcome(_failure(answer))
+            if outcome.row is None:
+                rows[index] = stored[index][outcome.made]
+            else:
+                rows[index] = outcome.row = {**labels[index], **outcome.row, **labels[index]}
+                if journal:
+                    journal.add(keys[index], outcome)
             bar.update()
     return SweepResult(Record({**rows[i], **labels[i]}) for i in range(len(points)))

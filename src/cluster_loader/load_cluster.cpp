@@ -14,11 +14,10 @@
 #include "formats/cluster_yaml/cluster_yaml.h"
 #include "formats/ns3/ns3.h"
 #include "io/input_file.h"
+#include "io/paths.h"
 
 namespace rankcast {
 namespace {
-
-std::string folder_of(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
 
 /// Gives every entry with the value's key, at any depth, that value. Returns their number.
 int replace_everywhere(Config& tree, const Config& value) {
@@ -188,6 +187,36 @@ class ClusterSource {
   int depth_ = 0;
 };
 
+/// How many GPUs a node needs for the links that a preset wires by name.
+std::int64_t gpus_wired_by_preset(const Config& links) {
+  std::int64_t count = 0;
+  if (links.place.starts_with("preset ") && links.scalar.starts_with("gpu")) {
+    count = to_integer(std::string_view(links.scalar).substr(3)).value_or(-1) + 1;
+  }
+  for (const Config& child : links.children) {
+    count = std::max(count, gpus_wired_by_preset(child));
+  }
+  return count;
+}
+
+/// Otherwise the error would point into the preset's text, which the user did not write.
+void refuse_cutting_preset_wiring(const Config& description) {
+  const Config* nodes = description.find("nodes");
+  if (nodes == nullptr || nodes->shape != Config::Shape::map) {
+    return;
+  }
+  const Config* gpus = nodes->find("gpus");
+  const std::int64_t wired = gpus_wired_by_preset(*nodes);
+  if (gpus != nullptr && wired > 0 && gpus->integer(1, max_gpus) < wired) {
+    refuse(gpus->place,
+           fmt::format("this preset wires {} GPUs to each other in a fixed pattern, so a node "
+                       "cannot have {}",
+                       wired, gpus->text()),
+           "keep its nodes whole, since a job with fewer ranks takes the first GPUs; or describe "
+           "the smaller node and its links in a cluster file");
+  }
+}
+
 void require_gpus(const Cluster& cluster, double wanted, const std::string& wanting,
                   const std::string& place) {
   if (wanted > static_cast<double>(cluster.gpus.size())) {
@@ -206,6 +235,7 @@ Cluster load_unpooled_cluster(const ClusterRequest& request, Warnings& warnings)
   const std::string place = "cluster " + quote(text);
   ClusterSource source(warnings);
   source.add_spec(text, "", place);
+  refuse_cutting_preset_wiring(source.description);
   if (!request.logical_dimensions.empty()) {
     source.dimensions = read_logical_dimensions(request.logical_dimensions);
   }

@@ -1,10 +1,9 @@
 #include "cluster_loader/spec.h"
 
-#include <sys/stat.h>
-
 #include "base/error.h"
 #include "base/text.h"
 #include "cluster/builder.h"
+#include "io/paths.h"
 
 namespace rankcast {
 namespace {
@@ -37,10 +36,7 @@ void add_spec_argument(std::string_view argument, ClusterSpec& spec) {
 
 }  // namespace
 
-bool is_readable_path(const std::string& path) {
-  struct stat status{};
-  return stat(path.c_str(), &status) == 0 && !S_ISDIR(status.st_mode);
-}
+bool is_readable_path(const std::string& path) { return path_exists(path) && !is_folder(path); }
 
 ClusterSpec parse_cluster_spec(std::string_view text, const std::string& folder,
                                const std::string& place) {

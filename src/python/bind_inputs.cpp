@@ -1,4 +1,5 @@
 #include "base/unit_text.h"
+#include "io/read_log.h"
 #include "python/bindings.h"
 #include "rankcast/clusters.h"
 #include "rankcast/inputs.h"
@@ -42,6 +43,18 @@ void bind_clusters(nb::module_& module) {
       ReleaseGil());
 }
 
+/// Paths cross as bytes, since a file's name need not be UTF-8.
+void bind_read_log(nb::module_& module) {
+  nb::class_<ReadLog>(module, "ReadLog").def(nb::init<>()).def("stamps", [](const ReadLog& self) {
+    nb::dict stamps;
+    for (const auto& [path, stamp] : self.stamps()) {
+      stamps[nb::bytes(path.data(), path.size())] = stamp;
+    }
+    return stamps;
+  });
+  module.def("stamp_of", [](const nb::bytes& path) { return stamp_of(path.c_str()); });
+}
+
 }  // namespace
 
 void bind_inputs(nb::module_& module) {
@@ -53,6 +66,7 @@ void bind_inputs(nb::module_& module) {
   });
   bind_workloads(module);
   bind_clusters(module);
+  bind_read_log(module);
 }
 
 }  // namespace rankcast::python

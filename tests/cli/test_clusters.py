@@ -149,6 +149,8 @@ def test_simai_topologies_prefer_the_nvswitch(rankcast):
         ("ring:4,dimensions=4x2", "multiply to 8"),
         ("full:100000", "too large"),
         ("fat-tree:12,gpus-per-node=8", "multiple"),
+        ("dgx-1:gpus-per-node=4", "so a node cannot have 4"),
+        ("{base: dgx-1, nodes: {gpus: 7}}", "so a node cannot have 7"),
         ("missing.yaml", "no file"),
     ],
 )

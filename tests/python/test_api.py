@@ -136,3 +136,20 @@ def test_the_package_runs_the_program():
     folder = os.path.dirname(rc.__path__[0])
     done = subprocess.run(command, cwd=folder, capture_output=True, check=True)
     assert json.loads(done.stdout)["version"] == rc.__version__
+
+
+def test_builders_take_iterables_numpy_values_and_paths(tmp_path):
+    import numpy as np
+
+    work = rc.WorkloadBuilder(ranks=np.int64(4))
+    first = work.compute("1us", ranks=range(2), Stream=np.int32(1))
+    second = work.compute("2us", after=np.array([first]), Ranks=(rank for rank in (0, 1)))
+    work.send(np.int64(0), np.int64(1), np.int64(1000), after=iter([second]))
+    work.receive(np.int64(1), np.int64(0), 1000)
+    (tmp_path / "base.yaml").write_text(f"base: {RING}")
+    machine = rc.ClusterBuilder(base=tmp_path / "base.yaml")
+    machine.scale_links((f"gpu{index}" for index in [0]), np.float32(0.5))
+    for _ in range(2):  # 3 us of compute, 1 us of latency, and 1,000 bytes at half a byte a ns.
+        assert rc.run(work.build(), machine.build()).finish_ns == 6000
+    with pytest.raises(rc.UnusableInputError, match="1.5 is not a whole number"):
+        work.compute("1us", ranks=[1.5])

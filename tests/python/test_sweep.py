@@ -102,6 +102,80 @@ def test_a_changed_file_is_run_again(tmp_path):
         assert rc.sweep([path], results=tmp_path / "study.jsonl")[0].finish_ns == ns
 
 
+def resumed(*workloads, **options):
+    return [row.finish_ns for row in rc.sweep(list(workloads), results="study.jsonl", **options)]
+
+
+@pytest.fixture
+def in_tmp_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.usefixtures("in_tmp_path")
+class TestResuming:
+    def test_a_function_is_known_by_what_it_returns(self):
+        setting = Path("compute_us.txt")
+        for compute_us in (1, 2, 1):
+            setting.write_text(str(compute_us))
+            times = resumed(
+                lambda: make_step(setting.read_text()),
+                lambda: make_step(7),
+                cluster=CLUSTERS["slow"],
+                algorithm="ring",
+            )
+            assert times == [compute_us * 1000 + 6000, 13_000]
+        assert len(Path("study.jsonl").read_text().splitlines()) == 1 + 3
+
+    @pytest.mark.parametrize("cluster", ["top.yaml", "base.yaml:seed=1", {"base": "top.yaml"}])
+    def test_an_edited_base_is_noticed(self, cluster):
+        Path("top.yaml").write_text("base: base.yaml")
+        for rate, expected in ((1, 11_000), (2, 8000)):
+            Path("base.yaml").write_text(f"base: ring:4,bandwidth={rate}GB/s,latency=0")
+            used = rc.Cluster(cluster)
+            rc.run(make_step(), used)
+            assert resumed(make_step(), cluster=[cluster, used], algorithm="ring") == [expected] * 2
+
+    def test_rank_files_are_noticed_however_they_are_named(self):
+        Path("et").mkdir()
+        for compute_us in (1, 2, None):
+            if compute_us:
+                make_step(compute_us).save("et/step.et")
+                expected = compute_us * 1000 + 6000
+            names = ["et", "et/step", "et/step.0.et", rc.Workload("et")]
+            assert resumed(*names, cluster=CLUSTERS["slow"], algorithm="ring") == [expected] * 4
+        assert len(Path("study.jsonl").read_text().splitlines()) == 1 + 2 * 4
+
+    def test_a_loaded_workload_outlives_its_file(self):
+        make_step(1).save("step.json")
+        old = rc.Workload("step.json")
+        make_step(2).save("step.json")
+        for workload, expected in ((old, 7000), (rc.Workload("step.json"), 8000), (old, 7000)):
+            assert resumed(workload, cluster=CLUSTERS["slow"], algorithm="ring") == [expected]
+
+    @pytest.mark.parametrize("options", [{"plans": "plans"}, {"system": "system.json"}])
+    def test_an_edited_plan_is_noticed(self, options):
+        Path("plans").mkdir()
+        Path("system.json").write_text('{"all-reduce-implementation-custom": ["plans/own"]}')
+        cluster, times = "full:4,bandwidth=1GB/s,latency=0", []
+        for algorithm in ("ring", "direct"):
+            plan = rc.Plan.builtin("all_reduce", algorithm, cluster, size=4000)
+            plan.save("plans/own.et", size=4000, cluster=cluster)
+            times += resumed(make_step(), cluster=cluster, **options)
+            assert times[-1] == rc.run(make_step(), cluster, **options).finish_ns
+        assert times[0] > times[1]
+
+    def test_a_lost_output_is_written_again(self):
+        for _ in range(2):
+            resumed(make_step(), report="step.html")
+            Path("step.html").unlink()
+
+    def test_another_build_runs_again(self, monkeypatch):
+        resumed(make_step())
+        monkeypatch.setattr("rankcast.sweeps.build_fingerprint", lambda: "another")
+        resumed(make_step())
+        assert len(Path("study.jsonl").read_text().splitlines()) == 1 + 2
+
+
 @pytest.mark.parametrize("content", ["a,b\n", '{"command": "sweep", "format": 2}\n'])
 def test_other_files_are_left_alone(tmp_path, content):
     path = tmp_path / "study.jsonl"

@@ -1,10 +1,10 @@
-#include <unistd.h>
 
 #include <algorithm>
 
 #include "formats/kineto/comm_facts.h"
 #include "formats/kineto/json_fields.h"
 #include "formats/kineto/profile.h"
+#include "io/paths.h"
 
 namespace rankcast::kineto {
 namespace {
@@ -18,7 +18,7 @@ std::optional<std::string> host_trace_beside(std::string path) {
   path.replace(found, word.size(), "host");
   const std::string plain = path.ends_with(".gz") ? path.substr(0, path.size() - 3) : path;
   for (const std::string& candidate : {plain, plain + ".gz"}) {
-    if (access(candidate.c_str(), R_OK) == 0) {
+    if (path_exists(candidate)) {
       return candidate;
     }
   }
