@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace rankcast::calibration {
 namespace {
@@ -68,6 +69,49 @@ class Fitter {
     }
     return false;
   }
+
+  /// Moves one link scale to the best of a wide range. Slopes cannot find it, since a link has
+  /// none while another is the bottleneck.
+  void scan(std::size_t index, const std::function<void()>& tick) {
+    const auto try_cost = [&](double cost) {
+      tick();
+      auto trial = parameters_;
+      trial[index].value = std::clamp(cost, trial[index].least(), trial[index].most());
+      auto forecasts = forecast_all(sweeps_, trial, ignored_);
+      if (loss(trial, forecasts) < loss()) {
+        parameters_ = std::move(trial);
+        forecasts_ = std::move(forecasts);
+      }
+    };
+    const double first = parameters_[index].value;
+    for (const double doublings : {-2, -1, 1, 2, 3, 4, 5}) {
+      try_cost(first * std::exp2(doublings));
+    }
+    for (const double parts : {2, 4, 8, 16, 32}) {
+      const double centre = parameters_[index].value;
+      try_cost(centre * std::exp2(1 / parts));
+      try_cost(centre / std::exp2(1 / parts));
+    }
+  }
+
+  void descend(const std::function<bool(const Parameter&)>& free,
+               const std::function<void(double)>& progress) {
+    const auto count = static_cast<double>(parameters_.size());
+    for (int round = 0; round < most_rounds; ++round) {
+      std::vector<Vector> slopes(parameters_.size());
+      for (std::size_t index = 0; index < parameters_.size(); ++index) {
+        progress((round + static_cast<double>(index) / count) / most_rounds);
+        if (free(parameters_[index])) {
+          slopes[index] = slopes_of(index);
+        }
+      }
+      if (!improve(slopes) || loss() <= negligible_loss) {
+        break;
+      }
+    }
+  }
+
+  [[nodiscard]] double loss() const { return loss(parameters_, forecasts_); }
 
  private:
   [[nodiscard]] double weight(std::size_t row) const {
@@ -147,24 +191,36 @@ std::vector<Forecast> forecast_all(std::span<const PlacedSweep> sweeps,
   return forecasts;
 }
 
-void fit(std::span<const PlacedSweep> sweeps, std::vector<Parameter>& parameters,
-         const std::function<bool(const Parameter&)>& free,
-         const std::function<void(double)>& progress) {
-  Fitter fitter(sweeps, parameters);
-  for (int round = 0; round < most_rounds; ++round) {
-    std::vector<Vector> slopes(parameters.size());
-    for (std::size_t index = 0; index < parameters.size(); ++index) {
-      progress((round + static_cast<double>(index) / static_cast<double>(parameters.size())) /
-               most_rounds);
-      if (free(parameters[index])) {
-        slopes[index] = fitter.slopes_of(index);
+double fit(std::span<const PlacedSweep> sweeps, std::vector<Parameter>& parameters,
+           const std::function<bool(const Parameter&)>& free,
+           const std::function<void(double)>& progress) {
+  std::vector<std::vector<Parameter>> starts{parameters};
+  for (std::size_t index = 0; index < parameters.size(); ++index) {
+    if (parameters[index].kind == Parameter::Kind::link_scale && free(parameters[index])) {
+      auto start = parameters;
+      Fitter(sweeps, start).scan(index, [&] { progress(0); });
+      if (start[index].value != parameters[index].value) {
+        // Pulled back to the base, the scale would pass a part of itself to the efficiencies.
+        start[index].start = start[index].value;
+        starts.insert(starts.begin(), std::move(start));
       }
     }
-    if (!fitter.improve(slopes)) {
-      break;
+  }
+  double least = std::numeric_limits<double>::infinity();
+  for (std::size_t index = 0; index < starts.size() && least > negligible_loss; ++index) {
+    Fitter fitter(sweeps, starts[index]);
+    fitter.descend(free, [&](double done) {
+      progress((static_cast<double>(index) + done) / static_cast<double>(starts.size()));
+    });
+    if (fitter.loss() < least) {
+      least = fitter.loss();
+      for (std::size_t figure = 0; figure < parameters.size(); ++figure) {
+        parameters[figure].value = starts[index][figure].value;
+      }
     }
   }
   std::ranges::for_each(parameters, &Parameter::round);
+  return least;
 }
 
 }  // namespace rankcast::calibration

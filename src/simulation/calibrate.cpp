@@ -45,31 +45,74 @@ std::vector<PlacedSweep> placed_sweeps(const std::vector<std::string>& files,
   return sweeps;
 }
 
+std::function<void(double)> fit_progress(const CalibrateOptions& options, const char* note) {
+  return [&options, note](double done) {
+    if (options.progress) {
+      options.progress({done, note});
+    }
+  };
+}
+
+/// Runs across nodes show only the slower of node and network. A node's links are a product that
+/// varies little between sites, so they are blamed only if that fits far better.
+void fit_without_node_runs(std::span<const PlacedSweep> sweeps, const CalibrateOptions& options,
+                           std::vector<calibration::Parameter>& parameters, Warnings& warnings) {
+  using calibration::Parameter;
+  constexpr double far_better = 0.5;
+  auto all_free = parameters;
+  const double loss = calibration::fit(
+      sweeps, parameters,
+      [](const Parameter& figure) {
+        return figure.of_network || figure.kind == Parameter::Kind::time;
+      },
+      fit_progress(options, "fitting the network"));
+  const bool blames_node =
+      loss > calibration::negligible_loss &&
+      calibration::fit(
+          sweeps, all_free, [](const Parameter& /*figure*/) { return true; },
+          fit_progress(options, "fitting node and network")) < far_better * loss;
+  if (blames_node) {
+    parameters = std::move(all_free);
+  }
+  if (std::ranges::any_of(parameters, [](const auto& one) { return one.value != one.start; })) {
+    warnings.add(fmt::format(
+        "every measurement crosses the network, so the fit cannot tell a node's figures from the "
+        "network's, and {}; add a run on one node, or pass --keep-node",
+        blames_node ? "changes the bandwidth inside nodes because that fits far better"
+                    : "keeps the bandwidth inside nodes"));
+  }
+}
+
 /// The figures of a node are settled on runs within one, if there are any, so that the network's
 /// noise does not leak into them.
 void fit_in_stages(std::span<const PlacedSweep> sweeps, const CalibrateOptions& options,
-                   std::vector<calibration::Parameter>& parameters) {
+                   std::vector<calibration::Parameter>& parameters, Warnings& warnings) {
   const std::span across(std::ranges::find_if(sweeps, &PlacedSweep::crosses_network), sweeps.end());
   const auto within = sweeps.first(sweeps.size() - across.size());
-  const auto stage = [&](std::span<const PlacedSweep> data, bool node, bool network) {
-    calibration::fit(
-        data, parameters,
-        [=](const auto& parameter) { return parameter.of_network ? network : node; },
-        [&](double done) {
-          if (options.progress) {
-            options.progress({done, network ? "fitting the network" : "fitting a node"});
-          }
-        });
-  };
   if (options.keep_node && across.empty()) {
     refuse("--keep-node", "every measurement lies within one node, so nothing is left to fit",
            "leave the flag out");
   }
-  if (!options.keep_node && !within.empty()) {
-    stage(within, true, false);
+  const auto& gpus = sweeps.front().cluster->gpus;
+  const bool has_nodes = std::ranges::count(gpus, gpus.front().node, &Gpu::node) > 1;
+  if (!options.keep_node && within.empty()) {
+    if (has_nodes) {
+      fit_without_node_runs(across, options, parameters, warnings);
+    } else {
+      calibration::fit(
+          across, parameters, [](const auto& /*figure*/) { return true; },
+          fit_progress(options, "fitting the network"));
+    }
+    return;
+  }
+  if (!options.keep_node) {
+    calibration::fit(
+        within, parameters, [](const auto& figure) { return !figure.of_network; },
+        fit_progress(options, "fitting a node"));
   }
   if (!across.empty()) {
-    stage(across, !options.keep_node && within.empty(), true);
+    calibration::fit(across, parameters, &calibration::Parameter::of_network,
+                     fit_progress(options, "fitting the network"));
   }
 }
 
@@ -113,7 +156,7 @@ CalibrateResult calibrate(const std::vector<std::string>& files, const Calibrate
   auto parameters = calibration::parameters_of(*sweeps.front().cluster);
   const auto before = calibration::forecast_all(sweeps, parameters, warnings);
   if (options.fit) {
-    fit_in_stages(sweeps, options, parameters);
+    fit_in_stages(sweeps, options, parameters, warnings);
   }
   const auto after = options.fit ? calibration::forecast_all(sweeps, parameters, warnings) : before;
 

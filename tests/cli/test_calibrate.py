@@ -71,6 +71,47 @@ def test_a_known_cluster_is_recovered_and_predicts_a_larger_run(rankcast, tmp_pa
     )
 
 
+def fitted_to_scaled_links(rankcast, tmp_path, base, scales, node_counts):
+    overrides = ", ".join(f"{{links: {links}, scale: {scale}}}" for links, scale in scales.items())
+    (tmp_path / "truth.yaml").write_text(f"base: {base}\noverrides: [{overrides}]\n")
+    table = "collective,ranks,nodes,bytes,time_us\n"
+    for nodes in node_counts:
+        times = times_of(rankcast, "truth.yaml", "all_reduce", 8 * nodes)
+        for size, time in zip(SIZES, times, strict=True):
+            table += f"all_reduce,{8 * nodes},{nodes},{size},{time}\n"
+    (tmp_path / "runs.csv").write_text(table)
+    result = rankcast.json("calibrate", "runs.csv", "--cluster", base)
+    found = {
+        parameter["name"].removeprefix("links."): float(parameter["after"])
+        for parameter in result["parameters"]
+        if parameter["name"].startswith("links.")
+    }
+    return result, {"node": 1, "network": 1} | found
+
+
+@pytest.mark.parametrize(
+    ("base", "scales"),
+    [
+        ("dgx-h100", {"node": 1, "network": 0.5}),
+        ("dgx-h100", {"node": 0.7, "network": 0.2}),
+        ("dgx-a100", {"node": 1, "network": 0.3}),
+    ],
+)
+def test_a_link_that_was_not_the_bottleneck_is_recovered(rankcast, tmp_path, base, scales):
+    result, found = fitted_to_scaled_links(rankcast, tmp_path, base, scales, (1, 2))
+    assert found == pytest.approx(scales, rel=0.05)
+    assert result["error_after"] < 0.01
+    assert result["warnings"] == []
+
+
+def test_runs_across_nodes_alone_blame_the_network_with_a_warning(rankcast, tmp_path):
+    scales = {"node": 1, "network": 0.5}
+    result, found = fitted_to_scaled_links(rankcast, tmp_path, "dgx-h100", scales, (2,))
+    assert found == pytest.approx(scales, rel=0.05)
+    assert "cannot tell" in result["warnings"][0]
+    assert "keeps the bandwidth inside nodes" in result["warnings"][0]
+
+
 def test_links_far_faster_than_the_base_cluster_give_a_warning(rankcast, tmp_path):
     # 200 GB/s, where the shape has 50.
     rows = "".join(line(size, 10 + size / 200e3, 1) for size in SIZES)
