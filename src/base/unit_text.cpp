@@ -167,6 +167,11 @@ Bytes parse_size(std::string_view text, const std::string& place) {
     unit += 'i';
   }
   const Bytes bytes(measure.in_base_units(prefix_factor(unit), std::int64_t{1} << 62));
+  // In a bandwidth this spelling counts bits. A unit in one case is plainly bytes.
+  if (measure.unit().ends_with('b') && measure.unit() != lower_case(measure.unit())) {
+    refuse(place, quote(trim(text)) + " could mean bits or bytes",
+           "write bytes with a capital B, as in 1MB or 1MiB");
+  }
   if (measure.unit().empty() && !to_integer(trim(text))) {
     measure.reject("is not a whole number of bytes");
   }

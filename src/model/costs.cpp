@@ -22,6 +22,7 @@ constexpr Rate assumed_memory_bandwidth = gigabytes_per_second(3350);
 enum class Doubt : std::uint8_t {
   free_compute,
   recorded_for_roofline,
+  cpu_roofline,
   assumed_peak,
   assumed_bandwidth,
   replayed_unsized,
@@ -101,7 +102,11 @@ class Pricer {
       doubt(Doubt::free_compute, node);
       return {};
     }
-    return roofline_cost(node, flops);
+    const Time time = roofline_cost(node, flops);
+    if (node.on_cpu && time > Time()) {
+      doubt(Doubt::cpu_roofline, node);
+    }
+    return time;
   }
 
   GpuModel known_gpu(const Node& node, bool needs_peak, bool needs_bandwidth) {
@@ -185,6 +190,9 @@ std::string doubt_text(Doubt doubt, const DoubtTally& tally) {
     case Doubt::recorded_for_roofline:
       return "the recorded duration is used in place of a roofline time for " +
              nodes("compute node") + " with no FLOPs or matrix shape";
+    case Doubt::cpu_roofline:
+      return "a cluster has no figures for its CPUs, so the GPU's give the roofline time of " +
+             nodes("CPU node") + "; give such a node a duration";
     case Doubt::assumed_peak:
       return fmt::format(
           "the GPU's peak performance is not given, so {:.0f} TFLOP/s (an H100) is assumed for the "

@@ -45,7 +45,10 @@ TEST(UnitText, Sizes) {
   EXPECT_EQ(parse_size("1 GiB", ""), gibibytes(1));
   EXPECT_EQ(parse_size("80GB", ""), Bytes(80'000'000'000));
   EXPECT_EQ(parse_size("9007199254740993", ""), Bytes(9'007'199'254'740'993));
-  for (const char* bad : {"1.5", "-1", "1X", "99999999P", ""}) {
+  EXPECT_EQ(parse_size("1mb", ""), Bytes(1'000'000));
+  EXPECT_EQ(parse_size("1mib", ""), mebibytes(1));
+  EXPECT_EQ(parse_size("2 Mbytes", ""), Bytes(2'000'000));
+  for (const char* bad : {"1Mb", "8 Gib", "1Mbit", "1.5", "-1", "1X", "99999999P", ""}) {
     EXPECT_THAT(error_of([&] { parse_size(bad, "-b"); }), StartsWith("-b: ")) << bad;
   }
 }

@@ -58,6 +58,13 @@ TEST_F(Costs, RooflineReplacesRecordedTimesOnlyOnRequestAndOnTheGpu) {
   EXPECT_THAT(warnings.messages(), ElementsAre(HasSubstr("2 compute nodes (such as node 2)")));
 }
 
+TEST_F(Costs, CpuWorkAtTheGpusSpeedIsStated) {
+  add({.on_cpu = true, .flops = 0});
+  add({.on_cpu = true, .flops = 4});
+  EXPECT_THAT(costs(), ElementsAre(Time(), Time(4)));
+  EXPECT_THAT(warnings.messages(), ElementsAre(HasSubstr("2 CPU nodes (such as node 1)")));
+}
+
 TEST_F(Costs, AssumptionsAreStated) {
   add({});
   add({.flops = 989e6});
