@@ -72,6 +72,8 @@ struct ClusterDescription {
 };
 
 ClusterDescription describe_cluster(const std::string& spec, const ClusterQuery& query = {});
+/// The files that a spec is read from, its bases included. Empty if it cannot be read.
+std::vector<std::string> cluster_files(const std::string& spec);
 
 std::string to_json(const ClusterList& list);
 std::string summary(const ClusterList& list);

@@ -29,7 +29,7 @@ class Journal:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._path = Path(path)
         self._entries: dict[str, list[dict[str, Any]]] = {}
-        # Points mostly share their files, which may be thousands, so each set is written once.
+        # Points mostly share their files, so each set is written once.
         self._file_sets: dict[str, Stamps] = {}
         self._is_current: dict[str, bool] = {}
         try:

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from . import _core
-from ._stamps import SCRATCH_PREFIX
 from .errors import Error, UnusableInputError
 from .inputs import Cluster, PathLike, Workload, bytes_of, json_value
 
@@ -40,7 +39,7 @@ def _given(fields: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _read_document(text: str, name: str) -> _core.WorkloadHandle:
-    with tempfile.TemporaryDirectory(prefix=SCRATCH_PREFIX) as folder:
+    with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "built.json")
         path.write_text(text, encoding="utf-8")
         try:

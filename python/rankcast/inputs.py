@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 from . import _core
-from ._stamps import files_consulted
+from ._stamps import stamps_of
 from .errors import UnusableInputError, warn
 from .results import Result
 
@@ -49,9 +49,8 @@ class Input(Generic[Handle]):
         self, recipe: Callable[[], Handle], handle: Handle | None = None, origin: object = None
     ) -> None:
         self._recipe = recipe
-        with files_consulted() as files:
-            self._handle: Handle | None = recipe() if handle is None else handle
-        self._origin = hashlib.sha256(json.dumps([files, origin]).encode()).hexdigest()
+        self._handle: Handle | None = recipe() if handle is None else handle
+        self._origin = hashlib.sha256(json.dumps(origin).encode()).hexdigest()
 
     @classmethod
     def from_recipe(
@@ -111,7 +110,8 @@ class Workload(RankedInput[_core.WorkloadHandle]):
         time_unit: str | None = None,
     ) -> None:
         options = {"groups": groups, "ranks": ranks, "time_unit": time_unit}
-        self._load(partial(_load_workload, os.fspath(path), **options))
+        files = stamps_of("workload", [path]) | stamps_of("file", [groups])
+        self._load(partial(_load_workload, os.fspath(path), **options), origin=files)
         self.name = self.handle.name
 
     def save(self, path: PathLike) -> None:
@@ -161,7 +161,7 @@ class Cluster(Input[_core.ClusterHandle]):
             head = os.fspath(spec)
             tail = ",".join(f"{key}={_option_text(value)}" for key, value in options.items())
             self.name = self.spec = f"{head}{',' if ':' in head else ':'}{tail}" if tail else head
-        self._load(partial(_open_cluster, self.spec))
+        self._load(partial(_open_cluster, self.spec), origin=stamps_of("cluster", [self.spec]))
 
     def describe(self, ranks: int = 0) -> Result:
         """Its devices, links and some routes, once a preset has grown to hold `ranks`."""

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from . import _core
+from ._stamps import stamps_of
 from .errors import warn
 from .inputs import ClusterLike, PathLike, RankedInput, as_cluster, assign, bytes_of
 from .results import Result, framed
@@ -26,7 +27,8 @@ class Plan(RankedInput[_core.PlanHandle]):
     def __init__(
         self, path: PathLike, *, collective: str | None = None, root: int | None = None
     ) -> None:
-        self._load(partial(_load_plan, os.fspath(path), collective=collective, root=root))
+        recipe = partial(_load_plan, os.fspath(path), collective=collective, root=root)
+        self._load(recipe, origin=stamps_of("plans", [path]))
         self.name = self.handle.name
 
     @classmethod

@@ -17,9 +17,9 @@ from typing import TYPE_CHECKING, Any, Protocol
 from . import _workers
 from ._fingerprints import build_fingerprint, fingerprint
 from ._journal import Journal, Outcome
-from ._stamps import files_consulted, stamp_of
+from ._stamps import Stamps, stamps_of
 from .errors import Error, RankcastWarning, UnusableInputError
-from .inputs import Input, PathLike
+from .inputs import Input, PathLike, as_cluster
 from .results import Record, RunResult, to_frame
 from .simulation import run
 
@@ -108,6 +108,16 @@ def _key_of(point: Mapping[str, Any]) -> str:
     return fingerprint([build_fingerprint(), sorted(options.items())])
 
 
+def _stamps_of_inputs(options: Mapping[str, Any]) -> Stamps:
+    plans = options.get("plans")
+    return (
+        stamps_of("workload", [options["workload"]])
+        | stamps_of("cluster", [as_cluster(options.get("cluster") or "").spec])
+        | stamps_of("plans", plans if isinstance(plans, list | tuple) else [plans])
+        | stamps_of("file", map(options.get, ("groups", "system", "remote_memory")))
+    )
+
+
 def _evaluate(point: Mapping[str, Any], stored: Container[str]) -> Outcome:
     """`stored` has the fingerprints of the made workloads that need no run."""
     options = {name: value for name, value in point.items() if name in RUN_OPTIONS}
@@ -117,10 +127,12 @@ def _evaluate(point: Mapping[str, Any], stored: Container[str]) -> Outcome:
             options["workload"] = make(**{key: point[key] for key in point.keys() - RUN_OPTIONS})
             if (made := fingerprint(options["workload"])) in stored:
                 return Outcome(None, made)
-        with files_consulted() as files:
-            row = _figures(run(**options))
-        written = [os.fspath(options[name]) for name in OUTPUT_OPTIONS if options.get(name)]
-        return Outcome(row, made, files | {path: stamp_of(path) for path in written})
+        files = _stamps_of_inputs(options)
+        result = run(**options)
+        # Only the result tells which plans a system file or a trace's nodes name.
+        named = (plan["source"] for plan in [*result.plans, *result.unused_plans])
+        written = stamps_of("file", map(options.get, OUTPUT_OPTIONS))
+        return Outcome(_figures(result), made, stamps_of("plans", named) | files | written)
     except Exception as error:
         return Outcome(_failure(error))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial
 
 from . import _core
-from ._stamps import files_consulted
+from ._stamps import stamps_of
 from .errors import warn
 from .inputs import ClusterLike, PathLike, ProgressCallback, as_cluster, assign, bytes_of
 from .plans import Plan
@@ -56,8 +56,8 @@ def synthesize(
     options = {**locals(), "bytes": bytes_of(size, "size")}
     del options["collective"], options["size"], options["progress"]
     options["cluster"] = None if cluster is None else as_cluster(cluster)
-    with files_consulted() as files:
-        native = _synthesize(collective, options, progress)
+    files = stamps_of("file", [sketch, taccl_topology])
+    native = _synthesize(collective, options, progress)
     result = SynthesisResult(native)
     # A solver that runs out of time may return another plan for the same options.
     origin = [files, result.time_us, _core.describe_plan(native.plan, None).json()]

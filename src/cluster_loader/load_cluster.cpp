@@ -35,7 +35,8 @@ int replace_everywhere(Config& tree, const Config& value) {
 /// Gathers a spec and the chain of bases below it into one graph and one description to apply.
 class ClusterSource {
  public:
-  explicit ClusterSource(Warnings& warnings) : warnings_(warnings) {}
+  explicit ClusterSource(Warnings& warnings, bool makes_shapes = true)
+      : warnings_(warnings), makes_shapes_(makes_shapes) {}
 
   void add_spec(std::string_view text, const std::string& folder, const std::string& place) {
     constexpr int most_bases = 16;
@@ -49,7 +50,7 @@ class ClusterSource {
     const ClusterSpec spec = parse_cluster_spec(text, folder, place);
     const ShapeKind* shape = spec.is_file ? nullptr : find_shape(spec.head);
     if (shape != nullptr) {
-      start = make_shape(*shape, spec);
+      start = makes_shapes_ ? make_shape(*shape, spec) : Cluster();
     } else {
       add_named(spec);
       route_size_options(spec);
@@ -59,13 +60,15 @@ class ClusterSource {
     if (const Config* value = spec.options.find("dimensions")) {
       const std::string path = (value->text().starts_with('/') ? "" : folder) + value->text();
       const bool numbers = value->text().find_first_not_of("0123456789xX") == std::string::npos;
-      dimensions = numbers ? parse_sizes(value->text(), place) : read_logical_dimensions(path);
+      dimensions = numbers ? parse_sizes(value->text(), place)
+                           : read_logical_dimensions(files.emplace_back(path));
     }
   }
 
   Cluster start;
   Config description{.shape = Config::Shape::map};
   std::vector<std::uint32_t> dimensions;
+  std::vector<std::string> files;  ///< All that were read.
 
  private:
   void add_named(const ClusterSpec& spec) {
@@ -95,6 +98,7 @@ class ClusterSource {
   }
 
   void add_file(const std::string& path) {
+    files.push_back(path);
     const std::string content = read_text_file(path);
     if (is_ns3_topology(content)) {
       start = read_ns3_topology(content, path, warnings_);
@@ -123,6 +127,7 @@ class ClusterSource {
     for (const std::string& topology :
          {folder + named, named, folder + named.substr(folder_of(named).size())}) {
       if (is_readable_path(topology)) {
+        files.push_back(topology);
         start = read_ns3_topology(read_text_file(topology), topology, warnings_);
         warnings_.add(path + ": only the topology is used, since no packet is simulated");
         return;
@@ -184,6 +189,7 @@ class ClusterSource {
   }
 
   Warnings& warnings_;
+  bool makes_shapes_;  ///< They can be large, and name no files.
   int depth_ = 0;
 };
 
@@ -264,6 +270,13 @@ Cluster load_unpooled_cluster(const ClusterRequest& request, Warnings& warnings)
   require_gpus(cluster, request.ranks, "there are " + counted(request.ranks, "rank"), place);
   cluster.lowest_dimension_only = request.lowest_dimension_only && cluster.from_astra;
   return cluster;
+}
+
+std::vector<std::string> find_cluster_files(const std::string& spec) {
+  Warnings ignored;
+  ClusterSource source(ignored, false);
+  source.add_spec(spec.empty() ? default_cluster : spec, "", "--cluster");
+  return source.files;
 }
 
 Cluster load_cluster(const ClusterRequest& request, Warnings& warnings) {

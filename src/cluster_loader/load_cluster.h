@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/error.h"
 #include "cluster/cluster.h"
@@ -26,5 +27,8 @@ struct ClusterRequest {
 Cluster load_cluster(const ClusterRequest& request, Warnings& warnings);
 /// The same before finish_cluster: every switch and cable as it was described.
 Cluster load_unpooled_cluster(const ClusterRequest& request, Warnings& warnings);
+
+/// The files that a spec names, with their bases and all that those name.
+std::vector<std::string> find_cluster_files(const std::string& spec);
 
 }  // namespace rankcast

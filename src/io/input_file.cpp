@@ -12,7 +12,6 @@
 #include "base/error.h"
 #include "base/unit_text.h"
 #include "io/decompress.h"
-#include "io/read_log.h"
 
 namespace rankcast {
 namespace {
@@ -28,7 +27,6 @@ namespace {
 }
 
 void read_stored_bytes(const std::string& path, std::string& content, std::size_t limit) {
-  ReadLog::note(path);
   const auto close = [](std::FILE* file) { std::fclose(file); };
   const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"), close);
   struct stat status{};

@@ -3,7 +3,6 @@
 #include <filesystem>
 
 #include "base/error.h"
-#include "io/read_log.h"
 
 namespace rankcast {
 
@@ -21,19 +20,16 @@ std::string path_from(const std::string& folder, const std::string& path) {
 }
 
 bool path_exists(const std::string& path) {
-  ReadLog::note(path);
   std::error_code ignored;
   return std::filesystem::exists(path, ignored);
 }
 
 bool is_folder(const std::string& path) {
-  ReadLog::note(path);
   std::error_code ignored;
   return std::filesystem::is_directory(path, ignored);
 }
 
 std::vector<std::string> file_names_in(const std::string& folder) {
-  ReadLog::note(folder.empty() ? "." : folder);
   std::vector<std::string> names;
   std::error_code error;
   std::filesystem::directory_iterator entry(folder.empty() ? "." : folder, error);

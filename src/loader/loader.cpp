@@ -204,6 +204,11 @@ std::vector<std::string> find_workload_files(const std::string& path) {
   if (OpenTrace trace; files.paths.size() > 1) {
     files = files_named_by(path, trace);
   }
+  for (std::size_t rank = 0, ranks = files.paths.size(); rank < ranks; ++rank) {
+    if (auto host = kineto::host_trace_beside(files.paths[rank])) {
+      files.paths.push_back(std::move(*host));
+    }
+  }
   if (const std::string groups = files.folder + std::string(chakra::group_file_name);
       path_exists(groups)) {
     files.paths.push_back(groups);

@@ -13,7 +13,7 @@ namespace rankcast {
 /// folder, one rank's file or a single file. Each rank is checked, but not against the others.
 Workload read_workload(const std::string& path, const ReadOptions& options, Warnings& warnings);
 
-/// The rank files that read_workload would read, and the group file beside them if there is one.
+/// The rank files that read_workload would read, and the host traces and groups beside them.
 std::vector<std::string> find_workload_files(const std::string& path);
 
 /// Where read_workload stops at the first bad rank file, this tries each of them on its own.

@@ -19,7 +19,7 @@ function(rankcast_extension)
   target_link_libraries(rankcast_python PRIVATE ${arg_USES} fmt::fmt)
 endfunction()
 
-rankcast_extension(USES base io simulation)
+rankcast_extension(USES base simulation)
 # nanobind needs a newer robin-map than Debian's. It gets its own copy, in another namespace.
 target_include_directories(nanobind-static BEFORE PRIVATE "${NB_DIR}/ext/robin_map/include")
 target_compile_options(nanobind-static PRIVATE -w -Dtsl=nanobind_tsl)

@@ -1,5 +1,4 @@
 #include "base/unit_text.h"
-#include "io/read_log.h"
 #include "python/bindings.h"
 #include "rankcast/clusters.h"
 #include "rankcast/inputs.h"
@@ -7,6 +6,16 @@
 
 namespace rankcast::python {
 namespace {
+
+/// Paths cross as bytes, since a file's name need not be UTF-8.
+template <auto find>
+nb::list files_behind(const nb::bytes& name) {
+  nb::list files;
+  for (const std::string& path : find(std::string(name.c_str(), name.size()))) {
+    files.append(nb::bytes(path.data(), path.size()));
+  }
+  return files;
+}
 
 void bind_workloads(nb::module_& module) {
   nb::class_<WorkloadHandle>(module, "WorkloadHandle")
@@ -18,6 +27,7 @@ void bind_workloads(nb::module_& module) {
       .def_rw("groups", &WorkloadOptions::groups)
       .def_rw("ranks", &WorkloadOptions::ranks)
       .def_rw("time_unit", &WorkloadOptions::time_unit);
+  module.def("workload_files", files_behind<workload_files>);
   module.def(
       "load_workload",
       [](const std::string& path, const WorkloadOptions& options) {
@@ -35,24 +45,13 @@ void bind_workloads(nb::module_& module) {
 void bind_clusters(nb::module_& module) {
   nb::class_<ClusterHandle>(module, "ClusterHandle").def(nb::init<std::string>());
   bind_result<ClusterDescription>(module, "ClusterDescription");
+  module.def("cluster_files", files_behind<cluster_files>);
   module.def(
       "describe_cluster",
       [](const std::string& spec, std::uint32_t ranks) {
         return describe_cluster(spec, {.ranks = ranks});
       },
       ReleaseGil());
-}
-
-/// Paths cross as bytes, since a file's name need not be UTF-8.
-void bind_read_log(nb::module_& module) {
-  nb::class_<ReadLog>(module, "ReadLog").def(nb::init<>()).def("stamps", [](const ReadLog& self) {
-    nb::dict stamps;
-    for (const auto& [path, stamp] : self.stamps()) {
-      stamps[nb::bytes(path.data(), path.size())] = stamp;
-    }
-    return stamps;
-  });
-  module.def("stamp_of", [](const nb::bytes& path) { return stamp_of(path.c_str()); });
 }
 
 }  // namespace
@@ -66,7 +65,6 @@ void bind_inputs(nb::module_& module) {
   });
   bind_workloads(module);
   bind_clusters(module);
-  bind_read_log(module);
 }
 
 }  // namespace rankcast::python

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "cluster_loader/load_cluster.h"
-#include "io/read_log.h"
 #include "rankcast/inputs.h"
 
 namespace rankcast {
@@ -13,7 +12,6 @@ struct ClusterHandle::State {
   std::mutex mutex;
   Built latest;
   std::uint32_t latest_ranks = 0;
-  ReadLog::Stamps latest_files;
 };
 
 ClusterHandle::ClusterHandle(std::string spec) : state_(std::make_shared<State>()) {
@@ -38,14 +36,11 @@ ClusterHandle::Built ClusterHandle::build(std::uint32_t ranks) const {
   }
   if (!state_->fixed && (!latest.cluster || state_->latest_ranks != ranks)) {
     Warnings warnings;
-    const ReadLog log;
     latest.cluster =
         std::make_shared<const Cluster>(load_cluster({.spec = spec(), .ranks = ranks}, warnings));
     latest.warnings = warnings.messages();
     state_->latest_ranks = ranks;
-    state_->latest_files = log.stamps();
   }
-  ReadLog::note_all(state_->latest_files);
   return latest;
 }
 

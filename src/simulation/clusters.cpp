@@ -136,6 +136,14 @@ std::string preset_yaml(const std::string& name) {
   return std::string(preset->yaml);
 }
 
+std::vector<std::string> cluster_files(const std::string& spec) {
+  try {
+    return find_cluster_files(spec);
+  } catch (const Error&) {
+    return {};  // Loading the cluster explains it.
+  }
+}
+
 ClusterDescription describe_cluster(const std::string& spec, const ClusterQuery& query) {
   Warnings warnings;
   Cluster cluster = load_unpooled_cluster({.spec = spec, .ranks = query.ranks}, warnings);

@@ -1,13 +1,12 @@
-
 #include <algorithm>
 
 #include "formats/kineto/comm_facts.h"
 #include "formats/kineto/json_fields.h"
+#include "formats/kineto/kineto.h"
 #include "formats/kineto/profile.h"
 #include "io/paths.h"
 
 namespace rankcast::kineto {
-namespace {
 
 std::optional<std::string> host_trace_beside(std::string path) {
   constexpr std::string_view word = "kineto";
@@ -24,6 +23,8 @@ std::optional<std::string> host_trace_beside(std::string path) {
   }
   return std::nullopt;
 }
+
+namespace {
 
 /// Each `record_param_comms` of a host trace, in the order of the calls.
 std::vector<CommFacts> read_host_parameters(const std::string& path) {

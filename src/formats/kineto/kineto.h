@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,4 +16,10 @@ namespace rankcast {
 Workload read_kineto(const std::vector<std::string>& paths, const ReadOptions& options,
                      Warnings& warnings);
 
+namespace kineto {
+
+/// The execution trace that is read with a profile, if there is one: host.3.json for kineto.3.json.
+std::optional<std::string> host_trace_beside(std::string path);
+
+}  // namespace kineto
 }  // namespace rankcast
