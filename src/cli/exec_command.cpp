@@ -26,6 +26,10 @@ int forecast_program(const Arguments& arguments) {
   const ExecResult result = exec(arguments.all("PROGRAM"), options);
   if (result.forecast) {
     output.deliver(*result.forecast);
+    if (result.status != 0) {
+      print_to_stderr("error: " + options.trace +
+                      ": the trace was not saved; a warning says why\n");
+    }
   } else {
     print_to_stderr("error: the program failed with status " + std::to_string(result.status) +
                     ", so there is no forecast\n");

@@ -7,7 +7,8 @@
 
 namespace rankcast::live {
 
-/// The time of one group's calls on an idle timer, as if every other rank made them too.
+/// The time of one group's calls on an idle timer. Ranks that have no calls in the group are taken
+/// to act as those that have.
 Time estimate_of(std::span<const wire::Call> calls, Communicators& communicators, Timer& timer);
 
 }  // namespace rankcast::live

@@ -232,7 +232,7 @@ void Exchanges::reach_message(const MessageKey& key, bool by_sender) {
   auto& [send, receive, arrival] = messages_.at(key);
   (by_sender ? send : receive).ready = true;
   // NCCL skips a rank's copy of a buffer onto itself.
-  const bool stays_put = key.first.from == key.first.to && send.input == receive.output;
+  const bool stays_put = key.first.from == key.first.to && send.call.input == receive.call.output;
   if (by_sender && !stays_put) {
     races_.claim(send, {.input = 1});
   }
@@ -242,7 +242,9 @@ void Exchanges::reach_message(const MessageKey& key, bool by_sender) {
   if (!send.ready || !receive.ready) {
     return;
   }
-  races_.claim(receive, {.output = 1});
+  if (!stays_put) {
+    races_.claim(receive, {.output = 1});
+  }
   if (machine_.moves_data && send.input) {
     std::memmove(receive.output.get(), send.input.get(), send.bytes());
   }

@@ -5,15 +5,16 @@
 #include <memory>
 #include <numeric>
 #include <set>
+#include <string_view>
 #include <utility>
 
 namespace rankcast::live {
 namespace {
 
-Bytes payload_of(const wire::Call& call) { return Bytes(call.count * wire::bytes_of(call.type)); }
+constexpr std::string_view grouped_name = "ncclSend+ncclRecv";
 
 Node grouped_node(Collective collective, Bytes input) {
-  return {.name = "ncclSend+ncclRecv",
+  return {.name = std::string(grouped_name),
           .kind = NodeKind::collective,
           .bytes = input,
           .collective = collective};
@@ -56,6 +57,12 @@ Equivalent equivalent_of_all_pairs(std::span<const Delivery> deliveries) {
 }
 
 }  // namespace
+
+Bytes payload_of(const wire::Call& call) { return Bytes(call.count * wire::bytes_of(call.type)); }
+
+bool stands_for_sends(const Node& node) {
+  return node.kind == NodeKind::collective && node.name == grouped_name;
+}
 
 Pattern pattern_of(std::span<const wire::Call> calls, std::uint32_t ranks, std::uint32_t rank) {
   std::set<std::pair<wire::Function, std::int32_t>> ends;

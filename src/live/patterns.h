@@ -18,6 +18,10 @@ enum class Pattern : std::uint8_t {
   all_pairs,  ///< A send and a receive for each other rank, and perhaps for the rank itself.
 };
 
+Bytes payload_of(const wire::Call& call);
+/// Whether this is the node of an Equivalent.
+bool stands_for_sends(const Node& node);
+
 /// Of the calls that one rank makes on one communicator in one group.
 Pattern pattern_of(std::span<const wire::Call> calls, std::uint32_t ranks, std::uint32_t rank);
 

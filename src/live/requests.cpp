@@ -54,6 +54,7 @@ void Session::handle(const Envelope& envelope) {
     if (request.gpu >= options_.gpus) {
       wire::reject(wire::Status::bad_device, fmt::format("there is no GPU {}", request.gpu));
     }
+    note_hidden_wait(envelope);
     reply = dispatch(envelope);
   } catch (const wire::Rejection& rejection) {
     reply = reply_with(0, 0, rejection.reason);
@@ -101,7 +102,7 @@ std::optional<wire::Reply> Session::dispatch(const Envelope& envelope) {
       streams_.destroy_event(request.subject);
       break;
     case wire::Verb::event_time:
-      return this->event_time(request.subject);
+      return this->event_time(envelope);
     case await_stream: {
       const std::uint32_t stream = streams_.find(request.stream, gpu, envelope.thread);
       return await(envelope, streams_.gpu_of(stream), streams_.pending(stream));
@@ -158,22 +159,27 @@ std::optional<wire::Reply> Session::dispatch(const Envelope& envelope) {
   return wire::Reply();
 }
 
-/// The host takes no simulated time, so a thread that asks once is told of its own present. One
-/// that asks again is polling, and is carried forward to the end of the work.
 std::optional<wire::Reply> Session::await(const Envelope& envelope, Rank gpu,
                                           std::vector<OpId> operations) {
+  if (envelope.request.flag != 0) {
+    return poll(envelope.thread, gpu, std::move(operations));
+  }
   Thread& thread = threads_[envelope.thread];
   streams_.touch(envelope.thread, gpu);
-  if (envelope.request.flag == 0) {
-    thread.wait = {gpu, graph_.join(std::move(operations))};
-    return std::nullopt;
-  }
+  thread.wait = {gpu, graph_.join(std::move(operations))};
+  return std::nullopt;
+}
+
+/// The host takes no simulated time, so a thread that asks once is told of its own present. One
+/// that asks again is polling, and is carried forward to the end of the work.
+std::optional<wire::Reply> Session::poll(ThreadId id, Rank gpu, std::vector<OpId> operations) {
+  Thread& thread = threads_[id];
+  streams_.touch(id, gpu);
   const auto [asked, is_first] = thread.asked.try_emplace(operations);
   if (is_first) {
     asked->second = graph_.join(std::move(operations));
     graph_.settle();
-    if (!graph_.done(asked->second) ||
-        graph_.finish_of(asked->second) > streams_.clock_of(envelope.thread)) {
+    if (!graph_.done(asked->second) || graph_.finish_of(asked->second) > streams_.clock_of(id)) {
       return wire::Reply{.status = wire::Status::not_ready};
     }
   }
@@ -224,15 +230,6 @@ wire::Reply Session::queue_work(const Envelope& envelope) {
   return {};
 }
 
-wire::Reply Session::event_time(std::uint64_t event) {
-  const OpId recorded = streams_.event(event);
-  if (!recorded.valid()) {
-    wire::reject(wire::Status::bad_handle, "the event was never recorded");
-  }
-  return graph_.done(recorded) ? reply_with(graph_.finish_of(recorded).count())
-                               : wire::Reply{.status = wire::Status::not_ready};
-}
-
 void Session::configure(LibrarySettings settings, std::int64_t ranks) {
   try {
     check_spelling(settings);
@@ -264,7 +261,13 @@ void Session::configure(LibrarySettings settings, std::int64_t ranks) {
 
 wire::Reply Session::join(const Envelope& envelope) {
   const wire::Request& request = envelope.request;
-  configure(settings_in(envelope.payload), request.amount);
+  LibrarySettings settings = settings_in(envelope.payload);
+  if (request.flag != 0 && !(settings.algorithms + settings.protocols).empty()) {
+    warnings_.add(
+        "NCCL 1 has no NCCL_ALGO or NCCL_PROTO, so they are ignored; --algorithm applies");
+    settings.algorithms = settings.protocols = "";
+  }
+  configure(std::move(settings), request.amount);
   if (request.amount > options_.gpus) {
     wire::reject(
         wire::Status::bad_usage,
@@ -294,8 +297,19 @@ wire::Reply Session::leave(const wire::Request& request) {
 
 void Session::check_choices(std::span<const wire::Call> calls) {
   for (const wire::Call& call : calls) {
-    if (communicators_.members_of(communicators_.member(call.member).group).size() > 1) {
-      check_choice(settings_, call.function);
+    const std::vector<Rank>& gpus =
+        communicators_.groups()[communicators_.member(call.member).group.index()].members;
+    if (gpus.size() == 1 || call.from_nccl1 != 0 || wire::is_message(call)) {
+      continue;
+    }
+    const Node node = node_of(call, gpus.size());
+    try {
+      check_choice(left_by(selection_, node.collective, settings_), call.function);
+    } catch (const wire::Rejection&) {
+      // Asked last, since finding a plan surveys the cluster.
+      if (std::ranges::count(selection_.plans, timer_->plan_for(gpus, node)) == 0) {
+        throw;
+      }
     }
   }
 }
@@ -303,6 +317,11 @@ void Session::check_choices(std::span<const wire::Call> calls) {
 void Session::launch_group(const Envelope& envelope) {
   const std::vector<wire::Call> calls = items_in<wire::Call>(envelope.payload);
   check_choices(calls);
+  if (std::ranges::any_of(calls, [&](const wire::Call& call) {
+        return call.output.allocation != 0 && !memory_.gpu_of(call.output).valid();
+      })) {
+    hidden_waits_[envelope.process] = graph_.size();  // The host can watch its own memory.
+  }
   threads_[envelope.thread].uses_nccl = threads_[envelope.thread].drives_gpu = true;
   exchanges_.value().launch(envelope.thread, calls);
   omissions_.close_group(envelope.thread, 0);

@@ -73,7 +73,7 @@ void Session::answer_waits() {
       }
       streams_.note_wait(id, thread.wait->gpu, thread.wait->operation);
       graph_.settle();
-      respond(id, {});
+      respond(id, {.value = graph_.finish_of(thread.wait->operation).count()});
     }
   }
 }
@@ -197,6 +197,11 @@ Workload Session::finish(std::uint32_t least_ranks) {
     report_hang("");
   }
   omissions_.warn(warnings_);
+  if (!untimed_events_.empty()) {
+    warnings_.add(
+        "cudaEventElapsedTime returned cudaErrorNotReady and no time; call cudaEventSynchronize "
+        "first, since host code takes no simulated time");
+  }
   return trace_of(graph_, communicators_.groups(), least_ranks);
 }
 

@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -88,11 +89,13 @@ class Session {
   std::optional<wire::Reply> dispatch(const Envelope& envelope);
   std::optional<wire::Reply> await(const Envelope& envelope, Rank gpu,
                                    std::vector<OpId> operations);
+  std::optional<wire::Reply> poll(ThreadId id, Rank gpu, std::vector<OpId> operations);
   wire::Reply allocate(const Envelope& envelope);
   wire::Reply queue_work(const Envelope& envelope);
   wire::Reply join(const Envelope& envelope);
   wire::Reply leave(const wire::Request& request);
-  wire::Reply event_time(std::uint64_t event);
+  std::optional<wire::Reply> event_time(const Envelope& envelope);
+  void note_hidden_wait(const Envelope& envelope);
   void launch_group(const Envelope& envelope);
   void note_open_group(const Envelope& envelope);
   wire::Reply estimate(std::span<const wire::Call> calls);
@@ -119,6 +122,9 @@ class Session {
   std::optional<Timer> timer_;
   std::optional<Exchanges> exchanges_;
   std::map<ThreadId, Thread> threads_;
+  /// The size of the graph at each process's last call that may let it wait unseen.
+  std::map<pid_t, std::size_t> hidden_waits_;
+  std::set<OpId> untimed_events_;  ///< Their time was refused, and not asked for again.
   HostClock::time_point last_news_ = HostClock::now();
   std::optional<std::string> launched_kernel_;
 };

@@ -81,6 +81,23 @@ void check_spelling(const LibrarySettings& settings) {
   enabled_by(settings.algorithms, nccl_algorithms, "NCCL_ALGO");
 }
 
+LibrarySettings left_by(const collectives::SelectorOptions& selection, Collective collective,
+                        LibrarySettings settings) {
+  const auto own = selection.algorithm_of.find(collective);
+  const collectives::Algorithm algorithm = selection.algorithm.value_or(
+      own == selection.algorithm_of.end() ? collectives::Algorithm() : own->second);
+  if (algorithm.hierarchical || algorithm.levels.front().method != collectives::Method::automatic) {
+    return {};
+  }
+  if (algorithm.library && !algorithm.library->algorithms.empty()) {
+    settings.algorithms.clear();
+  }
+  if (algorithm.library && !algorithm.library->protocols.empty()) {
+    settings.protocols.clear();
+  }
+  return settings;
+}
+
 void check_choice(const LibrarySettings& settings, wire::Function function) {
   const std::string_view name = wire::name_of(function);
   const std::size_t tuned = std::ranges::find(tuned_functions, name.substr(std::size("nccl") - 1)) -

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "collectives/selector.h"
 #include "wire/protocol.h"
 
 namespace rankcast::live {
@@ -21,6 +22,9 @@ LibrarySettings settings_in(std::string_view payload);
 
 /// Rejects the values that NCCL rejects. It is stricter about spelling than --algorithm is.
 void check_spelling(const LibrarySettings& settings);
+/// What still holds for this collective, given that --algorithm and --system come first.
+LibrarySettings left_by(const collectives::SelectorOptions& selection, Collective collective,
+                        LibrarySettings settings);
 /// Rejects a call for which the settings leave NCCL nothing to choose, on any hardware.
 void check_choice(const LibrarySettings& settings, wire::Function function);
 

@@ -1,5 +1,6 @@
 #include "live/streams.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace rankcast::live {
@@ -117,6 +118,7 @@ void Streams::touch(ThreadId thread, Rank gpu) {
 }
 
 void Streams::note_wait(ThreadId thread, Rank gpu, OpId awaited) {
+  latest_clock_ = std::max(latest_clock_, graph_.finish_of(awaited));
   OpId& by_thread = hosts_[thread].awaited;
   by_thread = graph_.join({by_thread, awaited});
   OpId& on_device = devices_[gpu.index()].awaited;
@@ -124,6 +126,7 @@ void Streams::note_wait(ThreadId thread, Rank gpu, OpId awaited) {
 }
 
 void Streams::end_thread(ThreadId thread) {
+  latest_final_clock_ = std::max(latest_final_clock_, clock_of(thread));
   const Host& host = hosts_[thread];
   for (const auto& [gpu, followed] : host.followed) {
     OpId& ended = devices_[gpu.index()].ended_threads;

@@ -43,6 +43,9 @@ class Streams {
   void note_wait(ThreadId thread, Rank gpu, OpId awaited);
   void end_thread(ThreadId thread);
   [[nodiscard]] Time clock_of(ThreadId thread) const;
+  /// The latest clock among all threads, and among those that have ended.
+  [[nodiscard]] Time latest_clock() const { return latest_clock_; }
+  [[nodiscard]] Time latest_final_clock() const { return latest_final_clock_; }
 
  private:
   struct Stream {
@@ -70,6 +73,8 @@ class Streams {
   std::map<std::uint64_t, OpId> events_;
   std::uint64_t last_event_ = 0;
   std::uint64_t batches_ = 0;
+  Time latest_clock_;
+  Time latest_final_clock_;
 };
 
 }  // namespace rankcast::live

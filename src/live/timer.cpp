@@ -7,8 +7,8 @@ namespace rankcast::live {
 
 Timer::Timer(const Cluster& cluster, const Rules& rules,
              const collectives::SelectorOptions& selection)
-    : selector_(cluster, selection, warnings_),
-      engine_(cluster, selector_, *this, {.rules = rules}),
+    : planner_(cluster, selection, warnings_),
+      engine_(cluster, planner_, *this, {.rules = rules}),
       simulated_cost_(std::make_shared<const std::vector<Time>>(1, no_time)) {}
 
 void Timer::start_collective(GroupId group, std::span<const Rank> members, const Node& node,
@@ -27,7 +27,8 @@ void Timer::start_send(Rank from, Rank to, const Node& node, Time start, const D
 }
 
 void Timer::submit(Job job, const Node& node, std::uint32_t member, const Done& done) {
-  auto& program = programs_[{node.kind, node.collective, *node.bytes, node.root, node.pair_sizes}];
+  auto& program =
+      programs_[{node.name, node.kind, node.collective, *node.bytes, node.root, node.pair_sizes}];
   if (!program) {
     Program lone;
     lone.append(node);
@@ -65,10 +66,10 @@ void Timer::on_nodes(std::span<const NodeEvent> events) {
 
 collectives::SharedPlan Timer::plan_for(std::span<const Rank> members, const Node& node) {
   const auto count = static_cast<std::uint32_t>(members.size());
-  return selector_.plan_for(members,
-                            {.collective = node.collective,
-                             .whole_buffer = whole_buffer(node.collective, *node.bytes, count),
-                             .root = node.root});
+  return planner_.of_collectives().plan_for(
+      members, {.collective = node.collective,
+                .whole_buffer = whole_buffer(node.collective, *node.bytes, count),
+                .root = node.root});
 }
 
 }  // namespace rankcast::live

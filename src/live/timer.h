@@ -5,12 +5,13 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <tuple>
 #include <vector>
 
 #include "base/error.h"
-#include "collectives/selector.h"
 #include "engine/engine.h"
+#include "live/call_planner.h"
 
 namespace rankcast::live {
 
@@ -46,10 +47,11 @@ class Timer final : private Observer {
   void submit(Job job, const Node& node, std::uint32_t member, const Done& done);
 
   Warnings warnings_;  ///< The forecast repeats them.
-  collectives::Selector selector_;
+  CallPlanner planner_;
   Engine engine_;
   std::map<GroupId, GroupId> engine_groups_;
-  std::map<std::tuple<NodeKind, Collective, Bytes, std::uint32_t, std::shared_ptr<const PairSizes>>,
+  std::map<std::tuple<std::string, NodeKind, Collective, Bytes, std::uint32_t,
+                      std::shared_ptr<const PairSizes>>,
            std::shared_ptr<const Program>>
       programs_;
   std::shared_ptr<const std::vector<Time>> simulated_cost_;

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "io/paths.h"
+#include "live/call_planner.h"
 #include "live/server.h"
 #include "loader/loader.h"
 #include "rankcast/plans.h"
@@ -81,11 +82,35 @@ RunResult forecast_calls(const Workload& workload, const Scenario& scenario,
   Warnings about_order_messages;
   const std::vector<Job> jobs =
       make_jobs(workload, cluster, {.gpu = scenario.costs.gpu}, about_order_messages);
-  collectives::Selector selector(cluster, selection, warnings);
-  return simulate({workload, cluster, jobs, scenario.rules, selector}, options, warnings,
-                  {.complete = [&](RunResult& result) {
-                    list_plans(result, selector.uses(), selector.unused_plans());
-                  }});
+  live::CallPlanner planner(cluster, selection, warnings);
+  const auto complete = [&](RunResult& result) {
+    list_plans(result, planner.uses(), planner.unused_plans());
+    if (!options.trace.empty() && planner.replay_may_differ()) {
+      warnings.add(
+          "the trace holds grouped sends as collectives, so `rankcast run` may choose a plan for "
+          "them and give another time; here they go straight to their peers");
+    }
+  };
+  return simulate({workload, cluster, jobs, scenario.rules, planner}, options, warnings,
+                  {.complete = complete});
+}
+
+/// A failure becomes a warning, since the program's run may have been long.
+bool save_trace(const Workload& workload, const std::string& path, Warnings& warnings) {
+  try {
+    write_workload(workload, path);
+    return true;
+  } catch (const Error& error) {
+    constexpr std::string_view before_remedy = "\n  fix: ";
+    const std::string text = error.what();
+    const std::size_t end = text.find(before_remedy);
+    const bool shares_folder = text.starts_with(folder_of(path) + "comm_group.json: ");
+    warnings.add("the trace was not saved: " + text.substr(0, end) + "; " +
+                 (shares_folder || end == std::string::npos
+                      ? "give --trace a folder of its own, or a name that ends in .json"
+                      : text.substr(end + before_remedy.size())));
+    return false;
+  }
 }
 
 }  // namespace
@@ -116,7 +141,7 @@ ExecResult exec(const std::vector<std::string>& command, const ExecOptions& opti
   collectives::SelectorOptions selection = scenario.selection;
   const auto select = [&](const live::LibrarySettings& settings) {
     if (!cluster.library && !(settings.algorithms + settings.protocols).empty()) {
-      warnings.add("NCCL_ALGO and NCCL_PROTO do nothing on a cluster without a model of NCCL");
+      warnings.add("NCCL_ALGO and NCCL_PROTO change no time on a cluster without a model of NCCL");
     }
     selection = with_settings(scenario.selection, settings, warnings);
     return selection;
@@ -141,10 +166,10 @@ ExecResult exec(const std::vector<std::string>& command, const ExecOptions& opti
   if (workload.groups.empty()) {
     selection = scenario.selection;  // Settings that were refused made no communicator.
   }
-  if (!options.trace.empty()) {
-    write_workload(workload, options.trace);
-  }
-  return {0, forecast_calls(workload, scenario, selection, options, warnings)};
+  constexpr int unusable_output = 2;
+  const bool lost_trace = !options.trace.empty() && !save_trace(workload, options.trace, warnings);
+  return {lost_trace ? unusable_output : 0,
+          forecast_calls(workload, scenario, selection, options, warnings)};
 }
 
 }  // namespace rankcast

@@ -60,14 +60,15 @@ enum class Verb : std::uint32_t {
   record_event,    ///< subject, stream
   follow_event,    ///< subject, stream
   event_time,      ///< subject -> picoseconds
-  await_stream,    ///< stream, flag (only ask)
+  await_stream,    ///< stream, flag (only ask), amount (the bytes of a copy that waits)
   await_event,     ///< subject, flag (only ask)
   await_gpu,       ///< No fields.
   copy,            ///< stream, from, to, amount
   fill,            ///< stream, to, amount, subject (the byte)
   compute,         ///< stream, amount (picoseconds), payload (name)
   kernel,          ///< payload (name)
-  join,            ///< subject (token), amount (ranks), rank, payload (settings) -> member
+  join,            ///< subject (token), amount (ranks), rank, flag (NCCL 1), payload (settings)
+                   ///< -> member
   split,           ///< subject (member), amount (colour), rank (key) -> member
   shrink,          ///< subject (member), payload (excluded ranks) -> member
   await_member,    ///< subject, flag (only ask) -> ranks, rank
@@ -88,6 +89,8 @@ inline constexpr std::uint64_t per_thread_stream = 2;
 struct Place {
   std::uint64_t allocation = 0;
   std::uint64_t offset = 0;
+
+  friend bool operator==(const Place&, const Place&) = default;
 };
 
 struct Request {

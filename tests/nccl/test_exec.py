@@ -49,6 +49,10 @@ def run(rankcast, build):
     return execute
 
 
+def write_plan(rankcast, collective, ranks=4):
+    rankcast("plan", "convert", "ring", "plan.xml", "--collective", collective, "--ranks", ranks)
+
+
 def test_every_collective_type_and_operator(run):
     done = run("values.c", 4, 37)
     assert f"{12 * (3 * 5 * 2 + 4 * 2 + 1)} cases are right" in done.stderr
@@ -213,6 +217,8 @@ ALL_TO_ALL = as_nccl(0.75, 0.75) + 2**17 / 851e3
     [
         ("ring", "t.et", "sendrecv", as_nccl(1, 1), 11),
         ("backwards", "t.json", "sendrecv", as_nccl(1, 1), 13),
+        ("zigzag", "t.json", "sendrecv", as_nccl(1, 1), 13),
+        ("gather-in-place", "t.json", "all_to_all", ALL_TO_ALL, 11),
         ("swaps", "t.et", "sendrecv", as_nccl(1, 1), 10),
         ("all-pairs", "t.json", "all_to_all", ALL_TO_ALL, 11),
         # Rank 1 is as busy as in the even exchange.
@@ -224,8 +230,8 @@ def test_grouped_sends_pay_what_bench_does(
     run, rankcast, script, trace, collective, microseconds, byte
 ):
     done = run("sends.c", script, flags=["--trace", trace])
-    estimate, seen, received = map(float, done.stderr.split())
-    times = [seen, done.result["finish_ns"] / 1000]
+    estimate, whole_estimate, seen, received = map(float, done.stderr.split())
+    times = [whole_estimate, seen, done.result["finish_ns"] / 1000]
     if collective:
         bench = rankcast.json("bench", collective, "--ranks", 4, "-b", "1M", "-e", "1M")
         times += [estimate, bench["rows"][0]["time_us"]]
@@ -249,6 +255,58 @@ def test_other_sends_pay_their_links_and_say_so(run, script, microseconds):
     assert done.result["finish_ns"] / 1000 == pytest.approx(microseconds, rel=1e-4)
     assert "only their links" in done.result["warnings"][-1]
     assert ("waited in vain" in str(done.result["warnings"])) == (script == "late")
+
+
+def test_the_estimate_of_a_chain_is_not_that_of_a_ring(run):
+    estimates = map(float, run("sends.c", "chain").stderr.split()[:2])
+    assert list(estimates) == pytest.approx([on_links(1)] * 2, rel=1e-4)
+
+
+@pytest.mark.parametrize("flag", ["--plan", "--algorithm"])
+def test_grouped_sends_follow_no_plan(run, rankcast, flag):
+    if flag == "--plan":
+        write_plan(rankcast, "all_to_all")
+    choice = "plan.xml" if flag == "--plan" else "bruck"
+    done = run("sends.c", "all-pairs", flags=[flag, choice, "--trace", "t.json"])
+    times = [*map(float, done.stderr.split()[:3]), done.result["finish_ns"] / 1000]
+    assert times == pytest.approx([ALL_TO_ALL] * 4, rel=1e-4)
+    assert "`rankcast run` may choose a plan" in done.result["warnings"][0]
+    assert ("no plan applies" in str(done.result["unused_plans"])) == (flag == "--plan")
+
+
+def test_grouped_sends_are_direct_on_any_cluster(run):
+    plans = run("sends.c", "all-pairs", flags=["--cluster", "ring:4"]).result["plans"]
+    assert [used["name"] for used in plans] == ["direct"]
+
+
+@pytest.mark.parametrize(
+    ("routes", "printed", "warning"),
+    [
+        ("stream device event copy joined poll-event poll-stream poll-time", "0 2", None),
+        ("barrier flag far-copy", "0 2", "not seen to wait"),
+        ("none other-stream", "600 -1", "returned cudaErrorNotReady"),
+    ],
+)
+def test_an_event_has_a_time_once_it_is_waited_for(run, routes, printed, warning):
+    for route in routes.split():
+        done = run("events.c", route)
+        assert done.stderr.splitlines()[0] == printed, route
+        warnings = done.result["warnings"]
+        assert warning in warnings[0] if warning else warnings == [], route
+
+
+@pytest.mark.parametrize(
+    ("trace", "remedy"),
+    [("b.et", "give --trace a folder of its own"), ("a.et", "remove the old files")],
+)
+def test_a_trace_that_cannot_be_saved_leaves_the_forecast(run, rankcast, build, trace, remedy):
+    run("sends.c", "ring", flags=["--trace", "a.et"])
+    command = ["--json", "-", "--trace", trace, "--", build("one_thread.c"), "timed"]
+    done = rankcast("exec", *command, status=2)
+    result = json.loads(done.stdout)
+    assert result["ranks"] == run("one_thread.c", "timed").result["ranks"]
+    assert remedy in result["warnings"][0]
+    assert "the trace was not saved" in done.stderr
 
 
 @pytest.mark.parametrize("script", ["poll-lone-rank", "poll-unmatched"])
@@ -307,6 +365,35 @@ def test_settings_fail_as_in_nccl(run, monkeypatch, first, protocols, later, cod
     assert codes in done.stderr.splitlines()
     warnings = done.result["warnings"]
     assert reason in warnings[0] if reason else warnings == []
+
+
+@pytest.mark.parametrize("value", ["Tree", "Bush"])
+def test_nccl_1_ignores_nccl_settings(run, monkeypatch, value):
+    plain = run("values.c", 4, 5, version=["--nccl1"]).result
+    monkeypatch.setenv("NCCL_ALGO", value)
+    result = run("values.c", 4, 5, version=["--nccl1"]).result
+    assert (result["ranks"], result["plans"]) == (plain["ranks"], plain["plans"])
+    assert [text[:23] for text in result["warnings"]] == ["NCCL 1 has no NCCL_ALGO"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "files", "ranks", "code"),
+    [
+        (["--algorithm", "ring"], "", 2, 0),
+        (["--algorithm", "nccl:ring"], "", 2, 0),
+        (["--algorithm", "auto"], "", 2, 5),
+        (["--plan", "plan.xml"], "", 2, 0),
+        ([], "plan.xml", 2, 0),
+        (["--plan", "plan.xml"], "", 4, 5),
+    ],
+)
+def test_settings_bind_only_nccls_own_choice(run, rankcast, monkeypatch, flags, files, ranks, code):
+    write_plan(rankcast, "broadcast", ranks)
+    monkeypatch.setenv("NCCL_ALGO", "Tree")
+    monkeypatch.setenv("MSCCL_XML_FILES", files)
+    done = run("one_thread.c", "settings", "Tree", flags=flags)
+    assert f"0 {code}" in done.stderr.splitlines()
+    assert code != 0 or done.result["warnings"] == []
 
 
 def test_the_status_of_the_program(rankcast, build):

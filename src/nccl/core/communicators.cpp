@@ -56,7 +56,7 @@ Comm adopt(std::uint64_t member, int device, bool blocking) {
   return handles().alive[comm.get()] = comm;
 }
 
-Comm join(UniqueId id, int ranks, int rank, int device, bool blocking) {
+Comm join(UniqueId id, int ranks, int rank, int device, bool blocking, bool from_nccl1) {
   require(ranks >= 1, Status::bad_device_count, "the number of ranks must be at least 1");
   require(rank >= 0 && rank < ranks, Status::bad_rank,
           "there is no rank " + std::to_string(rank) + " among " + std::to_string(ranks));
@@ -64,13 +64,14 @@ Comm join(UniqueId id, int ranks, int rank, int device, bool blocking) {
           "the id did not come from ncclGetUniqueId; give every rank a copy of the same one");
   wire::Request request{.verb = Verb::join,
                         .gpu = rankcastLink()->gpu_of_device(device),
+                        .flag = from_nccl1,
                         .amount = ranks,
                         .rank = rank};
   std::memcpy(&request.subject, &id[id_mark.size()], sizeof request.subject);
   return adopt(ask(request, library_settings()).value, device, blocking);
 }
 
-std::vector<Comm> join_all(int count, const int* devices) {
+std::vector<Comm> join_all(int count, const int* devices, bool from_nccl1) {
   require(count >= 1, Status::bad_device_count, "the number of devices must be at least 1");
   const auto device_of = [&](int rank) { return devices != nullptr ? devices[rank] : rank; };
   std::set<std::uint32_t> gpus;
@@ -82,7 +83,7 @@ std::vector<Comm> join_all(int count, const int* devices) {
   make_unique_id(id);
   std::vector<Comm> comms(count);
   for (int rank = 0; rank < count; ++rank) {
-    comms[rank] = join(id, count, rank, device_of(rank));
+    comms[rank] = join(id, count, rank, device_of(rank), /*blocking=*/true, from_nccl1);
   }
   return comms;
 }

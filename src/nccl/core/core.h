@@ -50,9 +50,10 @@ std::string_view as_payload(const std::vector<Item>& items) {
 
 void make_unique_id(UniqueId id);
 /// Does not wait for the other ranks.
-Comm join(UniqueId id, int ranks, int rank, int device, bool blocking = true);
+Comm join(UniqueId id, int ranks, int rank, int device, bool blocking = true,
+          bool from_nccl1 = false);
 /// Does not wait either.
-std::vector<Comm> join_all(int count, const int* devices);
+std::vector<Comm> join_all(int count, const int* devices, bool from_nccl1 = false);
 /// Makes the handle of a member that the simulator has made.
 Comm adopt(std::uint64_t member, int device, bool blocking);
 /// Whether it has formed. Throws its asynchronous error, if it has one.

@@ -99,8 +99,10 @@ void copy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind, cu
   if (!is_async && on_gpu(source) != on_gpu(sink)) {
     request.gpu = on_gpu(source) ? source.gpu : sink.gpu;
   }
-  const wire::Request await{
-      .verb = Verb::await_stream, .gpu = request.gpu, .stream = request.stream};
+  const wire::Request await{.verb = Verb::await_stream,
+                            .gpu = request.gpu,
+                            .stream = request.stream,
+                            .amount = request.amount};
   if (source.place.allocation != 0 && sink.place.allocation != 0) {
     ask(request);
     if (!is_async && !(on_gpu(source) && on_gpu(sink))) {

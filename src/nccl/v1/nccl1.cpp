@@ -87,7 +87,8 @@ ncclResult_t ncclCommInitRank(ncclComm_t* comm, int ranks, ncclUniqueId id, int 
   return guarded(__func__, [&] {
     check_rank_count(ranks);
     target(comm) = nullptr;
-    const Comm joined = join(id.internal, ranks, rank, rankcastLink()->current_device());
+    const Comm joined = join(id.internal, ranks, rank, rankcastLink()->current_device(),
+                             /*blocking=*/true, /*from_nccl1=*/true);
     await(*joined);
     *comm = joined.get();
   });
@@ -97,7 +98,7 @@ ncclResult_t ncclCommInitAll(ncclComm_t* comms, int count, const int* devices) {
   return guarded(__func__, [&] {
     check_rank_count(count);
     ncclComm_t* next = &target(comms);
-    for (const Comm& comm : join_all(count, devices)) {
+    for (const Comm& comm : join_all(count, devices, /*from_nccl1=*/true)) {
       await(*comm);
       *next++ = comm.get();
     }

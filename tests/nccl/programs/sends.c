@@ -1,6 +1,6 @@
-/* One thread that has four GPUs send to each other: sends SCRIPT. It prints two times in
-   microseconds: the estimate for rank 0's calls alone, and the time that it saw. Then comes a byte
-   that rank 2 received. */
+/* One thread that has four GPUs send to each other: sends SCRIPT. It prints three times in
+   microseconds: the estimates for rank 0's calls alone and for all calls, and the time that it saw.
+   Then comes a byte that rank 2 received. */
 #include "common.h"
 
 enum { ranks = 4, mebibyte = 1 << 20, block = mebibyte / ranks };
@@ -37,6 +37,14 @@ static void calls_of(const World* w, int rank) {
       receive_from(w, rank, peer, IS("one-inbox") ? 0 : (size_t)peer * block,
                    IS("uneven") && peer != 1 ? 0 : block);
     }
+  } else if (IS("gather-in-place")) {
+    for (int peer = 0; peer < ranks; ++peer) {
+      send_to(w, rank, peer, (size_t)rank * block, block);
+      receive_from(w, rank, peer, (size_t)peer * block, block);
+    }
+  } else if (IS("zigzag")) {
+    /* The ring 0, 1, 3, 2, which no one rank's calls give away. */
+    shift(w, rank, (int[]){1, 3, 0, 2}[rank], (int[]){2, 0, 3, 1}[rank]);
   } else if (IS("backwards")) {
     shift(w, rank, rank + 3, rank + 1);
   } else if (IS("swaps")) {
@@ -58,6 +66,16 @@ static void run_group(const World* w, int first, int last) {
   OK(ncclGroupEnd());
 }
 
+static float estimate_of(const World* w, int callers) {
+  ncclSimInfo_t info = NCCL_SIM_INFO_INITIALIZER;
+  OK(ncclGroupStart());
+  for (int rank = 0; rank < callers; ++rank) {
+    calls_of(w, rank);
+  }
+  OK(ncclGroupSimulateEnd(&info));
+  return info.estimatedTime;
+}
+
 static int byte_of(const World* w, int rank, size_t offset) {
   char value = 0;
   OK(cudaMemcpy(&value, w->to[rank] + offset, 1, cudaMemcpyDeviceToHost));
@@ -71,14 +89,12 @@ int main(int argc, char** argv) {
   OK(ncclCommInitAll(w->comms, ranks, NULL));
   for (int rank = 0; rank < ranks; ++rank) {
     w->from[rank] = allocate_on(rank, mebibyte);
-    w->to[rank] = IS("in-place") ? w->from[rank] : allocate_on(rank, mebibyte + 8);
+    w->to[rank] =
+        IS("in-place") || IS("gather-in-place") ? w->from[rank] : allocate_on(rank, mebibyte + 8);
     OK(cudaMemset(w->from[rank], 10 + rank, mebibyte));
   }
   w->to[3] = IS("shared") ? w->to[1] + 8 : w->to[3];
-  ncclSimInfo_t info = NCCL_SIM_INFO_INITIALIZER;
-  OK(ncclGroupStart());
-  calls_of(w, 0);
-  OK(ncclGroupSimulateEnd(&info));
+  const float estimates[] = {estimate_of(w, 1), estimate_of(w, ranks)};
 
   if (IS("late")) {
     /* Rank 1 needs only its neighbours, so it can end before rank 3 starts. */
@@ -99,6 +115,6 @@ int main(int argc, char** argv) {
   for (int rank = 0; rank < ranks; ++rank) {
     OK(cudaSetDevice(rank) || cudaDeviceSynchronize());
   }
-  printf("%f %f %d\n", info.estimatedTime, rankcastTime() * 1e6, byte_of(w, 2, block));
+  printf("%f %f %f %d\n", estimates[0], estimates[1], rankcastTime() * 1e6, byte_of(w, 2, block));
   return 0;
 }
