@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
 namespace rankcast {
 
@@ -18,12 +19,25 @@ class __attribute__((visibility("default"))) Error : public std::runtime_error {
   Error(ErrorKind kind, const std::string& place, const std::string& problem,
         const std::string& remedy)
       : std::runtime_error((place.empty() ? "" : place + ": ") + problem +
-                           (remedy.empty() ? "" : "\n  fix: " + remedy)),
+                           (remedy.empty() ? "" : std::string(before_remedy) + remedy)),
         kind_(kind) {}
 
   [[nodiscard]] ErrorKind kind() const { return kind_; }
 
+  // The two parts of what(). They live as long as the error.
+  [[nodiscard]] std::string_view cause() const {
+    const std::string_view text = what();
+    return text.substr(0, text.rfind(before_remedy));
+  }
+  /// Empty if there is none.
+  [[nodiscard]] std::string_view remedy() const {
+    const std::string_view rest = std::string_view(what()).substr(cause().size());
+    return rest.empty() ? rest : rest.substr(before_remedy.size());
+  }
+
  private:
+  static constexpr std::string_view before_remedy = "\n  fix: ";
+
   ErrorKind kind_;
 };
 

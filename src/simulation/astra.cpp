@@ -205,9 +205,8 @@ class AstraRun {
       if (error.kind() != ErrorKind::wrong_input || !planner.queues_can_deadlock()) {
         throw;
       }
-      const std::string message = error.what();
       report_wrong(
-          "", message.substr(0, message.rfind("\n  fix: ")),
+          "", std::string(error.cause()),
           "if a plan hangs, ranks took chunks from ASTRA-sim's queues in different orders: "
           "set preferred-dataset-splits to 1, or use `rankcast run`. Otherwise order the "
           "nodes so that all ranks can reach them in the same order");

@@ -1,5 +1,6 @@
 #include "rankcast/exec.h"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -101,14 +102,11 @@ bool save_trace(const Workload& workload, const std::string& path, Warnings& war
     write_workload(workload, path);
     return true;
   } catch (const Error& error) {
-    constexpr std::string_view before_remedy = "\n  fix: ";
-    const std::string text = error.what();
-    const std::size_t end = text.find(before_remedy);
-    const bool shares_folder = text.starts_with(folder_of(path) + "comm_group.json: ");
-    warnings.add("the trace was not saved: " + text.substr(0, end) + "; " +
-                 (shares_folder || end == std::string::npos
-                      ? "give --trace a folder of its own, or a name that ends in .json"
-                      : text.substr(end + before_remedy.size())));
+    const bool shares_folder = error.cause().starts_with(folder_of(path) + "comm_group.json: ");
+    warnings.add(fmt::format("the trace was not saved: {}; {}", error.cause(),
+                             shares_folder || error.remedy().empty()
+                                 ? "give --trace a folder of its own, or a name that ends in .json"
+                                 : error.remedy()));
     return false;
   }
 }
