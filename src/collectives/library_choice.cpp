@@ -263,8 +263,7 @@ PricedRecipe LibraryChooser::choose(const Terrain& terrain, const Algorithm& alg
   if (recipes.uneven_nodes() && terrain.first_hop_is_direct && terrain.layout.node_rings() > 1) {
     warnings_.add(
         "on unequal nodes without a switch, all of NCCL's channels are simulated on the same "
-        "links, "
-        "so large calls can be several times too slow; fill the nodes equally");
+        "links, so large calls can be several times too slow; fill the nodes equally");
   }
   const Communicator communicator = recipes.communicator(library_->tuning);
   if (const auto pick = pick_as_nccl(communicator, collective, whole_buffer, filter)) {

@@ -142,8 +142,8 @@ class WindowMover {
 Node node_of(const wire::Call& call, std::uint32_t ranks) {
   Node node{.name = std::string(wire::name_of(call.function)),
             .kind = call.function == Function::send ? NodeKind::send : NodeKind::receive,
-            .bytes = Bytes(call.count * wire::bytes_of(call.type))};
-  if (call.function < Function::send) {
+            .bytes = Bytes(wire::bytes_of(call))};
+  if (!wire::is_message(call)) {
     node.kind = NodeKind::collective;
     node.collective = collective_of_function.at(static_cast<std::size_t>(call.function));
     node.root = call.root;
@@ -176,7 +176,7 @@ bool agree(const wire::Call& a, const wire::Call& b) {
 
 Overlap overlap_of(const wire::Call& call, std::uint32_t ranks, std::uint32_t rank) {
   const auto [inputs, outputs] = wire::shape_of(call, ranks, rank);
-  const std::uint64_t shard = call.count * wire::bytes_of(call.type);
+  const std::uint64_t shard = wire::bytes_of(call);
   const std::uint64_t input = call.input.offset;
   const std::uint64_t output = call.output.offset;
   if (inputs == 0 || outputs == 0 || call.input.allocation != call.output.allocation ||

@@ -25,7 +25,7 @@ struct Contribution {
   RoundId round;   ///< Of a message that may be timed as part of a collective.
   bool ready = false;
 
-  [[nodiscard]] std::uint64_t bytes() const { return call.count * wire::bytes_of(call.type); }
+  [[nodiscard]] std::uint64_t bytes() const { return wire::bytes_of(call); }
 };
 
 /// The call as the engine sees it.

@@ -58,7 +58,7 @@ Equivalent equivalent_of_all_pairs(std::span<const Delivery> deliveries) {
 
 }  // namespace
 
-Bytes payload_of(const wire::Call& call) { return Bytes(call.count * wire::bytes_of(call.type)); }
+Bytes payload_of(const wire::Call& call) { return Bytes(wire::bytes_of(call)); }
 
 bool stands_for_sends(const Node& node) {
   return node.kind == NodeKind::collective && node.name == grouped_name;

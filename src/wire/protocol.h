@@ -162,6 +162,8 @@ struct Call {
 };
 
 constexpr bool is_message(const Call& call) { return call.function >= Function::send; }
+/// Of `count` elements. A buffer is a multiple of this; see Shape.
+constexpr std::uint64_t bytes_of(const Call& call) { return call.count * bytes_of(call.type); }
 
 /// The lengths of a rank's buffers, in multiples of the call's count.
 struct Shape {
