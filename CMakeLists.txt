@@ -16,11 +16,7 @@ if(RANKCAST_FUZZ)
   add_subdirectory(fuzz)
 endif()
 
-file(GLOB module_lists CONFIGURE_DEPENDS src/*/CMakeLists.txt src/formats/*/CMakeLists.txt)
-foreach(module_list IN LISTS module_lists)
-  get_filename_component(module_folder "${module_list}" DIRECTORY)
-  add_subdirectory("${module_folder}")
-endforeach()
+rankcast_add_folders("${PROJECT_SOURCE_DIR}/src")
 
 include(cmake/Install.cmake)
 

@@ -8,10 +8,10 @@
 #include <numeric>
 
 #include "../tests/support/plans.h"
+#include "base/io/output_file.h"
 #include "base/table.h"
 #include "base/text.h"
-#include "formats/msccl/export.h"
-#include "io/output_file.h"
+#include "plan/formats/msccl/export.h"
 #include "plan/lower.h"
 
 namespace rankcast::plan {

@@ -10,7 +10,7 @@
 
 #include "base/random.h"
 #include "base/table.h"
-#include "loader/loader.h"
+#include "workload/load/loader.h"
 
 namespace rankcast {
 namespace {

@@ -1,5 +1,5 @@
 foreach(name et json kineto text)
   add_executable(fuzz_${name} ${name}.cpp)
-  target_link_libraries(fuzz_${name} PRIVATE rankcast_loader)
+  target_link_libraries(fuzz_${name} PRIVATE rankcast_workload_load)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
 endforeach()

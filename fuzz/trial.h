@@ -9,7 +9,7 @@
 #include <span>
 #include <string>
 
-#include "loader/loader.h"
+#include "workload/load/loader.h"
 
 namespace rankcast::fuzz {
 

@@ -1,1 +1,1 @@
-rankcast_module(base)
+rankcast_module()

@@ -1,1 +1,1 @@
-rankcast_module(cluster USES base LIBRARIES tsl::robin_map)
+rankcast_module(USES base LIBRARIES tsl::robin_map)

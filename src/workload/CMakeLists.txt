@@ -1,1 +1,1 @@
-rankcast_module(workload USES base io LIBRARIES rankcast_external::xxhash tsl::robin_map)
+rankcast_module(USES base base/io LIBRARIES rankcast_external::xxhash tsl::robin_map)

@@ -7,9 +7,9 @@
 #include <optional>
 
 #include "base/error.h"
+#include "base/io/input_file.h"
+#include "base/io/paths.h"
 #include "base/text.h"
-#include "io/input_file.h"
-#include "io/paths.h"
 #include "workload/workload.h"
 
 namespace rankcast {

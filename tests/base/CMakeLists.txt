@@ -1,1 +1,1 @@
-rankcast_test(base USES base)
+rankcast_test(USES base)

@@ -1,1 +1,1 @@
-rankcast_test(cluster USES cluster)
+rankcast_test(USES base cluster)

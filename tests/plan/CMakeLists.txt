@@ -1,1 +1,1 @@
-rankcast_test(plan USES plan)
+rankcast_test(USES base plan)

@@ -1,1 +1,1 @@
-rankcast_test(workload USES base workload)
+rankcast_test(USES base workload)

@@ -1,0 +1,88 @@
+#include <fmt/core.h>
+
+#include <span>
+
+#include "api/common/json_document.h"
+#include "base/table.h"
+#include "base/text.h"
+#include "base/unit_text.h"
+#include "rankcast/bench.h"
+
+namespace rankcast {
+namespace {
+
+std::string two_places(double value) { return fmt::format("{:.2f}", value); }
+
+Table one_candidate_table(const BenchResult& result) {
+  Table table("rrrrl");
+  table.add({"size", "time (us)", "algbw (GB/s)", "busbw (GB/s)", "algorithm"});
+  for (const BenchRow& row : result.rows) {
+    table.add({format_size(Bytes(row.bytes)), two_places(row.time_us), two_places(row.algbw_gb_s),
+               two_places(row.busbw_gb_s), row.algorithm});
+  }
+  return table;
+}
+
+Table side_by_side_table(const BenchResult& result) {
+  const std::size_t count = result.candidates.size();
+  std::vector<std::string> header{"size"};
+  header.insert(header.end(), result.candidates.begin(), result.candidates.end());
+  header.insert(header.end(), {"best busbw (GB/s)", "winner"});
+  Table table(std::string(count + 2, 'r'));
+  table.add(header);
+  for (std::size_t first = 0; first < result.rows.size(); first += count) {
+    std::vector<std::string> cells{format_size(Bytes(result.rows[first].bytes))};
+    std::string winners;
+    double best_busbw = 0;
+    for (const BenchRow& row : std::span(result.rows).subspan(first, count)) {
+      cells.push_back(two_places(row.time_us) + " us");
+      if (row.best) {
+        winners += (winners.empty() ? "" : " = ") + row.candidate;
+        best_busbw = row.busbw_gb_s;
+      }
+    }
+    cells.insert(cells.end(), {two_places(best_busbw), winners});
+    table.add(cells);
+  }
+  return table;
+}
+
+std::string rank_counts_of(const BenchResult& result) {
+  std::string each;
+  bool same = true;
+  for (const BenchRow& row : std::span(result.rows).first(result.candidates.size())) {
+    each += (each.empty() ? "" : ", ") + std::to_string(row.ranks);
+    same = same && row.ranks == result.rows[0].ranks;
+  }
+  return same ? counted(result.rows[0].ranks, "rank") : each + " ranks (by column)";
+}
+
+}  // namespace
+
+std::string summary(const BenchResult& result) {
+  if (result.rows.empty()) {
+    return "";
+  }
+  const Table table =
+      result.candidates.size() > 1 ? side_by_side_table(result) : one_candidate_table(result);
+  return fmt::format("{} on {} of {} ({} network model)\n\n{}", result.collective,
+                     rank_counts_of(result), result.cluster, result.network_model,
+                     table.text("  "));
+}
+
+std::string to_json(const BenchResult& result) {
+  JsonDocument document("bench", result.warnings);
+  JsonWriter& json = document.writer();
+  json.key("collective").text(result.collective).key("cluster").text(result.cluster);
+  json.key("network_model").text(result.network_model).key("rows").begin_array();
+  for (const BenchRow& row : result.rows) {
+    json.begin_object().key("bytes").integer(row.bytes).key("time_us").number(row.time_us);
+    json.key("algbw_gb_s").number(row.algbw_gb_s).key("busbw_gb_s").number(row.busbw_gb_s);
+    json.key("algorithm").text(row.algorithm).key("candidate").text(row.candidate);
+    json.key("ranks").integer(row.ranks).key("best").boolean(row.best).end_object();
+  }
+  json.end_array();
+  return document.finish();
+}
+
+}  // namespace rankcast

@@ -1,0 +1,47 @@
+#include <mutex>
+
+#include "base/text.h"
+#include "cluster/load/load_cluster.h"
+#include "rankcast/inputs.h"
+
+namespace rankcast {
+
+struct ClusterHandle::State {
+  std::string spec;
+  bool fixed = false;  ///< Given as a finished cluster, which cannot grow.
+  std::mutex mutex;
+  Built latest;
+  std::uint32_t latest_ranks = 0;
+};
+
+ClusterHandle::ClusterHandle(std::string spec) : state_(std::make_shared<State>()) {
+  state_->spec = spec.empty() ? std::string(default_cluster) : std::move(spec);
+}
+
+ClusterHandle::ClusterHandle(Cluster&& cluster, std::vector<std::string> warnings)
+    : ClusterHandle(cluster.name) {
+  state_->fixed = true;
+  state_->latest = {std::make_shared<const Cluster>(std::move(cluster)), std::move(warnings)};
+}
+
+const std::string& ClusterHandle::spec() const { return state_->spec; }
+
+ClusterHandle::Built ClusterHandle::build(std::uint32_t ranks) const {
+  const std::lock_guard lock(state_->mutex);
+  Built& latest = state_->latest;
+  if (state_->fixed && latest.cluster->gpus.size() < ranks) {
+    refuse(spec(),
+           counted(ranks, "rank") + " do not fit on " + counted(latest.cluster->gpus.size(), "GPU"),
+           "use a larger cluster");
+  }
+  if (!state_->fixed && (!latest.cluster || state_->latest_ranks != ranks)) {
+    Warnings warnings;
+    latest.cluster =
+        std::make_shared<const Cluster>(load_cluster({.spec = spec(), .ranks = ranks}, warnings));
+    latest.warnings = warnings.messages();
+    state_->latest_ranks = ranks;
+  }
+  return latest;
+}
+
+}  // namespace rankcast

@@ -1,0 +1,119 @@
+#include "api/common/execute.h"
+
+#include <array>
+
+#include "base/choice.h"
+#include "base/unit_text.h"
+#include "engine/fast/engine.h"
+#include "engine/folding/folding.h"
+#include "engine/reference/reference.h"
+#include "results/analysis/fan_out.h"
+
+namespace rankcast {
+namespace {
+
+constexpr double least_nodes_to_fold = 50'000;
+constexpr double nodes_per_rank_to_fold = 50;
+
+/// Reports progress for the reference engine, which has no callback of its own.
+class NodeCounter final : public Observer {
+ public:
+  explicit NodeCounter(std::function<void(Time, std::uint64_t)> report)
+      : report_(std::move(report)) {}
+
+  void on_nodes(std::span<const NodeEvent> events) override {
+    for (const NodeEvent& event : events) {
+      if (report_ && event.phase == NodePhase::finished && ++finished_ % 64 == 0) {
+        report_(event.time, finished_);
+      }
+    }
+  }
+
+ private:
+  std::function<void(Time, std::uint64_t)> report_;
+  std::uint64_t finished_ = 0;
+};
+
+FastPaths fast_paths_without(const std::vector<std::string>& disabled) {
+  constexpr std::array<std::string_view, 6> names{
+      "all", "reuse-collectives", "run-ahead", "skip-periods", "propagate-rates", "fold-ranks"};
+  FastPaths paths;
+  const std::array switches{&paths.reuse_collectives, &paths.run_ahead, &paths.skip_periods,
+                            &paths.propagate_rates, &paths.fold_ranks};
+  static_assert(switches.size() + 1 == names.size());
+  for (const std::string& name : disabled) {
+    const std::size_t chosen = choose(name, names, "--disable-fast-paths");
+    for (std::size_t i = 0; i < switches.size(); ++i) {
+      *switches[i] = *switches[i] && chosen != 0 && chosen != i + 1;
+    }
+  }
+  return paths;
+}
+
+std::map<std::string, std::uint64_t> counters_by_name(const WorkCounters& counters) {
+  return {
+      {"nodes", counters.nodes},
+      {"events", counters.events},
+      {"transfers", counters.transfers},
+      {"collectives", counters.collectives},
+      {"reused_collectives", counters.reused_collectives},
+      {"disturbed_collectives", counters.disturbed_collectives},
+      {"run_ahead_collectives", counters.run_ahead_collectives},
+      {"skipped_passes", counters.skipped_passes},
+      {"component_solves", counters.component_solves},
+      {"propagated_solves", counters.propagated_solves},
+      {"folded_ranks", counters.folded_ranks},
+  };
+}
+
+}  // namespace
+
+bool uses_reference_engine(const SimulationOptions& options) {
+  constexpr std::array<std::string_view, 2> names{"fast", "reference"};
+  return !options.engine.empty() && choose(options.engine, names, "--engine") == 1;
+}
+
+std::map<std::string, std::uint64_t> execute(const Simulation& simulation,
+                                             const SimulationOptions& options, Observer& observer) {
+  EngineOptions engine_options{.rules = simulation.rules,
+                               .fast_paths = fast_paths_without(options.disabled_fast_paths)};
+  double nodes = 0;
+  for (const Job& job : simulation.jobs) {
+    nodes += static_cast<double>(job.program->nodes.size());
+  }
+  if (options.progress) {
+    engine_options.progress = [&options, nodes](Time now, std::uint64_t finished) {
+      options.progress(
+          {nodes > 0 ? static_cast<double>(finished) / nodes : 0, format_time(now) + " simulated"});
+    };
+  }
+  if (uses_reference_engine(options)) {
+    NodeCounter counter(engine_options.progress);
+    FanOut observers;
+    observers.add(observer);
+    observers.add(counter);
+    run_reference(simulation.cluster, simulation.workload.groups, simulation.jobs, simulation.rules,
+                  simulation.planner, observers);
+    return {};
+  }
+  // Looking for symmetry costs about as much as running a few nodes on every rank.
+  if (nodes >
+      least_nodes_to_fold + nodes_per_rank_to_fold * static_cast<double>(simulation.jobs.size())) {
+    if (const auto counters = run_folded({simulation.cluster, simulation.workload.groups,
+                                          simulation.jobs, simulation.planner, engine_options},
+                                         observer)) {
+      return counters_by_name(*counters);
+    }
+  }
+  Engine engine(simulation.cluster, simulation.planner, observer, std::move(engine_options));
+  for (const Group& group : simulation.workload.groups) {
+    engine.add_group(group);
+  }
+  for (const Job& job : simulation.jobs) {
+    engine.submit(job);
+  }
+  engine.run_to_end();
+  return counters_by_name(engine.counters());
+}
+
+}  // namespace rankcast

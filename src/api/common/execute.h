@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+
+#include "cluster/cluster.h"
+#include "engine/contract/observer.h"
+#include "engine/contract/rules.h"
+#include "plan/planner.h"
+#include "rankcast/options.h"
+#include "workload/costs/job.h"
+#include "workload/workload.h"
+
+namespace rankcast {
+
+/// All that an engine is given. Job i belongs to rank i of the workload.
+struct Simulation {
+  const Workload& workload;
+  const Cluster& cluster;
+  std::span<const Job> jobs;
+  Rules rules;
+  Planner& planner;
+  /// The planner gives each pair of an all-to-all a message of its own. Only effort depends on it.
+  bool exchanges_by_pairs = false;
+};
+
+bool uses_reference_engine(const SimulationOptions& options);
+
+/// Runs to the end on the engine that the options name, and returns its work counters.
+std::map<std::string, std::uint64_t> execute(const Simulation& simulation,
+                                             const SimulationOptions& options, Observer& observer);
+
+}  // namespace rankcast

@@ -1,0 +1,85 @@
+#include "api/common/free_network.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "base/choice.h"
+
+namespace rankcast {
+namespace {
+
+constexpr std::size_t most_nodes_run_twice = 20'000'000;
+
+class LatestEvent final : public Observer {
+ public:
+  void on_nodes(std::span<const NodeEvent> events) override {
+    time = events.empty() ? time : std::max(time, events.back().time);
+  }
+  [[nodiscard]] bool can_unfold() const override { return true; }
+
+  Time time;
+};
+
+/// A receive that is simulated stays so, and ends when its replayed send does.
+std::shared_ptr<const std::vector<Time>> costs_without_network(const Job& job) {
+  auto costs = std::make_shared<std::vector<Time>>(*job.costs);
+  for (std::size_t index = 0; index < costs->size(); ++index) {
+    const NodeKind kind = job.program->nodes[index].kind;
+    if (kind == NodeKind::collective || kind == NodeKind::send ||
+        (kind == NodeKind::receive && (*costs)[index] != no_time)) {
+      (*costs)[index] = Time();
+    }
+  }
+  return costs;
+}
+
+}  // namespace
+
+bool wants_free_network(const Simulation& simulation, const OutputOptions& options) {
+  constexpr std::array<std::string_view, 3> names{"auto", "always", "never"};
+  const std::string_view wish = options.free_network.empty()
+                                    ? "auto"
+                                    : names[choose(options.free_network, names, "--free-network")];
+  std::size_t nodes = 0;
+  for (const Job& job : simulation.jobs) {
+    nodes += job.program->nodes.size();
+  }
+  return wish == "always" || (wish == "auto" && nodes <= most_nodes_run_twice);
+}
+
+std::optional<Time> free_network_finish(const Simulation& simulation,
+                                        const SimulationOptions& options) {
+  std::vector<Job> jobs(simulation.jobs.begin(), simulation.jobs.end());
+  std::map<std::pair<const void*, const void*>, std::shared_ptr<const std::vector<Time>>> shared;
+  for (Job& job : jobs) {
+    auto& costs = shared[{job.program.get(), job.costs.get()}];
+    if (!costs) {
+      costs = costs_without_network(job);
+    }
+    job.costs = costs;
+  }
+  Simulation free = simulation;
+  free.jobs = jobs;
+  free.rules.receive_handshake = Bytes();
+  free.rules.overlap_slowdown = 0;
+
+  SimulationOptions labelled = options;
+  if (options.progress) {
+    labelled.progress = [&](const Progress& progress) {
+      options.progress({progress.done, progress.note + " with a free network"});
+    };
+  }
+  LatestEvent latest;
+  try {
+    execute(free, labelled, latest);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::wrong_input) {
+      throw;
+    }
+    return std::nullopt;
+  }
+  return latest.time;
+}
+
+}  // namespace rankcast

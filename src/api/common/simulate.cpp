@@ -1,0 +1,84 @@
+#include "api/common/simulate.h"
+
+#include "api/common/effort.h"
+#include "api/common/free_network.h"
+#include "api/common/scenario.h"
+#include "results/analysis/accounting.h"
+#include "results/analysis/fan_out.h"
+#include "results/recorder.h"
+
+namespace rankcast {
+namespace {
+
+void fill_rank_results(RunResult& result, const Accounting& accounting) {
+  result.finish_ns = to_nanoseconds(accounting.finish());
+  result.ranks.reserve(accounting.rank_count());
+  for (std::uint32_t rank = 0; rank < accounting.rank_count(); ++rank) {
+    const RankAccount account = accounting.of(Rank(rank));
+    result.ranks.push_back({.rank = rank,
+                            .finish_ns = to_nanoseconds(account.finish),
+                            .compute_ns = to_nanoseconds(account.compute),
+                            .exposed_comm_ns = to_nanoseconds(account.exposed_comm),
+                            .other_ns = to_nanoseconds(account.other),
+                            .waiting_ns = to_nanoseconds(account.waiting),
+                            .hidden_comm_ns = to_nanoseconds(account.hidden_comm)});
+    if (result.ranks[rank].finish_ns > result.ranks[result.slowest_rank].finish_ns) {
+      result.slowest_rank = rank;
+    }
+  }
+}
+
+}  // namespace
+
+void list_plans(RunResult& result, std::span<const collectives::PlanUse> uses,
+                std::span<const collectives::UnusedPlan> unused_plans) {
+  for (const collectives::PlanUse& use : uses) {
+    result.plans.push_back({.name = use.name,
+                            .source = use.source,
+                            .collective = std::string(name_of(use.collective)),
+                            .ranks = use.members,
+                            .least_bytes = use.least_bytes.count(),
+                            .most_bytes = use.most_bytes.count(),
+                            .calls = use.calls});
+  }
+  for (const collectives::UnusedPlan& unused : unused_plans) {
+    result.unused_plans.push_back({unused.name, unused.source, unused.reason});
+  }
+}
+
+RunResult simulate(const Simulation& simulation, const RunOptions& options, Warnings& warnings,
+                   const RunExtras& extras) {
+  RunResult result{.workload = simulation.workload.name,
+                   .cluster = simulation.cluster.name,
+                   .gpus = static_cast<std::uint32_t>(simulation.cluster.gpus.size()),
+                   .network_model = std::string(name_of(simulation.rules.network)),
+                   .engine = uses_reference_engine(options) ? "reference" : "fast"};
+  check_effort(simulation, options);
+
+  const bool runs_twice = wants_free_network(simulation, options);
+  const RunView view{simulation.cluster, simulation.workload.groups, simulation.jobs,
+                     simulation.workload.ranks.size()};
+  Recorder recorder(view, options, !uses_reference_engine(options), warnings);
+  Accounting accounting(view.ranks);
+  FanOut observers;
+  observers.add(accounting);
+  recorder.add_observers(observers);
+  if (extras.observer != nullptr) {
+    observers.add(*extras.observer);
+  }
+  result.counters = execute(simulation, options, observers);
+
+  fill_rank_results(result, accounting);
+  result.analysis = recorder.analyse();
+  if (const auto free = runs_twice ? free_network_finish(simulation, options) : std::nullopt) {
+    result.analysis.free_network_ns = to_nanoseconds(*free);
+  }
+  if (extras.complete) {
+    extras.complete(result);
+  }
+  result.report_html = recorder.write(result, accounting);
+  result.warnings = warnings.messages();
+  return result;
+}
+
+}  // namespace rankcast

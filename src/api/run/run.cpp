@@ -1,0 +1,33 @@
+#include "rankcast/run.h"
+
+#include "api/common/inputs.h"
+#include "api/common/scenario.h"
+#include "api/common/simulate.h"
+#include "api/run/training.h"
+
+namespace rankcast {
+
+RunResult run(const WorkloadHandle& workload, const RunOptions& options) {
+  Warnings warnings;
+  add_all(warnings, workload.warnings());
+  Scenario scenario = prepare_run(options, workload.ranks(), warnings);
+  const Cluster& cluster = *scenario.cluster;
+  const bool is_generated = workload.shared()->training.has_value();
+  // A recorded time already includes what overlap cost, and a roofline leaves it out.
+  if (is_generated && !scenario.costs.prefer_roofline) {
+    scenario.rules.overlap_slowdown = scenario.costs.gpu.overlap_slowdown;
+  }
+  const std::vector<Job> jobs = make_jobs(*workload.shared(), cluster, scenario.costs, warnings);
+  collectives::Selector selector(cluster, scenario.selection, warnings);
+  const Simulation simulation{*workload.shared(), cluster,  jobs,
+                              scenario.rules,     selector, exchanges_by_pairs(scenario.selection)};
+  return simulate(simulation, options, warnings, {.complete = [&](RunResult& result) {
+                    list_plans(result, selector.uses(), selector.unused_plans());
+                    if (is_generated) {
+                      result.training = rate_training(*workload.shared(), scenario.costs.gpu,
+                                                      result.finish_ns, warnings);
+                    }
+                  }});
+}
+
+}  // namespace rankcast

@@ -1,0 +1,23 @@
+#include "api/common/inputs.h"
+#include "workload/load/loader.h"
+
+namespace rankcast {
+
+WorkloadHandle::WorkloadHandle(const std::string& path, const WorkloadOptions& options) {
+  Warnings warnings;
+  workload_ =
+      std::make_shared<const Workload>(load_workload(path, read_options_of(options), warnings));
+  warnings_ = warnings.messages();
+}
+
+WorkloadHandle::WorkloadHandle(Workload&& workload, std::vector<std::string> warnings)
+    : workload_(std::make_shared<const Workload>(std::move(workload))),
+      warnings_(std::move(warnings)) {}
+
+const std::string& WorkloadHandle::name() const { return workload_->name; }
+
+std::uint32_t WorkloadHandle::ranks() const {
+  return static_cast<std::uint32_t>(workload_->ranks.size());
+}
+
+}  // namespace rankcast

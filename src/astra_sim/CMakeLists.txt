@@ -1,1 +1,0 @@
-rankcast_module(astra_sim USES base io workload plan cluster record model collectives astra)

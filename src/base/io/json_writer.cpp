@@ -1,0 +1,183 @@
+#include "base/io/json_writer.h"
+
+#include <array>
+#include <charconv>
+#include <cmath>
+
+namespace rankcast {
+namespace {
+
+/// The length of the well-formed UTF-8 character that starts `text`, which is not ASCII, or 0.
+std::size_t utf8_length(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  const std::size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) {
+    return 0;
+  }
+  char32_t code = lead & (0x7f >> length);
+  for (std::size_t i = 1; i < length; ++i) {
+    if ((text[i] & 0xc0) != 0x80) {
+      return 0;
+    }
+    code = code << 6 | (text[i] & 0x3f);
+  }
+  const char32_t least = length == 4 ? 0x10000 : length == 3 ? 0x800 : 0x80;
+  return code >= least && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? length : 0;
+}
+
+template <typename Number, typename... Format>
+void append_number(std::string& out, Number value, Format... format) {
+  std::array<char, 32> digits{};
+  out.append(digits.data(),
+             std::to_chars(digits.data(), digits.data() + digits.size(), value, format...).ptr);
+}
+
+}  // namespace
+
+void append_json_string(std::string& out, std::string_view text) {
+  constexpr std::string_view hex = "0123456789abcdef";
+  out += '"';
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    const auto byte = static_cast<unsigned char>(c);
+    if (byte >= 0x80) {
+      const std::size_t length = utf8_length(text.substr(i));
+      out += length == 0 ? "\xef\xbf\xbd" : text.substr(i, length);
+      i += length == 0 ? 0 : length - 1;
+    } else if (c == '"' || c == '\\' || c == '\n') {
+      out += {'\\', c == '\n' ? 'n' : c};
+    } else if (byte < 0x20 || c == '<') {
+      out += {'\\', 'u', '0', '0', hex[byte >> 4], hex[byte & 15]};
+    } else {
+      out += c;
+    }
+  }
+  out += '"';
+}
+
+JsonWriter::JsonWriter(std::string& out, int indented_depth)
+    : out_(out), indented_depth_(indented_depth), has_blanks_(indented_depth > 0) {}
+
+JsonWriter JsonWriter::on_one_line(std::string& out) {
+  JsonWriter writer(out, 0);
+  writer.has_blanks_ = true;
+  return writer;
+}
+
+void JsonWriter::separate() {
+  if (after_key_ || has_items_.empty()) {
+    after_key_ = false;
+    return;
+  }
+  const bool follows = has_items_.back();
+  has_items_.back() = true;
+  if (static_cast<int>(has_items_.size()) <= indented_depth_) {
+    out_ += follows ? ",\n" : "\n";
+    out_.append(2 * has_items_.size(), ' ');
+  } else if (follows) {
+    out_ += has_blanks_ ? ", " : ",";
+  }
+}
+
+JsonWriter& JsonWriter::open(char bracket) {
+  separate();
+  out_ += bracket;
+  has_items_.push_back(false);
+  return *this;
+}
+
+JsonWriter& JsonWriter::close(char bracket) {
+  const bool indented = has_items_.back() && static_cast<int>(has_items_.size()) <= indented_depth_;
+  has_items_.pop_back();
+  if (indented) {
+    out_ += '\n';
+    out_.append(2 * has_items_.size(), ' ');
+  }
+  out_ += bracket;
+  return *this;
+}
+
+JsonWriter& JsonWriter::begin_object() { return open('{'); }
+JsonWriter& JsonWriter::end_object() { return close('}'); }
+JsonWriter& JsonWriter::begin_array() { return open('['); }
+JsonWriter& JsonWriter::end_array() { return close(']'); }
+
+JsonWriter& JsonWriter::key(std::string_view name) {
+  text(name);
+  out_ += has_blanks_ ? ": " : ":";
+  after_key_ = true;
+  return *this;
+}
+
+JsonWriter& JsonWriter::text(std::string_view value) {
+  separate();
+  append_json_string(out_, value);
+  return *this;
+}
+
+JsonWriter& JsonWriter::texts(std::span<const std::string> values) {
+  begin_array();
+  for (const std::string& value : values) {
+    text(value);
+  }
+  return end_array();
+}
+
+JsonWriter& JsonWriter::integer(std::int64_t value) {
+  separate();
+  append_number(out_, value);
+  return *this;
+}
+
+JsonWriter& JsonWriter::unsigned_integer(std::uint64_t value) {
+  separate();
+  append_number(out_, value);
+  return *this;
+}
+
+JsonWriter& JsonWriter::number(double value) {
+  if (!std::isfinite(value)) {
+    return null();
+  }
+  separate();
+  // People read 1000000 more easily than 1e+06.
+  if (std::abs(value) >= 1 && std::abs(value) < 1e15) {
+    append_number(out_, value, std::chars_format::fixed);
+  } else if (std::abs(value) >= 0x1p63) {
+    // Readers take bare digits for a 64-bit integer.
+    append_number(out_, value, std::chars_format::scientific);
+  } else {
+    append_number(out_, value);
+  }
+  return *this;
+}
+
+JsonWriter& JsonWriter::boolean(bool value) {
+  separate();
+  out_ += value ? "true" : "false";
+  return *this;
+}
+
+JsonWriter& JsonWriter::null() { return raw("null"); }
+
+JsonWriter& JsonWriter::raw(std::string_view json) {
+  separate();
+  out_ += json;
+  return *this;
+}
+
+JsonWriter& JsonWriter::nanoseconds(Time value) {
+  separate();
+  const auto bits = static_cast<std::uint64_t>(value.count());
+  const std::uint64_t magnitude = value < Time() ? 0 - bits : bits;
+  out_ += value < Time() ? "-" : "";
+  append_number(out_, magnitude / 1000);
+  std::uint64_t fraction = magnitude % 1000;
+  out_ += fraction != 0 ? "." : "";
+  for (; fraction != 0; fraction = fraction % 100 * 10) {
+    out_ += static_cast<char>('0' + fraction / 100);
+  }
+  return *this;
+}
+
+}  // namespace rankcast

@@ -1,3 +1,0 @@
-#include "cli/cli.h"
-
-int main(int argc, char** argv) { return rankcast::cli::run_program({argv, argv + argc}); }

@@ -1,0 +1,64 @@
+#include "cluster/formats/yaml/fields.h"
+
+#include <cmath>
+
+namespace rankcast {
+namespace {
+
+constexpr std::uint32_t most_ports = 1U << 16;
+
+void read_switch_flag(const Config& map, std::string_view key, bool& value) {
+  if (const Config* entry = map.find(key)) {
+    value = entry->boolean();
+  }
+}
+
+}  // namespace
+
+void read_count(const Config& map, std::string_view key, std::uint32_t most, std::uint32_t& value) {
+  if (const Config* entry = map.find(key)) {
+    value = static_cast<std::uint32_t>(entry->integer(1, most));
+  }
+}
+
+Cable read_cable(const Config& map, Cable otherwise, const std::string& prefix) {
+  Cable cable = otherwise;
+  if (const Config* bandwidth = map.find(prefix + "bandwidth")) {
+    cable.bandwidth = bandwidth->rate();
+  }
+  if (const Config* efficiency = map.find(prefix + "efficiency")) {
+    cable.bandwidth = Rate(
+        std::llround(static_cast<double>(cable.bandwidth.count()) * efficiency->number(0.001, 1)));
+  }
+  if (const Config* latency = map.find(prefix + "latency")) {
+    cable.latency = latency->time();
+  }
+  check_cable(cable, map.place);
+  return cable;
+}
+
+void read_fat_tree(const Config& map, FatTree& tree) {
+  tree.cable = read_cable(map, tree.cable);
+  read_count(map, "leaf", most_ports, tree.ports_per_leaf);
+  read_count(map, "pod", most_ports, tree.leaves_per_pod);
+  read_switch_flag(map, "rails", tree.rails);
+  read_switch_flag(map, "reduces", tree.reduces);
+  if (const Config* entry = map.find("oversubscription")) {
+    Config ratio = *entry;
+    if (ratio.text().ends_with(":1")) {
+      ratio.scalar.resize(ratio.scalar.size() - 2);
+    }
+    tree.oversubscription = ratio.number(0.25, 1024);
+  }
+}
+
+void read_dragonfly(const Config& map, Dragonfly& dragonfly) {
+  dragonfly.cable = read_cable(map, dragonfly.cable);
+  dragonfly.global_cable = read_cable(map, dragonfly.cable, "global_");
+  read_count(map, "router", most_ports, dragonfly.ports_per_router);
+  read_count(map, "group", most_ports, dragonfly.routers_per_group);
+  read_count(map, "global_links", most_ports, dragonfly.global_links);
+  read_switch_flag(map, "reduces", dragonfly.reduces);
+}
+
+}  // namespace rankcast

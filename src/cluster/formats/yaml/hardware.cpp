@@ -1,0 +1,115 @@
+#include <cmath>
+#include <functional>
+
+#include "base/choice.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "cluster/formats/yaml/fields.h"
+#include "cluster/formats/yaml/sections.h"
+#include "cluster/library_model.h"
+
+namespace rankcast {
+namespace {
+
+double read_flops(const Config& value) {
+  const std::string text = lower_case(trim(value.text()));
+  const std::size_t unit = text.find("flop");
+  if (unit != std::string::npos && unit > 0) {
+    const std::string_view suffix = std::string_view(text).substr(unit);
+    const std::size_t power = std::string_view("gtp").find(text[unit - 1]);
+    const auto number = to_number(trim(std::string_view(text).substr(0, unit - 1)));
+    if ((suffix == "flop/s" || suffix == "flops") && power != std::string_view::npos && number &&
+        *number > 0 && *number < 1e12) {
+      return *number * std::pow(1000.0, static_cast<double>(power + 3));
+    }
+  }
+  refuse(value.place, quote(value.text()) + " is not a compute rate",
+         "write a positive number with GFLOP/s, TFLOP/s or PFLOP/s, as in 989 TFLOP/s");
+}
+
+/// Calls `read` on the entry, if the map has it.
+template <typename Value, typename Read>
+void read_field(const Config& map, std::string_view key, Value& value, const Read& read) {
+  if (const Config* entry = map.find(key)) {
+    value = std::invoke(read, *entry);
+  }
+}
+
+double read_share(const Config& value) { return value.number(0.001, 1); }
+
+Rate read_rate_or_unlimited(const Config& value) {
+  return lower_case(value.text()) == "unlimited" ? Rate::max() : value.rate();
+}
+
+Time read_short_time(const Config& value) {
+  if (value.time() > max_latency) {
+    refuse(value.place, quote(value.text()) + " is too long", "give at most one second");
+  }
+  return value.time();
+}
+
+void read_transport(const Config& section, TransportCosts& costs) {
+  section.allow_keys(
+      {"startup", "node_hop", "network_hop", "node_efficiency", "network_efficiency"});
+  read_field(section, "startup", costs.startup, read_short_time);
+  read_field(section, "node_hop", costs.node_hop, read_short_time);
+  read_field(section, "network_hop", costs.network_hop, read_short_time);
+  read_field(section, "node_efficiency", costs.node_efficiency, read_share);
+  read_field(section, "network_efficiency", costs.network_efficiency, read_share);
+}
+
+}  // namespace
+
+void read_gpu_model(const Config& section, GpuModel& model) {
+  section.allow_keys({"peak_flops", "memory", "memory_bandwidth", "multiprocessors",
+                      "gemm_efficiency", "attention_efficiency", "memory_efficiency",
+                      "kernel_latency", "launch_interval", "overlap_slowdown"});
+  read_field(section, "peak_flops", model.peak_flops, read_flops);
+  read_field(section, "memory", model.memory, &Config::size);
+  read_field(section, "memory_bandwidth", model.memory_bandwidth, &Config::rate);
+  read_count(section, "multiprocessors", 1'000'000, model.multiprocessors);
+  read_field(section, "gemm_efficiency", model.gemm_efficiency, read_share);
+  read_field(section, "attention_efficiency", model.attention_efficiency, read_share);
+  read_field(section, "memory_efficiency", model.memory_efficiency, read_share);
+  read_field(section, "kernel_latency", model.kernel_latency, &Config::time);
+  read_field(section, "launch_interval", model.launch_interval, &Config::time);
+  read_field(section, "overlap_slowdown", model.overlap_slowdown,
+             [](const Config& value) { return value.number(0, 1); });
+}
+
+void read_software_costs(const Config& section, SoftwareCosts& costs) {
+  section.allow_keys({"launch", "message_latency", "copy_rate", "reduce_rate"});
+  read_field(section, "launch", costs.launch, &Config::time);
+  read_field(section, "message_latency", costs.message_latency, &Config::time);
+  read_field(section, "copy_rate", costs.copy_rate, read_rate_or_unlimited);
+  read_field(section, "reduce_rate", costs.reduce_rate, read_rate_or_unlimited);
+}
+
+void read_library(const Config& section, Cluster& cluster) {
+  if (section.shape == Config::Shape::scalar && fold_name(section.text()) == "none") {
+    cluster.library = nullptr;
+    return;
+  }
+  section.allow_keys({"tuning", "algorithms", "protocols", "gpus_per_host", "ramp", "relay_latency",
+                      "relay_efficiency", "tree_efficiency", "ll", "ll128", "simple", "nvls",
+                      "p2p"});
+  auto library = std::make_shared<LibraryModel>();
+  const Config& tuning = section.at("tuning");
+  library->tuning =
+      static_cast<LibraryTuning>(choose(tuning.text(), library_tuning_names, tuning.place));
+  read_field(section, "algorithms", library->algorithms, &Config::text);
+  read_field(section, "protocols", library->protocols, &Config::text);
+  read_count(section, "gpus_per_host", max_gpus, library->gpus_per_host);
+  read_field(section, "ramp", library->ramp, read_short_time);
+  read_field(section, "relay_latency", library->relay_latency, read_short_time);
+  read_field(section, "relay_efficiency", library->relay_efficiency, read_share);
+  read_field(section, "tree_efficiency", library->tree_efficiency, read_share);
+  for (const auto& [name, costs] : library_transports) {
+    if (const Config* transport = section.find(name)) {
+      read_transport(*transport, (*library).*costs);
+    }
+  }
+  cluster.library = std::move(library);
+}
+
+}  // namespace rankcast

@@ -1,1 +1,0 @@
-rankcast_module(collectives USES base plan cluster model workload LIBRARIES tsl::robin_map)

@@ -1,0 +1,245 @@
+#include "compat/astra/planner.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <iterator>
+#include <tuple>
+
+#include "base/text.h"
+#include "base/unit_text.h"
+#include "compat/astra/native_plan.h"
+#include "compat/astra/protocol.h"
+#include "compat/astra/recipe_flaws.h"
+#include "plan/lower.h"
+
+namespace rankcast::astra {
+namespace {
+
+constexpr std::uint32_t all_dimensions = 0xffff'ffff;
+
+/// Why ASTRA-sim hangs, crashes or skips steps on this recipe; empty if it does not.
+std::string failure_of(const Recipe& recipe) {
+  for (const Phase& phase : recipe.phases) {
+    const bool halves = phase.algorithm == Algorithm::halving_doubling;
+    if (halves && phase.collective == Collective::alltoall) {
+      return "ASTRA-sim's halvingDoubling has no all-to-all";
+    }
+    if ((halves || phase.algorithm == Algorithm::double_binary_tree) &&
+        !std::has_single_bit(phase.size)) {
+      return fmt::format("ASTRA-sim's {} needs a power of two, not {} ranks",
+                         halves ? "halvingDoubling" : "doubleBinaryTree", phase.size);
+    }
+  }
+  return "";
+}
+
+/// ASTRA-sim takes the group "0" for no group.
+bool names_no_group(const Group& group) { return group.name.empty() || group.name == "0"; }
+
+Bytes whole_buffer_of(const CollectiveCall& call) {
+  return whole_buffer(call.node.collective, call.node.bytes.value_or(Bytes()),
+                      static_cast<std::uint32_t>(call.group.members.size()));
+}
+
+void count_call(const CollectiveCall& call, collectives::PlanUse& use) {
+  const Bytes bytes = whole_buffer_of(call);
+  use.collective = call.node.collective;
+  use.least_bytes = use.calls++ == 0 ? bytes : std::min(use.least_bytes, bytes);
+  use.most_bytes = std::max(use.most_bytes, bytes);
+}
+
+}  // namespace
+
+AstraPlanner::AstraPlanner(const System& system, const Cluster& cluster, PlannerOptions options,
+                           Flaws& flaws, Warnings& warnings)
+    : system_(system),
+      cluster_(cluster),
+      options_(std::move(options)),
+      flaws_(flaws),
+      warnings_(warnings),
+      recipes_(system, options_.machine) {}
+
+AstraPlanner::SharedSchedule AstraPlanner::schedule(const CollectiveCall& call) {
+  const Node& node = call.node;
+  if (const std::string& prefix = plan_of_node(node); !prefix.empty()) {
+    return custom_schedule(prefix, call);
+  }
+  if (!node.plan_file.empty() || has_user_plan(call)) {
+    return selector().schedule(call);
+  }
+  if (node.pair_sizes) {
+    return substitute(call, "ASTRA-sim has no all-to-all with uneven sizes");
+  }
+  const auto setting = system_.collectives.find(node.collective);
+  if (setting == system_.collectives.end()) {
+    return substitute(call, fmt::format("{} names no algorithm for {}, on which ASTRA-sim stops",
+                                        system_.path, name_of(node.collective)));
+  }
+  const std::string& prefix = setting->second.custom_plan;
+  return prefix.empty() ? native_schedule(call, setting->second) : custom_schedule(prefix, call);
+}
+
+std::vector<collectives::PlanUse> AstraPlanner::uses() const {
+  std::vector<collectives::PlanUse> uses;
+  const auto add = [&](const Known& known, const std::string& source) {
+    collectives::PlanUse use = known.use;
+    use.name = known.schedule->algorithm;
+    use.source = source;
+    use.members = known.schedule->members;
+    const auto same = std::ranges::find_if(uses, [&](const collectives::PlanUse& other) {
+      return std::tie(other.name, other.source, other.collective, other.members) ==
+             std::tie(use.name, use.source, use.collective, use.members);
+    });
+    if (same == uses.end()) {
+      uses.push_back(std::move(use));
+      return;
+    }
+    same->calls += use.calls;
+    same->least_bytes = std::min(same->least_bytes, use.least_bytes);
+    same->most_bytes = std::max(same->most_bytes, use.most_bytes);
+  };
+  for (const auto& [recipe, known] : native_) {
+    if (known.schedule) {
+      add(known, "");
+    }
+  }
+  for (const auto& [prefix, known] : custom_) {
+    add(known, prefix);
+  }
+  if (selector_) {
+    std::ranges::copy(selector_->uses(), std::back_inserter(uses));
+  }
+  return uses;
+}
+
+std::vector<collectives::UnusedPlan> AstraPlanner::unused_plans() {
+  return options_.selection.plans.empty() ? std::vector<collectives::UnusedPlan>()
+                                          : selector().unused_plans();
+}
+
+const std::string& AstraPlanner::plan_of_node(const Node& node) const {
+  static const std::string none;
+  const auto found = system_.custom_plan_of_node.find(node.id);
+  return found == system_.custom_plan_of_node.end() ? none : found->second;
+}
+
+bool AstraPlanner::has_user_plan(const CollectiveCall& call) {
+  const std::vector<collectives::SharedPlan>& plans = options_.selection.plans;
+  if (plans.empty()) {
+    return false;
+  }
+  const collectives::Request request{call.node.collective, whole_buffer_of(call), call.node.root};
+  return std::ranges::count(plans, selector().plan_for(call.group.members, request)) > 0;
+}
+
+AstraPlanner::SharedSchedule AstraPlanner::custom_schedule(const std::string& prefix,
+                                                           const CollectiveCall& call) {
+  auto& [known, use] = custom_[prefix];
+  if (!known) {
+    known = lower_plan(options_.read_custom_plan(prefix));
+    flaws_.add(Flaw::plan_ignores_size,
+               fmt::format("{} runs node {}, of {}", prefix, call.node.id,
+                           format_size(call.node.bytes.value_or(Bytes()))));
+  }
+  if (known->members != call.group.members.size()) {
+    report_wrong(
+        system_.path,
+        fmt::format("the plan {} is for {}, but node {} runs it on {}", quote(prefix),
+                    counted(known->members, "rank"), call.node.id, call.group.members.size()),
+        "give that collective a plan for its own number of ranks");
+  }
+  count_call(call, use);
+  return known;
+}
+
+AstraPlanner::SharedSchedule AstraPlanner::native_schedule(const CollectiveCall& call,
+                                                           const CollectiveSetting& setting) {
+  const Node& node = call.node;
+  const std::uint32_t involved =
+      names_no_group(call.group) ? node.dimensions.value_or(all_dimensions) : all_dimensions;
+  const std::size_t dimensions = options_.machine.dimensions.size();
+  const std::size_t listed = setting.by_dimension.size();
+  // A short list does no harm to subgroups, or to collectives that stay within it.
+  if (listed > dimensions || (call.group.members.size() == options_.machine.ranks() &&
+                              listed < dimensions && listed < 32 && involved >> listed != 0)) {
+    check_dimensions(setting, dimensions);
+  }
+
+  const auto [known, is_new] =
+      native_.try_emplace(recipes_.make(node.collective, node.bytes.value_or(Bytes()),
+                                        call.group.members, involved, setting.by_dimension));
+  const Recipe& recipe = known->first;
+  if (is_new && failure_of(recipe).empty()) {
+    known->second.schedule = lower_recipe(recipe, call);
+  }
+  if (!known->second.schedule) {
+    return substitute(call, failure_of(recipe));
+  }
+  if (recipe.subgroup && listed > 1 && !flaws_.has(Flaw::flat_subgroup) &&
+      std::ranges::any_of(setting.by_dimension, [](const Implementation& implementation) {
+        return implementation.algorithm != Algorithm::ring;
+      })) {
+    flaws_.add(Flaw::flat_subgroup, fmt::format("group {} ignores the algorithms at {}",
+                                                quote(call.group.name), setting.place));
+  }
+  count_call(call, known->second.use);
+  return recipe.subgroup ? known->second.schedule : in_listed_order(known->second.schedule, call);
+}
+
+AstraPlanner::SharedSchedule AstraPlanner::lower_recipe(const Recipe& recipe,
+                                                        const CollectiveCall& call) {
+  if (recipe.phases.empty() && recipe.members > 1) {
+    warnings_.add(fmt::format(
+        "the involved_dim of node {} selects no dimension, so it takes no time", call.node.id));
+  }
+  if (recipe.memory_bytes_per_second == 0 && std::ranges::any_of(recipe.phases, &Phase::reduces)) {
+    warnings_.add(fmt::format("{} has no local-mem-bw, so reductions take no time", system_.path));
+  }
+  add_recipe_flaws(recipe, call.node, system_, flaws_);
+  if (!options_.machine.congestion_aware) {
+    add_sharing_flaw(recipe, call.node, cluster_.grid, flaws_);
+  }
+  const QueueForm form = options_.fix_queue_order
+                             ? fastest_form(recipe, options_.machine.congestion_aware)
+                             : QueueForm::competing_chunks;
+  queues_can_deadlock_ =
+      queues_can_deadlock_ || (form == QueueForm::competing_chunks && recipe.phases.size() > 1 &&
+                               recipe.chunks > recipe.queue_capacity);
+  return lower_plan(native_plan(recipe, form));
+}
+
+AstraPlanner::SharedSchedule AstraPlanner::lower_plan(const plan::Plan& plan) const {
+  // Every move has its own size.
+  plan::Schedule schedule = plan::lower(plan, Bytes());
+  return std::make_shared<const plan::Schedule>(
+      options_.machine.handshakes ? with_handshakes(schedule) : std::move(schedule));
+}
+
+AstraPlanner::SharedSchedule AstraPlanner::in_listed_order(const SharedSchedule& by_rank,
+                                                           const CollectiveCall& call) {
+  SharedSchedule& known = reordered_[{by_rank.get(), call.group_id}];
+  if (!known) {
+    known = std::ranges::is_sorted(call.group.members)
+                ? by_rank
+                : std::make_shared<const plan::Schedule>(renumbered(*by_rank, call.group.members));
+  }
+  return known;
+}
+
+AstraPlanner::SharedSchedule AstraPlanner::substitute(const CollectiveCall& call,
+                                                      const std::string& reason) {
+  SharedSchedule schedule = selector().schedule(call);
+  warnings_.add(fmt::format("{}; Rankcast's {} ran instead", reason, schedule->algorithm));
+  return schedule;
+}
+
+collectives::Selector& AstraPlanner::selector() {
+  if (!selector_) {
+    selector_.emplace(cluster_, options_.selection, warnings_);
+  }
+  return *selector_;
+}
+
+}  // namespace rankcast::astra

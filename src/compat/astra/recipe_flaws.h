@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+
+#include "cluster/cluster.h"
+#include "compat/astra/flaws.h"
+#include "compat/astra/recipe.h"
+#include "workload/program.h"
+
+namespace rankcast::astra {
+
+// The flaws that a collective meets whenever it runs. `node` is an example of it.
+
+void add_recipe_flaws(const Recipe& recipe, const Node& node, const System& system, Flaws& flaws);
+
+/// For the congestion-unaware back end: whether a member has two messages on one link at once.
+void add_sharing_flaw(const Recipe& recipe, const Node& node, std::span<const Axis> axes,
+                      Flaws& flaws);
+
+}  // namespace rankcast::astra

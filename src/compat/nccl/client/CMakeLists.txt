@@ -1,0 +1,43 @@
+# The stand-ins live in a folder of their own, so that they never shadow NVIDIA's libraries.
+set(folder "${PROJECT_BINARY_DIR}/lib/rankcast")
+add_custom_target(stand_ins)
+
+# Builds the library `file` from the sources in FOLDERS, and exports only the names in EXPORTS.
+function(stand_in name file)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "SYMBOL_VERSION" "FOLDERS;EXPORTS;USES;LIBRARIES")
+  list(TRANSFORM arg_FOLDERS APPEND /*.cpp)
+  rankcast_targets(uses ${arg_USES})
+  file(GLOB sources CONFIGURE_DEPENDS ${arg_FOLDERS})
+  set(script "${CMAKE_CURRENT_BINARY_DIR}/${name}.map")
+  file(CONFIGURE OUTPUT "${script}" CONTENT
+       "${arg_SYMBOL_VERSION} { global: ${arg_EXPORTS}; local: *; };\n")
+  add_library(${name} SHARED ${sources})
+  target_link_libraries(${name} PRIVATE ${uses} ${arg_LIBRARIES})
+  target_link_options(${name} PRIVATE "LINKER:--version-script=${script}" LINKER:-z,nodelete)
+  set_target_properties(
+    ${name} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME ${file} LIBRARY_OUTPUT_DIRECTORY "${folder}"
+    LINK_DEPENDS "${script}" UNITY_BUILD ON BUILD_RPATH_USE_ORIGIN ON INSTALL_RPATH "$ORIGIN")
+  install(TARGETS ${name} LIBRARY DESTINATION lib/rankcast)
+  add_dependencies(stand_ins ${name})
+endfunction()
+
+stand_in(stand_in_cudart libcudart.so.13 FOLDERS cudart SYMBOL_VERSION libcudart.so.13
+         EXPORTS cuda* __cuda* rankcast* USES compat/nccl/protocol)
+stand_in(stand_in_nccl2 libnccl.so.2 FOLDERS core v2 EXPORTS nccl* pnccl* USES compat/nccl/protocol
+         LIBRARIES stand_in_cudart)
+stand_in(stand_in_nccl1 libnccl.so.1 FOLDERS core v1 EXPORTS nccl* USES compat/nccl/protocol
+         LIBRARIES stand_in_cudart)
+stand_in(stand_in_clock librankcast_clock.so FOLDERS clock
+         EXPORTS clock_gettime gettimeofday _ZNSt6chrono3_V212*_clock3nowEv
+         USES compat/nccl/protocol LIBRARIES ${CMAKE_DL_LIBS})
+
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" include/*.h)
+foreach(header IN LISTS headers)
+  configure_file("${header}" "${folder}/${header}" COPYONLY)
+endforeach()
+install(DIRECTORY include DESTINATION lib/rankcast)
+
+# Linker scripts, where links are usual, since a wheel cannot hold links.
+file(CONFIGURE OUTPUT "${folder}/libnccl.so" CONTENT "INPUT(libnccl.so.2)\n")
+file(CONFIGURE OUTPUT "${folder}/libcudart.so" CONTENT "INPUT(libcudart.so.13)\n")
+install(FILES "${folder}/libnccl.so" "${folder}/libcudart.so" DESTINATION lib/rankcast)

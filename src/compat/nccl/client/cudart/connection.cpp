@@ -1,0 +1,169 @@
+#include <pthread.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <mutex>
+#include <set>
+#include <vector>
+
+#include "compat/nccl/client/cudart/runtime.h"
+#include "compat/nccl/protocol/socket.h"
+
+namespace rankcast::cudart {
+namespace {
+
+/// Never destroyed, since programs call CUDA from their own static destructors.
+struct Process {
+  std::mutex mutex;
+  std::set<int> sockets;
+  bool open = false;
+  pthread_key_t thread_end{};
+  std::vector<std::uint32_t> gpus;  ///< By device.
+  bool moves_data = true;
+  std::atomic<std::int64_t> latest_clock_ps = 0;
+};
+
+Process& process();
+
+void close_at_thread_end(void* /*unused*/) {
+  const std::scoped_lock lock(process().mutex);
+  const int socket = std::exchange(this_thread().socket, -1);
+  if (process().sockets.erase(socket) > 0) {
+    close(socket);
+  }
+}
+
+/// A child of fork makes its own connections, or its parent would never be seen to end.
+void forget_parent() {
+  std::ranges::for_each(std::exchange(process().sockets, {}), close);
+  process().open = false;
+  this_thread().socket = -1;
+  process().mutex.unlock();
+}
+
+Process& process() {
+  static Process* const state = [] {
+    auto* made = new Process;
+    pthread_key_create(&made->thread_end, close_at_thread_end);
+    pthread_atfork([] { process().mutex.lock(); }, [] { process().mutex.unlock(); }, forget_parent);
+    return made;
+  }();
+  return *state;
+}
+
+/// The caller holds the mutex.
+int connect_to_simulator() {
+  const char* path = std::getenv(wire::socket_variable);
+  require(path != nullptr, Status::unreachable,
+          "these GPUs are simulated; start the program with 'rankcast exec -- PROGRAM'");
+  wire::Descriptor connection(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const sockaddr_un address = wire::address_of(path);
+  while (connect(connection.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) !=
+         0) {
+    require(errno == EINTR, Status::unreachable,
+            std::string("'rankcast exec' cannot be reached: ") + std::strerror(errno));
+  }
+  process().sockets.insert(connection.get());
+  return connection.release();
+}
+
+wire::Reply converse(int socket, wire::Request request, std::string_view payload, int descriptor) {
+  request.payload_bytes = payload.size();
+  wire::Reply reply;
+  require(wire::send_all(socket, &request, sizeof request, descriptor) &&
+              wire::send_all(socket, payload.data(), payload.size()) &&
+              wire::receive_all(socket, &reply, sizeof reply),
+          Status::unreachable, "'rankcast exec' has ended");
+  return reply;
+}
+
+/// As in CUDA, the list ends at its first entry that is not a device.
+std::vector<std::uint32_t> visible_gpus(std::int64_t count) {
+  std::vector<std::uint32_t> gpus;
+  const char* list = std::getenv("CUDA_VISIBLE_DEVICES");
+  for (std::uint32_t gpu = 0; list == nullptr && gpu < count; ++gpu) {
+    gpus.push_back(gpu);
+  }
+  while (list != nullptr) {
+    char* end = nullptr;
+    const long gpu = std::strtol(list, &end, 10);
+    if (end == list || gpu < 0 || gpu >= count) {
+      break;
+    }
+    gpus.push_back(gpu);
+    list = *end == ',' ? end + 1 : nullptr;
+  }
+  return gpus;
+}
+
+const Process& opened_process() {
+  Process& state = process();
+  const std::scoped_lock lock(state.mutex);
+  if (!state.open) {
+    const wire::Reply reply =
+        converse(connect_to_simulator(), {.verb = Verb::open_process}, {}, -1);
+    state.gpus = visible_gpus(reply.value);
+    state.moves_data = reply.second != 0;
+    state.open = true;
+  }
+  return state;
+}
+
+}  // namespace
+
+ThreadState& this_thread() {
+  thread_local ThreadState state;
+  return state;
+}
+
+wire::Reply ask(wire::Request request, std::string_view payload, int descriptor) {
+  ThreadState& thread = this_thread();
+  if (thread.socket < 0) {
+    opened_process();
+    const std::scoped_lock lock(process().mutex);
+    thread.socket = connect_to_simulator();
+    pthread_setspecific(process().thread_end, &thread);
+  }
+  const wire::Reply reply = converse(thread.socket, request, payload, descriptor);
+  thread.clock_ps = reply.clock_ps;
+  thread.drives_gpu = reply.drives_gpu != 0;
+  std::atomic<std::int64_t>& latest = process().latest_clock_ps;
+  for (auto seen = latest.load(); seen < reply.clock_ps;) {
+    latest.compare_exchange_weak(seen, reply.clock_ps);
+  }
+  require(reply.status == Status::ok || reply.status == Status::not_ready, reply.status,
+          reply.text.data());
+  return reply;
+}
+
+int device_count() { return static_cast<int>(opened_process().gpus.size()); }
+
+bool moves_data() { return opened_process().moves_data; }
+
+std::uint32_t gpu_of_device(int device) {
+  if (device < 0 || device >= device_count()) {
+    wire::reject(Status::bad_device, "there is no device " + std::to_string(device) + " among " +
+                                         std::to_string(device_count()) +
+                                         "; --ranks or --cluster sets their number");
+  }
+  return process().gpus[device];
+}
+
+}  // namespace rankcast::cudart
+
+using namespace rankcast::cudart;
+
+const rankcast::client::Link* rankcastLink() {
+  static constexpr rankcast::client::Link link{ask, locate, [] { return this_thread().device; },
+                                               gpu_of_device};
+  return &link;
+}
+
+/// A thread that only starts and joins the others reads the latest of their clocks.
+double rankcastTime() {
+  const ThreadState& thread = this_thread();
+  return static_cast<double>(thread.drives_gpu ? thread.clock_ps
+                                               : process().latest_clock_ps.load()) /
+         1e12;
+}

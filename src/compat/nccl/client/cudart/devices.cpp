@@ -1,0 +1,174 @@
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "compat/nccl/client/cudart/runtime.h"
+
+namespace rankcast::cudart {
+namespace {
+
+struct ErrorText {
+  cudaError_t code;
+  const char* name;
+  const char* meaning;
+};
+
+const ErrorText& text_of(cudaError_t code) {
+  static constexpr std::array<ErrorText, 10> texts{{
+      {cudaSuccess, "cudaSuccess", "no error"},
+      {cudaErrorInvalidValue, "cudaErrorInvalidValue", "invalid argument"},
+      {cudaErrorMemoryAllocation, "cudaErrorMemoryAllocation", "out of memory"},
+      {cudaErrorInvalidMemcpyDirection, "cudaErrorInvalidMemcpyDirection", "no such kind of copy"},
+      {cudaErrorNoDevice, "cudaErrorNoDevice", "no GPU is simulated outside 'rankcast exec'"},
+      {cudaErrorInvalidDevice, "cudaErrorInvalidDevice", "no such device"},
+      {cudaErrorInvalidResourceHandle, "cudaErrorInvalidResourceHandle", "no such stream or event"},
+      {cudaErrorNotReady, "cudaErrorNotReady", "the work has not finished"},
+      {cudaErrorNotSupported, "cudaErrorNotSupported", "not supported on simulated GPUs"},
+      {cudaErrorUnknown, "cudaErrorUnknown", "unknown error"},
+  }};
+  return *std::ranges::find(texts.begin(), texts.end() - 1, code, &ErrorText::code);
+}
+
+cudaDeviceProp properties_of(int device) {
+  static_assert(sizeof(cudaDeviceProp) == 1008);
+  constexpr std::size_t memory_if_unknown = std::size_t{80} << 30;
+  const std::uint32_t gpu = gpu_of_device(device);
+  const wire::Reply reply = ask({.verb = Verb::describe_gpu, .gpu = gpu});
+  // Compute capability 9.0 on every cluster, so that programs use every data type.
+  cudaDeviceProp properties{
+      .totalGlobalMem = reply.value > 0 ? static_cast<std::size_t>(reply.value) : memory_if_unknown,
+      .warpSize = 32,
+      .maxThreadsPerBlock = 1024,
+      .major = 9,
+      .multiProcessorCount = std::max(static_cast<int>(reply.second), 1),
+      .canMapHostMemory = 1,
+      .pciBusID = static_cast<int>(gpu % 256),
+      .pciDomainID = static_cast<int>(gpu / 256),
+      .unifiedAddressing = 1};
+  std::memcpy(properties.name, reply.text.data(), sizeof properties.name);
+  return properties;
+}
+
+int attribute_of(const cudaDeviceProp& properties, cudaDeviceAttr attribute) {
+  switch (attribute) {
+    case cudaDevAttrMaxThreadsPerBlock:
+      return properties.maxThreadsPerBlock;
+    case cudaDevAttrWarpSize:
+      return properties.warpSize;
+    case cudaDevAttrMultiProcessorCount:
+      return properties.multiProcessorCount;
+    case cudaDevAttrCanMapHostMemory:
+      return properties.canMapHostMemory;
+    case cudaDevAttrPciBusId:
+      return properties.pciBusID;
+    case cudaDevAttrPciDeviceId:
+      return properties.pciDeviceID;
+    case cudaDevAttrUnifiedAddressing:
+      return properties.unifiedAddressing;
+    case cudaDevAttrPciDomainId:
+      return properties.pciDomainID;
+    case cudaDevAttrComputeCapabilityMajor:
+      return properties.major;
+    case cudaDevAttrComputeCapabilityMinor:
+      return properties.minor;
+  }
+  wire::reject(Status::unsupported, "attribute " + std::to_string(attribute) + " is not simulated");
+}
+
+}  // namespace
+
+cudaError_t code_of(Status status) {
+  const auto failed = [](cudaError_t code) { return this_thread().last_error = code; };
+  switch (status) {
+    case Status::ok:
+      return cudaSuccess;
+    case Status::not_ready:
+      return cudaErrorNotReady;
+    case Status::bad_handle:
+      return failed(cudaErrorInvalidResourceHandle);
+    case Status::bad_device:
+      return failed(cudaErrorInvalidDevice);
+    case Status::bad_usage:
+      return failed(cudaErrorInvalidMemcpyDirection);
+    case Status::out_of_memory:
+      return failed(cudaErrorMemoryAllocation);
+    case Status::unreachable:
+      return failed(cudaErrorNoDevice);
+    case Status::unsupported:
+      return failed(cudaErrorNotSupported);
+    default:
+      return failed(cudaErrorInvalidValue);
+  }
+}
+
+}  // namespace rankcast::cudart
+
+using namespace rankcast::cudart;
+
+const char* cudaGetErrorString(cudaError_t error) { return text_of(error).meaning; }
+const char* cudaGetErrorName(cudaError_t error) { return text_of(error).name; }
+cudaError_t cudaGetLastError() { return std::exchange(this_thread().last_error, cudaSuccess); }
+cudaError_t cudaPeekAtLastError() { return this_thread().last_error; }
+
+cudaError_t cudaRuntimeGetVersion(int* version) {
+  return guarded(__func__, [&] { target(version) = CUDART_VERSION; });
+}
+
+cudaError_t cudaDriverGetVersion(int* version) { return cudaRuntimeGetVersion(version); }
+
+cudaError_t cudaGetDeviceCount(int* count) {
+  return guarded(__func__, [&] {
+    target(count) = 0;
+    *count = device_count();
+  });
+}
+
+cudaError_t cudaSetDevice(int device) {
+  return guarded(__func__, [&] {
+    ask({.verb = Verb::select_gpu, .gpu = gpu_of_device(device)});
+    this_thread().device = device;
+  });
+}
+
+cudaError_t cudaGetDevice(int* device) {
+  return guarded(__func__, [&] { target(device) = this_thread().device; });
+}
+
+cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
+  return guarded(__func__, [&] { target(properties) = properties_of(device); });
+}
+
+cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, int device) {
+  return guarded(__func__, [&] { target(value) = attribute_of(properties_of(device), attribute); });
+}
+
+cudaError_t cudaDeviceGetPCIBusId(char* text, int length, int device) {
+  return guarded(__func__, [&] {
+    const cudaDeviceProp properties = properties_of(device);
+    std::snprintf(&target(text), std::max(length, 0), "%04x:%02x:00.0", properties.pciDomainID,
+                  properties.pciBusID);
+  });
+}
+
+cudaError_t cudaDeviceCanAccessPeer(int* can, int device, int peer) {
+  return guarded(__func__,
+                 [&] { target(can) = gpu_of_device(device) != gpu_of_device(peer) ? 1 : 0; });
+}
+
+cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned /*flags*/) {
+  return guarded(__func__, [&] { gpu_of_device(peer); });
+}
+
+cudaError_t cudaDeviceSynchronize() {
+  return guarded(__func__, [] { ask({.verb = Verb::await_gpu, .gpu = current_gpu()}); });
+}
+
+cudaError_t cudaDeviceReset() { return cudaDeviceSynchronize(); }
+
+cudaError_t cudaMemGetInfo(size_t* free_bytes, size_t* total_bytes) {
+  return guarded(__func__, [&] {
+    const std::size_t used = ask({.verb = Verb::memory_in_use, .gpu = current_gpu()}).value;
+    target(total_bytes) = properties_of(this_thread().device).totalGlobalMem;
+    target(free_bytes) = *total_bytes - std::min(used, *total_bytes);
+  });
+}

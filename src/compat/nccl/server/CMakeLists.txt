@@ -1,0 +1,1 @@
+rankcast_module(USES base workload plan plan/builtin engine/fast compat/nccl/protocol)

@@ -1,0 +1,96 @@
+#include "compat/nccl/server/graph.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+
+namespace rankcast::live {
+namespace {
+
+void keep_distinct(std::vector<OpId>& ids) {
+  std::erase(ids, OpId());
+  std::ranges::sort(ids);
+  ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
+}
+
+}  // namespace
+
+OpId Graph::add(Operation operation) {
+  const OpId id(operations_.size());
+  keep_distinct(operation.after);
+  for (const OpId before : operation.after) {
+    Operation& earlier = operations_[before.index()];
+    if (earlier.done) {
+      operation.ready = std::max(operation.ready, earlier.finish);
+    } else {
+      earlier.dependents.push_back(id);
+      ++operation.unmet;
+    }
+  }
+  if (operation.unmet == 0) {
+    ready_.push_back(id);
+  }
+  operations_.push_back(std::move(operation));
+  return id;
+}
+
+OpId Graph::join(std::vector<OpId> operations) {
+  keep_distinct(operations);
+  if (operations.size() > 1) {
+    return add({.after = std::move(operations)});
+  }
+  return operations.empty() ? OpId() : operations.front();
+}
+
+void Graph::finish(OpId id, Time time) {
+  Operation& operation = operations_[id.index()];
+  if (std::exchange(operation.done, true)) {
+    return;
+  }
+  if (time >= time_limit) {
+    refuse("the program", "it runs for longer than the limit of 26 simulated days",
+           "check the times that it gives to rankcastCompute, which are in microseconds");
+  }
+  operation.finish = time;
+  latest_finish_ = std::max(latest_finish_, time);
+  for (const OpId next : std::exchange(operation.dependents, {})) {
+    Operation& dependent = operations_[next.index()];
+    dependent.ready = std::max(dependent.ready, time);
+    if (--dependent.unmet == 0) {
+      ready_.push_back(next);
+    }
+  }
+}
+
+void Graph::cancel(OpId id) {
+  Operation& operation = operations_[id.index()];
+  operation.node = nullptr;
+  operation.start = nullptr;
+  if (operation.unmet == 0) {
+    finish(id, operation.ready);
+  }
+}
+
+void Graph::recast(OpId id, std::shared_ptr<const Node> node, GroupId group,
+                   std::uint64_t position) {
+  Operation& operation = operations_[id.index()];
+  operation.node = std::move(node);
+  operation.group = group;
+  operation.position = position;
+}
+
+void Graph::settle() {
+  while (!ready_.empty()) {
+    const OpId id = ready_.front();
+    ready_.pop_front();
+    Operation& operation = operations_[id.index()];
+    if (const auto start = std::exchange(operation.start, nullptr)) {
+      start(id);
+    } else {
+      finish(id, operation.ready + (operation.node ? operation.node->recorded : Time()));
+    }
+  }
+}
+
+}  // namespace rankcast::live

@@ -1,2 +1,0 @@
-rankcast_module(engine USES base workload plan cluster event model network record
-                LIBRARIES tsl::robin_map)

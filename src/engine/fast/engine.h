@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "base/ids.h"
+#include "base/units.h"
+#include "cluster/cluster.h"
+#include "engine/contract/observer.h"
+#include "engine/contract/rules.h"
+#include "plan/planner.h"
+#include "workload/costs/job.h"
+#include "workload/workload.h"
+
+namespace rankcast {
+
+/// Shortcuts. Each gives exactly the times of the reference engine.
+struct FastPaths {
+  bool reuse_collectives = true;  ///< Time a collective that has its links to itself only once.
+  bool run_ahead = true;          ///< Time lanes that share no link without an event queue.
+  bool skip_periods = true;       ///< Jump over loop passes that repeat the previous one.
+  bool propagate_rates = true;    ///< Update only the rates that a change affects.
+  bool fold_ranks = true;         ///< Run one of each class of symmetric ranks (folding/folding.h).
+};
+
+struct EngineOptions {
+  Rules rules;
+  FastPaths fast_paths;
+  /// If not zero, simultaneous events are handled in a random order, which must change nothing.
+  std::uint64_t shuffle_seed = 0;
+  /// Called every few milliseconds of work. It may throw to abandon the run.
+  std::function<void(Time now, std::uint64_t finished_nodes)> progress;
+};
+
+struct WorkCounters {
+  std::uint64_t nodes = 0;
+  std::uint64_t events = 0;
+  std::uint64_t transfers = 0;  ///< Those that went through a network model.
+  std::uint64_t collectives = 0;
+  std::uint64_t reused_collectives = 0;
+  std::uint64_t disturbed_collectives = 0;  ///< Reused, and then replayed for other traffic.
+  std::uint64_t run_ahead_collectives = 0;
+  std::uint64_t skipped_passes = 0;
+  std::uint64_t component_solves = 0;
+  std::uint64_t propagated_solves = 0;
+  std::uint64_t folded_ranks = 0;  ///< Those that another stood for.
+};
+
+/// The fast engine. The cluster, planner and observer must outlive it.
+class Engine {
+ public:
+  Engine(const Cluster& cluster, Planner& planner, Observer& observer, EngineOptions options = {});
+  Engine(Engine&&) noexcept;
+  Engine& operator=(Engine&&) noexcept;
+  ~Engine();
+
+  /// Groups and jobs are numbered from 0, in the order of these calls.
+  GroupId add_group(Group group);
+  /// The job starts at job.start, or now if that has passed. Its collectives are numbered after
+  /// those of the rank's earlier jobs. Stream order holds within a job, not between jobs.
+  JobId submit(Job job);
+
+  [[nodiscard]] Time now() const;
+  /// Empty if nothing more can happen without another job.
+  [[nodiscard]] std::optional<Time> next_event_time();
+  /// Handles everything up to and including `time`, which becomes now(). The observer may not
+  /// call back into the engine.
+  void advance_until(Time time);
+  /// Runs until nothing more can happen. Throws an Error that says who waits for whom if a node
+  /// is left unfinished.
+  void run_to_end();
+
+  [[nodiscard]] WorkCounters counters() const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace rankcast

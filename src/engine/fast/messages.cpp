@@ -1,0 +1,198 @@
+#include "engine/fast/messages.h"
+
+#include <utility>
+
+namespace rankcast::engine {
+namespace {
+
+/// In TransferOwner::op.
+constexpr std::uint32_t payload_transfer = 0;
+constexpr std::uint32_t handshake_transfer = 1;
+
+}  // namespace
+
+Messages::Messages(Context& context, CollectiveRunner& runner)
+    : context_(context),
+      runner_(runner),
+      uncounted_job_(context.cluster.gpus.size()),
+      has_job_(context.cluster.gpus.size()) {}
+
+std::vector<std::uint32_t> Messages::count_messages(JobId id) {
+  const Job& job = context_.jobs[id.index()];
+  std::vector<std::uint32_t> first_numbers;
+  for (const Mailbox& mailbox : context_.states[id.index()].program->mailboxes) {
+    std::uint32_t& count =
+        counts_[{job.rank, job.peers[mailbox.peer_slot], mailbox.tag, mailbox.sends}];
+    first_numbers.push_back(count);
+    count += mailbox.length;
+  }
+  return first_numbers;
+}
+
+void Messages::enrol(JobId job) {
+  const std::uint32_t rank = context_.jobs[job.index()].rank.index();
+  if (!has_job_[rank]) {
+    has_job_[rank] = true;
+    uncounted_job_[rank] = job;
+    first_numbers_.emplace_back();
+    return;
+  }
+  if (uncounted_job_[rank].valid()) {
+    count_messages(std::exchange(uncounted_job_[rank], JobId()));
+  }
+  first_numbers_.push_back(count_messages(job));
+}
+
+std::uint32_t Messages::message_for(NodeRef ref) {
+  const Job& job = context_.jobs[ref.job.index()];
+  const CompiledNode& compiled = context_.compiled(ref);
+  const Mailbox& mailbox = context_.states[ref.job.index()].program->mailboxes[compiled.sequence];
+  const std::vector<std::uint32_t>& first = first_numbers_[ref.job.index()];
+  const Rank peer = job.peers[mailbox.peer_slot];
+  const Key key{mailbox.sends ? job.rank : peer, mailbox.sends ? peer : job.rank, mailbox.tag,
+                compiled.position + (first.empty() ? 0 : first[compiled.sequence])};
+  const auto [entry, is_first_half] = half_matched_.try_emplace(key, 0);
+  if (is_first_half) {
+    const bool shakes = context_.rules().receive_handshake > Bytes();
+    return entry.value() = messages_.add(
+               {.key = key, .handshake = shakes ? Handshake::awaited : Handshake::done});
+  }
+  const std::uint32_t id = entry->second;
+  half_matched_.erase(entry);
+  return id;
+}
+
+RouteId Messages::route_between(Rank from, Rank to) {
+  const auto [entry, added] = routes_.try_emplace(pair_of(from, to));
+  if (added) {
+    context_.router.unicast(from, to, 0, route_);
+    entry.value() = context_.routes.add(route_);
+  }
+  return entry->second;
+}
+
+void Messages::start_transfer(std::uint32_t message, NodeRef by, Rank to, Bytes bytes) {
+  const Rank from = context_.rank(by);
+  const RouteId route = route_between(from, to);
+  const bool is_payload = context_.compiled(by).kind == NodeKind::send;
+  if (is_payload) {
+    messages_[message].route = route;
+  }
+  runner_.use_links(context_.routes.contended_links(route));
+  ++context_.counters.transfers;
+  context_.network->start({
+      .id = context_.transfers.add(
+          {.owner = message, .op = is_payload ? payload_transfer : handshake_transfer}),
+      .route = route,
+      .bytes = bytes,
+      .allowance = {.extra_latency = is_payload ? context_.rules().send_latency : Time()},
+      .order = {from, GroupId(), by.job.index(), false, by.index},
+  });
+}
+
+void Messages::start_send(NodeRef ref) {
+  const std::uint32_t id = message_for(ref);
+  Message& message = messages_[id];
+  message.send = ref;
+  message.sent = context_.clock.now;
+  context_.report(ref, NodePhase::started);
+  if (message.receive.job.valid() && context_.cost(message.receive) == no_time) {
+    context_.report(message.receive, NodePhase::started);
+  }
+  if (const Time cost = context_.cost(ref); cost != no_time) {
+    context_.clock.schedule(context_.clock.now + cost, EventKind::replayed_send_end, id);
+  } else {
+    launch_if_cleared(id);
+  }
+}
+
+void Messages::launch_if_cleared(std::uint32_t id) {
+  const Message& message = messages_[id];
+  if (message.send.job.valid() && context_.cost(message.send) == no_time &&
+      message.handshake == Handshake::done) {
+    start_transfer(id, message.send, message.key.to,
+                   context_.node(message.send).bytes.value_or(Bytes()));
+  }
+}
+
+void Messages::post_receive(NodeRef ref) {
+  const std::uint32_t id = message_for(ref);
+  Message& message = messages_[id];
+  message.receive = ref;
+  const Time cost = context_.cost(ref);
+  if (cost != no_time || message.send.job.valid()) {
+    context_.report(ref, NodePhase::started);
+  }
+  if (cost != no_time) {
+    context_.clock.schedule(context_.clock.now + cost, EventKind::node_end, ref.job.index(),
+                            ref.index);
+  } else if (message.arrived) {
+    context_.finish(ref);
+  }
+  if (message.handshake == Handshake::awaited) {
+    message.handshake = Handshake::travelling;
+    start_transfer(id, ref, message.key.from, context_.rules().receive_handshake);
+  }
+  release_if_done(id);
+}
+
+void Messages::handle_arrival(std::uint32_t transfer) {
+  const TransferOwner owner = context_.transfers[transfer];
+  context_.transfers.release(transfer);
+  Message& message = messages_[owner.owner];
+  if (owner.op == payload_transfer) {
+    runner_.leave_links(context_.routes.contended_links(message.route));
+    deliver(owner.owner);
+    return;
+  }
+  runner_.leave_links(
+      context_.routes.contended_links(route_between(message.key.to, message.key.from)));
+  message.handshake = Handshake::done;
+  launch_if_cleared(owner.owner);
+  release_if_done(owner.owner);
+}
+
+void Messages::end_replayed_send(std::uint32_t message) { deliver(message); }
+
+void Messages::deliver(std::uint32_t id) {
+  Message& message = messages_[id];
+  message.arrived = true;
+  const bool ends_receive =
+      message.receive.job.valid() && context_.cost(message.receive) == no_time;
+  context_.observer().on_message({
+      .sent = message.sent,
+      .arrived = context_.clock.now,
+      .from = message.key.from,
+      .to = message.key.to,
+      .send = message.send,
+      .receive = ends_receive ? message.receive : NodeRef(),
+      .bytes = context_.node(message.send).bytes.value_or(Bytes()),
+      .links =
+          message.route.valid() ? context_.routes.links(message.route) : std::span<const LinkId>(),
+  });
+  context_.finish(message.send);
+  if (ends_receive) {
+    context_.finish(message.receive);
+  }
+  release_if_done(id);
+}
+
+void Messages::release_if_done(std::uint32_t id) {
+  const Message& message = messages_[id];
+  if (message.arrived && message.receive.job.valid() && message.handshake == Handshake::done) {
+    messages_.release(id);
+  }
+}
+
+void Messages::list_stalls(std::vector<Stall>& stalls) const {
+  for (const auto& [key, id] : half_matched_) {
+    const Message& message = messages_[id];
+    if (!message.send.job.valid() && context_.cost(message.receive) == no_time) {
+      stalls.push_back({&context_.node(message.receive), "", {key.to}, {key.from}});
+    } else if (message.send.job.valid() && !message.arrived) {
+      stalls.push_back({&context_.node(message.send), "", {key.from}, {key.to}});
+    }
+  }
+}
+
+}  // namespace rankcast::engine

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <tsl/robin_map.h>
+
+#include <cstdint>
+#include <map>
+#include <tuple>
+#include <vector>
+
+#include "engine/contract/deadlock.h"
+#include "engine/fast/collective_runner.h"
+
+namespace rankcast::engine {
+
+/// A trace's sends and receives.
+class Messages {
+ public:
+  Messages(Context& context, CollectiveRunner& runner);
+
+  /// Numbers the job's messages after those of the rank's earlier jobs.
+  void enrol(JobId job);
+
+  void start_send(NodeRef ref);
+  void post_receive(NodeRef ref);
+
+  void handle_arrival(std::uint32_t transfer);
+  void end_replayed_send(std::uint32_t message);
+
+  void list_stalls(std::vector<Stall>& stalls) const;
+
+ private:
+  struct Key {
+    Rank from;
+    Rank to;
+    std::int64_t tag = 0;
+    std::uint32_t number = 0;
+    friend bool operator==(const Key&, const Key&) = default;
+  };
+  struct KeyHash {
+    std::size_t operator()(const Key& key) const {
+      return keyed_random(pair_of(key.from, key.to), key.tag, key.number);
+    }
+    std::size_t operator()(std::uint64_t pair) const { return mix_bits(pair); }
+  };
+  enum class Handshake : std::uint8_t { awaited, travelling, done };
+  struct Message {
+    Key key;
+    NodeRef send;
+    NodeRef receive;
+    Time sent;
+    RouteId route;
+    Handshake handshake = Handshake::done;
+    bool arrived = false;
+  };
+
+  static std::uint64_t pair_of(Rank from, Rank to) {
+    return std::uint64_t{from.index()} << 32 | to.index();
+  }
+
+  std::vector<std::uint32_t> count_messages(JobId job);
+  std::uint32_t message_for(NodeRef ref);
+  RouteId route_between(Rank from, Rank to);
+  void start_transfer(std::uint32_t message, NodeRef by, Rank to, Bytes bytes);
+  void launch_if_cleared(std::uint32_t message);
+  void deliver(std::uint32_t message);
+  void release_if_done(std::uint32_t message);
+
+  Context& context_;
+  CollectiveRunner& runner_;
+  Pool<Message> messages_;
+  tsl::robin_map<Key, std::uint32_t, KeyHash> half_matched_;
+  tsl::robin_map<std::uint64_t, RouteId, KeyHash> routes_;
+  Route route_;
+
+  // A rank with a single job, as in a batch run, needs no table of message counts.
+  std::vector<JobId> uncounted_job_;  ///< By rank.
+  std::vector<bool> has_job_;
+  std::map<std::tuple<Rank, Rank, std::int64_t, bool>, std::uint32_t> counts_;
+  std::vector<std::vector<std::uint32_t>> first_numbers_;  ///< By job and mailbox; empty for zeros.
+};
+
+}  // namespace rankcast::engine

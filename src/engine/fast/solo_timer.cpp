@@ -1,0 +1,42 @@
+#include "engine/fast/solo_timer.h"
+
+#include <map>
+
+#include "engine/fast/collective_runner.h"
+
+namespace rankcast {
+
+struct SoloTimer::State {
+  State(const Cluster& cluster, const EngineOptions& options)
+      : context(cluster, nobody, options), bindings(context), runner(context) {}
+
+  Observer nobody;
+  engine::Context context;
+  engine::Bindings bindings;
+  engine::CollectiveRunner runner;
+  std::map<const engine::Course*, std::vector<Time>> ends;
+};
+
+SoloTimer::SoloTimer(const Cluster& cluster, const EngineOptions& options)
+    : state_(std::make_unique<State>(cluster, options)) {}
+
+SoloTimer::~SoloTimer() = default;
+
+SoloTimes SoloTimer::time(GroupId id, const Group& group,
+                          const std::shared_ptr<const plan::Schedule>& schedule) {
+  const engine::Binding& binding = state_->bindings.bind(id, group, schedule);
+  const auto [entry, is_new] = state_->ends.try_emplace(binding.course);
+  if (is_new) {
+    const engine::Ending& ending = state_->runner.ending_of({&binding, &group, id});
+    entry->second.resize(ending.members.size());
+    std::uint32_t next = 0;
+    for (const engine::Ending::Stage& stage : ending.stages) {
+      for (; next < stage.end_member; ++next) {
+        entry->second[ending.members[next]] = stage.offset;
+      }
+    }
+  }
+  return {entry->second, binding.footprint->links, binding.loads};
+}
+
+}  // namespace rankcast

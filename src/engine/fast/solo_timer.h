@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "engine/fast/engine.h"
+
+namespace rankcast {
+
+/// A collective that has its links to itself. The spans last as long as the timer.
+struct SoloTimes {
+  /// By member, from the common start. Groups with routes of equal shape share the span. Empty if
+  /// the plan hangs, or a transfer outlasts its members.
+  std::span<const Time> ends;
+  std::span<const LinkId> contended_links;
+  std::span<const LinkLoad> loads;
+};
+
+/// The engine's timing of undisturbed collectives, outside any run.
+class SoloTimer {
+ public:
+  SoloTimer(const Cluster& cluster, const EngineOptions& options);
+  ~SoloTimer();
+
+  SoloTimes time(GroupId id, const Group& group,
+                 const std::shared_ptr<const plan::Schedule>& schedule);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace rankcast

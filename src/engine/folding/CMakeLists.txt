@@ -1,0 +1,1 @@
+rankcast_module(USES engine/fast engine/network)

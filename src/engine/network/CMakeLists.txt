@@ -1,0 +1,3 @@
+rankcast_module(
+  USES base cluster engine/contract engine/event engine/network/fair_share
+  LIBRARIES tsl::robin_map)

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/network/network.h"
+
+namespace rankcast {
+
+std::unique_ptr<Network> make_flow_network(const NetworkParts& parts, bool propagate_rates);
+std::unique_ptr<Network> make_ideal_network(const NetworkParts& parts, bool whole_nanoseconds);
+std::unique_ptr<Network> make_store_forward_network(const NetworkParts& parts,
+                                                    bool whole_nanoseconds);
+
+/// Schedules the events that answer a request which started at `start`.
+inline void answer(const NetworkParts& parts, const TransferRequest& request, Time start,
+                   Crossing crossing) {
+  crossing = request.allowance.apply(crossing, parts.routes.latency(request.route));
+  if (request.report_sent) {
+    parts.clock.schedule(start + crossing.sent, EventKind::transfer_sent, request.id);
+  }
+  parts.clock.schedule(start + crossing.arrived, EventKind::transfer_arrived, request.id);
+}
+
+}  // namespace rankcast

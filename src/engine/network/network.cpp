@@ -1,0 +1,20 @@
+#include "engine/network/network.h"
+
+#include "engine/network/models.h"
+
+namespace rankcast {
+
+std::unique_ptr<Network> make_network(const NetworkParts& parts, const Rules& rules,
+                                      bool propagate_rates) {
+  switch (rules.network) {
+    case NetworkModel::ideal:
+      return make_ideal_network(parts, rules.whole_nanoseconds);
+    case NetworkModel::store_forward:
+      return make_store_forward_network(parts, rules.whole_nanoseconds);
+    case NetworkModel::flow:
+      break;
+  }
+  return make_flow_network(parts, propagate_rates);
+}
+
+}  // namespace rankcast

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "engine/contract/rules.h"
+#include "engine/event/clock.h"
+#include "engine/network/crossing.h"
+#include "engine/network/link_meter.h"
+#include "engine/network/route_table.h"
+
+namespace rankcast {
+
+/// Orders the messages that reach a store-forward link at one instant.
+struct TransferOrder {
+  Rank sender;
+  GroupId group;  ///< Not valid for a trace's send, which therefore sorts last.
+  std::uint32_t operation = 0;
+  bool pulled = false;  ///< Started by a lane of another member than the sender.
+  std::uint32_t lane = 0;
+  std::uint32_t sequence = 0;
+
+  friend auto operator<=>(const TransferOrder&, const TransferOrder&) = default;
+};
+
+struct TransferRequest {
+  std::uint32_t id = 0;  ///< Dense, and unique among the transfers in flight.
+  RouteId route;
+  Bytes bytes;
+  Allowance allowance;
+  TransferOrder order;
+  bool report_sent = false;
+};
+
+struct SolverCounts {
+  std::uint64_t component = 0;
+  std::uint64_t propagated = 0;
+};
+
+/// What a network model works with. All of it must outlive the model.
+struct NetworkParts {
+  const Cluster& cluster;
+  const RouteTable& routes;
+  Clock& clock;
+  LinkMeter& meter;
+};
+
+/// A network model. It answers a request with a transfer_arrived event and, if asked, a
+/// transfer_sent event, whose subject is the request's id.
+class Network {
+ public:
+  virtual ~Network() = default;
+
+  virtual void start(const TransferRequest& request) = 0;
+  /// Handles one of its own network_wake events.
+  virtual void wake(std::uint32_t /*id*/) {}
+  /// Closes the instant. It schedules nothing for the same instant.
+  virtual void decide() {}
+
+  /// Between these two the clock may be set to another time, to run transfers on links that no
+  /// other transfer uses. What awaits decide() is set aside meanwhile.
+  virtual void suspend() {}
+  virtual void resume() {}
+  /// Erases what a trial run has left on these links, which are idle.
+  virtual void reset_links(std::span<const LinkId> /*links*/) {}
+
+  [[nodiscard]] virtual SolverCounts solver_counts() const { return {}; }
+};
+
+std::unique_ptr<Network> make_network(const NetworkParts& parts, const Rules& rules,
+                                      bool propagate_rates);
+
+}  // namespace rankcast

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <list>
+#include <map>
+
+#include "cluster/router.h"
+#include "engine/contract/rules.h"
+#include "engine/reference/agenda.h"
+
+namespace rankcast::reference {
+
+struct Transfer {
+  Route route;
+  Bytes bytes;
+  Rate rate_limit = Rate::max();
+  Time extra_latency;
+  std::array<std::uint32_t, 6> order{};  ///< Among simultaneous store-forward arrivals.
+  Action on_sent = [] {};
+  Action on_arrival;
+};
+
+/// The three network models, with a full solve at every instant.
+class PlainNetwork {
+ public:
+  PlainNetwork(const Cluster& cluster, const Rules& rules, Agenda& agenda)
+      : cluster_(cluster), rules_(rules), agenda_(agenda) {}
+
+  void start(Transfer transfer);
+  /// Closes the instant, and returns when the next flow ends (Time::max() if there is none).
+  Time decide();
+  /// Moves the flows on to `time`, and puts the ends of those that are done on the agenda.
+  void move_flows_until(Time time);
+
+ private:
+  struct Underway : Transfer {
+    Time started;
+    bool is_sent = false;
+    Work remaining = 0;
+    Rate rate;
+    std::size_t next_link = 0;
+  };
+
+  void sent_at(Underway& transfer, Time time);
+  void arrives_at(const Underway& transfer, Time time);
+  [[nodiscard]] std::span<const LinkId> next_links(const Underway& transfer) const;
+  [[nodiscard]] Time link_time(const Underway& transfer, LinkId link, bool with_latency) const;
+  void forward(Underway transfer);
+  void serve(Underway transfer);
+  void share_links();
+
+  const Cluster& cluster_;
+  const Rules& rules_;
+  Agenda& agenda_;
+  std::list<Underway> flows_;
+  std::list<Underway> queued_;
+  std::map<LinkId, Time> link_free_at_;
+};
+
+}  // namespace rankcast::reference

@@ -1,0 +1,234 @@
+#include "engine/reference/plain_simulation.h"
+
+#include <algorithm>
+
+namespace rankcast {
+
+void run_reference(const Cluster& cluster, std::span<const Group> groups, std::span<const Job> jobs,
+                   const Rules& rules, Planner& planner, Observer& observer) {
+  reference::PlainSimulation(cluster, groups, jobs, rules, planner, observer).run();
+}
+
+namespace reference {
+
+PlainSimulation::PlainSimulation(const Cluster& cluster, std::span<const Group> groups,
+                                 std::span<const Job> jobs, const Rules& rules, Planner& planner,
+                                 Observer& observer)
+    : groups_(groups),
+      jobs_(jobs),
+      rules_(rules),
+      planner_(planner),
+      observer_(observer),
+      router_(cluster),
+      network_(cluster, rules, agenda_) {
+  for (std::size_t job = 0; job < jobs.size(); ++job) {
+    add_tasks(JobId(job));
+  }
+}
+
+void PlainSimulation::add_tasks(JobId id) {
+  const Job& job = jobs_[id.index()];
+  const std::size_t first = tasks_.size();
+  std::map<std::pair<bool, std::int64_t>, std::multimap<std::int64_t, Task*>> streams;
+  for (std::uint32_t index = 0; index < job.program->nodes.size(); ++index) {
+    const Node& node = job.program->nodes[index];
+    Task& task = tasks_.emplace_back(Task{{id, index}, &job, &node, (*job.costs)[index]});
+    if (node.kind == NodeKind::collective) {
+      task.number = numbered_[{job.rank, node.kind, job.groups[node.slot].index(), 0}]++;
+    } else if (node.kind == NodeKind::send || node.kind == NodeKind::receive) {
+      task.number = numbered_[{job.rank, node.kind, job.peers[node.slot].index(), node.tag}]++;
+    }
+    if (node.stream && !rules_.one_communication_slot) {
+      streams[{node.on_cpu, *node.stream}].emplace(node.launch_order, &task);
+    }
+    agenda_.at(job.start, [this, &task] { release(task); });
+  }
+  const auto add_edge = [](Task& from, Task& to) {
+    from.successors.push_back(&to);
+    ++to.waits_for;
+  };
+  for (std::uint32_t index = 0; index < job.program->nodes.size(); ++index) {
+    for (const std::uint32_t parent : job.program->dependencies_of(index)) {
+      add_edge(tasks_[first + parent], tasks_[first + index]);
+    }
+  }
+  for (const auto& [stream, launches] : streams) {
+    for (auto next = std::next(launches.begin()); next != launches.end(); ++next) {
+      add_edge(*std::prev(next)->second, *next->second);
+    }
+  }
+}
+
+void PlainSimulation::run() {
+  while (true) {
+    for (bool chose = true; chose;) {
+      settle();
+      chose = queues_choose();
+      chose = communicators_choose() || chose;
+      chose = servers_choose() || chose;
+    }
+    Time next = network_.decide();
+    next = agenda_.actions.empty() ? next : std::min(next, agenda_.actions.begin()->first);
+    if (next == Time::max()) {
+      break;
+    }
+    network_.move_flows_until(next);
+    for (const auto& [rank, running] : collectives_on_) {
+      overlap_of_[rank] += running > 0 ? next - agenda_.now : Time();
+    }
+    agenda_.now = next;
+  }
+  if (const auto stuck = std::ranges::find(tasks_, false, &Task::finished); stuck != tasks_.end()) {
+    if (stalls().empty()) {
+      report_cyclic_program(stuck->job->rank);
+    }
+    report_deadlock(stalls());
+  }
+}
+
+void PlainSimulation::settle() {
+  const auto for_all_collectives = [&](bool (PlainCollective::*act)()) {
+    bool any = false;
+    for (auto& [key, collective] : collectives_) {
+      any = (collective.*act)() || any;
+    }
+    return any;
+  };
+  while (agenda_.do_what_is_due() || for_all_collectives(&PlainCollective::advance_lanes) ||
+         for_all_collectives(&PlainCollective::serve_shared_counters)) {
+  }
+  collectives_.remove_if([&](const auto& entry) {
+    return entry.second.is_idle() && !meetings_.contains(entry.first);
+  });
+}
+
+PlainSimulation::Queue PlainSimulation::queue_of(const Task& task) const {
+  const Node& node = *task.node;
+  const bool one_slot = rules_.one_communication_slot;
+  if (node.kind == NodeKind::collective && !rules_.rendezvous) {
+    return Queue::communication;
+  }
+  if (node.kind == NodeKind::compute && (one_slot || !node.stream)) {
+    return node.on_cpu ? Queue::cpu : Queue::compute;
+  }
+  return one_slot && node.kind != NodeKind::receive && node.kind != NodeKind::marker
+             ? Queue::communication
+             : Queue::none;
+}
+
+void PlainSimulation::report(const Task& task, NodePhase phase) {
+  const NodeEvent event{agenda_.now,    task.node, task.job->rank,  task.ref.job,
+                        task.ref.index, phase,     task.node->kind, task.node->on_cpu};
+  observer_.on_nodes({&event, 1});
+}
+
+void PlainSimulation::release(Task& task) {
+  if (--task.waits_for > 0) {
+    return;
+  }
+  if (queue_of(task) == Queue::none) {
+    begin(task);
+  } else {
+    lines_[{task.job->rank, queue_of(task)}].push_back(&task);
+  }
+}
+
+bool PlainSimulation::queues_choose() {
+  bool any = false;
+  for (auto& [queue, line] : lines_) {
+    if (!line.empty() && busy_queues_.insert(queue).second) {
+      const auto first = std::ranges::min_element(line, {}, [&](const Task* task) {
+        const std::int64_t priority = rules_.one_communication_slot ? 0 : task->node->priority;
+        return std::tuple(-priority, task->ref.job, task->node->id);
+      });
+      Task& task = **first;
+      line.erase(first);
+      begin(task);
+      any = true;
+    }
+  }
+  return any;
+}
+
+void PlainSimulation::begin(Task& task) {
+  const NodeKind kind = task.node->kind;
+  task.reached = agenda_.now;
+  if (kind != NodeKind::compute && kind != NodeKind::send && kind != NodeKind::marker) {
+    report(task, NodePhase::reached);
+  }
+  const bool has_cost = task.cost != no_time;
+  if (kind == NodeKind::compute && !task.node->on_cpu) {
+    begin_gpu_compute(task);
+  } else if (kind == NodeKind::send) {
+    start_send(task);
+  } else if (kind == NodeKind::receive) {
+    post_receive(task);
+  } else if (kind == NodeKind::collective && (rules_.rendezvous || !has_cost)) {
+    reach_collective(task);
+  } else if (has_cost || kind == NodeKind::compute || kind == NodeKind::marker) {
+    run_for(task, std::max(task.cost, Time()));
+  } else if (rules_.remote_memory.sharing == RemoteMemory::Sharing::per_node ||
+             rules_.remote_memory.sharing == RemoteMemory::Sharing::pool) {
+    memory_line_.push_back(&task);
+  } else {
+    run_for(task, memory_time(task));
+  }
+}
+
+void PlainSimulation::begin_gpu_compute(Task& task) {
+  const Job& job = *task.job;
+  const Time duration = gpu_compute_time(std::max(task.cost, Time()), job.compute_scale, job.jitter,
+                                         job.rank, task.node->id);
+  report(task, NodePhase::started);
+  agenda_.at(agenda_.now + duration, [this, &task, before = overlap_of_[job.rank]] {
+    const Time extension = scaled(overlap_of_[task.job->rank] - before, rules_.overlap_slowdown);
+    agenda_.at(agenda_.now + extension, [this, &task] { finish(task); });
+  });
+}
+
+void PlainSimulation::run_for(Task& task, Time duration) {
+  report(task, NodePhase::started);
+  agenda_.at(agenda_.now + duration, [this, &task] { finish(task); });
+}
+
+void PlainSimulation::finish(Task& task) {
+  task.finished = true;
+  report(task, NodePhase::finished);
+  busy_queues_.erase({task.job->rank, queue_of(task)});
+  agenda_.at(agenda_.now, [this, &task] {
+    for (Task* successor : task.successors) {
+      release(*successor);
+    }
+  });
+}
+
+std::uint32_t PlainSimulation::server_of(const Task& task) const {
+  const RemoteMemory& memory = rules_.remote_memory;
+  return memory.sharing == RemoteMemory::Sharing::pool
+             ? 0
+             : task.job->rank.index() / memory.ranks_per_node;
+}
+
+Time PlainSimulation::memory_time(const Task& task) const {
+  return travel_time(task.node->bytes.value_or(Bytes()), rules_.remote_memory.bandwidth,
+                     rules_.remote_memory.latency, rules_.whole_nanoseconds);
+}
+
+bool PlainSimulation::servers_choose() {
+  std::ranges::sort(memory_line_, {}, [](const Task* task) {
+    return std::tuple(task->reached, task->job->rank, task->ref.job, task->node->id);
+  });
+  return std::erase_if(memory_line_, [this](Task* task) {
+           const std::uint32_t server = server_of(*task);
+           if (!busy_servers_.insert(server).second) {
+             return false;
+           }
+           run_for(*task, memory_time(*task));
+           agenda_.at(agenda_.now + memory_time(*task),
+                      [this, server] { busy_servers_.erase(server); });
+           return true;
+         }) > 0;
+}
+
+}  // namespace reference
+}  // namespace rankcast

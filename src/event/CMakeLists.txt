@@ -1,1 +1,0 @@
-rankcast_module(event USES base)

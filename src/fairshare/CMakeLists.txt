@@ -1,1 +1,0 @@
-rankcast_module(fairshare USES base)

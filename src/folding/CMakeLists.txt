@@ -1,1 +1,0 @@
-rankcast_module(folding USES base workload plan cluster model record network engine)

@@ -1,1 +1,0 @@
-rankcast_module(astra USES base io model)

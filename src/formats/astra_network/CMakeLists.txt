@@ -1,1 +1,0 @@
-rankcast_module(astra_network USES base io cluster)

@@ -1,1 +1,0 @@
-rankcast_module(chakra USES base workload io model LIBRARIES rankcast_external::protozero)

@@ -1,1 +1,0 @@
-rankcast_module(chakra_plan USES base io workload plan chakra msccl)

@@ -1,1 +1,0 @@
-rankcast_module(cluster_yaml USES base io cluster)

@@ -1,1 +1,0 @@
-rankcast_module(measured USES base io)

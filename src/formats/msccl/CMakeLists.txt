@@ -1,1 +1,0 @@
-rankcast_module(msccl USES base io plan LIBRARIES pugixml::pugixml)

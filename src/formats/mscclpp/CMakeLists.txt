@@ -1,1 +1,0 @@
-rankcast_module(mscclpp USES base io plan)

@@ -1,1 +1,0 @@
-rankcast_module(ns3 USES base io cluster)

@@ -1,1 +1,0 @@
-rankcast_module(taccl USES base io cluster synthesis)

@@ -1,1 +1,0 @@
-rankcast_module(text_workload USES base workload)

@@ -1,1 +1,0 @@
-rankcast_module(trace_json USES base workload io chakra LIBRARIES simdjson::simdjson)

@@ -1,0 +1,15 @@
+rankcast_module(USES base base/io api LIBRARIES CLI11::CLI11)
+# Nothing here is on a hot path, and optimising CLI11 is slow.
+target_compile_options(${module} PRIVATE -O0)
+
+add_executable(rankcast main.cpp)
+target_link_libraries(rankcast PRIVATE ${module})
+add_dependencies(rankcast stand_ins)
+
+# Scripts that start ASTRA-sim by name can start these instead.
+foreach(back_end Unaware Aware)
+  add_custom_command(
+    TARGET rankcast POST_BUILD
+    COMMAND "${CMAKE_COMMAND}" -E create_symlink rankcast
+            "$<TARGET_FILE_DIR:rankcast>/AstraSim_Analytical_Congestion_${back_end}")
+endforeach()

@@ -1,0 +1,147 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+#include "base/choice.h"
+#include "base/error.h"
+#include "frontends/cli/commands.h"
+#include "frontends/cli/console.h"
+#include "frontends/cli/input_flags.h"
+#include "frontends/cli/output_flags.h"
+#include "rankcast/astra.h"
+
+namespace rankcast::cli {
+namespace {
+
+std::vector<Parameter> astra_flags() {
+  return {
+      flag("--congestion-aware", "Queue whole messages on links, as that back end does."),
+      option("--workload-configuration", "PREFIX",
+             "Rank r runs PREFIX.r.et. Any workload of 'rankcast run' will do.")
+          .required(),
+      option("--system,--system-configuration", "FILE", "system.json.").required(),
+      option("--cluster,--network-configuration", "FILE", "network.yml.").required(),
+      option("--remote-memory-configuration", "FILE", "Needed only by memory nodes."),
+      option("--groups,--comm-group-configuration", "FILE", "The members of each communicator."),
+      option("--num-queues-per-dim", "N", "The queues of chunks in each dimension (1)."),
+      option("--injection-scale", "X", "Multiply endpoint-delay."),
+      flag("--rendezvous-protocol", "A payload waits for a message from its receiver."),
+      positional("SWITCH", "The value of a --rendezvous-protocol that has no '='.")
+          .required(false)
+          .hidden(),
+      option("--logging-folder", "DIR", "Where log.log goes (log); \"\" for nowhere."),
+      option("--logging-configuration", "FILE", "Accepted and not used."),
+      option("--compute-scale", "X", "Accepted and not used, as in ASTRA-sim."),
+      option("--network-model", "M", "Refused: see --congestion-aware.").hidden(),
+      option("--logical-topology-configuration", "FILE", "Refused: it is for ns-3.").hidden(),
+      option("--comm-scale", "X", "Accepted and not used, as in ASTRA-sim."),
+  };
+}
+
+/// Those of `run`'s flags that ASTRA-sim's own do not replace.
+std::vector<Parameter> flags_shared_with_run() {
+  std::vector<Parameter> flags = workload_flags() + simulation_flags();
+  std::erase_if(flags, [](const Parameter& parameter) {
+    constexpr std::array<std::string_view, 5> replaced{"WORKLOAD", "--groups", "--cluster",
+                                                       "--system", "--network-model"};
+    return std::ranges::count(replaced, parameter.names) > 0;
+  });
+  return flags;
+}
+
+bool wants_handshakes(const Arguments& arguments) {
+  const std::string flag = "--rendezvous-protocol";
+  if (!arguments.has(flag)) {
+    if (arguments.has("SWITCH")) {
+      refuse("rankcast astra", "unexpected argument " + quote(arguments.text("SWITCH")),
+             "see 'rankcast astra --help'");
+    }
+    return false;
+  }
+  constexpr std::array<std::string_view, 4> values{"false", "true", "0", "1"};
+  return choose(arguments.text("SWITCH", arguments.text(flag)), values, flag) % 2 == 1;
+}
+
+/// ASTRA-sim takes any path with "empty" in it for no file.
+std::string optional_path(const Arguments& arguments, std::string_view name) {
+  const std::string path = arguments.text(name);
+  const bool none = path.find("empty") != std::string::npos && access(path.c_str(), F_OK) != 0;
+  return none ? "" : path;
+}
+
+AstraOptions astra_options(const Arguments& arguments) {
+  constexpr double any = std::numeric_limits<double>::max();
+  AstraOptions options;
+  read_simulation_flags(arguments, options);
+  read_output_flags(arguments, options);
+  if (options.free_network.empty() && options.report.empty() && !arguments.has("--json")) {
+    options.free_network = "never";  // ASTRA-sim's own output has no place for it.
+  }
+  options.remote_memory = optional_path(arguments, "--remote-memory-configuration");
+  options.congestion_aware = arguments.has("--congestion-aware");
+  options.queues_per_dimension =
+      static_cast<std::uint32_t>(arguments.integer("--num-queues-per-dim", 1, 1 << 16).value_or(1));
+  options.injection_scale = arguments.number("--injection-scale", 0, any).value_or(1);
+  options.rendezvous_protocol = wants_handshakes(arguments);
+  options.logging_folder = arguments.text("--logging-folder", "log");
+  options.compute_scale = arguments.number("--compute-scale", 0, any).value_or(1);
+  options.comm_scale = arguments.number("--comm-scale", 0, any).value_or(1);
+  return options;
+}
+
+void refuse_ns3_back_end(const Arguments& arguments) {
+  const std::string flag = "--logical-topology-configuration";
+  if (!arguments.has(flag)) {
+    return;
+  }
+  std::string command = "rankcast run " + arguments.text("--workload-configuration") +
+                        " --system " + arguments.text("--system") + " --cluster " +
+                        arguments.text("--cluster") + ":dimensions=" + arguments.text(flag);
+  if (const std::string groups = optional_path(arguments, "--groups"); !groups.empty()) {
+    command += " --groups " + groups;
+  }
+  refuse(flag, "this flag is for ASTRA-sim's ns-3 back end, which astra does not reproduce",
+         "get a flow-level forecast from the same files with `" + command + "`");
+}
+
+int stand_in_for_astra(const Arguments& arguments) {
+  refuse_ns3_back_end(arguments);
+  ResultOutput output(arguments);
+  ProgressLine progress;
+  AstraOptions options = astra_options(arguments);
+  show_progress(options, progress);
+  const std::string path = arguments.text("--workload-configuration");
+  WorkloadOptions reading = workload_options(arguments);
+  reading.groups = optional_path(arguments, "--comm-group-configuration");
+
+  AstraResult result = run_astra(path, reading, options);
+  if (!optional_path(arguments, "--logging-configuration").empty()) {
+    result.warnings.emplace_back("--logging-configuration is not used; see --logging-folder");
+  }
+  progress.erase();
+  output.deliver(result);
+  return 0;
+}
+
+}  // namespace
+
+Command astra_command() {
+  return {
+      .name = "astra",
+      .summary = "Stand in for ASTRA-sim: its flags, files, output and results",
+      .details =
+          "A warning names each of ASTRA-sim's modelling flaws that the result rests on. "
+          "Links named AstraSim_Analytical_Congestion_Unaware and "
+          "AstraSim_Analytical_Congestion_Aware run this command.",
+      .parameters =
+          astra_flags() + flags_shared_with_run() + output_flags() + std::vector{json_option()},
+      .examples = {{"rankcast astra --workload-configuration=w --system-configuration=system.json "
+                    "--network-configuration=network.yml",
+                    "Reproduce a run of the congestion-unaware back end."}},
+      .action = stand_in_for_astra,
+  };
+}
+
+}  // namespace rankcast::cli

@@ -1,0 +1,41 @@
+if(NOT RANKCAST_PYTHON)
+  return()
+endif()
+
+if(NOT Python_EXECUTABLE AND EXISTS "${PROJECT_SOURCE_DIR}/.venv/bin/python")
+  set(Python_EXECUTABLE "${PROJECT_SOURCE_DIR}/.venv/bin/python")
+endif()
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
+                OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED)
+
+# Declares the extension rankcast._core, which links the given modules.
+function(rankcast_extension)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "USES")
+  rankcast_targets(uses ${arg_USES})
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  nanobind_add_module(rankcast_python NB_SUPPRESS_WARNINGS ${sources})
+  target_link_libraries(rankcast_python PRIVATE ${uses} fmt::fmt)
+endfunction()
+
+rankcast_extension(USES base api)
+# nanobind needs a newer robin-map than Debian's. It gets its own copy, in another namespace.
+target_include_directories(nanobind-static BEFORE PRIVATE "${NB_DIR}/ext/robin_map/include")
+target_compile_options(nanobind-static PRIVATE -w -Dtsl=nanobind_tsl)
+
+# build/python is an importable copy of the package, made of links, so tests need no install.
+set(package "${PROJECT_BINARY_DIR}/python/rankcast")
+set_target_properties(rankcast_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY
+                                                                   "${package}")
+file(MAKE_DIRECTORY "${package}")
+file(GLOB entries CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/python/rankcast/*")
+list(FILTER entries EXCLUDE REGEX "__pycache__$")
+foreach(entry IN LISTS entries ITEMS "${PROJECT_BINARY_DIR}/bin")
+  get_filename_component(name "${entry}" NAME)
+  file(CREATE_LINK "${entry}" "${package}/${name}" SYMBOLIC)
+endforeach()
+
+if(SKBUILD)
+  install(TARGETS rankcast_python LIBRARY DESTINATION .)
+endif()

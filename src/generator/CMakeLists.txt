@@ -1,1 +1,0 @@
-rankcast_module(generator USES base workload model)

@@ -1,2 +1,0 @@
-rankcast_module(io USES base LIBRARIES ZLIB::ZLIB rankcast_external::zstd yaml-cpp
-                nlohmann_json::nlohmann_json)

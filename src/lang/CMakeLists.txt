@@ -1,1 +1,0 @@
-rankcast_module(lang USES base plan msccl)

@@ -1,1 +1,0 @@
-rankcast_module(model USES base workload plan cluster)

@@ -1,0 +1,117 @@
+#include <algorithm>
+
+#include "plan/builtin/algorithms/phase.h"
+
+namespace rankcast::collectives {
+namespace {
+
+/// Visits the distances 1 to size - 1, as many at a time as the window allows. `local_work` follows
+/// on the first lane, without waiting for the others.
+void for_each_distance(Strand& strand, const Phase& phase,
+                       const std::function<void(Strand&, const Expr& distance)>& body,
+                       const std::function<void()>& local_work = {}) {
+  const auto peers = phase.size() - 1;
+  const auto lanes = phase.window == 0 ? peers : std::min<std::int64_t>(phase.window, peers);
+  strand.fork(static_cast<std::uint32_t>(lanes), [&](Strand& lane, std::int64_t number) {
+    lane.repeat(divide_rounding_up(peers - number, lanes),
+                [&](const Expr& pass) { body(lane, pass * lanes + (number + 1)); });
+    if (number == 0 && local_work) {
+      local_work();
+    }
+  });
+}
+
+/// Receives one contribution from each other position with `exchange`, and adds them all up.
+void collect_and_add(Strand& strand, const Phase& phase, const Region& own,
+                     const std::function<void(Strand&, const Expr&, const Region&)>& exchange) {
+  const Region inbox = strand.new_scratch((phase.size() - 1) * phase.chunks);
+  for_each_distance(strand, phase, [&](Strand& lane, const Expr& distance) {
+    exchange(lane, distance, inbox.at((distance - 1) * phase.chunks));
+  });
+  const Region& sum = phase.destination;
+  strand.move({own, inbox}, {sum}, phase.chunks);
+  strand.repeat(phase.size() - 2, [&](const Expr& pass) {
+    strand.move({sum, inbox.at((pass + 1) * phase.chunks)}, {sum}, phase.chunks);
+  });
+}
+
+void direct_reduce_scatter(Strand& strand, const Phase& phase) {
+  collect_and_add(strand, phase, phase.source.at(phase.position() * phase.chunks),
+                  [&](Strand& lane, const Expr& distance, const Region& slot) {
+                    const Expr to = phase.ahead(distance);
+                    lane.copy(phase.source.at(to * phase.chunks), phase.link(to), phase.chunks);
+                    lane.copy(phase.link(phase.behind(distance)), slot, phase.chunks);
+                  });
+}
+
+/// All-gather, all-to-all, broadcast, gather and scatter differ only in who sends and receives,
+/// and in whether each end has a block for each peer.
+void direct_exchange(Strand& strand, const Phase& phase) {
+  using enum Collective;
+  const auto kind = phase.collective;
+  const auto outgoing = [&](const Expr& to) {
+    return phase.source.at(kind == alltoall || kind == scatter ? to * phase.chunks : 0);
+  };
+  const auto incoming = [&](const Expr& from) {
+    return phase.destination.at(kind == broadcast || kind == scatter ? 0 : from * phase.chunks);
+  };
+  const auto exchange = [&](Strand& lane, const Expr& distance) {
+    if (kind != gather) {
+      const Expr to = phase.ahead(distance);
+      lane.copy(outgoing(to), phase.link(to), phase.chunks);
+    }
+    if (kind != broadcast && kind != scatter) {
+      const Expr from = phase.behind(distance);
+      lane.copy(phase.link(from), incoming(from), phase.chunks);
+    }
+  };
+  const auto keep_own = [&] {
+    copy_own_part(strand, phase, outgoing(phase.position()), incoming(phase.position()));
+  };
+  if (kind == all_gather || kind == broadcast) {
+    // In place, the copy writes what the other lanes send.
+    for_each_distance(strand, phase, exchange);
+    keep_own();
+  } else {
+    for_each_distance(strand, phase, exchange, keep_own);
+  }
+}
+
+void direct_rooted(Strand& strand, const Phase& phase) {
+  const bool inward =
+      phase.collective == Collective::reduce || phase.collective == Collective::gather;
+  if (!strand.equal(phase.position(), phase.root)) {
+    const auto root = phase.link(phase.root);
+    strand.copy(inward ? phase.source : root, inward ? root : phase.destination, phase.chunks);
+  } else if (phase.collective == Collective::reduce) {
+    collect_and_add(strand, phase, phase.source,
+                    [&](Strand& lane, const Expr& distance, const Region& slot) {
+                      lane.copy(phase.link(phase.behind(distance)), slot, phase.chunks);
+                    });
+  } else {
+    direct_exchange(strand, phase);
+  }
+}
+
+}  // namespace
+
+void add_direct(Strand& strand, const Phase& phase) {
+  switch (phase.collective) {
+    case Collective::all_reduce:
+      return scatter_then_gather(strand, phase, add_direct);
+    case Collective::reduce_scatter:
+      return direct_reduce_scatter(strand, phase);
+    case Collective::all_gather:
+    case Collective::alltoall:
+      return direct_exchange(strand, phase);
+    case Collective::sendrecv:
+      strand.copy(phase.source, phase.link(phase.ahead(1)), phase.chunks);
+      return strand.copy(phase.link(phase.behind(1)), phase.destination, phase.chunks);
+    case Collective::barrier:
+      return add_direct_barrier(strand, phase);
+    default:
+      return direct_rooted(strand, phase);
+  }
+}
+
+}  // namespace rankcast::collectives

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+#include "plan/builtin/recipe.h"
+#include "plan/builtin/terrain.h"
+
+// Latency-bandwidth formulas. They only rank the choices: every reported time is simulated.
+
+namespace rankcast::collectives {
+
+/// A collective on one level.
+struct Task {
+  Collective collective = Collective::all_reduce;
+  std::uint32_t size = 1;
+  double bytes = 0;  ///< The whole buffer.
+  Reach reach;
+};
+
+inline constexpr double unsuitable = std::numeric_limits<double>::infinity();
+
+/// In seconds, or `unsuitable` for a method that should not be the default on this wiring.
+double estimate(const Task& task, const LevelRecipe& recipe);
+
+}  // namespace rankcast::collectives

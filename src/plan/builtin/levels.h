@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "plan/builtin/algorithms/phase.h"
+#include "plan/builtin/group_layout.h"
+#include "plan/builtin/recipe.h"
+
+namespace rankcast::collectives {
+
+/// The levels of a recipe. Adds the member sets that they need to the plan.
+std::vector<Level> make_levels(const GroupLayout& layout, const Recipe& recipe, plan::Plan& plan);
+
+/// Maps an index of the layout to the number of its block in the collective's buffer.
+Mapping block_numbers(const GroupLayout& layout);
+
+}  // namespace rankcast::collectives

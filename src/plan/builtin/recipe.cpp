@@ -1,0 +1,394 @@
+#include "plan/builtin/recipe.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "plan/builtin/levels.h"
+
+namespace rankcast::collectives {
+namespace {
+
+using plan::Buffer;
+
+bool is_sharded(Collective collective) {
+  using enum Collective;
+  return collective == all_gather || collective == reduce_scatter || collective == alltoall ||
+         collective == gather || collective == scatter;
+}
+
+bool is_direct(Method method) { return method == Method::direct || method == Method::pairwise; }
+
+void add_phase(Strand& strand, Method method, const Phase& phase) {
+  switch (phase.collective == Collective::sendrecv ? Method::direct : method) {
+    case Method::ring:
+    case Method::multi_ring:
+      return add_ring(strand, phase);
+    case Method::merged_rings:
+      return add_merged_rings(strand, phase);
+    case Method::halving_doubling:
+      return add_halving_doubling(strand, phase);
+    case Method::tree:
+      return add_tree(strand, phase);
+    case Method::bruck:
+      return add_bruck(strand, phase);
+    case Method::in_switch:
+      return add_in_switch(strand, phase);
+    default:
+      return add_direct(strand, phase);
+  }
+}
+
+/// What Phase::chunks must be a multiple of.
+std::int64_t grain(const Level& level, const LevelRecipe& recipe, Collective collective) {
+  const auto rings = std::ssize(level.rings) * level.node_size;
+  if (collective == Collective::all_reduce) {
+    switch (recipe.method) {
+      case Method::tree:
+        return 2 * level.rails.count * recipe.tiles;
+      case Method::in_switch:
+        return level.size * recipe.tiles;
+      case Method::halving_doubling:
+        return static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(level.size)));
+      default:
+        return level.size * rings;
+    }
+  }
+  if (collective == Collective::broadcast || collective == Collective::reduce) {
+    return (recipe.method == Method::tree ? 2 : rings) * recipe.tiles;
+  }
+  return rings;
+}
+
+/// Lowering has a limit too, but counting the steps of such a plan would itself take minutes.
+void refuse_if_quadratic(const plan::Plan& plan, const Level& level, const LevelRecipe& recipe,
+                         Collective collective) {
+  constexpr std::int64_t most_pairs = std::int64_t{1} << 26;
+  const bool all_pairs =
+      is_direct(recipe.method) && !has_root(collective) && collective != Collective::sendrecv;
+  if (all_pairs && plan.members * (level.size - 1) > most_pairs) {
+    refuse(plan.name,
+           fmt::format("{} on {} has a message for each pair, which would not fit in memory",
+                       name_of(collective), counted(plan.members, "rank")),
+           "use fewer ranks, or a logarithmic or hierarchical algorithm");
+  }
+}
+
+/// A part of a slice's way through the levels, which runs on the lanes of one level.
+struct Stage {
+  std::size_t level;
+  std::function<void(Strand&)> write;
+  /// It uses the opposite links from the level's other stages, so it has a strand of its own.
+  bool returning = false;
+};
+
+/// Lists the stages of one slice of the buffer.
+class Slice {
+ public:
+  Slice(const GroupLayout& layout, const Recipe& recipe, const std::vector<Level>& levels,
+        std::uint32_t number)
+      : layout_(layout), recipe_(recipe), levels_(levels), number_(number), path_(levels.size()) {
+    std::iota(path_.begin(), path_.end(), 0);
+    if (has_root(recipe.collective)) {
+      std::ranges::reverse(path_);
+    }
+    if (recipe.overlap == Overlap::rotated) {
+      std::ranges::rotate(path_, path_.begin() + number);
+      rotation_ = number;
+    }
+  }
+
+  /// What the slice's share of the buffer, or of a member's block, must be a multiple of.
+  [[nodiscard]] std::int64_t least_chunks() const {
+    std::int64_t chunks = 1;
+    for (auto step = path_.size(); step-- > 0;) {
+      const Level& level = levels_[path_[step]];
+      const auto collective = scatters(step) ? Collective::reduce_scatter : recipe_.collective;
+      chunks = std::lcm(chunks, grain(level, recipe_.levels[path_[step]], collective));
+      chunks *= scatters(step) ? level.size : 1;
+    }
+    return chunks;
+  }
+
+  /// Takes its scratch space now, so that it lies at the same place in every role.
+  std::vector<Stage> stages(Strand& strand, std::int64_t chunks, const Mapping& block_number) {
+    chunks_ = chunks;
+    block_number_ = &block_number;
+    const Region input{Buffer::input, number_ * chunks};
+    const Region output{Buffer::output, number_ * chunks};
+    const auto whole = is_sharded(recipe_.collective) ? chunks * layout_.span() : chunks;
+    if (path_.size() == 1) {
+      flat(strand, input, output, whole);
+    } else if (recipe_.collective == Collective::all_reduce) {
+      all_reduce(0, input, output, chunks);
+    } else if (recipe_.collective == Collective::alltoall) {
+      const Region outgoing = strand.new_scratch(whole);
+      alltoall(outgoing, strand.new_scratch(whole));
+    } else if (is_sharded(recipe_.collective)) {
+      sharded(input, output, strand.new_scratch(whole));
+    } else if (recipe_.collective == Collective::reduce) {
+      reduce(input, output, strand.new_scratch(whole));
+    } else {
+      for (std::size_t step = 0; step < path_.size(); ++step) {
+        run(step, recipe_.collective, step == 0 ? input : output, output, chunks, step > 0);
+      }
+    }
+    return std::exchange(stages_, {});
+  }
+
+ private:
+  /// Whether an all-reduce is split around the later levels at this step.
+  [[nodiscard]] bool scatters(std::size_t step) const {
+    return recipe_.collective == Collective::all_reduce && recipe_.scatter_between_levels &&
+           step + 1 < path_.size() &&
+           implements(recipe_.levels[path_[step]].method, Collective::reduce_scatter);
+  }
+
+  [[nodiscard]] std::int64_t root_position(std::size_t step) const {
+    return levels_[path_[step]].position.evaluate({recipe_.root, {}});
+  }
+
+  /// Of a rooted collective, a step involves only those who line up with the root in all later
+  /// ones.
+  bool takes_part(Strand& strand, std::size_t first_later_step) const {
+    for (auto step = first_later_step; has_root(recipe_.collective) && step < path_.size();
+         ++step) {
+      if (!strand.equal(levels_[path_[step]].position, root_position(step))) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  void run(std::size_t step, Collective collective, const Region& source, const Region& destination,
+           std::int64_t chunks, bool own_part_placed = false) {
+    const auto level = path_[step];
+    const LevelRecipe& recipe = recipe_.levels[level];
+    // A switch all-reduce that is split around the later levels is fenced once, as a whole.
+    const bool split = step == 0 && scatters(0) && recipe.method == Method::in_switch &&
+                       recipe_.overlap != Overlap::rotated;
+    const bool returning = split && collective == Collective::all_gather;
+    const Phase phase{
+        .collective = collective,
+        .level = &levels_[level],
+        .source = source,
+        .destination = destination,
+        .chunks = chunks,
+        .root = root_position(step),
+        .own_part_placed = own_part_placed,
+        .barrier_before = !split || (!returning && number_ == 0),
+        .barrier_after = !split || (returning && number_ + 1 == recipe_.slices),
+        .window = recipe.method == Method::pairwise ? std::max(recipe.window, 1U) : recipe.window,
+        .tiles = recipe.tiles,
+        .channel = 2 * rotation_,
+        .semaphore_family = static_cast<std::uint32_t>(rotation_ * path_.size() + level)};
+    stages_.push_back({level,
+                       [this, step, phase, method = recipe.method](Strand& strand) {
+                         if (takes_part(strand, step + 1)) {
+                           add_phase(strand, method, phase);
+                         }
+                       },
+                       returning});
+  }
+
+  using Address = std::function<Region(const Expr&)>;
+
+  /// Copies each member's block from one address to another.
+  void shuffle(std::size_t step, const Address& from, const Address& to) {
+    stages_.push_back({path_[step], [=, this](Strand& strand) {
+                         if (takes_part(strand, 0)) {
+                           strand.repeat(layout_.span(), [&](const Expr& slot) {
+                             strand.copy(from(slot), to(slot), chunks_);
+                           });
+                         }
+                       }});
+  }
+
+  /// Scratch holds blocks in slots whose highest digit is the position at the first step, so that
+  /// each step sends runs of them. This finds a slot's block in the input or the output.
+  [[nodiscard]] Address block_in(Buffer buffer) const {
+    return [this, buffer](const Expr& slot) {
+      Expr index;
+      std::int64_t below = layout_.span();
+      for (const auto level : path_) {
+        below /= levels_[level].size;
+        index = index + slot / below % levels_[level].size * layout_.stride(level);
+      }
+      return Region{buffer, ((*block_number_)(index)*recipe_.slices + number_) * chunks_};
+    };
+  }
+
+  [[nodiscard]] Address slot_in(const Region& work) const {
+    return [this, work](const Expr& slot) { return work.at(slot * chunks_); };
+  }
+
+  void flat(Strand& strand, Region input, const Region& output, std::int64_t whole) {
+    if (recipe_.in_place) {
+      const Region staged = strand.new_scratch(whole);
+      stages_.push_back({0, [=](Strand& lane) { lane.copy(input, staged, whole); }});
+      input = staged;
+    }
+    run(0, recipe_.collective, input, output, chunks_);
+  }
+
+  void all_reduce(std::size_t step, const Region& source, const Region& result,
+                  std::int64_t chunks) {
+    if (scatters(step)) {
+      const Level& level = levels_[path_[step]];
+      const auto block = chunks / level.size;
+      const Region own = result.at(level.position * block);
+      run(step, Collective::reduce_scatter, source, own, block);
+      all_reduce(step + 1, own, own, block);
+      run(step, Collective::all_gather, own, result, block, true);
+    } else if (step < path_.size()) {
+      run(step, Collective::all_reduce, source, result, chunks);
+      all_reduce(step + 1, result, result, chunks);
+    }
+  }
+
+  void reduce(const Region& input, const Region& output, const Region& partial) {
+    for (auto step = path_.size(); step-- > 0;) {
+      run(step, Collective::reduce, step + 1 == path_.size() ? input : partial,
+          step == 0 ? output : partial, chunks_);
+    }
+  }
+
+  /// Reduce-scatter and scatter narrow the work area step by step. All-gather and gather are their
+  /// mirror images.
+  void sharded(const Region& input, const Region& output, Region work) {
+    const auto collective = recipe_.collective;
+    const bool narrows =
+        collective == Collective::reduce_scatter || collective == Collective::scatter;
+    narrows ? shuffle(0, block_in(Buffer::input), slot_in(work))
+            : shuffle(0, slot_in(work), block_in(Buffer::output));
+    auto block = chunks_ * layout_.span();
+    for (std::size_t step = 0; step < path_.size(); ++step) {
+      const bool last = step + 1 == path_.size();
+      block /= levels_[path_[step]].size;
+      const Region own = work.at(levels_[path_[step]].position * block);
+      narrows ? run(step, collective, work, last ? output : own, block, !last)
+              : run(step, collective, last ? input : own, work, block, !last);
+      work = own;
+    }
+    if (!narrows) {
+      std::ranges::reverse(stages_);
+    }
+  }
+
+  /// Each step turns the highest digit of a slot from a destination into an origin, and then makes
+  /// it the lowest.
+  void alltoall(const Region& outgoing, const Region& incoming) {
+    shuffle(0, block_in(Buffer::input), slot_in(outgoing));
+    for (std::size_t step = 0; step < path_.size(); ++step) {
+      const auto size = levels_[path_[step]].size;
+      const auto rest = layout_.span() / size;
+      run(step, Collective::alltoall, outgoing, incoming, rest * chunks_);
+      const Address next = step + 1 < path_.size() ? slot_in(outgoing) : block_in(Buffer::output);
+      shuffle(step, slot_in(incoming),
+              [=](const Expr& slot) { return next(slot % rest * size + slot / rest); });
+    }
+  }
+
+  const GroupLayout& layout_;
+  const Recipe& recipe_;
+  const std::vector<Level>& levels_;
+  std::uint32_t number_;
+  std::uint32_t rotation_ = 0;
+  std::vector<std::size_t> path_;  ///< The level of each step.
+  std::int64_t chunks_ = 1;
+  const Mapping* block_number_ = nullptr;
+  std::vector<Stage> stages_;
+};
+
+/// A pipelined plan has a strand for each level, and any other plan one for each slice.
+void write_stages(std::vector<Strand>& strands, const std::vector<std::vector<Stage>>& slices,
+                  bool pipelined) {
+  std::vector<Strand::Mark> reached(slices.size());
+  for (std::size_t number = 0, written = 1; written > 0; ++number) {
+    written = 0;
+    const auto before = reached;
+    for (std::size_t slice = 0; slice < slices.size(); ++slice) {
+      if (number >= slices[slice].size()) {
+        continue;
+      }
+      const Stage& stage = slices[slice][number];
+      Strand& strand = !pipelined        ? strands[slice]
+                       : stage.returning ? strands.back()
+                                         : strands[stage.level];
+      if (pipelined) {
+        strand.forget_branches();
+        strand.wait_for(before[slice]);
+      } else if (slices.size() > 1) {
+        // Rotated slices change levels together, so that no two of them meet on a link.
+        std::ranges::for_each(before, [&](const Strand::Mark& mark) { strand.wait_for(mark); });
+      }
+      stage.write(strand);
+      reached[slice] = strand.mark();
+      ++written;
+    }
+  }
+}
+
+}  // namespace
+
+std::string name_of(const Recipe& recipe) {
+  if (!recipe.name.empty()) {
+    return recipe.name;
+  }
+  Algorithm algorithm{{}, recipe.levels.size() > 1, recipe.scatter_between_levels, recipe.overlap};
+  for (const auto& level : recipe.levels) {
+    algorithm.levels.push_back({level.method, level.window});
+  }
+  return name_of(algorithm);
+}
+
+plan::Plan build_plan(const GroupLayout& layout, const Recipe& recipe) {
+  plan::Plan plan;
+  plan.name = name_of(recipe);
+  plan.protocol = recipe.protocol;
+  plan.collective = layout.span() == layout.members ? recipe.collective : Collective::custom;
+  plan.members = layout.members;
+  plan.root = recipe.root;
+  plan.in_place = recipe.in_place || recipe.collective != Collective::alltoall ||
+                  recipe.levels.size() > 1 || !is_direct(recipe.levels.front().method);
+  if (layout.span() == 1) {
+    write_roles(plan, [&](RoleDraft& role) {
+      Strand strand(role);
+      recipe.collective == Collective::barrier ? strand.add({})
+                                               : strand.copy(plan::input(0), plan::output(0), 1);
+    });
+    return plan;
+  }
+
+  const auto levels = make_levels(layout, recipe, plan);
+  for (std::size_t level = 0; level < levels.size(); ++level) {
+    refuse_if_quadratic(plan, levels[level], recipe.levels[level], recipe.collective);
+  }
+  const Mapping block_number = block_numbers(layout);
+  std::vector<Slice> slices;
+  std::int64_t chunks = 1;
+  for (std::uint32_t number = 0; number < recipe.slices; ++number) {
+    chunks = std::lcm(chunks, slices.emplace_back(layout, recipe, levels, number).least_chunks());
+  }
+  plan.chunks = static_cast<std::uint32_t>(chunks * recipe.slices *
+                                           (is_sharded(recipe.collective) ? layout.span() : 1));
+  write_roles(plan, [&](RoleDraft& role) {
+    std::vector<Strand> strands;
+    while (strands.size() <= std::max(levels.size(), slices.size())) {
+      strands.emplace_back(role);
+    }
+    std::vector<std::vector<Stage>> stages;
+    stages.reserve(slices.size());
+    for (auto& slice : slices) {
+      stages.push_back(slice.stages(strands.front(), chunks, block_number));
+    }
+    write_stages(strands, stages, recipe.overlap == Overlap::pipelined);
+  });
+  return plan;
+}
+
+}  // namespace rankcast::collectives

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "plan/builtin/algorithm.h"
+#include "plan/builtin/group_layout.h"
+#include "plan/plan.h"
+
+namespace rankcast::collectives {
+
+struct LevelRecipe {
+  Method method = Method::ring;
+  std::uint32_t window = 0;
+  /// The pieces in which a chain, a tree or a switch all-reduce passes its data on.
+  std::uint32_t tiles = 1;
+  /// For multi_ring: the indices of a line in the order of each ring. Empty for the usual rings.
+  std::vector<std::vector<std::int32_t>> rings;
+  /// For a tree all-reduce of a whole group: a tree of nodes on each rail, above a chain in each
+  /// node. The nodes need not be equal.
+  bool on_rails = false;
+
+  friend auto operator<=>(const LevelRecipe&, const LevelRecipe&) = default;
+};
+
+/// A built-in plan with every choice made. Each method must implement the collective.
+struct Recipe {
+  Collective collective = Collective::all_reduce;
+  std::uint32_t root = 0;
+  /// One entry for a flat plan, or one for each of the layout's dimensions.
+  std::vector<LevelRecipe> levels{LevelRecipe{}};
+  bool scatter_between_levels = true;
+  Overlap overlap = Overlap::none;
+  std::uint32_t slices = 1;  ///< For a rotated plan, the number of levels.
+  /// A direct all-to-all works in place only at the price of a copy. All else always does.
+  bool in_place = false;
+  plan::Protocol protocol = plan::Protocol::simple;
+  std::string name;  ///< If empty, the plan is named after its methods.
+
+  friend auto operator<=>(const Recipe&, const Recipe&) = default;
+};
+
+/// As parse_algorithm reads it.
+std::string name_of(const Recipe& recipe);
+
+/// If the layout leaves dimensions out, the plan's collective is Collective::custom.
+plan::Plan build_plan(const GroupLayout& layout, const Recipe& recipe);
+
+}  // namespace rankcast::collectives

@@ -1,0 +1,328 @@
+#include "plan/builtin/selector.h"
+
+#include <fmt/core.h>
+#include <tsl/robin_map.h>
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+#include <tuple>
+
+#include "base/random.h"
+#include "base/text.h"
+#include "plan/builtin/choice.h"
+#include "plan/builtin/custom_plans.h"
+#include "plan/builtin/library/library_choice.h"
+#include "plan/builtin/pricing.h"
+
+namespace rankcast::collectives {
+namespace {
+
+using SharedSchedule = std::shared_ptr<const plan::Schedule>;
+
+constexpr std::uint32_t all_dimensions = 0xffff'ffff;
+
+/// All that the choice for an even call depends on.
+struct CallKey {
+  const Terrain* terrain = nullptr;
+  const plan::Plan* named_plan = nullptr;
+  Bytes input;
+  std::uint32_t root = 0;
+  Collective collective = Collective::all_reduce;
+
+  friend bool operator==(const CallKey&, const CallKey&) = default;
+};
+
+struct CallKeyHash {
+  std::size_t operator()(const CallKey& key) const {
+    const auto small = std::uint64_t{key.root} << 8 | static_cast<std::uint64_t>(key.collective);
+    return mix_bits(std::hash<const Terrain*>()(key.terrain) * 0x9e37'79b9'7f4a'7c15 +
+                    static_cast<std::uint64_t>(key.input.count()) + (small << 40));
+  }
+};
+
+struct Choice {
+  SharedPlan plan;
+  Pricing pricing;
+};
+
+/// A schedule, with the record that counts its calls.
+struct Binding {
+  SharedSchedule schedule;
+  PlanUse* use = nullptr;
+};
+
+/// The sizes of an uneven all-to-all: a whole matrix, or each member's input, split evenly.
+struct UnevenSizes {
+  std::shared_ptr<const PairSizes> pairs;
+  std::vector<Bytes> inputs;
+
+  [[nodiscard]] bool even() const { return !pairs && inputs.empty(); }
+  friend bool operator<(const UnevenSizes& a, const UnevenSizes& b) {
+    if (a.pairs && b.pairs) {
+      return a.pairs != b.pairs && a.pairs->bytes < b.pairs->bytes;
+    }
+    return a.pairs || b.pairs ? !a.pairs : a.inputs < b.inputs;
+  }
+};
+
+UnevenSizes uneven_sizes(const CollectiveCall& call) {
+  UnevenSizes sizes{call.node.pair_sizes, {}};
+  bool differ = false;
+  for (const Node* node : call.member_nodes) {
+    if (node->pair_sizes && !sizes.pairs) {
+      sizes.pairs = node->pair_sizes;
+    }
+    differ = differ || node->bytes != call.node.bytes;
+  }
+  if (differ && !sizes.pairs) {
+    for (const Node* node : call.member_nodes) {
+      sizes.inputs.push_back(node->bytes.value_or(Bytes()));
+    }
+  }
+  return sizes;
+}
+
+}  // namespace
+
+class Selector::State {
+ public:
+  State(const Cluster& cluster, SelectorOptions options, Warnings& warnings)
+      : cluster_(cluster),
+        options_(std::move(options)),
+        warnings_(warnings),
+        router_(cluster),
+        custom_(options_, warnings),
+        library_(cluster, router_, options_, warnings) {
+    const auto dimensions = cluster.dimensions.empty() ? 2 : std::ssize(cluster.dimensions);
+    if (options_.algorithm && std::ssize(options_.algorithm->levels) > dimensions) {
+      warnings.add(fmt::format(
+          "{} names {}, but the cluster has {}; the rest are ignored", name_of(*options_.algorithm),
+          counted(std::ssize(options_.algorithm->levels), "level"), dimensions));
+    }
+  }
+
+  SharedSchedule schedule(const CollectiveCall& call) {
+    const Node& node = call.node;
+    const Terrain& terrain = terrain_of(call);
+    const SharedPlan named =
+        node.plan_file.empty() && options_.plan_of_node.empty() ? nullptr : custom_.named_by(node);
+    if (node.collective == Collective::alltoall) {
+      if (auto sizes = uneven_sizes(call); !sizes.even()) {
+        return counted_call(bind_uneven(terrain, named, std::move(sizes)), call);
+      }
+    }
+    const CallKey key{&terrain, named.get(), node.bytes.value_or(Bytes()),
+                      has_root(node.collective) ? node.root : 0, node.collective};
+    auto found = calls_.find(key);
+    if (found == calls_.end()) {
+      const Request request{key.collective,
+                            whole_buffer(key.collective, key.input, terrain.layout.span()),
+                            key.root,
+                            {},
+                            {}};
+      found = calls_.emplace(key, bind(terrain, choose(terrain, named, request), request)).first;
+    }
+    return counted_call(found->second, call);
+  }
+
+  Choice choice_for(std::span<const Rank> members, const Request& request) {
+    return choose(surveyed(members, mask_for(request.dimensions, members.size())), nullptr,
+                  request);
+  }
+
+  [[nodiscard]] std::vector<PlanUse> uses() const {
+    std::vector<PlanUse> list;
+    list.reserve(uses_.size());
+    for (const auto& [key, use] : uses_) {
+      list.push_back(use);
+    }
+    std::ranges::stable_sort(list, {}, [](const PlanUse& use) {
+      return std::tuple(use.collective, use.members, use.least_bytes);
+    });
+    return list;
+  }
+
+  [[nodiscard]] const CustomPlans& custom() const { return custom_; }
+
+ private:
+  static SharedSchedule counted_call(const Binding& binding, const CollectiveCall& call) {
+    binding.use->calls += call.count;
+    return binding.schedule;
+  }
+
+  /// As in ASTRA-sim, involved_dim applies only to a collective of all ranks.
+  std::uint32_t mask_for(std::optional<std::uint32_t> dimensions, std::size_t members) {
+    if (!dimensions) {
+      return all_dimensions;
+    }
+    if (cluster_.from_astra) {
+      return members == cluster_.gpus.size() ? *dimensions : all_dimensions;
+    }
+    if (!std::exchange(warned_of_dimensions_, true)) {
+      warnings_.add("involved_dim is ignored, because the cluster is not an ASTRA-sim network");
+    }
+    return all_dimensions;
+  }
+
+  const Terrain& surveyed(std::span<const Rank> members, std::uint32_t mask) {
+    GroupLayout layout = select_dimensions(layout_of(cluster_, members), mask);
+    if (layout.span() == 1 && members.size() > 1) {
+      warnings_.add("a collective's involved_dim selects no dimension, so it moves no data");
+    }
+    return *terrains_.insert(survey(cluster_, router_, members, std::move(layout))).first;
+  }
+
+  const Terrain& terrain_of(const CollectiveCall& call) {
+    const auto mask = mask_for(call.node.dimensions, call.group.members.size());
+    const auto group = call.group_id.index();
+    if (group >= terrain_of_group_.size()) {
+      terrain_of_group_.resize(group + 1);
+    }
+    const Terrain*& terrain =
+        mask == all_dimensions ? terrain_of_group_[group] : terrain_of_part_[{group, mask}];
+    if (terrain == nullptr) {
+      terrain = &surveyed(call.group.members, mask);
+    }
+    return *terrain;
+  }
+
+  [[nodiscard]] Algorithm algorithm_for(Collective collective) const {
+    const auto found = options_.algorithm_of.find(collective);
+    return options_.algorithm.value_or(found == options_.algorithm_of.end() ? Algorithm{}
+                                                                            : found->second);
+  }
+
+  SharedPlan built(const GroupLayout& layout, const Recipe& recipe) {
+    SharedPlan& plan = plans_[layout][recipe];
+    if (!plan) {
+      plan = std::make_shared<const plan::Plan>(build_plan(layout, recipe));
+    }
+    return plan;
+  }
+
+  Choice choose(const Terrain& terrain, const SharedPlan& named, const Request& request) {
+    const GroupLayout& layout = terrain.layout;
+    if (layout.span() != layout.members && !(named && named->members == layout.members)) {
+      custom_.pass_over(named, request.collective, "involved_dim selects only some dimensions");
+    } else if (auto plan = custom_.choose(named, request, layout.members)) {
+      return {plan, pricing_of_plan(*plan)};
+    }
+    if (request.collective == Collective::custom) {
+      refuse("workload", "a collective of no known kind has neither a recorded time nor a plan",
+             "give it a comm_type, a duration or a plan file");
+    }
+    const Algorithm algorithm = algorithm_for(request.collective);
+    auto [recipe, pricing] = recipe_for(terrain, algorithm, request);
+    recipe.root = has_root(request.collective) ? request.root : 0;
+    SharedPlan plan = built(layout, recipe);
+    if (request.in_place.value_or(false) && !plan->in_place) {
+      recipe.in_place = true;
+      plan = built(layout, recipe);
+    }
+    return {plan, pricing};
+  }
+
+  PricedRecipe recipe_for(const Terrain& terrain, const Algorithm& algorithm,
+                          const Request& request) {
+    if (library_.serves(algorithm) && terrain.layout.span() > 1) {
+      return library_.choose(terrain, algorithm, request.collective, request.whole_buffer);
+    }
+    Recipe recipe =
+        choose_recipe(terrain, algorithm, request.collective, request.whole_buffer, warnings_);
+    const Pricing pricing = pricing_of_recipe(recipe);
+    return {std::move(recipe), pricing};
+  }
+
+  PlanUse& use_of(const plan::Plan& plan, Collective collective, Bytes bytes) {
+    const PlanUse first{plan.name, plan.source, collective, plan.members, bytes, bytes, 0};
+    PlanUse& use =
+        uses_.try_emplace({collective, plan.members, plan.name, plan.source}, first).first->second;
+    use.least_bytes = std::min(use.least_bytes, bytes);
+    use.most_bytes = std::max(use.most_bytes, bytes);
+    return use;
+  }
+
+  Binding bind(const Terrain& terrain, const Choice& choice, const Request& request) {
+    // Only the library's costs depend on where the members lie.
+    const GroupLayout* layout =
+        cluster_.library ? &plans_.try_emplace(terrain.layout).first->first : nullptr;
+    SharedSchedule& schedule = schedules_[{choice.plan.get(), layout, request.whole_buffer}];
+    if (!schedule) {
+      schedule = std::make_shared<const plan::Schedule>(lower_priced(
+          {cluster_, terrain.layout, *choice.plan, choice.pricing}, request.whole_buffer));
+    }
+    return {schedule, &use_of(*choice.plan, request.collective, request.whole_buffer)};
+  }
+
+  Binding bind_uneven(const Terrain& terrain, const SharedPlan& named, UnevenSizes sizes) {
+    custom_.pass_over(named, Collective::alltoall, "the alltoall's sizes are uneven");
+    const Algorithm algorithm = algorithm_for(Collective::alltoall);
+    Recipe recipe = choose_uneven_recipe(terrain, algorithm, warnings_);
+    Pricing pricing = pricing_of_recipe(recipe);
+    if (library_.serves(algorithm)) {
+      std::tie(recipe, pricing) = library_exchange(terrain, Collective::alltoall);
+    }
+    const SharedPlan plan = built(terrain.layout, recipe);
+    const auto [entry, is_new] = uneven_[plan.get()].try_emplace(std::move(sizes));
+    if (is_new) {
+      const UnevenSizes& known = entry->first;
+      const std::size_t members = plan->members;
+      const auto pair_bytes = [&](std::uint32_t from, std::uint32_t to) {
+        return known.pairs
+                   ? known.pairs->bytes[from * members + to]
+                   : Bytes(divide_rounding_up(known.inputs[from].count(), terrain.layout.span()));
+      };
+      Bytes largest = known.pairs ? Bytes() : std::ranges::max(known.inputs);
+      for (std::size_t from = 0; known.pairs && from < members; ++from) {
+        const auto row = std::span(known.pairs->bytes).subspan(from * members, members);
+        largest = std::max(largest, std::accumulate(row.begin(), row.end(), Bytes()));
+      }
+      entry->second = {std::make_shared<const plan::Schedule>(lower_priced(
+                           {cluster_, terrain.layout, *plan, pricing}, largest, pair_bytes)),
+                       &use_of(*plan, Collective::alltoall, largest)};
+    }
+    return entry->second;
+  }
+
+  const Cluster& cluster_;
+  SelectorOptions options_;
+  Warnings& warnings_;
+  Router router_;
+  CustomPlans custom_;
+  LibraryChooser library_;
+  bool warned_of_dimensions_ = false;
+
+  std::set<Terrain> terrains_;
+  std::vector<const Terrain*> terrain_of_group_;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, const Terrain*> terrain_of_part_;
+  tsl::robin_map<CallKey, Binding, CallKeyHash> calls_;
+  std::map<GroupLayout, std::map<Recipe, SharedPlan>> plans_;
+  std::map<std::tuple<const plan::Plan*, const GroupLayout*, Bytes>, SharedSchedule> schedules_;
+  std::map<const plan::Plan*, std::map<UnevenSizes, Binding>> uneven_;
+  std::map<std::tuple<Collective, std::uint32_t, std::string, std::string>, PlanUse> uses_;
+};
+
+Selector::Selector(const Cluster& cluster, SelectorOptions options, Warnings& warnings)
+    : state_(std::make_unique<State>(cluster, std::move(options), warnings)) {}
+
+Selector::~Selector() = default;
+
+SharedSchedule Selector::schedule(const CollectiveCall& call) { return state_->schedule(call); }
+
+SharedPlan Selector::plan_for(std::span<const Rank> members, const Request& request) {
+  return state_->choice_for(members, request).plan;
+}
+
+plan::Plan Selector::exported_plan(std::span<const Rank> members, const Request& request) {
+  const Choice choice = state_->choice_for(members, request);
+  plan::Plan plan = *choice.plan;
+  plan.pricing = words_of(choice.pricing);
+  return plan;
+}
+
+std::vector<PlanUse> Selector::uses() const { return state_->uses(); }
+
+std::vector<UnusedPlan> Selector::unused_plans() const { return state_->custom().unused(); }
+
+}  // namespace rankcast::collectives

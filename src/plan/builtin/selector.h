@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "cluster/cluster.h"
+#include "plan/builtin/algorithm.h"
+#include "plan/plan.h"
+#include "plan/planner.h"
+
+namespace rankcast::collectives {
+
+using SharedPlan = std::shared_ptr<const plan::Plan>;
+
+/// What the user asked for. Earlier fields win over later ones. Custom plans must be proved
+/// correct by the caller.
+struct SelectorOptions {
+  /// Reads the file that a node names in Node::plan_file. Called once for each file.
+  std::function<SharedPlan(const std::string& file)> load_plan;
+  std::map<std::uint64_t, SharedPlan> plan_of_node;  ///< By node id.
+  /// The first one whose collective, member count, root and size window fit is used.
+  std::vector<SharedPlan> plans;
+  bool ignore_size_windows = false;
+  std::optional<Algorithm> algorithm;  ///< For every collective.
+  std::map<Collective, Algorithm> algorithm_of;
+  /// The values of NCCL_ALGO and NCCL_PROTO, for clusters that run the vendor library's choice.
+  std::string library_algorithms;
+  std::string library_protocols;
+};
+
+/// One collective, apart from its members.
+struct Request {
+  Collective collective = Collective::all_reduce;
+  Bytes whole_buffer;  ///< The larger of input and output.
+  std::uint32_t root = 0;
+  std::optional<std::uint32_t> dimensions;  ///< As Node::dimensions.
+  /// Set only when real data moves: the plan must then support this placement of the buffers.
+  std::optional<bool> in_place;
+};
+
+/// The calls that one plan served on groups of one size.
+struct PlanUse {
+  std::string name;
+  std::string source;  ///< Empty for a built-in plan.
+  Collective collective = Collective::all_reduce;
+  std::uint32_t members = 0;
+  Bytes least_bytes;
+  Bytes most_bytes;
+  std::uint64_t calls = 0;
+};
+
+/// A custom plan that never ran.
+struct UnusedPlan {
+  std::string name;
+  std::string source;
+  std::string reason;
+};
+
+/// Chooses a plan for each collective, and binds it to the size and to the cluster's costs.
+class Selector final : public Planner {
+ public:
+  /// The cluster and the warnings must outlive the selector. Group ids must all come from one
+  /// engine, since what is known of a group is remembered under its id.
+  Selector(const Cluster& cluster, SelectorOptions options, Warnings& warnings);
+  ~Selector() override;
+
+  std::shared_ptr<const plan::Schedule> schedule(const CollectiveCall& call) override;
+
+  /// The plan that `schedule` runs for this request. It is not counted as a use.
+  SharedPlan plan_for(std::span<const Rank> members, const Request& request);
+  /// A copy of that plan which, given back as a custom plan, takes the same time.
+  plan::Plan exported_plan(std::span<const Rank> members, const Request& request);
+
+  /// Sorted by collective, members and size.
+  [[nodiscard]] std::vector<PlanUse> uses() const;
+  [[nodiscard]] std::vector<UnusedPlan> unused_plans() const;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace rankcast::collectives

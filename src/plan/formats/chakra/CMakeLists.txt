@@ -1,0 +1,1 @@
+rankcast_module(USES base base/io workload workload/formats/chakra plan plan/formats/msccl)

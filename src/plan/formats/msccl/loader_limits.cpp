@@ -1,0 +1,167 @@
+#include "plan/formats/msccl/loader_limits.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "base/text.h"
+#include "plan/unroll.h"
+
+namespace rankcast::msccl {
+namespace {
+
+struct Limits {
+  std::int64_t steps;
+  std::int64_t blocks;
+  std::int64_t channels;
+  std::vector<std::string_view> optional_attributes;
+  std::vector<std::string_view> collectives;
+};
+
+constexpr std::int64_t most_peers_on_channel = 32;
+constexpr std::int64_t most_elements = 4096;
+constexpr std::int64_t most_children = 1024;
+constexpr std::int64_t largest_awaited_block = 127;
+constexpr std::int64_t largest_offset = 32'767;
+
+Limits limits_of(Target target) {
+  if (target == Target::msccl) {
+    return {
+        256,
+        216,
+        32,
+        {"algo outofplace", "algo minBytes", "algo maxBytes"},
+        {"allreduce", "allgather", "reduce_scatter", "alltoall", "reduce", "broadcast", "custom"}};
+  }
+  return {64,
+          64,
+          128,
+          {"algo name"},
+          {"allreduce", "allgather", "reducescatter", "alltoall", "alltoallv", "reduce",
+           "broadcast", "gather", "scatter", "send", "recv"}};
+}
+
+class LimitChecker {
+ public:
+  LimitChecker(const Document& document, Target target)
+      : document_(document), target_(target), limits_(limits_of(target)) {}
+
+  std::vector<std::string> run() {
+    for (const std::string& missing : document_.missing) {
+      if (std::ranges::count(limits_.optional_attributes, missing) == 0) {
+        const std::vector<std::string_view> words = split(missing, ' ');
+        found_.push_back(fmt::format("<{}> is missing the attribute {}", words[0], words[1]));
+      }
+    }
+    if (!document_.coll.empty() && std::ranges::count(limits_.collectives, document_.coll) == 0) {
+      found_.push_back(fmt::format("coll={} is unknown to it", quote(document_.coll)));
+    }
+    at_most(std::ssize(document_.gpus), most_children, "gpus:");
+    for (const Gpu& gpu : document_.gpus) {
+      place_ = fmt::format("gpu {}", &gpu - document_.gpus.data());
+      check_gpu(gpu);
+    }
+    return found_;
+  }
+
+ private:
+  void object(const std::string& rule, const std::string& text) {
+    if (broken_.insert(rule).second) {
+      found_.push_back(place_ + (step_ < 0 ? "" : fmt::format(" step {}", step_)) + ": " + text);
+    }
+  }
+
+  void at_most(std::int64_t value, std::int64_t limit, const char* what) {
+    if (value > limit) {
+      object(what, fmt::format("{} {}, above the limit of {}", what, value, limit));
+    }
+  }
+
+  void check_gpu(const Gpu& gpu) {
+    at_most(std::ssize(gpu.blocks), limits_.blocks, "thread blocks:");
+    const std::int64_t ranks = std::ssize(document_.gpus);
+    const std::int64_t input = gpu.input_chunks * (document_.coll == "allgather" ? ranks : 1);
+    const std::int64_t output =
+        gpu.output_chunks * (document_.coll == "reduce_scatter" ? ranks : 1);
+    if (target_ == Target::msccl && ((input != 0 && input != document_.chunks) ||
+                                     (output != 0 && output != document_.chunks))) {
+      object("sizes", fmt::format("i_chunks {} and o_chunks {} disagree with nchunksperloop {}",
+                                  gpu.input_chunks, gpu.output_chunks, document_.chunks));
+    }
+    std::int64_t elements = 2;
+    std::map<std::pair<std::int32_t, bool>, std::int64_t> peers;
+    for (const Block& block : gpu.blocks) {
+      elements += 1 + std::ssize(block.steps);
+      at_most(peers[{block.channel, true}] += block.send >= 0 ? 1 : 0, most_peers_on_channel,
+              "send peers on one channel:");
+      at_most(peers[{block.channel, false}] += block.receive >= 0 ? 1 : 0, most_peers_on_channel,
+              "recv peers on one channel:");
+      if (block.id >= std::ssize(gpu.blocks)) {
+        object("ids", "tb ids must run from 0 without a gap");
+      }
+    }
+    at_most(elements, most_elements, "XML elements:");
+    const std::string gpu_place = place_;
+    for (const Block& block : gpu.blocks) {
+      place_ = fmt::format("{} tb {}", gpu_place, block.id);
+      check_block(gpu, block);
+    }
+  }
+
+  void check_block(const Gpu& gpu, const Block& block) {
+    at_most(std::ssize(block.steps), limits_.steps, "steps in a thread block:");
+    at_most(block.channel, limits_.channels - 1, "chan is");
+    if (block.channel < 0) {
+      object("negative channel", "chan is negative");
+    }
+    bool after_waiting_nop = false;
+    for (const Instruction& step : block.steps) {
+      step_ = &step - block.steps.data();
+      at_most(step.awaited_block, largest_awaited_block, "depid is");
+      if (step.type == Type::nop) {
+        after_waiting_nop |= step.awaited_block >= 0;
+        continue;
+      }
+      if (std::exchange(after_waiting_nop, false) && step.awaited_block < 0) {
+        object("nop", "a step after a waiting nop needs a dependency of its own");
+      }
+      at_most(step.count, most_chunks_in_step, "cnt is");
+      if (traits_of(step.type).reads_source) {
+        check_operand(gpu, step, step.source);
+      }
+      if (traits_of(step.type).writes_destination) {
+        check_operand(gpu, step, step.destination);
+      }
+    }
+    step_ = -1;
+  }
+
+  void check_operand(const Gpu& gpu, const Instruction& step, plan::Location at) {
+    at_most(at.offset, largest_offset, "an offset is");
+    const std::int32_t sizes[] = {gpu.input_chunks, gpu.output_chunks, gpu.scratch_chunks};
+    const std::int32_t declared = sizes[static_cast<int>(at.buffer)];
+    if (step.type != Type::rrc && at.offset >= declared) {
+      object("declared", fmt::format("{0}[{1}] lies beyond {0}_chunks, which is {2}",
+                                     plan::letter_of(at.buffer), at.offset, declared));
+    }
+  }
+
+  const Document& document_;
+  Target target_;
+  Limits limits_;
+  std::string place_ = "<algo>";
+  std::int64_t step_ = -1;
+  std::set<std::string> broken_;
+  std::vector<std::string> found_;
+};
+
+}  // namespace
+
+std::vector<std::string> loader_objections(const Document& document, Target target) {
+  return LimitChecker(document, target).run();
+}
+
+}  // namespace rankcast::msccl

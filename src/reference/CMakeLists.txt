@@ -1,1 +1,0 @@
-rankcast_module(reference USES base workload plan cluster model record)

@@ -1,0 +1,3 @@
+rankcast_module(
+  USES base base/io cluster workload workload/costs engine/contract
+  LIBRARIES tsl::robin_map)

@@ -1,0 +1,59 @@
+#include "results/analysis/fan_out.h"
+
+#include <algorithm>
+
+namespace rankcast {
+
+bool FanOut::wants_plan_steps() const {
+  return std::ranges::any_of(observers_, &Observer::wants_plan_steps);
+}
+
+bool FanOut::wants_link_rates() const {
+  return std::ranges::any_of(observers_, &Observer::wants_link_rates);
+}
+
+bool FanOut::can_unfold() const { return std::ranges::all_of(observers_, &Observer::can_unfold); }
+
+void FanOut::unfold(const Unfolding& unfolding) {
+  for (Observer* observer : observers_) {
+    observer->unfold(unfolding);
+  }
+}
+
+void FanOut::on_nodes(std::span<const NodeEvent> events) {
+  for (Observer* observer : observers_) {
+    observer->on_nodes(events);
+  }
+}
+
+void FanOut::on_collective_start(const CollectiveStart& event) {
+  for (Observer* observer : observers_) {
+    observer->on_collective_start(event);
+  }
+}
+
+void FanOut::on_collective_end(const CollectiveEnd& event) {
+  for (Observer* observer : observers_) {
+    observer->on_collective_end(event);
+  }
+}
+
+void FanOut::on_message(const MessageEvent& event) {
+  for (Observer* observer : observers_) {
+    observer->on_message(event);
+  }
+}
+
+void FanOut::on_plan_step(const PlanStepEvent& event) {
+  for (Observer* observer : observers_) {
+    observer->on_plan_step(event);
+  }
+}
+
+void FanOut::on_link(const LinkEvent& event) {
+  for (Observer* observer : observers_) {
+    observer->on_link(event);
+  }
+}
+
+}  // namespace rankcast

@@ -1,0 +1,85 @@
+#include "results/analysis/link_heat.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+namespace rankcast {
+namespace {
+
+constexpr std::size_t most_followed_links = 16'384;
+constexpr std::size_t most_heat_cells = std::size_t{1} << 22;
+
+}  // namespace
+
+LinkHeat::LinkHeat(const Cluster& cluster)
+    : cluster_(cluster),
+      one_in_(cluster.links.size() / (most_followed_links + 1) + 1),
+      bins_(std::clamp<std::size_t>(std::bit_floor(most_heat_cells / (cluster.links.size() + 1)),
+                                    512, 8192)),
+      rows_(cluster.links.size()) {}
+
+void LinkHeat::on_collective_start(const CollectiveStart& event) {
+  open_[event.serial] = {event.time, event.loads};
+}
+
+void LinkHeat::on_collective_end(const CollectiveEnd& event) {
+  const OpenLoads open = open_.extract(event.serial).mapped();
+  for (const LinkLoad& load : open.loads) {
+    spread(load, open.start, event.time);
+  }
+}
+
+void LinkHeat::on_message(const MessageEvent& event) {
+  for (const LinkId link : event.links) {
+    spread({link, event.bytes}, event.sent, event.arrived);
+  }
+}
+
+void LinkHeat::spread(LinkLoad load, Time start, Time end) {
+  const auto bandwidth = static_cast<double>(cluster_.links[load.link.index()].bandwidth.count());
+  if (end > start) {
+    add(load.link, start, end,
+        static_cast<double>(load.bytes.count()) / bandwidth / to_seconds(end - start));
+  }
+}
+
+void LinkHeat::add(LinkId link, Time start, Time end, double utilisation) {
+  if (utilisation <= 0 || (sampled() && KeyHash()(link.index()) % one_in_ != 0)) {
+    return;
+  }
+  while (end > bin_width_ * static_cast<std::int64_t>(bins_)) {
+    widen_bins();
+  }
+  std::vector<float>& row = rows_[link.index()];
+  row.resize(bins_);
+  const auto width = static_cast<double>(bin_width_.count());
+  for (std::int64_t bin = start.count() / bin_width_.count(); bin_width_ * bin < end; ++bin) {
+    const Time overlap = std::min(end, bin_width_ * (bin + 1)) - std::max(start, bin_width_ * bin);
+    row[bin] += static_cast<float>(utilisation * static_cast<double>(overlap.count()) / width);
+  }
+}
+
+void LinkHeat::widen_bins() {
+  bin_width_ = bin_width_ * 2;
+  for (std::vector<float>& row : rows_) {
+    for (std::size_t bin = 0; bin < row.size(); ++bin) {
+      row[bin] = 2 * bin < row.size() ? (row[2 * bin] + row[2 * bin + 1]) / 2 : 0;
+    }
+  }
+}
+
+std::vector<LinkId> LinkHeat::used_links() const {
+  std::vector<double> totals(rows_.size());
+  std::vector<LinkId> used;
+  for (std::size_t link = 0; link < rows_.size(); ++link) {
+    if (!rows_[link].empty()) {
+      totals[link] = std::accumulate(rows_[link].begin(), rows_[link].end(), 0.0);
+      used.emplace_back(link);
+    }
+  }
+  std::ranges::stable_sort(used, std::greater(), [&](LinkId link) { return totals[link.index()]; });
+  return used;
+}
+
+}  // namespace rankcast

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/ids.h"
+#include "cluster/cluster.h"
+#include "engine/contract/observer.h"
+#include "workload/costs/job.h"
+#include "workload/workload.h"
+
+namespace rankcast {
+
+/// What observers need to know of a run besides its events. Its owner may add groups and renew
+/// `jobs` while it runs.
+struct RunView {
+  const Cluster& cluster;
+  const std::vector<Group>& groups;
+  std::span<const Job> jobs;  ///< By JobId.
+  std::size_t ranks = 0;
+
+  /// Its number, if it has no name.
+  [[nodiscard]] std::string group_name(GroupId group) const;
+  [[nodiscard]] std::string link_name(LinkId link) const;
+};
+
+/// Unique among all nodes of a run.
+constexpr std::uint64_t key_of(NodeRef node) {
+  return std::uint64_t{node.job.index()} << 32 | node.index;
+}
+
+constexpr std::uint64_t key_of(const NodeEvent& event) { return key_of({event.job, event.index}); }
+
+inline std::string_view algorithm_of(const CollectiveStart& event) {
+  return event.schedule != nullptr ? std::string_view(event.schedule->algorithm) : "replayed";
+}
+
+/// Spreads keys over a table whose size is a power of two.
+struct KeyHash {
+  constexpr std::size_t operator()(std::uint64_t key) const {
+    key = (key ^ key >> 32) * 0x9e37'79b9'7f4a'7c15;
+    return key ^ key >> 32;
+  }
+};
+
+}  // namespace rankcast

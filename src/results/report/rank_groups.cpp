@@ -1,0 +1,114 @@
+#include "results/report/rank_groups.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <optional>
+#include <set>
+
+#include "results/analysis/run_view.h"
+
+namespace rankcast::report {
+namespace {
+
+/// By rank, that of its first job.
+std::vector<const Program*> programs_of(std::span<const Job> jobs, std::size_t ranks) {
+  std::vector<const Program*> programs(ranks);
+  for (auto job = jobs.rbegin(); job != jobs.rend(); ++job) {
+    programs[job->rank.index()] = job->program.get();
+  }
+  return programs;
+}
+
+bool spend_alike(const RankAccount& a, const RankAccount& b, Time tolerance) {
+  const auto near = [&](Time x, Time y) { return std::abs((x - y).count()) <= tolerance.count(); };
+  return near(a.finish, b.finish) && near(a.compute, b.compute) &&
+         near(a.exposed_comm, b.exposed_comm);
+}
+
+/// Empty if more than `most_groups` are needed.
+std::optional<std::vector<std::vector<Rank>>> group_within(
+    std::span<const Rank> ranks, const Accounting& accounting,
+    const std::vector<const Program*>& programs, Time tolerance, std::size_t most_groups) {
+  std::vector<std::vector<Rank>> groups;
+  for (const Rank rank : ranks) {
+    const RankAccount account = accounting.of(rank);
+    const auto like = std::ranges::find_if(groups, [&](const std::vector<Rank>& group) {
+      return programs[group[0].index()] == programs[rank.index()] &&
+             spend_alike(accounting.of(group[0]), account, tolerance);
+    });
+    if (like != groups.end()) {
+      like->push_back(rank);
+    } else if (groups.size() < most_groups) {
+      groups.push_back({rank});
+    } else {
+      return std::nullopt;
+    }
+  }
+  return groups;
+}
+
+}  // namespace
+
+bool sample_ranks(std::span<const Job> jobs, std::size_t ranks, std::size_t most_nodes,
+                  std::vector<bool>& chosen) {
+  std::vector<std::size_t> nodes(ranks);
+  for (const Job& job : jobs) {
+    nodes[job.rank.index()] += job.program->nodes.size();
+  }
+  const std::vector<const Program*> programs = programs_of(jobs, ranks);
+  std::set<const Program*> seen;
+  std::vector<std::pair<std::size_t, std::size_t>> queue;  // Turn and rank.
+  for (std::size_t rank = 0; rank < ranks; ++rank) {
+    if (chosen.empty() || chosen[rank]) {
+      queue.emplace_back(seen.insert(programs[rank]).second ? 0 : KeyHash()(rank), rank);
+    }
+  }
+  std::ranges::sort(queue);
+
+  chosen.assign(ranks, false);
+  std::size_t total = 0;
+  for (const auto& [turn, rank] : queue) {
+    if (total > 0 && total + nodes[rank] > most_nodes) {
+      return true;
+    }
+    total += nodes[rank];
+    chosen[rank] = true;
+  }
+  return false;
+}
+
+LikeRanks group_like_ranks(std::span<const Rank> ranks, const Accounting& accounting,
+                           std::span<const Job> jobs, std::size_t most_groups) {
+  std::vector<const Program*> programs = programs_of(jobs, accounting.rank_count());
+  if (std::set(programs.begin(), programs.end()).size() > most_groups) {
+    std::ranges::fill(programs, nullptr);
+  }
+  const Time finish = accounting.finish();
+  for (std::int64_t thousandths = 5;; thousandths *= 2) {
+    const double tolerance = static_cast<double>(thousandths) / 1000;
+    if (auto groups =
+            group_within(ranks, accounting, programs, scaled(finish, tolerance), most_groups)) {
+      return {std::move(*groups), tolerance};
+    }
+  }
+}
+
+std::string describe_ranks(std::span<const Rank> ranks) {
+  constexpr std::size_t longest = 80;
+  std::string text;
+  for (std::size_t first = 0, last = 0; first < ranks.size(); first = ++last) {
+    if (text.size() > longest) {
+      return text + ", ...";
+    }
+    while (last + 1 < ranks.size() && ranks[last + 1].index() == ranks[last].index() + 1) {
+      ++last;
+    }
+    text += fmt::format("{}{}", text.empty() ? "" : ", ", ranks[first].index());
+    text += last > first ? fmt::format("-{}", ranks[last].index()) : "";
+  }
+  return text;
+}
+
+}  // namespace rankcast::report

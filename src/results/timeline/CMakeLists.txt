@@ -1,0 +1,3 @@
+rankcast_module(
+  USES base base/io results/analysis
+  LIBRARIES simdjson::simdjson rankcast_external::protozero)

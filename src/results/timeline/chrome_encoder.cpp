@@ -1,0 +1,143 @@
+#include <fmt/format.h>
+
+#include <iterator>
+#include <utility>
+
+#include "base/io/json_writer.h"
+#include "results/timeline/trace_encoder.h"
+
+namespace rankcast {
+namespace {
+
+/// A rank's process id is the rank. These lie beyond any rank.
+constexpr std::uint32_t overview_process = 2'000'000'000;
+constexpr std::uint32_t link_process = overview_process + 1;
+
+std::uint32_t process_of(const Track& track) {
+  return track.rank.valid() ? track.rank.index() : overview_process;
+}
+
+/// Chrome's Trace Event format: one event a line, with times in exact decimal microseconds.
+class ChromeEncoder final : public TraceEncoder {
+ public:
+  explicit ChromeEncoder(OutputFile& file) : file_(file) {
+    file_.write(R"({"displayTimeUnit":"ns","traceEvents":[)");
+  }
+
+  void declare_rank(Rank rank) override {
+    name_process(rank.index(), fmt::format("Rank {}", rank.index()), rank.index());
+  }
+
+  void declare_track(std::uint32_t id, const Track& track) override {
+    if (!track.rank.valid()) {
+      name_process(overview_process, "Overview", -1);
+    }
+    begin_event("M", "thread_name", process_of(track), id);
+    out_ += R"(,"args":{"name":)";
+    append_json_string(out_, track.parent ? "  " + track.name : track.name);
+    end_event("}");
+    begin_event("M", "thread_sort_index", process_of(track), id);
+    end_event(fmt::format(R"(,"args":{{"sort_index":{}}})", track.order));
+  }
+
+  void add_box(std::uint32_t id, const Track& track, const TraceBox& box) override {
+    begin_event("X", box.name, process_of(track), id);
+    out_.append(R"(,"cat":")").append(box.category).append("\"");
+    add_time("ts", box.start);
+    add_time("dur", box.end - box.start);
+    out_ += R"(,"args":)";
+    add_annotations(box.annotations);
+    end_event(box.category == "waiting" ? R"(,"cname":"grey")" : "");
+    if (box.arrow_out != 0) {
+      add_arrow_end("s", id, track, box.arrow_out, box.start);
+    }
+    if (box.arrow_in != 0) {
+      // An arrow binds to the box around its time, and the box's end may belong to the next one.
+      add_arrow_end("f", id, track, box.arrow_in, box.end - (box.end - box.start) / 2);
+    }
+  }
+
+  void declare_counter(LinkId /*link*/, std::string_view /*name*/) override {
+    if (!std::exchange(has_counters_, true)) {
+      name_process(link_process, "Links", link_process);
+    }
+  }
+
+  void set_counter(LinkId /*link*/, std::string_view name, Time time, double percent) override {
+    begin_event("C", name, link_process, 0);
+    add_time("ts", time);
+    end_event(fmt::format(R"(,"args":{{"utilisation %":{:.5g}}})", percent));
+  }
+
+  void finish(std::span<const std::string> notes) override {
+    out_ = "\n],\"otherData\":";
+    JsonWriter json(out_, 0);
+    json.begin_object().key("format").integer(1).key("notes").texts(notes).end_object();
+    file_.write(out_ + "}\n");
+  }
+
+ private:
+  void begin_event(std::string_view phase, std::string_view name, std::uint32_t process,
+                   std::uint32_t track) {
+    out_ = std::exchange(has_events_, true) ? ",\n" : "\n";
+    fmt::format_to(std::back_inserter(out_), R"({{"ph":"{}","pid":{},"tid":{},"name":)", phase,
+                   process, track + 1);
+    append_json_string(out_, name);
+  }
+
+  void end_event(std::string_view rest) { file_.write(out_.append(rest).append("}")); }
+
+  void add_time(std::string_view key, Time time) {
+    fmt::format_to(std::back_inserter(out_), R"(,"{}":{}.{:06})", key, time.count() / 1'000'000,
+                   time.count() % 1'000'000);
+    out_.erase(out_.find_last_not_of('0') + 1);
+    if (out_.back() == '.') {
+      out_.pop_back();
+    }
+  }
+
+  void add_annotations(std::span<const Annotation> annotations) {
+    JsonWriter json(out_, 0);
+    json.begin_object();
+    for (const auto& [key, value] : annotations) {
+      json.key(key);
+      if (const auto* text = std::get_if<std::string_view>(&value)) {
+        json.text(*text);
+      } else if (const auto* time = std::get_if<Time>(&value)) {
+        json.nanoseconds(*time);
+      } else if (const auto* integer = std::get_if<std::int64_t>(&value)) {
+        json.integer(*integer);
+      } else {
+        json.unsigned_integer(std::get<std::uint64_t>(value));
+      }
+    }
+    json.end_object();
+  }
+
+  void add_arrow_end(std::string_view phase, std::uint32_t id, const Track& track,
+                     std::uint64_t arrow, Time time) {
+    begin_event(phase, "message", process_of(track), id);
+    add_time("ts", time);
+    end_event(fmt::format(R"(,"cat":"message","id":{},"bp":"e")", arrow));
+  }
+
+  void name_process(std::uint32_t process, std::string_view name, std::int64_t order) {
+    begin_event("M", "process_name", process, 0);
+    end_event(fmt::format(R"(,"args":{{"name":"{}"}})", name));
+    begin_event("M", "process_sort_index", process, 0);
+    end_event(fmt::format(R"(,"args":{{"sort_index":{}}})", order));
+  }
+
+  OutputFile& file_;
+  std::string out_;
+  bool has_events_ = false;
+  bool has_counters_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<TraceEncoder> make_chrome_encoder(OutputFile& file) {
+  return std::make_unique<ChromeEncoder>(file);
+}
+
+}  // namespace rankcast

@@ -1,1 +1,0 @@
-rankcast_module(wire)

@@ -1,0 +1,3 @@
+rankcast_module(
+  USES base base/io workload workload/formats/chakra workload/formats/json workload/formats/kineto
+       workload/formats/text)

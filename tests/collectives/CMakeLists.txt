@@ -1,1 +1,0 @@
-rankcast_test(collectives USES base plan cluster cluster_loader model workload collectives)

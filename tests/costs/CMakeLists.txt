@@ -1,1 +1,0 @@
-rankcast_test(costs USES base workload cluster model)

@@ -1,1 +1,0 @@
-rankcast_test(engine USES base workload plan cluster model record engine reference)

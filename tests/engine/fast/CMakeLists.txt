@@ -1,0 +1,1 @@
+rankcast_test(USES base cluster plan engine/fast engine/reference results/analysis)

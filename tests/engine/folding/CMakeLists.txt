@@ -1,0 +1,1 @@
+rankcast_test(USES cluster engine/folding engine/reference results/analysis)

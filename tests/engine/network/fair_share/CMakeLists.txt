@@ -1,0 +1,1 @@
+rankcast_test(USES base engine/network/fair_share)

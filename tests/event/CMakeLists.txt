@@ -1,1 +1,0 @@
-rankcast_test(event USES base event)

@@ -1,1 +1,0 @@
-rankcast_test(fairshare USES base fairshare)

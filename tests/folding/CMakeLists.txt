@@ -1,1 +1,0 @@
-rankcast_test(folding USES base workload plan cluster model record engine reference folding)

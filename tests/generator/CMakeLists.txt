@@ -1,1 +1,0 @@
-rankcast_test(generator USES base workload model generator)

@@ -1,1 +1,0 @@
-rankcast_test(io USES base io LIBRARIES ZLIB::ZLIB rankcast_external::zstd)

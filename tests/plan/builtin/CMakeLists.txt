@@ -1,0 +1,1 @@
+rankcast_test(USES base cluster cluster/load plan plan/builtin)

@@ -1,1 +1,0 @@
-rankcast_test(record USES record)

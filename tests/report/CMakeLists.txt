@@ -1,1 +1,0 @@
-rankcast_test(report USES base io workload model record report)

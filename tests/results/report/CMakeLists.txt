@@ -1,0 +1,1 @@
+rankcast_test(USES results/report)

@@ -1,0 +1,1 @@
+rankcast_test(USES base workload workload/costs workload/generator)

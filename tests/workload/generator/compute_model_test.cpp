@@ -1,0 +1,54 @@
+#include "workload/costs/compute_model.h"
+
+#include <gtest/gtest.h>
+
+#include "support/print.h"
+
+namespace rankcast {
+namespace {
+
+/// One FLOP takes a picosecond, and one byte ten.
+constexpr GpuModel plain_gpu{.peak_flops = 1e12, .memory_bandwidth = gigabytes_per_second(100)};
+
+Time time_of(const Kernel& kernel, const GpuModel& gpu) { return run_time({&kernel, 1}, gpu); }
+
+Kernel product(std::int64_t m, std::int64_t n, std::int64_t k) {
+  return {.kind = Kernel::Kind::gemm, .gemm = {m, n, k}};
+}
+
+TEST(ComputeModel, WithoutParametersItIsARooflineForEachKernel) {
+  EXPECT_EQ(time_of(product(100, 100, 100), plain_gpu), Time(2'000'000));
+  EXPECT_EQ(time_of(product(1, 100, 100), plain_gpu), Time(10 * 2 * (100 + 10'000 + 100)));
+  EXPECT_EQ(time_of({.bytes = Bytes(500), .count = 3}, plain_gpu), Time(15'000));
+}
+
+TEST(ComputeModel, EachKindHasItsEfficiency) {
+  GpuModel gpu = plain_gpu;
+  gpu.gemm_efficiency = 0.8;
+  gpu.attention_efficiency = 0.5;
+  gpu.memory_efficiency = 0.4;
+  gpu.kernel_latency = Time(7);
+  EXPECT_EQ(time_of(product(100, 100, 100), gpu), Time(2'500'007));
+  EXPECT_EQ(time_of({.kind = Kernel::Kind::attention, .flops = 1000}, gpu), Time(2007));
+  EXPECT_EQ(time_of({.bytes = Bytes(100), .count = 2}, gpu), Time(2 * 2507));
+}
+
+TEST(ComputeModel, TilesRunInWholeWaves) {
+  GpuModel gpu = plain_gpu;
+  gpu.multiprocessors = 4;
+  // Four tiles of 256 x 128 fill one wave, and each costs 128 steps of the sum beyond its 128.
+  constexpr std::int64_t wave = 4 * 2 * 256 * 128 * (128 + 128);
+  EXPECT_EQ(time_of(product(512, 256, 128), gpu), Time(wave));
+  EXPECT_EQ(time_of(product(500, 250, 128), gpu), Time(wave));
+  EXPECT_EQ(time_of(product(1024, 256, 128), gpu), Time(2 * wave));
+  // A single tile with a long sum is split four ways.
+  EXPECT_EQ(time_of(product(256, 128, 4 * 12'800), gpu), Time(wave / 256 * (12'800 + 128)));
+}
+
+TEST(ComputeModel, TheHostPaysForEachLaunch) {
+  const std::vector<Kernel> kernels{{.count = 5}, product(8, 8, 8)};
+  EXPECT_EQ(issue_time(kernels, {.launch_interval = microseconds(10)}), microseconds(60));
+}
+
+}  // namespace
+}  // namespace rankcast

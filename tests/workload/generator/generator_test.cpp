@@ -1,0 +1,286 @@
+#include "workload/generator/generator.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <string>
+
+#include "base/random.h"
+#include "support/errors.h"
+#include "support/print.h"
+#include "workload/generator/setup.h"
+#include "workload/pipeline.h"
+#include "workload/validate.h"
+
+namespace rankcast::generator {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Pair;
+using testing::UnorderedElementsAre;
+
+constexpr std::int64_t layers = 4;
+constexpr std::int64_t hidden = 64;
+constexpr std::int64_t seq = 32;
+constexpr std::int64_t vocab = 128;
+constexpr std::int64_t activations = 2 * seq * hidden;
+constexpr std::int64_t layer_parameters = 12 * hidden * hidden + 13 * hidden;
+constexpr std::int64_t parameters = layers * layer_parameters + (vocab + seq + 2) * hidden;
+/// For one sequence.
+constexpr double score_flops = 4 * seq * seq * hidden;
+constexpr double layer_flops = 24 * seq * hidden * hidden + score_flops;
+constexpr double output_flops = 2 * seq * hidden * vocab;
+constexpr double step_flops = 3 * (layers * layer_flops + output_flops);
+
+TransformerOptions small(TransformerOptions options) {
+  options.layers = options.layers.value_or(layers);
+  options.hidden = hidden;
+  options.heads = 8;
+  options.vocab = vocab;
+  options.seq = seq;
+  return options;
+}
+
+Workload small_step(const TransformerOptions& options) {
+  return generate_transformer(small(options));
+}
+
+double executed_flops(const Workload& workload) {
+  double flops = 0;
+  for (const RankTrace& trace : workload.ranks) {
+    for (const Node& node : trace.program->nodes) {
+      const bool has_product =
+          node.kernels && std::ranges::any_of(*node.kernels, [](const Kernel& kernel) {
+            return kernel.kind != Kernel::Kind::memory;
+          });
+      flops += has_product ? *node.flops : 0;
+      EXPECT_TRUE(!node.kernels || node.on_cpu || node.flops > 0);
+    }
+  }
+  return flops;
+}
+
+/// The input bytes of one rank's communication, by name and kind.
+std::map<std::string, std::int64_t> traffic(const Workload& workload, std::size_t rank = 0) {
+  std::map<std::string, std::int64_t> bytes;
+  for (const Node& node : workload.ranks[rank].program->nodes) {
+    if (node.kind == NodeKind::collective) {
+      bytes[node.name + " " + std::string(name_of(node.collective))] += node.bytes->count();
+    } else if (node.kind != NodeKind::compute) {
+      bytes[node.name] += node.bytes->count();
+    }
+  }
+  return bytes;
+}
+
+std::vector<std::uint32_t> members(const Workload& workload, std::string_view name) {
+  std::vector<std::uint32_t> ranks;
+  for (const Group& group : workload.groups) {
+    for (const Rank member : group.name == name ? group.members : std::vector<Rank>()) {
+      ranks.push_back(member.index());
+    }
+  }
+  return ranks;
+}
+
+TEST(Generator, NamedModelsHaveTheirPublishedParameterCounts) {
+  const auto count = [](const char* name) {
+    return generate_transformer({.model = name}).training->parameters;
+  };
+  EXPECT_EQ(count("llama3-8b"), 8'030'261'248);
+  EXPECT_EQ(count("Llama-3-70B"), 70'553'706'496);
+  EXPECT_EQ(count("llama3.1-405b"), 405'853'388'800);
+  EXPECT_EQ(count("mixtral-8x7b"), 46'702'792'704);
+  EXPECT_NEAR(count("gpt3-175b"), 174.6e9, 0.1e9);
+  EXPECT_EQ(small_step({}).training->parameters, parameters);
+}
+
+TEST(Generator, ParallelismDoesNotChangeTheFlops) {
+  for (TransformerOptions options :
+       std::vector<TransformerOptions>{{},
+                                       {.tp = 4, .sequence_parallel = true},
+                                       {.tp = 2, .cp = 2, .pp = 2, .dp = 2, .interleave = 2},
+                                       {.pp = 3, .dp = 2, .fsdp = true, .micro_batch = 2}}) {
+    options.global_batch = 8;
+    const Workload workload = small_step(options);
+    EXPECT_EQ(executed_flops(workload), 8 * step_flops);
+    EXPECT_EQ(workload.training->model_flops, 8 * step_flops);
+    EXPECT_EQ(workload.training->tokens, 8 * seq);
+  }
+}
+
+TEST(Generator, RecomputationAddsFlopsThatTheModelDoesNotCount) {
+  const Workload full = small_step({.recompute = "full"});
+  EXPECT_EQ(executed_flops(full), step_flops + layers * layer_flops);
+  EXPECT_EQ(full.training->model_flops, step_flops);
+  EXPECT_EQ(executed_flops(small_step({.recompute = "selective"})),
+            step_flops + layers * score_flops);
+  // Flash attention skips the masked half, and has five products in its backward pass for four.
+  EXPECT_EQ(executed_flops(small_step({.attention = "flash"})),
+            step_flops - layers * score_flops * (3 - 3.5 / 2));
+}
+
+TEST(Generator, TensorParallelismReducesEachBlockBothWays) {
+  constexpr std::int64_t blocks = 2 * layers;
+  EXPECT_THAT(
+      traffic(small_step({.tp = 4})),
+      UnorderedElementsAre(Pair("tp activations all_reduce", (2 * blocks + 2) * activations),
+                           Pair("tp loss all_reduce", 3 * 4 * seq)));
+  // The backward pass also gathers each block's input again, and the output layer's.
+  auto bytes = traffic(small_step({.tp = 4, .sequence_parallel = true}));
+  EXPECT_EQ(bytes["tp activations reduce_scatter"], (2 * blocks + 2) * activations);
+  EXPECT_EQ(bytes["tp activations all_gather"], (3 * blocks + 3) * activations / 4);
+}
+
+TEST(Generator, DataParallelismMovesEachParameter) {
+  EXPECT_THAT(traffic(small_step({.dp = 4, .global_batch = 12})),
+              ElementsAre(Pair("dp gradients all_reduce", 2 * parameters)));
+  EXPECT_THAT(traffic(small_step({.dp = 4, .distributed_optimizer = true, .global_batch = 12})),
+              ElementsAre(Pair("dp gradients reduce_scatter", 2 * parameters),
+                          Pair("dp weights all_gather", 2 * parameters / 4)));
+  EXPECT_THAT(traffic(small_step({.dp = 4, .fsdp = true, .global_batch = 12})),
+              ElementsAre(Pair("dp gradients reduce_scatter", 3 * 2 * parameters),
+                          Pair("dp weights all_gather", 3 * 2 * 2 * parameters / 4)));
+}
+
+TEST(Generator, BucketsLeaveDuringTheBackwardPass) {
+  const Workload workload = small_step({.dp = 2, .bucket_bytes = 4 * layer_parameters});
+  std::vector<std::string> names;
+  for (const Node& node : workload.ranks[0].program->nodes) {
+    if (!node.on_cpu) {
+      names.push_back(node.name);
+    }
+  }
+  EXPECT_THAT(names,
+              ElementsAre("forward layers", "forward output", "backward output", "backward layers",
+                          "dp gradients", "backward layers", "dp gradients", "backward embedding",
+                          "dp gradients", "optimizer step"));
+}
+
+TEST(Generator, ContextParallelismExchangesKeysAndValues) {
+  auto bytes = traffic(small_step({.kv_heads = 2, .cp = 4}));
+  constexpr std::int64_t keys_and_values = 2 * activations / 4;
+  EXPECT_EQ(bytes["cp keys and values all_gather"], 2 * layers * keys_and_values / 4);
+  EXPECT_EQ(bytes["cp keys and values reduce_scatter"], layers * keys_and_values);
+  EXPECT_GT(bytes["dp gradients all_reduce"], 0);
+}
+
+TEST(Generator, StagesSendEachMicroBatchOnceEachWay) {
+  const Workload workload = small_step({.tp = 2, .pp = 4, .global_batch = 5});
+  auto middle = traffic(workload, 2);
+  for (const char* name :
+       {"send activations", "receive activations", "send gradients", "receive gradients"}) {
+    EXPECT_EQ(middle[name], 5 * activations / 2) << name;
+  }
+  EXPECT_EQ(traffic(workload, 7)["embedding gradients all_reduce"], 2 * vocab / 2 * hidden);
+  EXPECT_EQ(traffic(workload, 7)["send activations"], 0);
+}
+
+TEST(Generator, SkewLoadsTheFirstExperts) {
+  const TransformerOptions even{.experts = 2, .top_k = 1, .dp = 2, .ep = 2};
+  EXPECT_EQ(traffic(small_step(even))["ep dispatch alltoall"], 2 * layers * activations);
+  TransformerOptions skewed = even;
+  skewed.expert_skew = std::log2(3.0);  // Three tokens in four go to expert 0.
+  const Workload workload = small_step(skewed);
+  EXPECT_EQ(traffic(workload, 0)["ep combine alltoall"], 2 * layers * activations * 3 / 2);
+  EXPECT_EQ(traffic(workload, 1)["ep combine alltoall"], 2 * layers * activations / 2);
+  EXPECT_EQ(executed_flops(workload), workload.training->model_flops);
+}
+
+TEST(Generator, TensorParallelRanksAreAdjacentAndAStageSharesItsProgram) {
+  const Workload workload = small_step({.experts = 4, .tp = 2, .pp = 2, .dp = 4, .ep = 2});
+  EXPECT_THAT(members(workload, "tp.1"), ElementsAre(2, 3));
+  EXPECT_THAT(members(workload, "dp.1"), ElementsAre(1, 3, 5, 7));
+  EXPECT_THAT(members(workload, "ep.2"), ElementsAre(4, 6));
+  EXPECT_THAT(members(workload, "expert-dp.1"), ElementsAre(1, 5));
+  EXPECT_EQ(workload.ranks[0].program, workload.ranks[7].program);
+  EXPECT_NE(workload.ranks[7].program, workload.ranks[8].program);
+}
+
+TEST(Generator, TheEndStagesGetFewerLayers) {
+  const generator::Setup setup = make_setup({.model = "llama3-405b", .pp = 16});
+  for (std::int64_t stage = 0; stage < 16; ++stage) {
+    EXPECT_EQ(setup.layers_at(stage), stage == 0 || stage == 15 ? 7 : 8);
+  }
+}
+
+TEST(Generator, MemoryFollowsThePublishedFormulas) {
+  // Korthikanti et al.: a layer keeps sbh (34 + 5as/h) bytes. The logits add 4 for each word.
+  constexpr std::int64_t scores = 5 * 8 * seq * seq;
+  constexpr std::int64_t layer = 34 * seq * hidden + scores;
+  constexpr std::int64_t logits = 4 * seq * vocab;
+  const auto step = [](const TransformerOptions& options) { return *small_step(options).training; };
+  EXPECT_EQ(step({}).activation_memory, Bytes(layers * layer + logits));
+  EXPECT_EQ(step({.tp = 4, .sequence_parallel = true}).activation_memory,
+            Bytes((layers * layer + logits) / 4));
+  EXPECT_EQ(step({.recompute = "selective"}).activation_memory,
+            Bytes(layers * (layer - scores) + scores + logits));
+  EXPECT_EQ(step({.recompute = "full"}).activation_memory,
+            Bytes((layers - 1) * activations + layer + logits));
+  // The first of four stages holds four micro-batches of its one layer.
+  EXPECT_EQ(step({.pp = 4, .global_batch = 9}).activation_memory, Bytes(4 * layer));
+
+  EXPECT_EQ(step({.dp = 4}).optimizer_memory, Bytes(12 * parameters));
+  EXPECT_EQ(step({.dp = 4, .distributed_optimizer = true}).optimizer_memory, Bytes(3 * parameters));
+  EXPECT_EQ(step({.dp = 4, .fsdp = true}).weight_memory,
+            Bytes(2 * (parameters / 4 + 2 * layer_parameters)));
+}
+
+TEST(Generator, RandomOptionsGiveRanksThatAgree) {
+  Random random(7);
+  for (int trial = 0; trial < 60; ++trial) {
+    TransformerOptions options{.layers = random.between(6, 9),
+                               .gated = random.chance(0.5),
+                               .experts = random.chance(0.5) ? 4 : 1,
+                               .tp = random.between(1, 2),
+                               .cp = random.between(1, 2),
+                               .pp = random.between(1, 3),
+                               .dp = 2 * random.between(1, 2),
+                               .sequence_parallel = random.chance(0.5),
+                               .fsdp = random.chance(0.3),
+                               .distributed_optimizer = random.chance(0.3)};
+    options.interleave = options.pp > 1 ? random.between(1, 2) : 1;
+    options.ep = options.experts > 1 ? random.between(1, 2) : 1;
+    options.expert_skew = options.experts > 1 && random.chance(0.5) ? 1 : 0;
+    const Workload workload = small_step(options);
+    Warnings warnings;
+    EXPECT_EQ(test::error_of([&] { validate(workload, warnings); }), "no error") << trial;
+    EXPECT_NEAR(executed_flops(workload) / workload.training->model_flops, 1, 0.06) << trial;
+  }
+}
+
+TEST(Generator, RefusesOptionsThatDoNotFit) {
+  const auto error = [](const TransformerOptions& options) {
+    return test::error_of([&] { small_step(options); });
+  };
+  EXPECT_THAT(error({.tp = 3}), HasSubstr("3 does not divide --heads, which is 8"));
+  EXPECT_THAT(error({.pp = 5}), HasSubstr("4 layers cannot fill 5 stages"));
+  EXPECT_THAT(error({.dp = 4, .global_batch = 6}), HasSubstr("give 8"));
+  EXPECT_THAT(error({.pp = 2, .interleave = 2, .global_batch = 3}), HasSubstr("--interleave"));
+  EXPECT_THAT(error({.experts = 4, .ep = 2}), HasSubstr("--dp"));
+  EXPECT_THAT(error({.global_batch = 4'000'000}), HasSubstr("sequences, not tokens"));
+  EXPECT_THAT(error({.model = "llama3-7b"}), HasSubstr("llama3-"));
+  EXPECT_THAT(test::error_of([] { generate_transformer({}); }), HasSubstr("--layers"));
+}
+
+std::string order_of(const Pipeline& pipeline, std::int64_t stage) {
+  std::string order;
+  for (const Pass& pass : schedule_passes(pipeline, stage)) {
+    order += static_cast<char>((pass.forward ? 'A' : 'a') + pass.chunk);
+    order += std::to_string(pass.micro_batch);
+  }
+  return order;
+}
+
+TEST(PipelineSchedule, WarmsUpThenAlternates) {
+  EXPECT_EQ(order_of({3, 1, 4}, 0), "A0A1A2a0A3a1a2a3");
+  EXPECT_EQ(order_of({3, 1, 4}, 2), "A0a0A1a1A2a2A3a3");
+  EXPECT_EQ(order_of({2, 2, 4}, 1), "A0A1B0b0B1b1A2a0A3a1B2b2B3b3a2a3");
+}
+
+}  // namespace
+}  // namespace rankcast::generator
