@@ -10,11 +10,11 @@
 
 namespace rankcast {
 
-/// The position of `value` in `choices`, compared by fold_name. Refuses any other value.
+/// The position of `value` in `choices`, compared by normalized_name. Refuses any other value.
 inline std::size_t choose(std::string_view value, std::span<const std::string_view> choices,
                           const std::string& place) {
   for (std::size_t i = 0; i < choices.size(); ++i) {
-    if (fold_name(choices[i]) == fold_name(value)) {
+    if (normalized_name(choices[i]) == normalized_name(value)) {
       return i;
     }
   }

@@ -28,18 +28,18 @@ std::string_view name_of(Collective collective) {
 }
 
 std::optional<Collective> parse_collective(std::string_view name) {
-  std::string folded = fold_name(name);
+  std::string normalized = normalized_name(name);
   // nccl-tests calls its programs all_reduce_perf and so on.
-  if (constexpr std::string_view suffix = "perf"; folded.ends_with(suffix)) {
-    folded.resize(folded.size() - suffix.size());
+  if (constexpr std::string_view suffix = "perf"; normalized.ends_with(suffix)) {
+    normalized.resize(normalized.size() - suffix.size());
   }
   for (std::size_t i = 0; i < collective_names.size(); ++i) {
-    if (folded == fold_name(collective_names[i])) {
+    if (normalized == normalized_name(collective_names[i])) {
       return static_cast<Collective>(i);
     }
   }
   for (const auto& [alias, collective] : collective_aliases) {
-    if (folded == alias) {
+    if (normalized == alias) {
       return collective;
     }
   }

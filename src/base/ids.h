@@ -23,9 +23,11 @@ class Id {
   std::uint32_t index_ = none;
 };
 
+/// A process of a workload. Cluster::gpu_of tells where it runs.
 using Rank = Id<struct RankTag>;
+using GpuId = Id<struct GpuTag>;
 using GroupId = Id<struct GroupTag>;
-using JobId = Id<struct JobTag>;
+using RankProgramId = Id<struct RankProgramTag>;
 using DeviceId = Id<struct DeviceTag>;
 using LinkId = Id<struct LinkTag>;
 

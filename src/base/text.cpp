@@ -46,15 +46,15 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 std::optional<std::string_view> nearest_name(std::string_view unknown,
                                              std::span<const std::string_view> known) {
-  const std::string wanted = fold_name(unknown.substr(0, longest_quote));
+  const std::string wanted = normalized_name(unknown.substr(0, longest_quote));
   std::optional<std::string_view> nearest;
   std::size_t least = wanted.size() / 3 + 1;
   for (const std::string_view name : known) {
-    const std::string folded = fold_name(name);
-    std::size_t distance = edit_distance(wanted, folded);
+    const std::string normalized = normalized_name(name);
+    std::size_t distance = edit_distance(wanted, normalized);
     // A name may be cut short or drawn out, also in its last word: local-mem-bandwidth.
-    const std::size_t common = std::ranges::mismatch(wanted, folded).in1 - wanted.begin();
-    if (common >= 3 && common * 5 >= std::min(wanted.size(), folded.size()) * 4) {
+    const std::size_t common = std::ranges::mismatch(wanted, normalized).in1 - wanted.begin();
+    if (common >= 3 && common * 5 >= std::min(wanted.size(), normalized.size()) * 4) {
       distance = std::min(distance, wanted.size() / 3);
     }
     if (distance < least) {
@@ -92,10 +92,10 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
-std::string fold_name(std::string_view name) {
-  std::string folded = lower_case(name);
-  std::erase_if(folded, [](char c) { return c == '-' || c == '_' || c == ' '; });
-  return folded;
+std::string normalized_name(std::string_view name) {
+  std::string normalized = lower_case(name);
+  std::erase_if(normalized, [](char c) { return c == '-' || c == '_' || c == ' '; });
+  return normalized;
 }
 
 std::optional<std::int64_t> to_integer(std::string_view text) {

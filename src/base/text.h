@@ -13,7 +13,7 @@ std::string_view trim(std::string_view text);
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string lower_case(std::string_view text);
 /// Lower case without '-', '_' and spaces: the form in which names are compared.
-std::string fold_name(std::string_view name);
+std::string normalized_name(std::string_view name);
 
 /// The whole of `text` must be the number, in decimal; "1e3" and "12.0" count as integers.
 std::optional<std::int64_t> to_integer(std::string_view text);

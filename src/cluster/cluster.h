@@ -47,7 +47,7 @@ struct GpuModel {
 
 struct Gpu {
   DeviceId device;
-  std::uint32_t node = 0;  ///< The machine that holds it.
+  std::uint32_t node = 0;  ///< The server that holds it.
   double speed = 1;        ///< Compute times are divided by this.
 };
 
@@ -79,7 +79,7 @@ struct Cluster {
   std::string description;
   std::vector<Device> devices;  ///< Indexed by DeviceId.
   std::vector<Link> links;      ///< Indexed by LinkId.
-  std::vector<Gpu> gpus;        ///< Indexed by Rank: the placement is already applied.
+  std::vector<Gpu> gpus;        ///< Indexed by GpuId, in the order in which ranks take them.
   GpuModel gpu_model;
   SoftwareCosts costs;
   /// If set, collectives run as the vendor's library would run them.
@@ -95,6 +95,10 @@ struct Cluster {
   std::vector<Axis> grid;
   /// On a grid, a route ends after the first axis that it crosses, as in ASTRA-sim.
   bool lowest_dimension_only = false;
+
+  /// The only passage from ranks to GPUs. The cluster may be too small to have that GPU.
+  [[nodiscard]] GpuId gpu_of(Rank rank) const { return GpuId(rank.index()); }
+  [[nodiscard]] const Gpu& gpu(GpuId id) const { return gpus[id.index()]; }
 };
 
 }  // namespace rankcast

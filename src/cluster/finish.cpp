@@ -46,8 +46,8 @@ void warn_of_unpooled_paths(const Cluster& cluster, Warnings& warnings) {
   Route other;
   const auto forwards = [&](LinkId id) { return is_gpu(cluster, cluster.links[id.index()].to); };
   for (int pair = 0; pair < pairs; ++pair) {
-    const Rank from(random.below(cluster.gpus.size()));
-    const Rank to(random.below(cluster.gpus.size()));
+    const GpuId from(random.below(cluster.gpus.size()));
+    const GpuId to(random.below(cluster.gpus.size()));
     try {
       router.unicast(from, to, 0, first);
     } catch (const Error&) {

@@ -23,7 +23,7 @@ class Router::State {
   explicit State(const Cluster& cluster)
       : cluster_(cluster), leaving_(cluster, Adjacency::Side::leaving) {}
 
-  void unicast(Rank from, Rank to, std::uint32_t channel, Route& route) {
+  void unicast(GpuId from, GpuId to, std::uint32_t channel, Route& route) {
     route.links.clear();
     if (pinned_route(channel) != 0) {
       route.links = pinned_path(from, to, pinned_route(channel));
@@ -40,7 +40,7 @@ class Router::State {
   }
 
   /// The links from `senders` into a reducing switch, and from it to `receivers`.
-  void through_switch(std::span<const Rank> senders, std::span<const Rank> receivers,
+  void through_switch(std::span<const GpuId> senders, std::span<const GpuId> receivers,
                       std::uint64_t key, Route& route) {
     find_reducing_switches(senders, receivers);
     if (choices_.empty()) {
@@ -51,11 +51,11 @@ class Router::State {
     }
     const DeviceId hub = draw_arc(cluster_, choices_, keyed_random(cluster_.seed, key)).other;
     route.links.clear();
-    const auto add_branches = [&](std::span<const Rank> ranks, bool inwards) {
+    const auto add_branches = [&](std::span<const GpuId> gpus, bool inwards) {
       Time slowest;
-      for (const Rank rank : ranks) {
+      for (const GpuId gpu : gpus) {
         const auto arcs =
-            inwards ? leaving_.between(device(rank), hub) : leaving_.between(hub, device(rank));
+            inwards ? leaving_.between(device(gpu), hub) : leaving_.between(hub, device(gpu));
         route.links.push_back(draw_arc(cluster_, arcs, key).link);
         slowest = std::max(slowest, link(route.links.back()).latency);
       }
@@ -65,29 +65,29 @@ class Router::State {
     route.latency += add_branches(receivers, false);
   }
 
-  bool share_reducing_switch(std::span<const Rank> ranks) {
-    find_reducing_switches(ranks, ranks);
+  bool share_reducing_switch(std::span<const GpuId> gpus) {
+    find_reducing_switches(gpus, gpus);
     return !choices_.empty();
   }
 
  private:
   [[nodiscard]] const Link& link(LinkId id) const { return cluster_.links[id.index()]; }
 
-  [[nodiscard]] DeviceId device(Rank rank) const {
-    if (rank.index() >= cluster_.gpus.size()) {
+  [[nodiscard]] DeviceId device(GpuId gpu) const {
+    if (gpu.index() >= cluster_.gpus.size()) {
       refuse(cluster_.name,
-             fmt::format("there is no GPU for rank {}: the cluster has {}", rank.index(),
+             fmt::format("there is no GPU for rank {}: the cluster has {}", gpu.index(),
                          counted(std::ssize(cluster_.gpus), "GPU")),
              "choose a larger cluster");
     }
-    return cluster_.gpus[rank.index()].device;
+    return cluster_.gpus[gpu.index()].device;
   }
 
   [[nodiscard]] bool is_nic(DeviceId id) const {
     return cluster_.devices[id.index()].kind == DeviceKind::nic;
   }
 
-  [[nodiscard]] std::vector<LinkId> pinned_path(Rank from, Rank to, std::uint32_t number) const {
+  [[nodiscard]] std::vector<LinkId> pinned_path(GpuId from, GpuId to, std::uint32_t number) const {
     auto paths = switched_paths(cluster_, leaving_, device(from), device(to));
     if (number > paths.size()) {
       refuse(cluster_.name,
@@ -98,7 +98,7 @@ class Router::State {
     return std::move(paths[number - 1]);
   }
 
-  void find_path(Rank from, Rank to, std::uint64_t key, std::vector<LinkId>& links) {
+  void find_path(GpuId from, GpuId to, std::uint64_t key, std::vector<LinkId>& links) {
     const DeviceId source = device(from);
     const DeviceId target = device(to);
     if (const auto direct = leaving_.between(source, target); !direct.empty()) {
@@ -164,14 +164,14 @@ class Router::State {
     }
   }
 
-  void find_reducing_switches(std::span<const Rank> senders, std::span<const Rank> receivers) {
+  void find_reducing_switches(std::span<const GpuId> senders, std::span<const GpuId> receivers) {
     choices_.clear();
     if (senders.empty()) {
       return;
     }
     for (const Arc& arc : leaving_.of(device(senders.front()))) {
-      const auto sends = [&](Rank r) { return !leaving_.between(device(r), arc.other).empty(); };
-      const auto hears = [&](Rank r) { return !leaving_.between(arc.other, device(r)).empty(); };
+      const auto sends = [&](GpuId r) { return !leaving_.between(device(r), arc.other).empty(); };
+      const auto hears = [&](GpuId r) { return !leaving_.between(arc.other, device(r)).empty(); };
       if (cluster_.devices[arc.other.index()].reduces && std::ranges::all_of(senders, sends) &&
           std::ranges::all_of(receivers, hears)) {
         choices_.push_back(arc);
@@ -195,21 +195,21 @@ Router::Router(Router&&) noexcept = default;
 Router& Router::operator=(Router&&) noexcept = default;
 Router::~Router() = default;
 
-void Router::unicast(Rank from, Rank to, std::uint32_t channel, Route& route) {
+void Router::unicast(GpuId from, GpuId to, std::uint32_t channel, Route& route) {
   state_->unicast(from, to, channel, route);
 }
 
-void Router::multicast(Rank from, std::span<const Rank> to, std::uint32_t channel, Route& route) {
+void Router::multicast(GpuId from, std::span<const GpuId> to, std::uint32_t channel, Route& route) {
   state_->through_switch({&from, 1}, to, keyed_random(from.index(), channel), route);
 }
 
-void Router::switch_reduce(std::span<const Rank> from, Rank to, std::uint32_t channel,
+void Router::switch_reduce(std::span<const GpuId> from, GpuId to, std::uint32_t channel,
                            Route& route) {
   state_->through_switch(from, {&to, 1}, keyed_random(to.index(), channel), route);
 }
 
-bool Router::share_reducing_switch(std::span<const Rank> ranks) {
-  return state_->share_reducing_switch(ranks);
+bool Router::share_reducing_switch(std::span<const GpuId> gpus) {
+  return state_->share_reducing_switch(gpus);
 }
 
 }  // namespace rankcast

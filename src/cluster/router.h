@@ -12,7 +12,7 @@
 namespace rankcast {
 
 struct Route {
-  std::vector<LinkId> links;  ///< In the order of travel, each once. Empty from a rank to itself.
+  std::vector<LinkId> links;  ///< In the order of travel, each once. Empty from a GPU to itself.
   Time latency;               ///< Along the longest branch.
 };
 
@@ -25,14 +25,14 @@ class Router {
   Router& operator=(Router&&) noexcept;
   ~Router();
 
-  // Each overwrites `route`, and refuses ranks that it cannot connect.
-  void unicast(Rank from, Rank to, std::uint32_t channel, Route& route);
-  /// Up to a switch that reduces, and down to every rank of `to`.
-  void multicast(Rank from, std::span<const Rank> to, std::uint32_t channel, Route& route);
-  void switch_reduce(std::span<const Rank> from, Rank to, std::uint32_t channel, Route& route);
+  // Each overwrites `route`, and refuses GPUs that it cannot connect.
+  void unicast(GpuId from, GpuId to, std::uint32_t channel, Route& route);
+  /// Up to a switch that reduces, and down to every GPU of `to`.
+  void multicast(GpuId from, std::span<const GpuId> to, std::uint32_t channel, Route& route);
+  void switch_reduce(std::span<const GpuId> from, GpuId to, std::uint32_t channel, Route& route);
 
-  /// Whether multicast and switch_reduce can serve these ranks.
-  [[nodiscard]] bool share_reducing_switch(std::span<const Rank> ranks);
+  /// Whether multicast and switch_reduce can serve these GPUs.
+  [[nodiscard]] bool share_reducing_switch(std::span<const GpuId> gpus);
 
  private:
   class State;

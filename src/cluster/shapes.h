@@ -18,7 +18,7 @@ Cluster make_full(std::uint32_t gpus, Cable cable = {});
 Cluster make_mesh(const std::vector<std::uint32_t>& sizes, Cable cable = {});
 Cluster make_torus(const std::vector<std::uint32_t>& sizes, Cable cable = {});
 
-/// The machines under a fabric. Several GPUs in one share a reducing switch, node*/switch.
+/// The nodes under a fabric. Several GPUs in one share a reducing switch, node*/switch.
 struct ShapeNodes {
   std::uint32_t gpus_per_node = 1;
   Cable cable{gigabytes_per_second(450)};

@@ -13,7 +13,7 @@
 #include "plan/memory_map.h"
 #include "plan/plan_file.h"
 #include "plan/proof/control_flow.h"
-#include "plan/proof/machine.h"
+#include "plan/proof/control_flow_runner.h"
 
 namespace rankcast::plan {
 namespace {
@@ -105,13 +105,13 @@ class Executor {
   /// orders that an even interleaving would almost never reach. A port's copies are put off until
   /// something could observe them, or until chance has it.
   void run_at_random(Random random) {
-    Machine machine(links_, {});
-    Progress progress = machine.start();
+    ControlFlowRunner runner(links_, {});
+    Progress progress = runner.start();
     std::vector<std::uint32_t> ready;
     while (true) {
       ready.clear();
       for (std::uint32_t lane = 0; lane < flat_.lanes.size(); ++lane) {
-        if (machine.is_ready(progress, lane)) {
+        if (runner.is_ready(progress, lane)) {
           ready.push_back(lane);
         }
       }
@@ -123,11 +123,11 @@ class Executor {
       const bool until_blocked = random.chance(0.5);
       do {
         issue(progress.next_step[lane], random);
-        machine.advance(progress, lane);
-      } while (until_blocked && machine.is_ready(progress, lane));
+        runner.advance(progress, lane);
+      } while (until_blocked && runner.is_ready(progress, lane));
     }
-    if (!machine.finished(progress)) {
-      report_wrong(place_of(plan_), "deadlock: " + machine.describe_hang(progress),
+    if (!runner.finished(progress)) {
+      report_wrong(place_of(plan_), "deadlock: " + runner.describe_hang(progress),
                    "correct the plan");
     }
     for (auto& [port, requests] : put_off_) {
@@ -207,12 +207,12 @@ class Executor {
   Padding padding_;
   ControlFlow control_;
   const Unrolled& flat_;
-  const Links& links_;
+  const StepRelations& links_;
   MemoryMap map_;
   Data memory_;
   Data sum_;
   std::vector<std::deque<Data>> messages_;  ///< By connection.
-  std::map<Ends, std::vector<std::uint32_t>> put_off_;
+  std::map<ConnectionKey, std::vector<std::uint32_t>> put_off_;
 };
 
 }  // namespace

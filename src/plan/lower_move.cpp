@@ -225,7 +225,7 @@ std::int64_t MoveLowering::wire_bytes(const Operand& operand, Bytes bytes) const
 std::uint32_t MoveLowering::path_of(const Operand& operand, const Scope& scope, bool inward) {
   const auto member = static_cast<std::uint32_t>(scope.member);
   const auto peer = static_cast<std::uint32_t>(operand.peer.evaluate(scope));
-  Ends ends{inward ? peer : member, inward ? member : peer, operand.channel};
+  ConnectionKey ends{inward ? peer : member, inward ? member : peer, operand.channel};
   if (operand.place == Place::member_set) {
     ends.kind = inward ? PathKind::switch_reduce : PathKind::multicast;
   }

@@ -11,7 +11,7 @@ void count_traffic(const Unrolled& flat, const FlatStep& step, Statistics& stati
   const std::uint32_t member = flat.member_of(step);
   const Extent extent = flat.extent(step);
   const Bytes bytes = step.as<Move>().fixed_bytes.value_or(Bytes(extent.end - extent.begin));
-  const auto add = [&](const Ends& ends) {
+  const auto add = [&](const ConnectionKey& ends) {
     if (ends.from != ends.to) {
       Traffic& traffic = statistics.traffic[ends];
       ++traffic.transfers;

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "plan/ends.h"
+#include "plan/connection_key.h"
 #include "plan/plan.h"
 
 namespace rankcast::plan {
@@ -33,7 +33,7 @@ struct Statistics {
   Bytes chunk;
   std::vector<MemberWork> members;
   /// A transfer through a switch counts once for each other member of its set.
-  std::map<Ends, Traffic> traffic;
+  std::map<ConnectionKey, Traffic> traffic;
   std::optional<Depth> depth;  ///< Absent if the plan cannot run to its end.
 };
 

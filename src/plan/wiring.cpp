@@ -45,7 +45,7 @@ Wiring::Wiring(const Plan& plan, const Costs& costs, std::int64_t steps, Schedul
   schedule_.paths.reserve(steps / 2);
 }
 
-std::uint32_t Wiring::path(const Ends& ends) {
+std::uint32_t Wiring::path(const ConnectionKey& ends) {
   const std::size_t members = plan_.members;
   const std::size_t sets = plan_.member_sets.size();
   if (ends.from >= (ends.kind == PathKind::switch_reduce ? sets : members) ||

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "plan/ends.h"
+#include "plan/connection_key.h"
 #include "plan/lower.h"
 
 namespace rankcast::plan {
@@ -20,7 +20,7 @@ class Wiring {
     schedule_.counters.push_back(initial);
     return schedule_.counters.size() - 1;
   }
-  std::uint32_t path(const Ends& ends);
+  std::uint32_t path(const ConnectionKey& ends);
   /// Counts the messages that have arrived on the connection over `path`.
   std::uint32_t arrivals(std::uint32_t path) { return by_path(arrivals_, path, 0); }
   /// Counts its free slots.
@@ -39,7 +39,7 @@ class Wiring {
   /// When most pairs talk, a table of all pairs on the first few channels beats hashing.
   std::uint32_t dense_channels_ = 0;
   std::vector<std::uint32_t> dense_paths_;
-  tsl::robin_map<Ends, std::uint32_t, EndsHash> sparse_paths_;
+  tsl::robin_map<ConnectionKey, std::uint32_t, EndsHash> sparse_paths_;
   std::vector<std::uint32_t> arrivals_;
   std::vector<std::uint32_t> credits_;
   std::vector<std::uint32_t> first_semaphore_;  ///< By member.

@@ -48,11 +48,6 @@ std::optional<std::int64_t> find_integer(const Attributes& attributes, std::stri
   return value != nullptr ? as_integer(*value) : std::nullopt;
 }
 
-std::optional<double> find_number(const Attributes& attributes, std::string_view name) {
-  const AttributeValue* value = find_attribute(attributes, name);
-  return value != nullptr ? as_number(*value) : std::nullopt;
-}
-
 std::string_view find_text(const Attributes& attributes, std::string_view name) {
   const auto* text = std::get_if<std::string>(find_attribute(attributes, name));
   return text != nullptr ? std::string_view(*text) : std::string_view();

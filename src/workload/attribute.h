@@ -33,7 +33,6 @@ std::optional<double> as_number(const AttributeValue& value);
 /// The last attribute with this name, or null.
 const AttributeValue* find_attribute(const Attributes& attributes, std::string_view name);
 std::optional<std::int64_t> find_integer(const Attributes& attributes, std::string_view name);
-std::optional<double> find_number(const Attributes& attributes, std::string_view name);
 /// Empty if the attribute is absent or is not a text.
 std::string_view find_text(const Attributes& attributes, std::string_view name);
 

@@ -45,7 +45,7 @@ TraceName parse_trace_name(std::string_view name) {
   parts.head = name;
   const std::string_view head = name.substr(0, name.find_last_not_of("0123456789") + 1);
   const auto number = to_integer(name.substr(head.size()));
-  const bool names_rank = head.ends_with('.') || fold_name(head).ends_with("rank");
+  const bool names_rank = head.ends_with('.') || normalized_name(head).ends_with("rank");
   const bool may_be_numbered = !parts.extension.empty() && lower_case(parts.extension) != ".txt";
   if (number && *number < max_ranks && names_rank && may_be_numbered) {
     parts.head = head;

@@ -9,7 +9,7 @@ namespace {
 /// Each link of a route as its bandwidth in GB/s, with a star if it is never full.
 std::string limits_of(const Cluster& cluster, int from, int to) {
   Route route;
-  Router(cluster).unicast(Rank(from), Rank(to), 0, route);
+  Router(cluster).unicast(GpuId(from), GpuId(to), 0, route);
   std::string text;
   for (const LinkId id : route.links) {
     const Link& link = cluster.links[id.index()];

@@ -102,12 +102,12 @@ TEST(Routes, MulticastAndReductionPassThroughTheSwitch) {
   Cluster cluster = make_switch(3);
   cluster.links[5].latency = nanoseconds(700);  // From the switch to GPU 2.
   Router router(cluster);
-  const Rank all[] = {Rank(0), Rank(1), Rank(2)};
+  const GpuId all[] = {GpuId(0), GpuId(1), GpuId(2)};
   Route route;
-  router.multicast(Rank(0), all, 0, route);
+  router.multicast(GpuId(0), all, 0, route);
   EXPECT_EQ(route.links, (std::vector{LinkId(0), LinkId(1), LinkId(3), LinkId(5)}));
   EXPECT_EQ(route.latency, nanoseconds(1200));
-  router.switch_reduce(all, Rank(1), 0, route);
+  router.switch_reduce(all, GpuId(1), 0, route);
   EXPECT_EQ(route.links, (std::vector{LinkId(0), LinkId(2), LinkId(4), LinkId(3)}));
   EXPECT_EQ(route.latency, nanoseconds(1000));
   EXPECT_TRUE(router.share_reducing_switch(all));

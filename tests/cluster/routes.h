@@ -10,7 +10,7 @@ namespace rankcast::test {
 /// The names of the devices on a route, such as "gpu0 switch0 gpu1".
 inline std::string path_of(const Cluster& cluster, int from, int to, std::uint32_t channel = 0) {
   Route route;
-  Router(cluster).unicast(Rank(from), Rank(to), channel, route);
+  Router(cluster).unicast(GpuId(from), GpuId(to), channel, route);
   std::string path = cluster.devices[cluster.gpus[from].device.index()].name;
   for (const LinkId link : route.links) {
     path += " " + cluster.devices[cluster.links[link.index()].to.index()].name;

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "api/common/effort.h"
 #include "api/common/execute.h"
 #include "api/common/inputs.h"
+#include "api/common/run_size.h"
 #include "api/common/scenario.h"
 #include "base/text.h"
 #include "base/unit_text.h"
@@ -146,11 +146,12 @@ BenchRow time_candidate(Collective collective, Bytes size, const BenchCandidate&
                         Warnings& warnings) {
   const Workload workload = lone_collective(collective, size, candidate);
   const Cluster& cluster = *scenario.cluster;
-  const std::vector<Job> jobs = make_jobs(workload, cluster, {}, warnings);
+  const std::vector<RankProgram> rank_programs =
+      make_rank_programs(workload, cluster, {}, warnings);
   collectives::Selector selector(cluster, candidate.selection, warnings);
-  const Simulation simulation{workload,       cluster,  jobs,
+  const Simulation simulation{workload,       cluster,  rank_programs,
                               scenario.rules, selector, exchanges_by_pairs(candidate.selection)};
-  check_effort(simulation, options);
+  check_run_size(simulation, options);
   CollectiveTimer timer;
   execute(simulation, options, timer);
   const double algbw =
@@ -184,7 +185,7 @@ BenchResult bench(const std::string& collective_name, const BenchOptions& option
   const std::vector<Bytes> sizes = bench_sizes(options);
   Warnings warnings;
   std::uint32_t ranks = bench_ranks(collective, options);
-  const Scenario scenario = prepare_machine(options, ranks, warnings);
+  const Scenario scenario = prepare_scenario(options, ranks, warnings);
   ranks = ranks != 0 ? ranks : static_cast<std::uint32_t>(scenario.cluster->gpus.size());
   check_root(options.root, ranks);
   const std::vector<BenchCandidate> candidates = bench_candidates(options, scenario, ranks);

@@ -63,7 +63,7 @@ std::vector<LinkGroup> group_links(const Cluster& cluster, bool every_link) {
 RouteDescription describe_route(const Cluster& cluster, Router& router, std::uint32_t from,
                                 std::uint32_t to) {
   Route route;
-  router.unicast(Rank(from), Rank(to), 0, route);
+  router.unicast(GpuId(from), GpuId(to), 0, route);
   RouteDescription description{.from = from, .to = to, .latency_ns = to_nanoseconds(route.latency)};
   description.devices.push_back(cluster.devices[cluster.gpus[from].device.index()].name);
   Rate slowest = route.links.empty() ? Rate() : Rate::max();

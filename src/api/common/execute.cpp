@@ -78,8 +78,8 @@ std::map<std::string, std::uint64_t> execute(const Simulation& simulation,
   EngineOptions engine_options{.rules = simulation.rules,
                                .fast_paths = fast_paths_without(options.disabled_fast_paths)};
   double nodes = 0;
-  for (const Job& job : simulation.jobs) {
-    nodes += static_cast<double>(job.program->nodes.size());
+  for (const RankProgram& rank_program : simulation.rank_programs) {
+    nodes += static_cast<double>(rank_program.program->nodes.size());
   }
   if (options.progress) {
     engine_options.progress = [&options, nodes](Time now, std::uint64_t finished) {
@@ -92,16 +92,17 @@ std::map<std::string, std::uint64_t> execute(const Simulation& simulation,
     FanOut observers;
     observers.add(observer);
     observers.add(counter);
-    run_reference(simulation.cluster, simulation.workload.groups, simulation.jobs, simulation.rules,
-                  simulation.planner, observers);
+    run_reference(simulation.cluster, simulation.workload.groups, simulation.rank_programs,
+                  simulation.rules, simulation.planner, observers);
     return {};
   }
   // Looking for symmetry costs about as much as running a few nodes on every rank.
-  if (nodes >
-      least_nodes_to_fold + nodes_per_rank_to_fold * static_cast<double>(simulation.jobs.size())) {
-    if (const auto counters = run_folded({simulation.cluster, simulation.workload.groups,
-                                          simulation.jobs, simulation.planner, engine_options},
-                                         observer)) {
+  if (nodes > least_nodes_to_fold +
+                  nodes_per_rank_to_fold * static_cast<double>(simulation.rank_programs.size())) {
+    if (const auto counters =
+            run_folded({simulation.cluster, simulation.workload.groups, simulation.rank_programs,
+                        simulation.planner, engine_options},
+                       observer)) {
       return counters_by_name(*counters);
     }
   }
@@ -109,8 +110,8 @@ std::map<std::string, std::uint64_t> execute(const Simulation& simulation,
   for (const Group& group : simulation.workload.groups) {
     engine.add_group(group);
   }
-  for (const Job& job : simulation.jobs) {
-    engine.submit(job);
+  for (const RankProgram& rank_program : simulation.rank_programs) {
+    engine.submit(rank_program);
   }
   engine.run_to_end();
   return counters_by_name(engine.counters());

@@ -10,19 +10,20 @@
 #include "engine/contract/rules.h"
 #include "plan/planner.h"
 #include "rankcast/options.h"
-#include "workload/costs/job.h"
+#include "workload/costs/rank_program.h"
 #include "workload/workload.h"
 
 namespace rankcast {
 
-/// All that an engine is given. Job i belongs to rank i of the workload.
+/// All that an engine is given. Rank program i belongs to rank i of the workload.
 struct Simulation {
   const Workload& workload;
   const Cluster& cluster;
-  std::span<const Job> jobs;
+  std::span<const RankProgram> rank_programs;
   Rules rules;
   Planner& planner;
-  /// The planner gives each pair of an all-to-all a message of its own. Only effort depends on it.
+  /// The planner gives each pair of an all-to-all a message of its own. Only the run's size depends
+  /// on it.
   bool exchanges_by_pairs = false;
 };
 

@@ -22,10 +22,10 @@ class LatestEvent final : public Observer {
 };
 
 /// A receive that is simulated stays so, and ends when its replayed send does.
-std::shared_ptr<const std::vector<Time>> costs_without_network(const Job& job) {
-  auto costs = std::make_shared<std::vector<Time>>(*job.costs);
+std::shared_ptr<const std::vector<Time>> costs_without_network(const RankProgram& rank_program) {
+  auto costs = std::make_shared<std::vector<Time>>(*rank_program.costs);
   for (std::size_t index = 0; index < costs->size(); ++index) {
-    const NodeKind kind = job.program->nodes[index].kind;
+    const NodeKind kind = rank_program.program->nodes[index].kind;
     if (kind == NodeKind::collective || kind == NodeKind::send ||
         (kind == NodeKind::receive && (*costs)[index] != no_time)) {
       (*costs)[index] = Time();
@@ -42,25 +42,26 @@ bool wants_free_network(const Simulation& simulation, const OutputOptions& optio
                                     ? "auto"
                                     : names[choose(options.free_network, names, "--free-network")];
   std::size_t nodes = 0;
-  for (const Job& job : simulation.jobs) {
-    nodes += job.program->nodes.size();
+  for (const RankProgram& rank_program : simulation.rank_programs) {
+    nodes += rank_program.program->nodes.size();
   }
   return wish == "always" || (wish == "auto" && nodes <= most_nodes_run_twice);
 }
 
 std::optional<Time> free_network_finish(const Simulation& simulation,
                                         const SimulationOptions& options) {
-  std::vector<Job> jobs(simulation.jobs.begin(), simulation.jobs.end());
+  std::vector<RankProgram> rank_programs(simulation.rank_programs.begin(),
+                                         simulation.rank_programs.end());
   std::map<std::pair<const void*, const void*>, std::shared_ptr<const std::vector<Time>>> shared;
-  for (Job& job : jobs) {
-    auto& costs = shared[{job.program.get(), job.costs.get()}];
+  for (RankProgram& rank_program : rank_programs) {
+    auto& costs = shared[{rank_program.program.get(), rank_program.costs.get()}];
     if (!costs) {
-      costs = costs_without_network(job);
+      costs = costs_without_network(rank_program);
     }
-    job.costs = costs;
+    rank_program.costs = costs;
   }
   Simulation free = simulation;
-  free.jobs = jobs;
+  free.rank_programs = rank_programs;
   free.rules.receive_handshake = Bytes();
   free.rules.overlap_slowdown = 0;
 

@@ -13,10 +13,10 @@ Time time_unit_named(std::string_view name) {
   constexpr std::array<std::string_view, 5> symbols{"ps", "ns", "us", "ms", "s"};
   constexpr std::array<std::string_view, 5> words{"picoseconds", "nanoseconds", "microseconds",
                                                   "milliseconds", "seconds"};
-  const std::string folded = name == "µs" || name == "μs" ? "us" : fold_name(name);
+  const std::string normalized = name == "µs" || name == "μs" ? "us" : normalized_name(name);
   Time unit = picoseconds(1);
   for (std::size_t i = 0; i < symbols.size(); ++i, unit = unit * 1000) {
-    if (folded == symbols[i] || folded == words[i] || folded + "s" == words[i]) {
+    if (normalized == symbols[i] || normalized == words[i] || normalized + "s" == words[i]) {
       return unit;
     }
   }

@@ -69,8 +69,8 @@ void add_user_plans(const SimulationOptions& options, collectives::SelectorOptio
   };
 }
 
-Scenario prepare_machine(const SimulationOptions& options, std::uint32_t ranks,
-                         Warnings& warnings) {
+Scenario prepare_scenario(const SimulationOptions& options, std::uint32_t ranks,
+                          Warnings& warnings) {
   Scenario scenario;
   if (!options.network_model.empty()) {
     scenario.rules.network = static_cast<NetworkModel>(
@@ -88,7 +88,7 @@ Scenario prepare_machine(const SimulationOptions& options, std::uint32_t ranks,
 }
 
 Scenario prepare_run(const RunOptions& options, std::uint32_t ranks, Warnings& warnings) {
-  Scenario scenario = prepare_machine(options, ranks, warnings);
+  Scenario scenario = prepare_scenario(options, ranks, warnings);
   // ASTRA-sim takes the number of ranks from this file, so a difference is probably a mistake.
   if (const Cluster& cluster = *scenario.cluster;
       cluster.from_astra && ranks > 0 && ranks < cluster.gpus.size()) {

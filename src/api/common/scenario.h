@@ -13,7 +13,7 @@
 
 namespace rankcast {
 
-/// What options and configuration files say about a machine, whatever workload runs on it.
+/// What options and configuration files say about a cluster, whatever workload runs on it.
 struct Scenario {
   std::shared_ptr<const Cluster> cluster;
   Rules rules;
@@ -26,8 +26,9 @@ void add_user_plans(const SimulationOptions& options, collectives::SelectorOptio
                     Warnings& warnings);
 
 /// Builds the cluster for this many ranks (0 for its own size), and applies --system and --plan.
-Scenario prepare_machine(const SimulationOptions& options, std::uint32_t ranks, Warnings& warnings);
-/// prepare_machine, and then the options that only `run` has.
+Scenario prepare_scenario(const SimulationOptions& options, std::uint32_t ranks,
+                          Warnings& warnings);
+/// prepare_scenario, and then the options that only `run` has.
 Scenario prepare_run(const RunOptions& options, std::uint32_t ranks, Warnings& warnings);
 
 /// For Simulation::exchanges_by_pairs.

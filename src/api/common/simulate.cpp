@@ -1,11 +1,11 @@
 #include "api/common/simulate.h"
 
-#include "api/common/effort.h"
 #include "api/common/free_network.h"
+#include "api/common/run_size.h"
 #include "api/common/scenario.h"
 #include "results/analysis/accounting.h"
 #include "results/analysis/fan_out.h"
-#include "results/recorder.h"
+#include "results/output_sinks.h"
 
 namespace rankcast {
 namespace {
@@ -53,30 +53,30 @@ RunResult simulate(const Simulation& simulation, const RunOptions& options, Warn
                    .gpus = static_cast<std::uint32_t>(simulation.cluster.gpus.size()),
                    .network_model = std::string(name_of(simulation.rules.network)),
                    .engine = uses_reference_engine(options) ? "reference" : "fast"};
-  check_effort(simulation, options);
+  check_run_size(simulation, options);
 
   const bool runs_twice = wants_free_network(simulation, options);
-  const RunView view{simulation.cluster, simulation.workload.groups, simulation.jobs,
+  const RunView view{simulation.cluster, simulation.workload.groups, simulation.rank_programs,
                      simulation.workload.ranks.size()};
-  Recorder recorder(view, options, !uses_reference_engine(options), warnings);
+  OutputSinks sinks(view, options, !uses_reference_engine(options), warnings);
   Accounting accounting(view.ranks);
   FanOut observers;
   observers.add(accounting);
-  recorder.add_observers(observers);
+  sinks.add_observers(observers);
   if (extras.observer != nullptr) {
     observers.add(*extras.observer);
   }
   result.counters = execute(simulation, options, observers);
 
   fill_rank_results(result, accounting);
-  result.analysis = recorder.analyse();
+  result.analysis = sinks.analyse();
   if (const auto free = runs_twice ? free_network_finish(simulation, options) : std::nullopt) {
     result.analysis.free_network_ns = to_nanoseconds(*free);
   }
   if (extras.complete) {
     extras.complete(result);
   }
-  result.report_html = recorder.write(result, accounting);
+  result.report_html = sinks.write(result, accounting);
   result.warnings = warnings.messages();
   return result;
 }

@@ -95,14 +95,15 @@ std::string flawless_command(const std::string& workload, const AstraOptions& op
                      has_remote_memory ? " --remote-memory " + options.remote_memory : "");
 }
 
-std::vector<Job> astra_jobs(const Workload& workload, astra::NodeCoster& coster) {
-  std::vector<Job> jobs;
-  jobs.reserve(workload.ranks.size());
+std::vector<RankProgram> astra_rank_programs(const Workload& workload, astra::NodeCoster& coster) {
+  std::vector<RankProgram> rank_programs;
+  rank_programs.reserve(workload.ranks.size());
   for (std::uint32_t rank = 0; rank < workload.ranks.size(); ++rank) {
-    jobs.push_back(job_of(workload, Rank(rank), coster.costs_of(workload, Rank(rank)).times, 1));
-    jobs.back().jitter = {};  // It is in the costs.
+    rank_programs.push_back(
+        rank_program_of(workload, Rank(rank), coster.costs_of(workload, Rank(rank)).times, 1));
+    rank_programs.back().jitter = {};  // It is in the costs.
   }
-  return jobs;
+  return rank_programs;
 }
 
 AstraRank astra_rank(const astra::Statistics& statistics, Rank rank,
@@ -137,7 +138,7 @@ class AstraRun {
         system_(std::move(system)),
         cluster_(load_astra_network(options, workload.ranks(), warnings)),
         rules_(astra_rules(options, workload.ranks())),
-        machine_{cluster_.dimensions, options.queues_per_dimension, options.injection_scale,
+        options_{cluster_.dimensions, options.queues_per_dimension, options.injection_scale,
                  options.congestion_aware, options.rendezvous_protocol},
         flaws_(flawless_command(workload_words, options, has_remote_memory()), warnings),
         coster_(system_, has_remote_memory(), flaws_, warnings),
@@ -149,7 +150,7 @@ class AstraRun {
 
   AstraResult run() {
     const std::string stamp = astra::time_stamp();
-    const std::string opening = astra::opening_lines(stamp, system_, machine_);
+    const std::string opening = astra::opening_lines(stamp, system_, options_);
     astra::FlawWatcher watcher(cluster_, workload_, options_.congestion_aware, flaws_);
     FanOut observers;
     observers.add(statistics_);
@@ -185,7 +186,7 @@ class AstraRun {
   }
 
   RunResult simulate_with(Observer& observer) {
-    const std::vector<Job> jobs = astra_jobs(workload_, coster_);
+    const std::vector<RankProgram> rank_programs = astra_rank_programs(workload_, coster_);
     astra::AstraPlanner planner(system_, cluster_, planner_options(), flaws_, warnings_);
     const auto complete = [&](RunResult& result) {
       if (system_.track_memory && !memory_.has_tensors()) {
@@ -199,7 +200,7 @@ class AstraRun {
       }
     };
     try {
-      return simulate({workload_, cluster_, jobs, rules_, planner}, options_, warnings_,
+      return simulate({workload_, cluster_, rank_programs, rules_, planner}, options_, warnings_,
                       {.observer = &observer, .complete = complete});
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::wrong_input || !planner.queues_can_deadlock()) {
@@ -214,7 +215,7 @@ class AstraRun {
   }
 
   astra::PlannerOptions planner_options() {
-    astra::PlannerOptions planner{.machine = machine_,
+    astra::PlannerOptions planner{.options = options_,
                                   .read_custom_plan = chakra_plan::read_recorded_plan};
     add_user_plans(options_, planner.selection, warnings_);
     planner.selection.algorithm_of = astra::algorithms_of(system_);
@@ -245,7 +246,7 @@ class AstraRun {
   astra::System system_;
   Cluster cluster_;
   Rules rules_;
-  astra::Machine machine_;
+  astra::NetworkOptions options_;
   astra::Flaws flaws_;
   astra::NodeCoster coster_;
   astra::Statistics statistics_;

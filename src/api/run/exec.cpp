@@ -16,7 +16,7 @@
 #include "compat/nccl/server/call_planner.h"
 #include "compat/nccl/server/server.h"
 #include "rankcast/plans.h"
-#include "results/recorder.h"
+#include "results/output_sinks.h"
 #include "workload/load/loader.h"
 
 namespace rankcast {
@@ -60,7 +60,7 @@ void try_outputs(const ExecOptions& options, const Cluster& cluster, std::uint32
   Warnings repeated_later;
   const std::vector<Group> groups;
   const RunView view{cluster, groups, {}, gpus};
-  const Recorder unused(view, options, !uses_reference_engine(options), repeated_later);
+  const OutputSinks unused(view, options, !uses_reference_engine(options), repeated_later);
 }
 
 bool has_simulated_send(const RankTrace& rank) {
@@ -81,8 +81,8 @@ RunResult forecast_calls(const Workload& workload, const Scenario& scenario,
         "`rankcast bench sendrecv` has NCCL's launch and protocol costs");
   }
   Warnings about_order_messages;
-  const std::vector<Job> jobs =
-      make_jobs(workload, cluster, {.gpu = scenario.costs.gpu}, about_order_messages);
+  const std::vector<RankProgram> rank_programs =
+      make_rank_programs(workload, cluster, {.gpu = scenario.costs.gpu}, about_order_messages);
   live::CallPlanner planner(cluster, selection, warnings);
   const auto complete = [&](RunResult& result) {
     list_plans(result, planner.uses(), planner.unused_plans());
@@ -92,7 +92,7 @@ RunResult forecast_calls(const Workload& workload, const Scenario& scenario,
           "them and give another time; here they go straight to their peers");
     }
   };
-  return simulate({workload, cluster, jobs, scenario.rules, planner}, options, warnings,
+  return simulate({workload, cluster, rank_programs, scenario.rules, planner}, options, warnings,
                   {.complete = complete});
 }
 

@@ -17,9 +17,10 @@ RunResult run(const WorkloadHandle& workload, const RunOptions& options) {
   if (is_generated && !scenario.costs.prefer_roofline) {
     scenario.rules.overlap_slowdown = scenario.costs.gpu.overlap_slowdown;
   }
-  const std::vector<Job> jobs = make_jobs(*workload.shared(), cluster, scenario.costs, warnings);
+  const std::vector<RankProgram> rank_programs =
+      make_rank_programs(*workload.shared(), cluster, scenario.costs, warnings);
   collectives::Selector selector(cluster, scenario.selection, warnings);
-  const Simulation simulation{*workload.shared(), cluster,  jobs,
+  const Simulation simulation{*workload.shared(), cluster,  rank_programs,
                               scenario.rules,     selector, exchanges_by_pairs(scenario.selection)};
   return simulate(simulation, options, warnings, {.complete = [&](RunResult& result) {
                     list_plans(result, selector.uses(), selector.unused_plans());

@@ -10,7 +10,7 @@
 
 namespace rankcast {
 
-/// What the options of a synthesis say about the machine.
+/// What the options of a synthesis say about the cluster.
 struct SynthesisSetting {
   ClusterHandle handle;
   /// The handle's cluster, in which the GPUs that take no part are no longer ranks.

@@ -4,7 +4,7 @@
 #include "api/common/execute.h"
 #include "api/common/inputs.h"
 #include "api/common/scenario.h"
-#include "api/workload/census.h"
+#include "api/workload/workload_summary.h"
 #include "base/text.h"
 #include "engine/contract/observer.h"
 #include "rankcast/workloads.h"
@@ -37,22 +37,22 @@ bool attempt_step(CheckResult& result, const Step& step) {
 }
 
 /// Runs the graphs with every node taking no time, which throws if ranks wait for each other.
-void search_for_deadlock(const Workload& workload, const Scenario& scenario, std::vector<Job> jobs,
-                         Warnings& warnings) {
+void search_for_deadlock(const Workload& workload, const Scenario& scenario,
+                         std::vector<RankProgram> rank_programs, Warnings& warnings) {
   constexpr std::int64_t most_nodes = 20'000'000;
   std::int64_t nodes = 0;
   std::map<const Program*, std::shared_ptr<const std::vector<Time>>> costs_of;
-  for (Job& job : jobs) {
-    auto& costs = costs_of[job.program.get()];
+  for (RankProgram& rank_program : rank_programs) {
+    auto& costs = costs_of[rank_program.program.get()];
     if (!costs) {
       std::vector<Time> times;
-      for (const Node& node : job.program->nodes) {
+      for (const Node& node : rank_program.program->nodes) {
         // A receive with a time would not wait for its send.
         times.push_back(node.kind == NodeKind::receive ? no_time : Time());
       }
       costs = std::make_shared<const std::vector<Time>>(std::move(times));
     }
-    job.costs = costs;
+    rank_program.costs = costs;
     nodes += std::ssize(*costs);
   }
   if (nodes > most_nodes) {
@@ -62,7 +62,7 @@ void search_for_deadlock(const Workload& workload, const Scenario& scenario, std
   }
   collectives::Selector unused(*scenario.cluster, scenario.selection, warnings);
   Observer nobody;
-  execute({workload, *scenario.cluster, jobs, scenario.rules, unused}, {}, nobody);
+  execute({workload, *scenario.cluster, rank_programs, scenario.rules, unused}, {}, nobody);
 }
 
 }  // namespace
@@ -77,7 +77,7 @@ CheckResult check(const std::string& path, const WorkloadOptions& input,
   Warnings warnings;
   Workload workload;
   if (attempt_step(result, [&] { workload = read_workload(path, read_options, warnings); })) {
-    take_census(workload, result);
+    summarize_workload(workload, result);
     add_problems(find_problems(workload, warnings, most_problems));
   } else {
     attempt_step(result,
@@ -85,9 +85,10 @@ CheckResult check(const std::string& path, const WorkloadOptions& input,
   }
   attempt_step(result, [&] {
     const Scenario scenario = prepare_run(options, result.ranks, warnings);
-    std::vector<Job> jobs = make_jobs(workload, *scenario.cluster, scenario.costs, warnings);
+    std::vector<RankProgram> rank_programs =
+        make_rank_programs(workload, *scenario.cluster, scenario.costs, warnings);
     if (result.problems.empty()) {
-      search_for_deadlock(workload, scenario, std::move(jobs), warnings);
+      search_for_deadlock(workload, scenario, std::move(rank_programs), warnings);
     }
   });
   result.warnings = warnings.messages();

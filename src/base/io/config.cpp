@@ -49,14 +49,14 @@ const std::vector<Config>& Config::entries() const {
 }
 
 const Config* Config::find(std::string_view name) const {
-  const std::string wanted = fold_name(name);
+  const std::string wanted = normalized_name(name);
   for (const Config& entry : entries()) {
     if (entry.key == name) {
       return &entry;
     }
   }
   for (const Config& entry : entries()) {
-    if (fold_name(entry.key) == wanted) {
+    if (normalized_name(entry.key) == wanted) {
       return &entry;
     }
   }
@@ -75,9 +75,9 @@ const Config& Config::at(std::string_view name) const {
 
 void Config::allow_keys(std::initializer_list<std::string_view> known) const {
   for (const Config& entry : entries()) {
-    const std::string folded = fold_name(entry.key);
+    const std::string normalized = normalized_name(entry.key);
     if (std::none_of(known.begin(), known.end(),
-                     [&](std::string_view name) { return fold_name(name) == folded; })) {
+                     [&](std::string_view name) { return normalized_name(name) == normalized; })) {
       refuse(entry.place, "unknown key " + quote(entry.key), suggest_name(entry.key, known));
     }
   }

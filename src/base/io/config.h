@@ -12,8 +12,8 @@
 namespace rankcast {
 
 /// A value in a small YAML or JSON file that knows its place. Each accessor refuses a value of
-/// the wrong type, naming file, line and key. Keys are compared by fold_name, and a repeated key
-/// is refused on reading.
+/// the wrong type, naming file, line and key. Keys are compared by normalized_name, and a repeated
+/// key is refused on reading.
 struct Config {
   enum class Shape : std::uint8_t { null, scalar, list, map };
 

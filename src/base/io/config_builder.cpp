@@ -11,7 +11,7 @@
 namespace rankcast {
 
 std::string comparable_key(std::string_view key) {
-  return key.size() == 1 ? std::string(key) : fold_name(key);
+  return key.size() == 1 ? std::string(key) : normalized_name(key);
 }
 
 ConfigBuilder::ConfigBuilder(const std::string& path) : root_{.place = path + ":1:1"} {}

@@ -13,7 +13,7 @@ namespace rankcast {
 inline constexpr std::size_t config_size_limit = std::size_t{256} << 20;
 inline constexpr std::size_t config_depth_limit = 64;
 
-/// fold_name, except that one letter keeps its case: ASTRA-sim has both "g" and "G".
+/// normalized_name, except that one letter keeps its case: ASTRA-sim has both "g" and "G".
 std::string comparable_key(std::string_view key);
 
 /// Assembles a Config from a parser's events. An entry of a map takes the place of its key.
@@ -36,8 +36,9 @@ class ConfigBuilder {
  private:
   struct Level {
     Config value;
-    std::optional<Config> next_entry;                     ///< A key that awaits its value.
-    std::unordered_map<std::string, std::string> places;  ///< Of the keys so far, by folded name.
+    std::optional<Config> next_entry;  ///< A key that awaits its value.
+    std::unordered_map<std::string, std::string>
+        places;  ///< Of the keys so far, by normalized name.
   };
 
   void name(Config& value) const;

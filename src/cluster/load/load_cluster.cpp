@@ -23,7 +23,7 @@ namespace {
 int replace_everywhere(Config& tree, const Config& value) {
   int count = 0;
   for (Config& child : tree.children) {
-    if (fold_name(child.key) == fold_name(value.key)) {
+    if (normalized_name(child.key) == normalized_name(value.key)) {
       child = value;
       ++count;
     }
@@ -141,7 +141,7 @@ class ClusterSource {
     if (const Config* base = document.find("base")) {
       add_spec(base->text(), folder, base->place);
       std::erase_if(description.children,
-                    [](const Config& entry) { return fold_name(entry.key) == "name"; });
+                    [](const Config& entry) { return normalized_name(entry.key) == "name"; });
     }
     merge_cluster_descriptions(description, document);
   }

@@ -13,8 +13,8 @@ std::span<const Preset> cluster_presets() {
 
 const Preset* find_preset(std::string_view name) {
   for (const Preset& preset : cluster_presets()) {
-    if (fold_name(preset.name) == fold_name(name) ||
-        fold_name(preset.name) == "aws" + fold_name(name)) {
+    if (normalized_name(preset.name) == normalized_name(name) ||
+        normalized_name(preset.name) == "aws" + normalized_name(name)) {
       return &preset;
     }
   }

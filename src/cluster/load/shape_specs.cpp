@@ -118,7 +118,7 @@ std::span<const ShapeKind> cluster_shapes() {
 
 const ShapeKind* find_shape(std::string_view name) {
   for (const ShapeKind& shape : cluster_shapes()) {
-    if (fold_name(shape.name) == fold_name(name)) {
+    if (normalized_name(shape.name) == normalized_name(name)) {
       return &shape;
     }
   }

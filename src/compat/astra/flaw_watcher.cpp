@@ -121,7 +121,7 @@ void FlawWatcher::check_route(Rank from, Rank to) {
     }
     return;
   }
-  router_.unicast(from, to, 0, route_);
+  router_.unicast(cluster_.gpu_of(from), cluster_.gpu_of(to), 0, route_);
   if (route_.links.size() > 1) {
     flaws_.add(Flaw::store_and_forward, fmt::format("rank {} sends to rank {} over {} links",
                                                     from.index(), to.index(), route_.links.size()));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compat/astra/recipe.h"
+#include "compat/astra/chunk_phases.h"
 #include "plan/plan.h"
 
 namespace rankcast::astra {
@@ -14,11 +14,11 @@ enum class QueueForm : std::uint8_t {
   fixed_order,
 };
 
-/// The faster form that the recipe allows. With `shared_links`, chunks may delay one another.
-QueueForm fastest_form(const Recipe& recipe, bool shared_links);
+/// The faster form that the chunk phases allows. With `shared_links`, chunks may delay one another.
+QueueForm fastest_form(const ChunkPhases& chunk_phases, bool shared_links);
 
 /// The plan moves the bytes and takes the delays that ASTRA-sim does. As there, it does not say
 /// which data a message holds, so it cannot be verified or executed.
-plan::Plan native_plan(const Recipe& recipe, QueueForm form);
+plan::Plan native_plan(const ChunkPhases& chunk_phases, QueueForm form);
 
 }  // namespace rankcast::astra

@@ -15,18 +15,18 @@
 namespace rankcast::astra {
 namespace {
 
-struct Effort {
+struct RooflineWork {
   double operations = 0;
   double bytes = 0;
 };
 
-std::optional<Effort> effort_of(const RankTrace& trace, std::uint32_t index) {
+std::optional<RooflineWork> effort_of(const RankTrace& trace, std::uint32_t index) {
   const Node& node = trace.program->nodes[index];
   if (const auto flops = trace.flops_of(index); flops && node.bytes) {
-    return Effort{*flops, static_cast<double>(node.bytes->count())};
+    return RooflineWork{*flops, static_cast<double>(node.bytes->count())};
   }
   if (node.gemm) {
-    return Effort{flops_of(*node.gemm), bytes_of(*node.gemm)};
+    return RooflineWork{flops_of(*node.gemm), bytes_of(*node.gemm)};
   }
   return std::nullopt;
 }

@@ -22,7 +22,7 @@ struct Utilization {
 };
 
 struct NodeCosts {
-  std::shared_ptr<const std::vector<Time>> times;  ///< As Job::costs.
+  std::shared_ptr<const std::vector<Time>> times;  ///< As RankProgram::costs.
   Utilization utilization;
 };
 

@@ -87,7 +87,8 @@ std::string time_stamp() {
                      now.tv_nsec / 1'000'000);
 }
 
-std::string opening_lines(std::string_view stamp, const System& system, const Machine& machine) {
+std::string opening_lines(std::string_view stamp, const System& system,
+                          const NetworkOptions& options) {
   std::string text;
   for (const Collective collective : {Collective::all_reduce, Collective::reduce_scatter,
                                       Collective::all_gather, Collective::alltoall}) {
@@ -95,7 +96,7 @@ std::string opening_lines(std::string_view stamp, const System& system, const Ma
     if (setting == system.collectives.end()) {
       continue;
     }
-    for (const Phase& level : levels_of(setting->second.by_dimension, machine)) {
+    for (const Phase& level : levels_of(setting->second.by_dimension, options)) {
       if (level.algorithm != Algorithm::double_binary_tree) {
         text += fmt::format(
             "{0} [system::topology::RingTopology] [info] ring of node 0, id: 0 dimension: local "

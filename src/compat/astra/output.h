@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "base/io/output_file.h"
+#include "compat/astra/chunk_phases.h"
 #include "compat/astra/formats/system.h"
-#include "compat/astra/recipe.h"
 #include "engine/contract/observer.h"
 #include "rankcast/astra.h"
 
@@ -16,7 +16,8 @@ namespace rankcast::astra {
 std::string time_stamp();
 
 /// The lines that describe rank 0's rings, before the run.
-std::string opening_lines(std::string_view stamp, const System& system, const Machine& machine);
+std::string opening_lines(std::string_view stamp, const System& system,
+                          const NetworkOptions& options);
 /// Each rank's lines, in finishing order.
 std::string closing_lines(std::string_view stamp, std::span<const AstraRank> ranks, bool roofline);
 

@@ -17,7 +17,11 @@ using plan::Step;
 class VisitWriter {
  public:
   VisitWriter(const Visit& visit, std::vector<Step>& steps, plan::Role& role)
-      : visit_(visit), recipe_(visit.recipe), phase_(visit.phase), steps_(steps), role_(role) {}
+      : visit_(visit),
+        chunk_phases_(visit.chunk_phases),
+        phase_(visit.phase),
+        steps_(steps),
+        role_(role) {}
 
   void write() {
     switch (phase_.algorithm) {
@@ -39,7 +43,7 @@ class VisitWriter {
     return phase_.collective == Collective::all_gather ? phase_.input : phase_.input / phase_.size;
   }
 
-  [[nodiscard]] bool spans_all_members() const { return phase_.size == recipe_.members; }
+  [[nodiscard]] bool spans_all_members() const { return phase_.size == chunk_phases_.members; }
   [[nodiscard]] Expr coordinate() const {
     return spans_all_members() ? Expr::member() : Expr::member() / phase_.stride % phase_.size;
   }
@@ -67,8 +71,8 @@ class VisitWriter {
                        .fixed_bytes = bytes}};
   }
   [[nodiscard]] Step ripen(bool reducing = false, Bytes bytes = {}) const {
-    return plan::delay(recipe_.endpoint_delay +
-                       (reducing ? recipe_.reduction_time(bytes) : Time()));
+    return plan::delay(chunk_phases_.endpoint_delay +
+                       (reducing ? chunk_phases_.reduction_time(bytes) : Time()));
   }
 
   void write_ring() {
@@ -96,7 +100,7 @@ class VisitWriter {
   /// The token that the member gains with its receipt number `receipt`, counted from 0.
   [[nodiscard]] Step direct_token(std::int64_t receipt) const {
     const std::int64_t window = phase_.window;
-    const std::int64_t period = window * (recipe_.subgroup ? phase_.size : 2);
+    const std::int64_t period = window * (chunk_phases_.subgroup ? phase_.size : 2);
     const std::int64_t token = window + receipt;
     const bool reducing = phase_.reduces() && token % period >= window &&
                           !(is_all_reduce() && token / period % 2 == 1);
@@ -104,7 +108,7 @@ class VisitWriter {
   }
 
   void write_direct() {
-    switch (helpers_of(recipe_, phase_)) {
+    switch (helpers_of(chunk_phases_, phase_)) {
       case Helpers::none:
         return write_direct_in_waves();
       case Helpers::repeatable:
@@ -139,7 +143,7 @@ class VisitWriter {
   /// An all-reduce holds its second half until the first has arrived and a token ripens after
   /// that. Without any delay, the last arrival's token ripens at once.
   [[nodiscard]] bool gate_needs_pulse() const {
-    return is_all_reduce() && recipe_.endpoint_delay > Time();
+    return is_all_reduce() && chunk_phases_.endpoint_delay > Time();
   }
 
   TokenSemaphores add_token_semaphores(std::int64_t ripe) {
@@ -275,7 +279,7 @@ class VisitWriter {
   }
 
   const Visit& visit_;
-  const Recipe& recipe_;
+  const ChunkPhases& chunk_phases_;
   const Phase& phase_;
   std::vector<Step>& steps_;
   plan::Role& role_;
@@ -283,13 +287,13 @@ class VisitWriter {
 
 }  // namespace
 
-Helpers helpers_of(const Recipe& recipe, const Phase& phase) {
+Helpers helpers_of(const ChunkPhases& chunk_phases, const Phase& phase) {
   const bool all_at_once = phase.window == phase.size - 1;
   if (phase.window == 1 || (all_at_once && phase.collective != Collective::all_reduce)) {
     return Helpers::none;
   }
   // A handshake leaves when its receive is posted, so each receive then needs a lane.
-  return all_at_once && !recipe.handshakes ? Helpers::repeatable : Helpers::single_use;
+  return all_at_once && !chunk_phases.handshakes ? Helpers::repeatable : Helpers::single_use;
 }
 
 void append_visit(const Visit& visit, std::vector<plan::Step>& steps, plan::Role& role) {

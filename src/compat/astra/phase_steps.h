@@ -3,14 +3,14 @@
 #include <cstdint>
 #include <vector>
 
-#include "compat/astra/recipe.h"
+#include "compat/astra/chunk_phases.h"
 #include "plan/plan.h"
 
 namespace rankcast::astra {
 
 /// One chunk's pass through one phase, as one member sees it.
 struct Visit {
-  const Recipe& recipe;
+  const ChunkPhases& chunk_phases;
   const Phase& phase;
   std::uint32_t chunk = 0;
   std::uint32_t channel = 0;     ///< The first of channels_per_visit.
@@ -27,7 +27,7 @@ enum class Helpers : std::uint8_t {
   single_use,
 };
 
-Helpers helpers_of(const Recipe& recipe, const Phase& phase);
+Helpers helpers_of(const ChunkPhases& chunk_phases, const Phase& phase);
 
 /// Appends the visit to `steps`, the lane of its chunk.
 void append_visit(const Visit& visit, std::vector<plan::Step>& steps, plan::Role& role);

@@ -10,8 +10,8 @@
 #include "base/text.h"
 #include "base/unit_text.h"
 #include "compat/astra/native_plan.h"
+#include "compat/astra/phase_flaws.h"
 #include "compat/astra/protocol.h"
-#include "compat/astra/recipe_flaws.h"
 #include "plan/lower.h"
 
 namespace rankcast::astra {
@@ -19,9 +19,9 @@ namespace {
 
 constexpr std::uint32_t all_dimensions = 0xffff'ffff;
 
-/// Why ASTRA-sim hangs, crashes or skips steps on this recipe; empty if it does not.
-std::string failure_of(const Recipe& recipe) {
-  for (const Phase& phase : recipe.phases) {
+/// Why ASTRA-sim hangs, crashes or skips steps on this chunk phases; empty if it does not.
+std::string failure_of(const ChunkPhases& chunk_phases) {
+  for (const Phase& phase : chunk_phases.phases) {
     const bool halves = phase.algorithm == Algorithm::halving_doubling;
     if (halves && phase.collective == Collective::alltoall) {
       return "ASTRA-sim's halvingDoubling has no all-to-all";
@@ -59,7 +59,7 @@ AstraPlanner::AstraPlanner(const System& system, const Cluster& cluster, Planner
       options_(std::move(options)),
       flaws_(flaws),
       warnings_(warnings),
-      recipes_(system, options_.machine) {}
+      chunk_phases_(system, options_.options) {}
 
 AstraPlanner::SharedSchedule AstraPlanner::schedule(const CollectiveCall& call) {
   const Node& node = call.node;
@@ -100,7 +100,7 @@ std::vector<collectives::PlanUse> AstraPlanner::uses() const {
     same->least_bytes = std::min(same->least_bytes, use.least_bytes);
     same->most_bytes = std::max(same->most_bytes, use.most_bytes);
   };
-  for (const auto& [recipe, known] : native_) {
+  for (const auto& [chunk_phases, known] : native_) {
     if (known.schedule) {
       add(known, "");
     }
@@ -159,25 +159,25 @@ AstraPlanner::SharedSchedule AstraPlanner::native_schedule(const CollectiveCall&
   const Node& node = call.node;
   const std::uint32_t involved =
       names_no_group(call.group) ? node.dimensions.value_or(all_dimensions) : all_dimensions;
-  const std::size_t dimensions = options_.machine.dimensions.size();
+  const std::size_t dimensions = options_.options.dimensions.size();
   const std::size_t listed = setting.by_dimension.size();
   // A short list does no harm to subgroups, or to collectives that stay within it.
-  if (listed > dimensions || (call.group.members.size() == options_.machine.ranks() &&
+  if (listed > dimensions || (call.group.members.size() == options_.options.ranks() &&
                               listed < dimensions && listed < 32 && involved >> listed != 0)) {
     check_dimensions(setting, dimensions);
   }
 
   const auto [known, is_new] =
-      native_.try_emplace(recipes_.make(node.collective, node.bytes.value_or(Bytes()),
-                                        call.group.members, involved, setting.by_dimension));
-  const Recipe& recipe = known->first;
-  if (is_new && failure_of(recipe).empty()) {
-    known->second.schedule = lower_recipe(recipe, call);
+      native_.try_emplace(chunk_phases_.make(node.collective, node.bytes.value_or(Bytes()),
+                                             call.group.members, involved, setting.by_dimension));
+  const ChunkPhases& chunk_phases = known->first;
+  if (is_new && failure_of(chunk_phases).empty()) {
+    known->second.schedule = lower_recipe(chunk_phases, call);
   }
   if (!known->second.schedule) {
-    return substitute(call, failure_of(recipe));
+    return substitute(call, failure_of(chunk_phases));
   }
-  if (recipe.subgroup && listed > 1 && !flaws_.has(Flaw::flat_subgroup) &&
+  if (chunk_phases.subgroup && listed > 1 && !flaws_.has(Flaw::flat_subgroup) &&
       std::ranges::any_of(setting.by_dimension, [](const Implementation& implementation) {
         return implementation.algorithm != Algorithm::ring;
       })) {
@@ -185,36 +185,38 @@ AstraPlanner::SharedSchedule AstraPlanner::native_schedule(const CollectiveCall&
                                                 quote(call.group.name), setting.place));
   }
   count_call(call, known->second.use);
-  return recipe.subgroup ? known->second.schedule : in_listed_order(known->second.schedule, call);
+  return chunk_phases.subgroup ? known->second.schedule
+                               : in_listed_order(known->second.schedule, call);
 }
 
-AstraPlanner::SharedSchedule AstraPlanner::lower_recipe(const Recipe& recipe,
+AstraPlanner::SharedSchedule AstraPlanner::lower_recipe(const ChunkPhases& chunk_phases,
                                                         const CollectiveCall& call) {
-  if (recipe.phases.empty() && recipe.members > 1) {
+  if (chunk_phases.phases.empty() && chunk_phases.members > 1) {
     warnings_.add(fmt::format(
         "the involved_dim of node {} selects no dimension, so it takes no time", call.node.id));
   }
-  if (recipe.memory_bytes_per_second == 0 && std::ranges::any_of(recipe.phases, &Phase::reduces)) {
+  if (chunk_phases.memory_bytes_per_second == 0 &&
+      std::ranges::any_of(chunk_phases.phases, &Phase::reduces)) {
     warnings_.add(fmt::format("{} has no local-mem-bw, so reductions take no time", system_.path));
   }
-  add_recipe_flaws(recipe, call.node, system_, flaws_);
-  if (!options_.machine.congestion_aware) {
-    add_sharing_flaw(recipe, call.node, cluster_.grid, flaws_);
+  add_phase_flaws(chunk_phases, call.node, system_, flaws_);
+  if (!options_.options.congestion_aware) {
+    add_sharing_flaw(chunk_phases, call.node, cluster_.grid, flaws_);
   }
   const QueueForm form = options_.fix_queue_order
-                             ? fastest_form(recipe, options_.machine.congestion_aware)
+                             ? fastest_form(chunk_phases, options_.options.congestion_aware)
                              : QueueForm::competing_chunks;
-  queues_can_deadlock_ =
-      queues_can_deadlock_ || (form == QueueForm::competing_chunks && recipe.phases.size() > 1 &&
-                               recipe.chunks > recipe.queue_capacity);
-  return lower_plan(native_plan(recipe, form));
+  queues_can_deadlock_ = queues_can_deadlock_ ||
+                         (form == QueueForm::competing_chunks && chunk_phases.phases.size() > 1 &&
+                          chunk_phases.chunks > chunk_phases.queue_capacity);
+  return lower_plan(native_plan(chunk_phases, form));
 }
 
 AstraPlanner::SharedSchedule AstraPlanner::lower_plan(const plan::Plan& plan) const {
   // Every move has its own size.
   plan::Schedule schedule = plan::lower(plan, Bytes());
   return std::make_shared<const plan::Schedule>(
-      options_.machine.handshakes ? with_handshakes(schedule) : std::move(schedule));
+      options_.options.handshakes ? with_handshakes(schedule) : std::move(schedule));
 }
 
 AstraPlanner::SharedSchedule AstraPlanner::in_listed_order(const SharedSchedule& by_rank,

@@ -9,16 +9,16 @@
 #include <vector>
 
 #include "cluster/cluster.h"
+#include "compat/astra/chunk_phases.h"
 #include "compat/astra/flaws.h"
 #include "compat/astra/formats/system.h"
-#include "compat/astra/recipe.h"
 #include "plan/builtin/selector.h"
 #include "plan/planner.h"
 
 namespace rankcast::astra {
 
 struct PlannerOptions {
-  Machine machine;
+  NetworkOptions options;
   /// Reads a Chakra plan with the sizes that it records. Called once for each prefix.
   std::function<plan::Plan(const std::string& prefix)> read_custom_plan;
   /// For the user's own plans, and for the collectives on which ASTRA-sim fails.
@@ -54,7 +54,7 @@ class AstraPlanner final : public Planner {
   bool has_user_plan(const CollectiveCall& call);
   SharedSchedule custom_schedule(const std::string& prefix, const CollectiveCall& call);
   SharedSchedule native_schedule(const CollectiveCall& call, const CollectiveSetting& setting);
-  SharedSchedule lower_recipe(const Recipe& recipe, const CollectiveCall& call);
+  SharedSchedule lower_recipe(const ChunkPhases& chunk_phases, const CollectiveCall& call);
   [[nodiscard]] SharedSchedule lower_plan(const plan::Plan& plan) const;
   SharedSchedule in_listed_order(const SharedSchedule& by_rank, const CollectiveCall& call);
   SharedSchedule substitute(const CollectiveCall& call, const std::string& reason);
@@ -65,11 +65,11 @@ class AstraPlanner final : public Planner {
   PlannerOptions options_;
   Flaws& flaws_;
   Warnings& warnings_;
-  RecipeMaker recipes_;
+  RecipeMaker chunk_phases_;
   bool queues_can_deadlock_ = false;
   std::optional<collectives::Selector> selector_;
-  /// Without a schedule for a recipe that ASTRA-sim cannot run.
-  std::map<Recipe, Known> native_;
+  /// Without a schedule for a chunk phases that ASTRA-sim cannot run.
+  std::map<ChunkPhases, Known> native_;
   std::map<std::string, Known> custom_;
   std::map<std::pair<const plan::Schedule*, GroupId>, SharedSchedule> reordered_;
 };

@@ -23,7 +23,7 @@ struct NodeEvent {
   Time time;
   const Node* node = nullptr;
   Rank rank;
-  JobId job;
+  RankProgramId rank_program;
   std::uint32_t index = 0;  ///< Of the node in its program.
   NodePhase phase = NodePhase::started;
   NodeKind kind = NodeKind::compute;  ///< Copied from the node, to save a cache miss.
@@ -31,7 +31,7 @@ struct NodeEvent {
 };
 
 struct NodeRef {
-  JobId job;
+  RankProgramId rank_program;
   std::uint32_t index = 0;
 };
 
@@ -70,7 +70,7 @@ struct MessageEvent {
   Rank from;
   Rank to;
   NodeRef send;
-  NodeRef receive;  ///< Its job is not valid if no receive has been posted yet.
+  NodeRef receive;  ///< Its rank program is not valid if no receive has been posted yet.
   Bytes bytes;
   std::span<const LinkId> links;
 };
@@ -117,7 +117,8 @@ class Observer {
   [[nodiscard]] virtual bool wants_plan_steps() const { return false; }
   [[nodiscard]] virtual bool wants_link_rates() const { return false; }
 
-  /// If true, the run may be folded. Job ids are then not those of the run, and no event has links.
+  /// If true, the run may be folded. Rank program ids are then not those of the run, and no event
+  /// has links.
   [[nodiscard]] virtual bool can_unfold() const { return false; }
   virtual void unfold(const Unfolding& /*unfolding*/) {}
 

@@ -7,7 +7,7 @@
 namespace rankcast {
 
 enum class EventKind : std::uint8_t {
-  job_start,
+  rank_program_start,
   node_end,
   slowed_compute_end,
   memory_end,
@@ -26,7 +26,7 @@ struct Event {
   Time time;
   std::uint32_t subject = 0;
   std::uint32_t detail : 28 = 0;
-  EventKind kind : 4 = EventKind::job_start;
+  EventKind kind : 4 = EventKind::rank_program_start;
 };
 
 inline constexpr std::uint32_t event_detail_limit = 1U << 28;

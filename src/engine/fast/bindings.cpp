@@ -45,8 +45,9 @@ const Binding& Bindings::bind(GroupId id, const Group& group,
     wiring = wirings_.emplace(std::pair(id, path_list), wire(id, group, facts)).first;
   }
   const auto [first_route, footprint, shape] = wiring->second;
-  Course& course = courses_.try_emplace({&facts, shape}, Course{&facts, shape}).first->second;
-  bindings_.push_back({&course, footprint, first_route, loads_of(facts, first_route)});
+  TimingCache& timing =
+      timings_.try_emplace({&facts, shape}, TimingCache{&facts, shape}).first->second;
+  bindings_.push_back({&timing, footprint, first_route, loads_of(facts, first_route)});
   by_key_.emplace(Key{schedule.get(), id}, &bindings_.back());
   return bindings_.back();
 }
@@ -76,19 +77,22 @@ std::uint32_t Bindings::number_of(LinkId link, std::vector<LinkId>& numbered) {
 
 RouteId Bindings::add_route(const Group& group, const plan::Schedule& schedule,
                             const plan::Path& path) {
+  const auto gpu_of = [&](std::uint32_t member) {
+    return context_.cluster.gpu_of(group.members[member]);
+  };
   if (path.kind == plan::PathKind::unicast) {
-    context_.router.unicast(group.members[path.from], group.members[path.to], path.channel, route_);
+    context_.router.unicast(gpu_of(path.from), gpu_of(path.to), path.channel, route_);
     return context_.routes.add(route_);
   }
   const bool multicast = path.kind == plan::PathKind::multicast;
-  std::vector<Rank> ranks;
+  std::vector<GpuId> gpus;
   for (const std::uint32_t member : schedule.member_sets[multicast ? path.to : path.from]) {
-    ranks.push_back(group.members[member]);
+    gpus.push_back(gpu_of(member));
   }
   if (multicast) {
-    context_.router.multicast(group.members[path.from], ranks, path.channel, route_);
+    context_.router.multicast(gpu_of(path.from), gpus, path.channel, route_);
   } else {
-    context_.router.switch_reduce(ranks, group.members[path.to], path.channel, route_);
+    context_.router.switch_reduce(gpus, gpu_of(path.to), path.channel, route_);
   }
   return context_.routes.add(route_);
 }

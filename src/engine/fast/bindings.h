@@ -45,7 +45,7 @@ struct Shape {
 };
 
 /// When the members of an undisturbed collective end, counted from their common start.
-struct Ending {
+struct MemberFinishTimes {
   struct Stage {
     Time offset;
     std::uint32_t end_member = 0;
@@ -56,22 +56,22 @@ struct Ending {
 };
 
 /// A transfer's times when it has its route to itself.
-struct Leg {
+struct SoloTransfer {
   Time holds_links;
   Crossing crossing;
 };
 
 /// A schedule on a shape.
-struct Course {
+struct TimingCache {
   const ScheduleFacts* facts = nullptr;
   const Shape* shape = nullptr;
-  std::optional<Ending> ending;
-  std::vector<Leg> legs;  ///< By op; filled when first needed.
+  std::optional<MemberFinishTimes> ending;
+  std::vector<SoloTransfer> legs;  ///< By op; filled when first needed.
 };
 
 /// A schedule on a group.
 struct Binding {
-  Course* course = nullptr;
+  TimingCache* timing = nullptr;
   Footprint* footprint = nullptr;
   RouteId first_route;  ///< The schedule's paths have consecutive routes.
   std::vector<LinkLoad> loads;
@@ -119,7 +119,7 @@ class Bindings {
   std::map<std::pair<GroupId, std::uint32_t>, Wiring> wirings_;
   std::multimap<GroupId, Footprint> footprints_;
   std::set<Shape> shapes_;
-  std::map<std::pair<const ScheduleFacts*, const Shape*>, Course> courses_;
+  std::map<std::pair<const ScheduleFacts*, const Shape*>, TimingCache> timings_;
   std::vector<std::uint32_t> link_numbers_;
   Route route_;
 };

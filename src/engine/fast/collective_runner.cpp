@@ -6,9 +6,9 @@
 namespace rankcast::engine {
 namespace {
 
-Ending sort_into_stages(std::vector<MemberEnd>& ends) {
+MemberFinishTimes sort_into_stages(std::vector<MemberEnd>& ends) {
   std::ranges::sort(ends, {}, [](const MemberEnd& end) { return std::pair(end.time, end.member); });
-  Ending ending;
+  MemberFinishTimes ending;
   for (const MemberEnd& end : ends) {
     if (ending.stages.empty() || ending.stages.back().offset != end.time) {
       ending.stages.push_back({end.time});
@@ -45,7 +45,7 @@ void CollectiveRunner::start(const RunIdentity& identity, std::uint32_t owner) {
   const Time now = context_.clock.now;
   Footprint& footprint = *identity.binding->footprint;
   if (fast_paths_.reuse_collectives && claims_.is_free(footprint, now)) {
-    if (const Ending& ending = ending_of(identity); !ending.stages.empty()) {
+    if (const MemberFinishTimes& ending = ending_of(identity); !ending.stages.empty()) {
       const std::uint32_t id = new_execution(identity, owner);
       executions_[id].ending = &ending;
       claims_.claim(footprint, id, now + ending.stages.back().offset);
@@ -61,14 +61,14 @@ void CollectiveRunner::start(const RunIdentity& identity, std::uint32_t owner) {
 
 std::uint32_t CollectiveRunner::open(const RunIdentity& identity, std::uint32_t owner) {
   const std::uint32_t id = new_execution(identity, owner);
-  Course& course = *identity.binding->course;
+  TimingCache& timing = *identity.binding->timing;
   // Members end before the last has started, so there is no way back: it must not give up.
   if (fast_paths_.run_ahead && context_.rules().network == NetworkModel::ideal &&
-      course.facts->can_run_ahead && course.facts->counters_stay_ordered) {
+      timing.facts->can_run_ahead && timing.facts->counters_stay_ordered) {
     Execution& execution = executions_[id];
     execution.run_ahead = run_aheads_.acquire();
-    execution.members_left = course.facts->schedule->members;
-    run_aheads_[execution.run_ahead].reset(context_, course);
+    execution.members_left = timing.facts->schedule->members;
+    run_aheads_[execution.run_ahead].reset(context_, timing);
     ++context_.counters.run_ahead_collectives;
   } else {
     open_run(id);
@@ -117,7 +117,7 @@ void CollectiveRunner::handle(const Event& event) {
   }
 }
 
-void CollectiveRunner::take_news(std::vector<RunNews>& ends) {
+void CollectiveRunner::take_news(std::vector<MemberFinished>& ends) {
   ends.clear();
   ends.swap(news_);
   for (const auto [id, member] : lanes_.news) {
@@ -131,37 +131,37 @@ void CollectiveRunner::take_news(std::vector<RunNews>& ends) {
   lanes_.news.clear();
 }
 
-const Ending& CollectiveRunner::ending_of(const RunIdentity& identity) {
-  Course& course = *identity.binding->course;
-  if (!course.ending) {
+const MemberFinishTimes& CollectiveRunner::ending_of(const RunIdentity& identity) {
+  TimingCache& timing = *identity.binding->timing;
+  if (!timing.ending) {
     std::vector<MemberEnd> ends;
-    if (!end_by_running_ahead(course, ends)) {
+    if (!end_by_running_ahead(timing, ends)) {
       end_by_trial(identity, ends);
     }
-    course.ending =
-        ends.size() == identity.group->members.size() ? sort_into_stages(ends) : Ending();
+    timing.ending = ends.size() == identity.group->members.size() ? sort_into_stages(ends)
+                                                                  : MemberFinishTimes();
   }
-  return *course.ending;
+  return *timing.ending;
 }
 
 // Both methods leave `ends` short if the plan hangs, or if a transfer outlasts the members and so
 // would outlast the claim.
 
-bool CollectiveRunner::end_by_running_ahead(Course& course, std::vector<MemberEnd>& ends) {
+bool CollectiveRunner::end_by_running_ahead(TimingCache& timing, std::vector<MemberEnd>& ends) {
   const NetworkModel model = context_.rules().network;
-  if (!fast_paths_.run_ahead || !course.facts->can_run_ahead ||
-      (model == NetworkModel::store_forward && !course.facts->all_unicast)) {
+  if (!fast_paths_.run_ahead || !timing.facts->can_run_ahead ||
+      (model == NetworkModel::store_forward && !timing.facts->all_unicast)) {
     return false;
   }
   RunAhead ahead;
-  const bool keeps_legs = !course.legs.empty();
-  ahead.reset(context_, course);
-  for (std::uint32_t member = 0; member < course.facts->schedule->members; ++member) {
+  const bool keeps_legs = !timing.legs.empty();
+  ahead.reset(context_, timing);
+  for (std::uint32_t member = 0; member < timing.facts->schedule->members; ++member) {
     ahead.start_member(member, Time());
   }
   const bool succeeded = ahead.run();
   if (!keeps_legs) {
-    course.legs = std::vector<Leg>();
+    timing.legs = std::vector<SoloTransfer>();
   }
   if (!succeeded) {
     return false;
@@ -185,7 +185,7 @@ void CollectiveRunner::end_by_trial(const RunIdentity& identity, std::vector<Mem
   lanes_.start_all(lanes_.open(identity, none));
   while (true) {
     settle_private_instant();
-    for (const RunNews& news : lanes_.news) {
+    for (const MemberFinished& news : lanes_.news) {
       if (news.member == none) {
         quiet = clock.now - start;
       } else {
@@ -209,9 +209,9 @@ void CollectiveRunner::end_by_trial(const RunIdentity& identity, std::vector<Mem
 
 void CollectiveRunner::end_due_stages(std::uint32_t id) {
   Execution& execution = executions_[id];
-  const Ending& ending = *execution.ending;
+  const MemberFinishTimes& ending = *execution.ending;
   for (; execution.next_stage < ending.stages.size(); ++execution.next_stage) {
-    const Ending::Stage& stage = ending.stages[execution.next_stage];
+    const MemberFinishTimes::Stage& stage = ending.stages[execution.next_stage];
     if (execution.start + stage.offset > context_.clock.now) {
       context_.clock.schedule(execution.start + stage.offset, EventKind::stage_end, id,
                               execution.generation);

@@ -13,9 +13,9 @@ namespace rankcast::engine {
 
 /// Runs each collective by the cheapest method that is exact.
 ///
-/// One that has its links to itself ends at times that are worked out once for its course. If other
-/// traffic then comes to one of those links, the collective is replayed up to that instant on a
-/// clock of its own, and goes on message by message. Nothing before that instant changes.
+/// One that has its links to itself ends at times that are worked out once for its timing cache. If
+/// other traffic then comes to one of those links, the collective is replayed up to that instant on
+/// a clock of its own, and goes on message by message. Nothing before that instant changes.
 class CollectiveRunner {
  public:
   explicit CollectiveRunner(Context& context);
@@ -27,7 +27,7 @@ class CollectiveRunner {
   void start_members(std::uint32_t execution, std::span<const std::uint32_t> members);
 
   /// The collective's links must be idle.
-  const Ending& ending_of(const RunIdentity& identity);
+  const MemberFinishTimes& ending_of(const RunIdentity& identity);
 
   /// Other traffic is about to use these links, or has left them.
   void use_links(std::span<const LinkId> links);
@@ -39,7 +39,7 @@ class CollectiveRunner {
 
   [[nodiscard]] bool has_news() const { return !news_.empty() || !lanes_.news.empty(); }
   /// Replaces `ends` with the members that have ended since the last call.
-  void take_news(std::vector<RunNews>& ends);
+  void take_news(std::vector<MemberFinished>& ends);
 
  private:
   struct Execution {
@@ -49,7 +49,7 @@ class CollectiveRunner {
     std::uint32_t run_ahead = none;  ///< If its members start apart and run ahead.
     std::uint32_t members_left = 0;  ///< Likewise.
     /// If its end is predicted.
-    const Ending* ending = nullptr;
+    const MemberFinishTimes* ending = nullptr;
     Time start;
     std::uint32_t next_stage = 0;
     std::uint32_t generation = 0;  ///< A stage_end event of another generation is void.
@@ -58,7 +58,7 @@ class CollectiveRunner {
   std::uint32_t new_execution(const RunIdentity& identity, std::uint32_t owner);
   void open_run(std::uint32_t execution);
 
-  bool end_by_running_ahead(Course& course, std::vector<MemberEnd>& ends);
+  bool end_by_running_ahead(TimingCache& timing, std::vector<MemberEnd>& ends);
   void end_by_trial(const RunIdentity& identity, std::vector<MemberEnd>& ends);
 
   void end_due_stages(std::uint32_t execution);
@@ -74,7 +74,7 @@ class CollectiveRunner {
   LinkClaims claims_;
   Pool<Execution> executions_;
   Pool<RunAhead> run_aheads_;
-  std::vector<RunNews> news_;
+  std::vector<MemberFinished> news_;
   std::vector<std::uint32_t> evicted_;
   Clock other_clock_;
   std::vector<Event> private_batch_;

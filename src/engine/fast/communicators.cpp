@@ -29,25 +29,26 @@ GroupId Communicators::add_group(Group group) {
   return GroupId(communicators_.size() - 1);
 }
 
-void Communicators::enrol(JobId id) {
-  const Job& job = context_.jobs[id.index()];
-  JobState& state = context_.states[id.index()];
+void Communicators::enrol(RankProgramId id) {
+  const RankProgram& rank_program = context_.rank_programs[id.index()];
+  RankProgramState& state = context_.states[id.index()];
   state.first_membership = static_cast<std::uint32_t>(context_.memberships.size());
-  context_.memberships.resize(state.first_membership + job.groups.size());
-  for (std::size_t slot = 0; slot < job.groups.size(); ++slot) {
+  context_.memberships.resize(state.first_membership + rank_program.groups.size());
+  for (std::size_t slot = 0; slot < rank_program.groups.size(); ++slot) {
     const std::uint32_t collectives = state.program->collectives_in_slot[slot];
     if (collectives == 0) {
       continue;
     }
-    Communicator& communicator = communicators_.at(job.groups[slot].index());
-    const auto found = std::ranges::lower_bound(communicator.member_of, std::pair(job.rank, 0U));
-    if (found == communicator.member_of.end() || found->first != job.rank) {
+    Communicator& communicator = communicators_.at(rank_program.groups[slot].index());
+    const auto found =
+        std::ranges::lower_bound(communicator.member_of, std::pair(rank_program.rank, 0U));
+    if (found == communicator.member_of.end() || found->first != rank_program.rank) {
       report_wrong("group " + quote(communicator.group.name),
-                   fmt::format("rank {} uses it and is not a member", job.rank.index()),
+                   fmt::format("rank {} uses it and is not a member", rank_program.rank.index()),
                    "add the rank to the group");
     }
     std::uint32_t& numbered = communicator.numbered[found->second];
-    context_.memberships[state.first_membership + slot] = {job.groups[slot], found->second,
+    context_.memberships[state.first_membership + slot] = {rank_program.groups[slot], found->second,
                                                            numbered};
     numbered += context_.rules().rendezvous ? collectives : 0;
   }
@@ -92,7 +93,8 @@ std::uint32_t Communicators::new_gathering(GroupId group, std::uint32_t number) 
 void Communicators::reach(NodeRef ref) {
   const CompiledNode& compiled = context_.compiled(ref);
   const auto [group, member, first_number] =
-      context_.memberships[context_.states[ref.job.index()].first_membership + compiled.sequence];
+      context_.memberships[context_.states[ref.rank_program.index()].first_membership +
+                           compiled.sequence];
   const bool rendezvous = context_.rules().rendezvous;
   const std::uint32_t number = rendezvous ? first_number + compiled.position
                                           : communicators_[group.index()].numbered[member]++;
@@ -214,7 +216,7 @@ void Communicators::report_start(const Gathering& gathering) {
       .members = communicators_[gathering.group.index()].group.members,
       .nodes = gathering.refs,
       .reached = gathering.reached,
-      .schedule = binding == nullptr ? nullptr : binding->course->facts->schedule.get(),
+      .schedule = binding == nullptr ? nullptr : binding->timing->facts->schedule.get(),
       .loads = binding == nullptr ? std::span<const LinkLoad>() : binding->loads,
   });
 }

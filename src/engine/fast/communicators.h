@@ -19,8 +19,8 @@ class Communicators {
                 OverlapClocks& overlap);
 
   GroupId add_group(Group group);
-  /// Fills in the job's memberships.
-  void enrol(JobId job);
+  /// Fills in the rank program's memberships.
+  void enrol(RankProgramId rank_program);
 
   void reach(NodeRef ref);
   /// Starts what can start. Returns whether anything did.
@@ -82,7 +82,7 @@ class Communicators {
   std::vector<Gathering> gatherings_;
   std::vector<GroupId> choosing_;
   std::vector<std::uint32_t> joined_;
-  std::vector<RunNews> ends_;
+  std::vector<MemberFinished> ends_;
 };
 
 }  // namespace rankcast::engine

@@ -114,19 +114,20 @@ void number_communication(CompiledProgram& compiled, const std::vector<std::uint
 
 }  // namespace
 
-const CompiledProgram& ProgramCompiler::compile(const Job& job) {
-  const auto [entry, added] = compiled_.try_emplace(
-      {job.program.get(), first_equal_slots(job.groups), first_equal_slots(job.peers)});
+const CompiledProgram& ProgramCompiler::compile(const RankProgram& rank_program) {
+  const auto [entry, added] =
+      compiled_.try_emplace({rank_program.program.get(), first_equal_slots(rank_program.groups),
+                             first_equal_slots(rank_program.peers)});
   CompiledProgram& compiled = entry->second;
   if (!added) {
     return compiled;
   }
-  if (job.program->nodes.size() >= event_detail_limit) {
+  if (rank_program.program->nodes.size() >= event_detail_limit) {
     refuse("", "a rank has 2^28 nodes or more", "simulate fewer steps at a time");
   }
-  compiled.source = job.program;
-  compiled.nodes.reserve(job.program->nodes.size());
-  for (const Node& node : job.program->nodes) {
+  compiled.source = rank_program.program;
+  compiled.nodes.reserve(rank_program.program->nodes.size());
+  for (const Node& node : rank_program.program->nodes) {
     compiled.nodes.push_back({.id = node.id,
                               .priority = rules_.one_communication_slot ? 0 : node.priority,
                               .kind = node.kind,

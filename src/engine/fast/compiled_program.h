@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/contract/rules.h"
-#include "workload/costs/job.h"
+#include "workload/costs/rank_program.h"
 
 namespace rankcast::engine {
 
@@ -57,7 +57,7 @@ class ProgramCompiler {
  public:
   explicit ProgramCompiler(const Rules& rules) : rules_(rules) {}
 
-  const CompiledProgram& compile(const Job& job);
+  const CompiledProgram& compile(const RankProgram& rank_program);
 
  private:
   /// For each slot, the first slot with the same group or peer: those number their nodes together.

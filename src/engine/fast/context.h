@@ -14,15 +14,16 @@
 
 namespace rankcast::engine {
 
-/// A rank's place in the group that fills one of a job's slots.
+/// A rank's place in the group that fills one of a rank program's slots.
 struct Membership {
   GroupId group;
   std::uint32_t member = 0;
-  std::uint32_t first_number = 0;  ///< The collectives of the rank's earlier jobs in this group.
+  std::uint32_t first_number =
+      0;  ///< The collectives of the rank's earlier rank programs in this group.
 };
 
-/// What every node of a job touches, in one cache line.
-struct alignas(64) JobState {
+/// What every node of a rank program touches, in one cache line.
+struct alignas(64) RankProgramState {
   const CompiledProgram* program = nullptr;
   const Node* nodes = nullptr;
   const Time* costs = nullptr;
@@ -51,22 +52,26 @@ class Context {
 
   [[nodiscard]] const Rules& rules() const { return options.rules; }
   [[nodiscard]] const CompiledNode& compiled(NodeRef ref) const {
-    return states[ref.job.index()].program->nodes[ref.index];
+    return states[ref.rank_program.index()].program->nodes[ref.index];
   }
   [[nodiscard]] const Node& node(NodeRef ref) const {
-    return states[ref.job.index()].nodes[ref.index];
+    return states[ref.rank_program.index()].nodes[ref.index];
   }
-  [[nodiscard]] Time cost(NodeRef ref) const { return states[ref.job.index()].costs[ref.index]; }
-  [[nodiscard]] Rank rank(NodeRef ref) const { return states[ref.job.index()].rank; }
+  [[nodiscard]] Time cost(NodeRef ref) const {
+    return states[ref.rank_program.index()].costs[ref.index];
+  }
+  [[nodiscard]] Rank rank(NodeRef ref) const { return states[ref.rank_program.index()].rank; }
 
   void report(NodeRef ref, NodePhase phase) {
     if (batched_ == batch_.size()) {
       flush();
     }
-    const JobState& job = states[ref.job.index()];
-    const CompiledNode& compiled = job.program->nodes[ref.index];
-    batch_[batched_++] = {clock.now, job.nodes + ref.index, job.rank,       ref.job, ref.index,
-                          phase,     compiled.kind,         compiled.on_cpu};
+    const RankProgramState& rank_program = states[ref.rank_program.index()];
+    const CompiledNode& compiled = rank_program.program->nodes[ref.index];
+    batch_[batched_++] = {clock.now,         rank_program.nodes + ref.index,
+                          rank_program.rank, ref.rank_program,
+                          ref.index,         phase,
+                          compiled.kind,     compiled.on_cpu};
   }
 
   /// Ends a node. Its queue and its successors are released from `finished`.
@@ -98,8 +103,8 @@ class Context {
   LinkMeter meter;
   std::unique_ptr<Network> network;
   Pool<TransferOwner> transfers;
-  std::vector<Job> jobs;
-  std::vector<JobState> states;
+  std::vector<RankProgram> rank_programs;
+  std::vector<RankProgramState> states;
   std::vector<Membership> memberships;
   std::vector<Jitter> jitters;
   std::vector<NodeRef> finished;

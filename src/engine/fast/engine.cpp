@@ -26,29 +26,31 @@ class Engine::State {
 
   GroupId add_group(Group group) { return communicators_.add_group(std::move(group)); }
 
-  JobId submit(Job job) {
-    if (job.rank.index() >= context.cluster.gpus.size()) {
-      refuse(context.cluster.name, fmt::format("it has no GPU for rank {}", job.rank.index()),
+  RankProgramId submit(RankProgram rank_program) {
+    if (rank_program.rank.index() >= context.cluster.gpus.size()) {
+      refuse(context.cluster.name,
+             fmt::format("it has no GPU for rank {}", rank_program.rank.index()),
              "use a larger cluster");
     }
-    const JobId id(context.jobs.size());
-    const engine::CompiledProgram& program = compiler_.compile(job);
-    engine::JobState& state = context.states.emplace_back();
+    const RankProgramId id(context.rank_programs.size());
+    const engine::CompiledProgram& program = compiler_.compile(rank_program);
+    engine::RankProgramState& state = context.states.emplace_back();
     state.program = &program;
-    state.nodes = job.program->nodes.data();
-    state.costs = job.costs->data();
-    state.joins = joins_.add_job(program);
-    state.compute_scale = job.compute_scale;
-    state.rank = job.rank;
+    state.nodes = rank_program.program->nodes.data();
+    state.costs = rank_program.costs->data();
+    state.joins = joins_.add_rank_program(program);
+    state.compute_scale = rank_program.compute_scale;
+    state.rank = rank_program.rank;
     state.unfinished = static_cast<std::uint32_t>(program.nodes.size());
-    if (context.jitters.empty() || context.jitters.back().amplitude != job.jitter.amplitude ||
-        context.jitters.back().seed != job.jitter.seed) {
-      context.jitters.push_back(job.jitter);
+    if (context.jitters.empty() ||
+        context.jitters.back().amplitude != rank_program.jitter.amplitude ||
+        context.jitters.back().seed != rank_program.jitter.seed) {
+      context.jitters.push_back(rank_program.jitter);
     }
     state.jitter = static_cast<std::uint32_t>(context.jitters.size() - 1);
-    context.clock.schedule(std::max(job.start, context.clock.now), EventKind::job_start,
-                           id.index());
-    context.jobs.push_back(std::move(job));
+    context.clock.schedule(std::max(rank_program.start, context.clock.now),
+                           EventKind::rank_program_start, id.index());
+    context.rank_programs.push_back(std::move(rank_program));
     communicators_.enrol(id);
     messages_.enrol(id);
     return id;
@@ -73,7 +75,8 @@ class Engine::State {
 
   void require_all_finished() const {
     const auto stuck = std::ranges::find_if(
-        context.states, [](const engine::JobState& job) { return job.unfinished > 0; });
+        context.states,
+        [](const engine::RankProgramState& rank_program) { return rank_program.unfinished > 0; });
     if (stuck == context.states.end()) {
       return;
     }
@@ -125,14 +128,14 @@ class Engine::State {
 
   void handle(const Event& event) {
     switch (event.kind) {
-      case EventKind::job_start:
-        return scheduler_.start_job(JobId(event.subject));
+      case EventKind::rank_program_start:
+        return scheduler_.start_rank_program(RankProgramId(event.subject));
       case EventKind::node_end:
-        return context.finish({JobId(event.subject), event.detail});
+        return context.finish({RankProgramId(event.subject), event.detail});
       case EventKind::slowed_compute_end:
         return scheduler_.end_slowed_compute(event.detail);
       case EventKind::memory_end:
-        return memory_.end({JobId(event.subject), event.detail});
+        return memory_.end({RankProgramId(event.subject), event.detail});
       case EventKind::replayed_collective_end:
         return communicators_.end_replayed(event.subject);
       case EventKind::replayed_send_end:
@@ -172,7 +175,9 @@ Engine::~Engine() = default;
 
 GroupId Engine::add_group(Group group) { return state_->add_group(std::move(group)); }
 
-JobId Engine::submit(Job job) { return state_->submit(std::move(job)); }
+RankProgramId Engine::submit(RankProgram rank_program) {
+  return state_->submit(std::move(rank_program));
+}
 
 Time Engine::now() const { return state_->context.clock.now; }
 

@@ -11,7 +11,7 @@
 #include "engine/contract/observer.h"
 #include "engine/contract/rules.h"
 #include "plan/planner.h"
-#include "workload/costs/job.h"
+#include "workload/costs/rank_program.h"
 #include "workload/workload.h"
 
 namespace rankcast {
@@ -56,14 +56,15 @@ class Engine {
   Engine& operator=(Engine&&) noexcept;
   ~Engine();
 
-  /// Groups and jobs are numbered from 0, in the order of these calls.
+  /// Groups and rank programs are numbered from 0, in the order of these calls.
   GroupId add_group(Group group);
-  /// The job starts at job.start, or now if that has passed. Its collectives are numbered after
-  /// those of the rank's earlier jobs. Stream order holds within a job, not between jobs.
-  JobId submit(Job job);
+  /// The rank program starts at rank_program.start, or now if that has passed. Its collectives are
+  /// numbered after those of the rank's earlier rank programs. Stream order holds within a rank
+  /// program, not between rank programs.
+  RankProgramId submit(RankProgram rank_program);
 
   [[nodiscard]] Time now() const;
-  /// Empty if nothing more can happen without another job.
+  /// Empty if nothing more can happen without another rank program.
   [[nodiscard]] std::optional<Time> next_event_time();
   /// Handles everything up to and including `time`, which becomes now(). The observer may not
   /// call back into the engine.

@@ -12,7 +12,7 @@ void RunAhead::post(std::uint32_t lane, std::uint32_t op, Time start) {
   const std::uint32_t target = schedule_->ops[op].target;
   const std::uint32_t sender = schedule_->paths[target].from;
   const bool pulled = sender != schedule_->lanes[lane].member;
-  const Shape& shape = *course_->shape;
+  const Shape& shape = *timing_->shape;
   const std::uint64_t order =
       (std::uint64_t{shape.rank_order[sender]} * 2 + (pulled ? 1 : 0)) << 32 | lane;
   posted_.push_back({.start = start,
@@ -30,9 +30,9 @@ void RunAhead::forward_posted() {
   for (const Posted& message : posted_) {
     const plan::Op& op = schedule_->ops[message.op];
     const Crossing crossing =
-        course_->facts->allowance(message.op)
+        timing_->facts->allowance(message.op)
             .apply({message.sent - message.start, message.reached - message.start},
-                   course_->shape->paths[op.target].latency);
+                   timing_->shape->paths[op.target].latency);
     announce(op, message.start, crossing);
     if (op.blocks) {
       const auto lane = static_cast<std::uint32_t>(message.order);
@@ -45,7 +45,7 @@ void RunAhead::forward_posted() {
 
 /// Returns false if no message has that many hops.
 bool RunAhead::forward_over(std::uint32_t hop) {
-  const Shape& shape = *course_->shape;
+  const Shape& shape = *timing_->shape;
   bool any = false;
   requests_.clear();
   for (std::uint32_t index = 0; index < posted_.size(); ++index) {

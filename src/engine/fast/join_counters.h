@@ -10,7 +10,7 @@
 
 namespace rankcast::engine {
 
-/// One job's counts of unfinished dependencies.
+/// One rank program's counts of unfinished dependencies.
 struct JoinCounters {
   std::uint32_t* first = nullptr;
   std::uint32_t stride = 1;
@@ -18,19 +18,20 @@ struct JoinCounters {
   std::uint32_t& operator[](std::uint32_t join) const { return first[std::size_t{join} * stride]; }
 };
 
-/// Jobs that share a program tend to be near the same node, so their counters for one join lie side
-/// by side. A separate array for each job would cost a cache line and a page for each.
+/// Rank programs that share a program tend to be near the same node, so their counters for one join
+/// lie side by side. A separate array for each rank program would cost a cache line and a page for
+/// each.
 class JoinCounterStore {
  public:
   /// The counters last as long as the store.
-  JoinCounters add_job(const CompiledProgram& program) {
-    constexpr std::uint32_t most_jobs_in_a_block = 1024;
+  JoinCounters add_rank_program(const CompiledProgram& program) {
+    constexpr std::uint32_t most_rank_programs_in_a_block = 1024;
     if (program.join_counts.empty()) {
       return {};
     }
     Block& block = open_blocks_[&program];
     if (block.used == block.width) {
-      block.width = std::clamp(2 * block.width, 1U, most_jobs_in_a_block);
+      block.width = std::clamp(2 * block.width, 1U, most_rank_programs_in_a_block);
       block.used = 0;
       std::vector<std::uint32_t>& counters = storage_.emplace_back();
       counters.reserve(program.join_counts.size() * block.width);

@@ -8,7 +8,7 @@ std::uint32_t LaneRunner::open(const RunIdentity& identity, std::uint32_t owner)
   const std::uint32_t id = runs_.acquire();
   Run& run = runs_[id];
   run.identity = identity;
-  run.facts = identity.binding->course->facts;
+  run.facts = identity.binding->timing->facts;
   const plan::Schedule& schedule = *run.facts->schedule;
   run.owner = owner;
   run.holds = schedule.members;

@@ -21,7 +21,7 @@ struct RunIdentity {
 };
 
 /// A member has ended or, if `member` is none, the run has: no transfer of it is left.
-struct RunNews {
+struct MemberFinished {
   std::uint32_t owner = 0;
   std::uint32_t member = none;
 };
@@ -45,7 +45,7 @@ class LaneRunner {
   void suspend();
   void resume();
 
-  std::vector<RunNews> news;
+  std::vector<MemberFinished> news;
 
  private:
   struct LaneState {
@@ -87,7 +87,7 @@ class LaneRunner {
   std::vector<RunAndIndex> served_;    ///< Lanes.
   std::vector<RunAndIndex> serving_;
   std::vector<RunAndIndex> suspended_unserved_;
-  std::vector<RunNews> suspended_news_;
+  std::vector<MemberFinished> suspended_news_;
 };
 
 }  // namespace rankcast::engine

@@ -22,7 +22,8 @@ void MemoryServers::request(NodeRef ref) {
     serve(ref);
     return;
   }
-  servers_[server_of(ref)].line.emplace(context_.clock.now, context_.rank(ref), ref.job, ref.index);
+  servers_[server_of(ref)].line.emplace(context_.clock.now, context_.rank(ref), ref.rank_program,
+                                        ref.index);
   choosing_.push_back(server_of(ref));
 }
 
@@ -30,10 +31,10 @@ bool MemoryServers::choose() {
   bool any = false;
   for (const std::uint32_t index : choosing_) {
     if (Server& server = servers_[index]; !server.busy && !server.line.empty()) {
-      const auto [time, rank, job, node] = server.line.top();
+      const auto [time, rank, rank_program, node] = server.line.top();
       server.line.pop();
       server.busy = any = true;
-      serve({job, node});
+      serve({rank_program, node});
     }
   }
   choosing_.clear();
@@ -46,7 +47,7 @@ void MemoryServers::serve(NodeRef ref) {
   context_.report(ref, NodePhase::started);
   context_.clock.schedule(
       context_.clock.now + timer_(bytes, memory.bandwidth, memory.latency).arrived,
-      EventKind::memory_end, ref.job.index(), ref.index);
+      EventKind::memory_end, ref.rank_program.index(), ref.index);
 }
 
 void MemoryServers::end(NodeRef ref) {

@@ -22,7 +22,7 @@ class MemoryServers {
   void end(NodeRef ref);
 
  private:
-  using Request = std::tuple<Time, Rank, JobId, std::uint32_t>;
+  using Request = std::tuple<Time, Rank, RankProgramId, std::uint32_t>;
   struct Server {
     bool busy = false;
     std::priority_queue<Request, std::vector<Request>, std::greater<>> line;

@@ -14,43 +14,44 @@ constexpr std::uint32_t handshake_transfer = 1;
 Messages::Messages(Context& context, CollectiveRunner& runner)
     : context_(context),
       runner_(runner),
-      uncounted_job_(context.cluster.gpus.size()),
-      has_job_(context.cluster.gpus.size()) {}
+      uncounted_rank_program_(context.cluster.gpus.size()),
+      has_rank_program_(context.cluster.gpus.size()) {}
 
-std::vector<std::uint32_t> Messages::count_messages(JobId id) {
-  const Job& job = context_.jobs[id.index()];
+std::vector<std::uint32_t> Messages::count_messages(RankProgramId id) {
+  const RankProgram& rank_program = context_.rank_programs[id.index()];
   std::vector<std::uint32_t> first_numbers;
   for (const Mailbox& mailbox : context_.states[id.index()].program->mailboxes) {
-    std::uint32_t& count =
-        counts_[{job.rank, job.peers[mailbox.peer_slot], mailbox.tag, mailbox.sends}];
+    std::uint32_t& count = counts_[{rank_program.rank, rank_program.peers[mailbox.peer_slot],
+                                    mailbox.tag, mailbox.sends}];
     first_numbers.push_back(count);
     count += mailbox.length;
   }
   return first_numbers;
 }
 
-void Messages::enrol(JobId job) {
-  const std::uint32_t rank = context_.jobs[job.index()].rank.index();
-  if (!has_job_[rank]) {
-    has_job_[rank] = true;
-    uncounted_job_[rank] = job;
+void Messages::enrol(RankProgramId rank_program) {
+  const std::uint32_t rank = context_.rank_programs[rank_program.index()].rank.index();
+  if (!has_rank_program_[rank]) {
+    has_rank_program_[rank] = true;
+    uncounted_rank_program_[rank] = rank_program;
     first_numbers_.emplace_back();
     return;
   }
-  if (uncounted_job_[rank].valid()) {
-    count_messages(std::exchange(uncounted_job_[rank], JobId()));
+  if (uncounted_rank_program_[rank].valid()) {
+    count_messages(std::exchange(uncounted_rank_program_[rank], RankProgramId()));
   }
-  first_numbers_.push_back(count_messages(job));
+  first_numbers_.push_back(count_messages(rank_program));
 }
 
 std::uint32_t Messages::message_for(NodeRef ref) {
-  const Job& job = context_.jobs[ref.job.index()];
+  const RankProgram& rank_program = context_.rank_programs[ref.rank_program.index()];
   const CompiledNode& compiled = context_.compiled(ref);
-  const Mailbox& mailbox = context_.states[ref.job.index()].program->mailboxes[compiled.sequence];
-  const std::vector<std::uint32_t>& first = first_numbers_[ref.job.index()];
-  const Rank peer = job.peers[mailbox.peer_slot];
-  const Key key{mailbox.sends ? job.rank : peer, mailbox.sends ? peer : job.rank, mailbox.tag,
-                compiled.position + (first.empty() ? 0 : first[compiled.sequence])};
+  const Mailbox& mailbox =
+      context_.states[ref.rank_program.index()].program->mailboxes[compiled.sequence];
+  const std::vector<std::uint32_t>& first = first_numbers_[ref.rank_program.index()];
+  const Rank peer = rank_program.peers[mailbox.peer_slot];
+  const Key key{mailbox.sends ? rank_program.rank : peer, mailbox.sends ? peer : rank_program.rank,
+                mailbox.tag, compiled.position + (first.empty() ? 0 : first[compiled.sequence])};
   const auto [entry, is_first_half] = half_matched_.try_emplace(key, 0);
   if (is_first_half) {
     const bool shakes = context_.rules().receive_handshake > Bytes();
@@ -65,7 +66,7 @@ std::uint32_t Messages::message_for(NodeRef ref) {
 RouteId Messages::route_between(Rank from, Rank to) {
   const auto [entry, added] = routes_.try_emplace(pair_of(from, to));
   if (added) {
-    context_.router.unicast(from, to, 0, route_);
+    context_.router.unicast(context_.cluster.gpu_of(from), context_.cluster.gpu_of(to), 0, route_);
     entry.value() = context_.routes.add(route_);
   }
   return entry->second;
@@ -86,7 +87,7 @@ void Messages::start_transfer(std::uint32_t message, NodeRef by, Rank to, Bytes 
       .route = route,
       .bytes = bytes,
       .allowance = {.extra_latency = is_payload ? context_.rules().send_latency : Time()},
-      .order = {from, GroupId(), by.job.index(), false, by.index},
+      .order = {from, GroupId(), by.rank_program.index(), false, by.index},
   });
 }
 
@@ -96,7 +97,7 @@ void Messages::start_send(NodeRef ref) {
   message.send = ref;
   message.sent = context_.clock.now;
   context_.report(ref, NodePhase::started);
-  if (message.receive.job.valid() && context_.cost(message.receive) == no_time) {
+  if (message.receive.rank_program.valid() && context_.cost(message.receive) == no_time) {
     context_.report(message.receive, NodePhase::started);
   }
   if (const Time cost = context_.cost(ref); cost != no_time) {
@@ -108,7 +109,7 @@ void Messages::start_send(NodeRef ref) {
 
 void Messages::launch_if_cleared(std::uint32_t id) {
   const Message& message = messages_[id];
-  if (message.send.job.valid() && context_.cost(message.send) == no_time &&
+  if (message.send.rank_program.valid() && context_.cost(message.send) == no_time &&
       message.handshake == Handshake::done) {
     start_transfer(id, message.send, message.key.to,
                    context_.node(message.send).bytes.value_or(Bytes()));
@@ -120,12 +121,12 @@ void Messages::post_receive(NodeRef ref) {
   Message& message = messages_[id];
   message.receive = ref;
   const Time cost = context_.cost(ref);
-  if (cost != no_time || message.send.job.valid()) {
+  if (cost != no_time || message.send.rank_program.valid()) {
     context_.report(ref, NodePhase::started);
   }
   if (cost != no_time) {
-    context_.clock.schedule(context_.clock.now + cost, EventKind::node_end, ref.job.index(),
-                            ref.index);
+    context_.clock.schedule(context_.clock.now + cost, EventKind::node_end,
+                            ref.rank_program.index(), ref.index);
   } else if (message.arrived) {
     context_.finish(ref);
   }
@@ -158,7 +159,7 @@ void Messages::deliver(std::uint32_t id) {
   Message& message = messages_[id];
   message.arrived = true;
   const bool ends_receive =
-      message.receive.job.valid() && context_.cost(message.receive) == no_time;
+      message.receive.rank_program.valid() && context_.cost(message.receive) == no_time;
   context_.observer().on_message({
       .sent = message.sent,
       .arrived = context_.clock.now,
@@ -179,7 +180,8 @@ void Messages::deliver(std::uint32_t id) {
 
 void Messages::release_if_done(std::uint32_t id) {
   const Message& message = messages_[id];
-  if (message.arrived && message.receive.job.valid() && message.handshake == Handshake::done) {
+  if (message.arrived && message.receive.rank_program.valid() &&
+      message.handshake == Handshake::done) {
     messages_.release(id);
   }
 }
@@ -187,9 +189,9 @@ void Messages::release_if_done(std::uint32_t id) {
 void Messages::list_stalls(std::vector<Stall>& stalls) const {
   for (const auto& [key, id] : half_matched_) {
     const Message& message = messages_[id];
-    if (!message.send.job.valid() && context_.cost(message.receive) == no_time) {
+    if (!message.send.rank_program.valid() && context_.cost(message.receive) == no_time) {
       stalls.push_back({&context_.node(message.receive), "", {key.to}, {key.from}});
-    } else if (message.send.job.valid() && !message.arrived) {
+    } else if (message.send.rank_program.valid() && !message.arrived) {
       stalls.push_back({&context_.node(message.send), "", {key.from}, {key.to}});
     }
   }

@@ -17,8 +17,8 @@ class Messages {
  public:
   Messages(Context& context, CollectiveRunner& runner);
 
-  /// Numbers the job's messages after those of the rank's earlier jobs.
-  void enrol(JobId job);
+  /// Numbers the rank program's messages after those of the rank's earlier rank programs.
+  void enrol(RankProgramId rank_program);
 
   void start_send(NodeRef ref);
   void post_receive(NodeRef ref);
@@ -57,7 +57,7 @@ class Messages {
     return std::uint64_t{from.index()} << 32 | to.index();
   }
 
-  std::vector<std::uint32_t> count_messages(JobId job);
+  std::vector<std::uint32_t> count_messages(RankProgramId rank_program);
   std::uint32_t message_for(NodeRef ref);
   RouteId route_between(Rank from, Rank to);
   void start_transfer(std::uint32_t message, NodeRef by, Rank to, Bytes bytes);
@@ -72,11 +72,12 @@ class Messages {
   tsl::robin_map<std::uint64_t, RouteId, KeyHash> routes_;
   Route route_;
 
-  // A rank with a single job, as in a batch run, needs no table of message counts.
-  std::vector<JobId> uncounted_job_;  ///< By rank.
-  std::vector<bool> has_job_;
+  // A rank with a single rank program, as in a batch run, needs no table of message counts.
+  std::vector<RankProgramId> uncounted_rank_program_;  ///< By rank.
+  std::vector<bool> has_rank_program_;
   std::map<std::tuple<Rank, Rank, std::int64_t, bool>, std::uint32_t> counts_;
-  std::vector<std::vector<std::uint32_t>> first_numbers_;  ///< By job and mailbox; empty for zeros.
+  std::vector<std::vector<std::uint32_t>>
+      first_numbers_;  ///< By rank program and mailbox; empty for zeros.
 };
 
 }  // namespace rankcast::engine

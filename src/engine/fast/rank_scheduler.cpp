@@ -16,13 +16,13 @@ RankScheduler::RankScheduler(Context& context, Communicators& communicators, Mes
       queues_(context.cluster.gpus.size()) {}
 
 bool RankScheduler::goes_later(const Ready& a, const Ready& b) {
-  return std::tie(b.priority, a.ref.job, a.ref.index) >
-         std::tie(a.priority, b.ref.job, b.ref.index);
+  return std::tie(b.priority, a.ref.rank_program, a.ref.index) >
+         std::tie(a.priority, b.ref.rank_program, b.ref.index);
 }
 
-void RankScheduler::start_job(JobId job) {
-  for (const std::uint32_t root : context_.states[job.index()].program->roots) {
-    make_ready({job, root});
+void RankScheduler::start_rank_program(RankProgramId rank_program) {
+  for (const std::uint32_t root : context_.states[rank_program.index()].program->roots) {
+    make_ready({rank_program, root});
   }
 }
 
@@ -30,23 +30,23 @@ void RankScheduler::release_finished() {
   while (!context_.finished.empty()) {
     releasing_.swap(context_.finished);
     for (const NodeRef ref : releasing_) {
-      JobState& job = context_.states[ref.job.index()];
-      const CompiledNode& node = job.program->nodes[ref.index];
+      RankProgramState& rank_program = context_.states[ref.rank_program.index()];
+      const CompiledNode& node = rank_program.program->nodes[ref.index];
       if (node.queue != Queue::unqueued) {
-        RankQueues& queues = queues_[job.rank.index()];
+        RankQueues& queues = queues_[rank_program.rank.index()];
         const auto queue = static_cast<std::size_t>(node.queue);
         queues.busy[queue] = false;
-        if (queues.lines[queue].first.ref.job.valid()) {
-          ask_to_choose(job.rank);
+        if (queues.lines[queue].first.ref.rank_program.valid()) {
+          ask_to_choose(rank_program.rank);
         }
       }
       for (std::uint32_t edge = node.first_successor; edge < node.end_successor; ++edge) {
-        const Successor successor = job.program->successors[edge];
-        if (successor.join == none || --job.joins[successor.join] == 0) {
-          make_ready({ref.job, successor.node});
+        const Successor successor = rank_program.program->successors[edge];
+        if (successor.join == none || --rank_program.joins[successor.join] == 0) {
+          make_ready({ref.rank_program, successor.node});
         }
       }
-      --job.unfinished;
+      --rank_program.unfinished;
     }
     context_.counters.nodes += releasing_.size();
     context_.worked(releasing_.size());
@@ -70,7 +70,7 @@ void RankScheduler::make_ready(NodeRef ref) {
 }
 
 void RankScheduler::join_line(Line& line, Ready ready) {
-  if (!line.first.ref.job.valid()) {
+  if (!line.first.ref.rank_program.valid()) {
     line.first = ready;
     return;
   }
@@ -109,7 +109,7 @@ bool RankScheduler::choose() {
     RankQueues& queues = queues_[rank.index()];
     queues.must_choose = false;
     for (std::size_t queue = 0; queue < queues.lines.size(); ++queue) {
-      if (!queues.busy[queue] && queues.lines[queue].first.ref.job.valid()) {
+      if (!queues.busy[queue] && queues.lines[queue].first.ref.rank_program.valid()) {
         queues.busy[queue] = true;
         begin(take_first(queues.lines[queue]));
       }
@@ -156,23 +156,24 @@ void RankScheduler::begin(NodeRef ref) {
 }
 
 void RankScheduler::begin_compute(NodeRef ref) {
-  const JobState& job = context_.states[ref.job.index()];
-  const CompiledNode& node = job.program->nodes[ref.index];
-  const Time cost = std::max(job.costs[ref.index], Time());
+  const RankProgramState& rank_program = context_.states[ref.rank_program.index()];
+  const CompiledNode& node = rank_program.program->nodes[ref.index];
+  const Time cost = std::max(rank_program.costs[ref.index], Time());
   if (node.on_cpu) {
     run_for(ref, cost);
     return;
   }
-  const Jitter& jitter = context_.jitters[job.jitter];
-  const Time duration = gpu_compute_time(cost, job.compute_scale, jitter, job.rank, node.id);
+  const Jitter& jitter = context_.jitters[rank_program.jitter];
+  const Time duration =
+      gpu_compute_time(cost, rank_program.compute_scale, jitter, rank_program.rank, node.id);
   if (!overlap_.enabled()) {
     run_for(ref, duration);
     return;
   }
   const Time now = context_.clock.now;
   context_.report(ref, NodePhase::started);
-  context_.clock.schedule(now + duration, EventKind::slowed_compute_end, ref.job.index(),
-                          slowed_.add({ref, overlap_.read(job.rank, now)}));
+  context_.clock.schedule(now + duration, EventKind::slowed_compute_end, ref.rank_program.index(),
+                          slowed_.add({ref, overlap_.read(rank_program.rank, now)}));
 }
 
 void RankScheduler::end_slowed_compute(std::uint32_t compute) {
@@ -184,7 +185,8 @@ void RankScheduler::end_slowed_compute(std::uint32_t compute) {
   if (extension == Time()) {
     context_.finish(ref);
   } else {
-    context_.clock.schedule(now + extension, EventKind::node_end, ref.job.index(), ref.index);
+    context_.clock.schedule(now + extension, EventKind::node_end, ref.rank_program.index(),
+                            ref.index);
   }
 }
 
@@ -193,8 +195,8 @@ void RankScheduler::run_for(NodeRef ref, Time duration) {
   if (duration == Time()) {
     context_.finish(ref);
   } else {
-    context_.clock.schedule(context_.clock.now + duration, EventKind::node_end, ref.job.index(),
-                            ref.index);
+    context_.clock.schedule(context_.clock.now + duration, EventKind::node_end,
+                            ref.rank_program.index(), ref.index);
   }
 }
 

@@ -18,7 +18,7 @@ class RankScheduler {
   RankScheduler(Context& context, Communicators& communicators, Messages& messages,
                 MemoryServers& memory, OverlapClocks& overlap);
 
-  void start_job(JobId job);
+  void start_rank_program(RankProgramId rank_program);
   /// Frees the queues of the finished nodes and releases their successors, until none is left.
   void release_finished();
   /// Free queues take their next node. Returns whether any did.
@@ -31,7 +31,7 @@ class RankScheduler {
   /// It is always inlined, since g++ drops a call to a function that only prefetches.
   [[gnu::always_inline]] void prefetch(const Event& event) const {
     const bool slowed = event.kind == EventKind::slowed_compute_end;
-    // The job's own number stands in for its rank, as it does in a batch run.
+    // The rank program's own number stands in for its rank, as it does in a batch run.
     if ((slowed || event.kind == EventKind::node_end) && event.subject < queues_.size()) {
       __builtin_prefetch(&context_.states[event.subject]);
       __builtin_prefetch(&queues_[event.subject]);

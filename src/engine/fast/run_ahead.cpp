@@ -7,14 +7,14 @@
 
 namespace rankcast::engine {
 
-void RunAhead::reset(Context& context, Course& course) {
+void RunAhead::reset(Context& context, TimingCache& timing) {
   context_ = &context;
-  course_ = &course;
-  schedule_ = course.facts->schedule.get();
+  timing_ = &timing;
+  schedule_ = timing.facts->schedule.get();
   stores_and_forwards_ = context.rules().network == NetworkModel::store_forward;
   timer_ = CrossingTimer(context.rules().whole_nanoseconds);
-  if (course.legs.empty() && !stores_and_forwards_) {
-    fill_legs(course);
+  if (timing.legs.empty() && !stores_and_forwards_) {
+    fill_legs(timing);
   }
   lanes_.assign(schedule_->lanes.size(), {});
   reserve_large(counters_, schedule_->counters.size());
@@ -26,7 +26,7 @@ void RunAhead::reset(Context& context, Course& course) {
     counter.initial_units = schedule_->counters[i];
     counter.last_taken = Time();
   }
-  links_.assign(course.shape->links.size(), {});
+  links_.assign(timing.shape->links.size(), {});
   members_.resize(schedule_->members);
   runnable_.clear();
   paused_.clear();
@@ -35,24 +35,24 @@ void RunAhead::reset(Context& context, Course& course) {
   gave_up_ = false;
 }
 
-void RunAhead::fill_legs(Course& course) const {
+void RunAhead::fill_legs(TimingCache& timing) const {
   const Rules& rules = context_->rules();
   CrossingTimer timer(rules.whole_nanoseconds && rules.network == NetworkModel::ideal);
-  reserve_large(course.legs, schedule_->ops.size());
-  course.legs.resize(schedule_->ops.size());
-  for (std::uint32_t i = 0; i < course.legs.size(); ++i) {
+  reserve_large(timing.legs, schedule_->ops.size());
+  timing.legs.resize(schedule_->ops.size());
+  for (std::uint32_t i = 0; i < timing.legs.size(); ++i) {
     if (const plan::Op& op = schedule_->ops[i]; op.kind == plan::OpKind::transfer) {
-      const Shape::PathShape& path = course.shape->paths[op.target];
+      const Shape::PathShape& path = timing.shape->paths[op.target];
       const Crossing alone = timer(Bytes(op.amount), path.bottleneck, path.latency);
-      course.legs[i] = {path.first_link == path.end_link ? Time() : alone.sent,
-                        course.facts->allowance(i).apply(alone, path.latency)};
+      timing.legs[i] = {path.first_link == path.end_link ? Time() : alone.sent,
+                        timing.facts->allowance(i).apply(alone, path.latency)};
     }
   }
 }
 
 void RunAhead::start_member(std::uint32_t member, Time time) {
-  const std::uint32_t first = course_->facts->first_lane[member];
-  const std::uint32_t end = course_->facts->first_lane[member + 1];
+  const std::uint32_t first = timing_->facts->first_lane[member];
+  const std::uint32_t end = timing_->facts->first_lane[member + 1];
   members_[member] = {time, end - first};
   if (first == end) {
     ended.push_back({time, member});
@@ -99,7 +99,7 @@ bool RunAhead::run() {
   constexpr std::size_t lead = 2;
   constexpr std::size_t turn = 10;  // About the ops that a lane runs before it waits again.
   constexpr std::size_t many_ops = 400'000;
-  const std::size_t ops = course_->legs.size();
+  const std::size_t ops = timing_->legs.size();
   if (ops < many_ops || next + 3 * lead >= runnable_.size()) {
     return;
   }
@@ -109,7 +109,7 @@ bool RunAhead::run() {
   };
   for (std::size_t op = first_op(3), end = op + turn; op < end; op += 2) {
     __builtin_prefetch(&schedule_->ops[op]);
-    __builtin_prefetch(&course_->legs[op]);
+    __builtin_prefetch(&timing_->legs[op]);
   }
   for (const plan::Op& op : std::span(schedule_->ops).subspan(first_op(2), turn)) {
     if (op.counter != plan::no_counter) {
@@ -222,7 +222,7 @@ inline bool RunAhead::take(const plan::Op& op, Time& time) {
 }
 
 inline void RunAhead::produce(std::uint32_t index, Time due) {
-  const std::uint32_t lane = index == plan::no_counter ? none : course_->facts->acquirer[index];
+  const std::uint32_t lane = index == plan::no_counter ? none : timing_->facts->acquirer[index];
   if (lane == none) {
     return;
   }
@@ -249,9 +249,9 @@ void RunAhead::announce(const plan::Op& transfer, Time start, Crossing crossing)
 }
 
 inline Crossing RunAhead::cross_alone(std::uint32_t op, Time start) {
-  const Leg& leg = course_->legs[op];
+  const SoloTransfer& leg = timing_->legs[op];
   if (leg.holds_links > Time()) {
-    const Shape& shape = *course_->shape;
+    const Shape& shape = *timing_->shape;
     const Shape::PathShape& path = shape.paths[schedule_->ops[op].target];
     for (std::uint32_t hop = path.first_link; hop < path.end_link; ++hop) {
       LinkState& link = links_[shape.path_links[hop]];

@@ -22,8 +22,8 @@ struct MemberEnd {
 /// goes. If they are not, or if two transfers would share a link, it gives up.
 class RunAhead {
  public:
-  /// The course's schedule must have `can_run_ahead`.
-  void reset(Context& context, Course& course);
+  /// The timing cache's schedule must have `can_run_ahead`.
+  void reset(Context& context, TimingCache& timing);
   void start_member(std::uint32_t member, Time time);
   /// Runs the started lanes as far as they go. Returns false if it gave up.
   bool run();
@@ -84,7 +84,7 @@ class RunAhead {
     std::vector<LinkState> links;
   };
 
-  void fill_legs(Course& course) const;
+  void fill_legs(TimingCache& timing) const;
   void advance_runnable();
   void prefetch_lanes(std::size_t next) const;
   void advance(std::uint32_t lane);
@@ -108,7 +108,7 @@ class RunAhead {
   [[nodiscard]] bool counters_and_links_repeat(Time period) const;
 
   Context* context_ = nullptr;
-  const Course* course_ = nullptr;
+  const TimingCache* timing_ = nullptr;
   const plan::Schedule* schedule_ = nullptr;
   bool stores_and_forwards_ = false;
   CrossingTimer timer_{false};

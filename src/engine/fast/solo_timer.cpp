@@ -14,7 +14,7 @@ struct SoloTimer::State {
   engine::Context context;
   engine::Bindings bindings;
   engine::CollectiveRunner runner;
-  std::map<const engine::Course*, std::vector<Time>> ends;
+  std::map<const engine::TimingCache*, std::vector<Time>> ends;
 };
 
 SoloTimer::SoloTimer(const Cluster& cluster, const EngineOptions& options)
@@ -25,12 +25,12 @@ SoloTimer::~SoloTimer() = default;
 SoloTimes SoloTimer::time(GroupId id, const Group& group,
                           const std::shared_ptr<const plan::Schedule>& schedule) {
   const engine::Binding& binding = state_->bindings.bind(id, group, schedule);
-  const auto [entry, is_new] = state_->ends.try_emplace(binding.course);
+  const auto [entry, is_new] = state_->ends.try_emplace(binding.timing);
   if (is_new) {
-    const engine::Ending& ending = state_->runner.ending_of({&binding, &group, id});
+    const engine::MemberFinishTimes& ending = state_->runner.ending_of({&binding, &group, id});
     entry->second.resize(ending.members.size());
     std::uint32_t next = 0;
-    for (const engine::Ending::Stage& stage : ending.stages) {
+    for (const engine::MemberFinishTimes::Stage& stage : ending.stages) {
       for (; next < stage.end_member; ++next) {
         entry->second[ending.members[next]] = stage.offset;
       }

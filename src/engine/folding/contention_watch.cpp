@@ -4,24 +4,24 @@
 
 namespace rankcast::folding {
 
-ContentionWatch::ContentionWatch(const Survey& survey, const Partition& partition,
-                                 const Quotient& quotient)
-    : survey_(survey), partition_(partition), quotient_(quotient) {
-  std::vector<std::vector<std::uint32_t>> classes_on(survey.run.cluster.links.size());
-  for (std::size_t group = 0; group < survey.groups.size(); ++group) {
+ContentionWatch::ContentionWatch(const SoloTimings& timings, const Partition& partition,
+                                 const FoldedRun& folded_run)
+    : timings_(timings), partition_(partition), folded_run_(folded_run) {
+  std::vector<std::vector<std::uint32_t>> classes_on(timings.run.cluster.links.size());
+  for (std::size_t group = 0; group < timings.groups.size(); ++group) {
     std::vector<LinkId> links;
-    for (const SoloTimes& times : survey.groups[group].times) {
+    for (const SoloTimes& times : timings.groups[group].times) {
       links.insert(links.end(), times.contended_links.begin(), times.contended_links.end());
     }
     add_user(class_of(GroupId(group)), std::move(links), classes_on);
   }
-  for (const Job& job : survey.run.jobs) {
+  for (const RankProgram& rank_program : timings.run.rank_programs) {
     std::set<Rank> receivers;
-    for (std::uint32_t slot = 0; slot < job.peers.size(); ++slot) {
-      const RouteId route = survey.route_of[job.rank.index()][slot];
-      if (route.valid() && receivers.insert(job.peers[slot]).second) {
-        const auto links = survey.routes.contended_links(route);
-        add_user(class_of(job.rank, slot), {links.begin(), links.end()}, classes_on);
+    for (std::uint32_t slot = 0; slot < rank_program.peers.size(); ++slot) {
+      const RouteId route = timings.route_of[rank_program.rank.index()][slot];
+      if (route.valid() && receivers.insert(rank_program.peers[slot]).second) {
+        const auto links = timings.routes.contended_links(route);
+        add_user(class_of(rank_program.rank, slot), {links.begin(), links.end()}, classes_on);
       }
     }
   }
@@ -32,7 +32,7 @@ std::uint32_t ContentionWatch::class_of(GroupId group) {
 }
 
 std::uint32_t ContentionWatch::class_of(Rank sender, std::uint32_t slot) {
-  const Rank receiver = survey_.run.jobs[sender.index()].peers[slot];
+  const Rank receiver = timings_.run.rank_programs[sender.index()].peers[slot];
   return numbers_({partition_.rank_twin[sender.index()].index(),
                    partition_.rank_twin[receiver.index()].index()});
 }
@@ -74,7 +74,7 @@ void ContentionWatch::on_nodes(std::span<const NodeEvent> events) {
   for (const NodeEvent& event : events) {
     if (event.kind == NodeKind::send && event.phase == NodePhase::started) {
       occupy(class_of(event.rank, event.node->slot), event.time,
-             quotient_.wire_time(event.rank, *event.node));
+             folded_run_.wire_time(event.rank, *event.node));
     }
   }
 }

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "engine/folding/quotient.h"
+#include "engine/folding/folded_run.h"
 
 namespace rankcast::folding {
 
@@ -20,7 +20,8 @@ struct Contention : std::exception {};
 /// link.
 class ContentionWatch final : public Observer {
  public:
-  ContentionWatch(const Survey& survey, const Partition& partition, const Quotient& quotient);
+  ContentionWatch(const SoloTimings& timings, const Partition& partition,
+                  const FoldedRun& folded_run);
 
   void on_nodes(std::span<const NodeEvent> events) override;
   void on_collective_start(const CollectiveStart& event) override;
@@ -39,9 +40,9 @@ class ContentionWatch final : public Observer {
                 std::vector<std::vector<std::uint32_t>>& classes_on);
   void occupy(std::uint32_t user_class, Time now, Time duration);
 
-  const Survey& survey_;
+  const SoloTimings& timings_;
   const Partition& partition_;
-  const Quotient& quotient_;
+  const FoldedRun& folded_run_;
   Numbering<std::pair<std::uint32_t, std::uint32_t>> numbers_;
   std::map<std::uint32_t, UserClass> classes_;
 };

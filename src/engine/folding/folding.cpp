@@ -17,14 +17,16 @@ bool rules_allow_folding(const BatchRun& run) {
   return rules.rendezvous && rules.network != NetworkModel::store_forward &&
          rules.receive_handshake == Bytes() && sharing != RemoteMemory::Sharing::per_node &&
          sharing != RemoteMemory::Sharing::pool &&
-         std::ranges::all_of(run.jobs, [](const Job& job) { return job.jitter.amplitude == 0; });
+         std::ranges::all_of(run.rank_programs, [](const RankProgram& rank_program) {
+           return rank_program.jitter.amplitude == 0;
+         });
 }
 
 /// Passes a folded run on, with each collective's members listed in full.
 class FullMembers final : public Observer {
  public:
-  FullMembers(const Survey& survey, const Quotient& quotient, Observer& next)
-      : survey_(survey), quotient_(quotient), next_(next) {}
+  FullMembers(const SoloTimings& timings, const FoldedRun& folded_run, Observer& next)
+      : timings_(timings), folded_run_(folded_run), next_(next) {}
 
   void on_nodes(std::span<const NodeEvent> events) override { next_.on_nodes(events); }
   void on_collective_end(const CollectiveEnd& event) override { next_.on_collective_end(event); }
@@ -32,8 +34,8 @@ class FullMembers final : public Observer {
 
   /// Each simulated rank is listed once, in its own place or else in that of its first fellow.
   void on_collective_start(const CollectiveStart& event) override {
-    const std::vector<std::uint32_t>& places = quotient_.places_in(event.group);
-    members_ = survey_.run.groups[event.group.index()].members;
+    const std::vector<std::uint32_t>& places = folded_run_.places_in(event.group);
+    members_ = timings_.run.groups[event.group.index()].members;
     nodes_.clear();
     reached_.clear();
     listed_.assign(event.members.size(), false);
@@ -55,8 +57,8 @@ class FullMembers final : public Observer {
   }
 
  private:
-  const Survey& survey_;
-  const Quotient& quotient_;
+  const SoloTimings& timings_;
+  const FoldedRun& folded_run_;
   Observer& next_;
   std::vector<Rank> members_;
   std::vector<NodeRef> nodes_;
@@ -64,22 +66,22 @@ class FullMembers final : public Observer {
   std::vector<bool> listed_;
 };
 
-std::vector<double> bytes_by_link(const Survey& survey) {
-  std::vector<double> bytes(survey.run.cluster.links.size());
-  for (const GroupSurvey& group : survey.groups) {
+std::vector<double> bytes_by_link(const SoloTimings& timings) {
+  std::vector<double> bytes(timings.run.cluster.links.size());
+  for (const GroupTimings& group : timings.groups) {
     for (std::size_t call = 0; call < group.times.size(); ++call) {
-      const auto count = static_cast<double>(survey.casts[group.cast].calls[call].count);
+      const auto count = static_cast<double>(timings.casts[group.cast].calls[call].count);
       for (const LinkLoad& load : group.times[call].loads) {
         bytes[load.link.index()] += count * static_cast<double>(load.bytes.count());
       }
     }
   }
-  for (const Job& job : survey.run.jobs) {
-    for (std::size_t slot = 0; slot < job.peers.size(); ++slot) {
-      if (const RouteId route = survey.route_of[job.rank.index()][slot]; route.valid()) {
-        for (const LinkId link : survey.routes.links(route)) {
+  for (const RankProgram& rank_program : timings.run.rank_programs) {
+    for (std::size_t slot = 0; slot < rank_program.peers.size(); ++slot) {
+      if (const RouteId route = timings.route_of[rank_program.rank.index()][slot]; route.valid()) {
+        for (const LinkId link : timings.routes.links(route)) {
           bytes[link.index()] +=
-              static_cast<double>(survey.role(job.rank).simulated_bytes[slot].count());
+              static_cast<double>(timings.role(rank_program.rank).simulated_bytes[slot].count());
         }
       }
     }
@@ -87,22 +89,22 @@ std::vector<double> bytes_by_link(const Survey& survey) {
   return bytes;
 }
 
-/// The survey's questions counted for nothing. These tell the planner what ran.
-void count_calls(const Survey& survey) {
-  for (std::size_t index = 0; index < survey.groups.size(); ++index) {
-    if (const std::uint32_t cast = survey.groups[index].cast; cast != none) {
-      for (const Call& call : survey.casts[cast].calls) {
-        survey.run.planner.schedule({GroupId(index), survey.run.groups[index],
-                                     *call.member_nodes.front(), call.member_nodes, call.count});
+/// The solo timing's questions counted for nothing. These tell the planner what ran.
+void count_calls(const SoloTimings& timings) {
+  for (std::size_t index = 0; index < timings.groups.size(); ++index) {
+    if (const std::uint32_t cast = timings.groups[index].cast; cast != none) {
+      for (const Call& call : timings.casts[cast].calls) {
+        timings.run.planner.schedule({GroupId(index), timings.run.groups[index],
+                                      *call.member_nodes.front(), call.member_nodes, call.count});
       }
     }
   }
 }
 
-bool passes_trial(const Survey& survey, const Partition& partition, Quotient& quotient) {
-  ContentionWatch watch(survey, partition, quotient);
+bool passes_trial(const SoloTimings& timings, const Partition& partition, FoldedRun& folded_run) {
+  ContentionWatch watch(timings, partition, folded_run);
   try {
-    quotient.run(watch);
+    folded_run.run(watch);
   } catch (const Contention&) {
     return false;
   } catch (const Error&) {
@@ -120,23 +122,23 @@ std::optional<WorkCounters> run_folded(const BatchRun& run, Observer& observer) 
       !folding::rules_allow_folding(run)) {
     return std::nullopt;
   }
-  folding::Survey survey(run);
-  if (!survey_roles(survey) || !survey_traffic(survey)) {
+  folding::SoloTimings timings(run);
+  if (!survey_roles(timings) || !survey_traffic(timings)) {
     return std::nullopt;
   }
-  const std::optional<folding::Partition> partition = find_partition(survey);
+  const std::optional<folding::Partition> partition = find_partition(timings);
   if (!partition) {
     return std::nullopt;
   }
-  folding::Quotient quotient(survey, *partition);
-  if (!folding::passes_trial(survey, *partition, quotient)) {
+  folding::FoldedRun folded_run(timings, *partition);
+  if (!folding::passes_trial(timings, *partition, folded_run)) {
     return std::nullopt;
   }
-  folding::FullMembers relay(survey, quotient, observer);
-  const WorkCounters counters = quotient.run(relay);
-  folding::count_calls(survey);
-  Unfolding unfolding{partition->rank_twin, partition->group_twin, folding::bytes_by_link(survey)};
-  quotient.total_messages(unfolding);
+  folding::FullMembers relay(timings, folded_run, observer);
+  const WorkCounters counters = folded_run.run(relay);
+  folding::count_calls(timings);
+  Unfolding unfolding{partition->rank_twin, partition->group_twin, folding::bytes_by_link(timings)};
+  folded_run.total_messages(unfolding);
   observer.unfold(unfolding);
   return counters;
 }

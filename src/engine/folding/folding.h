@@ -7,11 +7,11 @@
 
 namespace rankcast {
 
-/// A batch run. Job i belongs to rank i.
+/// A batch run. Rank program i belongs to rank i.
 struct BatchRun {
   const Cluster& cluster;
   std::span<const Group> groups;
-  std::span<const Job> jobs;
+  std::span<const RankProgram> rank_programs;
   Planner& planner;
   const EngineOptions& options;
 };

@@ -11,7 +11,7 @@ using Colours = std::vector<std::uint32_t>;
 /// Splits classes until each member's neighbours are of the same classes as its fellows'.
 class Refinement {
  public:
-  explicit Refinement(const Survey& survey) : survey_(survey), ranks_(survey.role_of) {
+  explicit Refinement(const SoloTimings& timings) : timings_(timings), ranks_(timings.role_of) {
     colour_by_collective_times();
     colour_by_send_times();
   }
@@ -54,15 +54,15 @@ class Refinement {
     Numbering<std::tuple<std::uint32_t, std::uint32_t, std::vector<Time>>> rank_colours;
     std::vector<Colours> by_slot(ranks_.size());
     std::vector<Time> ends;
-    for (std::size_t index = 0; index < survey_.groups.size(); ++index) {
-      const GroupSurvey& group = survey_.groups[index];
+    for (std::size_t index = 0; index < timings_.groups.size(); ++index) {
+      const GroupTimings& group = timings_.groups[index];
       groups_.push_back(group_colours({group.cast, group.schedules}));
       for (std::size_t member = 0; member < group.slots.size(); ++member) {
         ends.clear();
         for (const SoloTimes& times : group.times) {
           ends.push_back(times.ends[member]);
         }
-        const std::uint32_t rank = survey_.run.groups[index].members[member].index();
+        const std::uint32_t rank = timings_.run.groups[index].members[member].index();
         by_slot[rank].push_back(rank_colours({ranks_[rank], group.slots[member], ends}));
       }
     }
@@ -79,10 +79,10 @@ class Refinement {
     std::vector<std::int64_t> key;
     for (std::size_t rank = 0; rank < ranks_.size(); ++rank) {
       key.assign(1, ranks_[rank]);
-      for (const RouteId route : survey_.route_of[rank]) {
+      for (const RouteId route : timings_.route_of[rank]) {
         if (route.valid()) {
-          key.insert(key.end(), {survey_.routes.latency(route).count(),
-                                 survey_.routes.bottleneck(route).count()});
+          key.insert(key.end(), {timings_.routes.latency(route).count(),
+                                 timings_.routes.bottleneck(route).count()});
         }
       }
       ranks_[rank] = colours(key);
@@ -94,8 +94,8 @@ class Refinement {
     Colours key;
     for (std::size_t group = 0; group < groups_.size(); ++group) {
       key.assign(1, groups_[group]);
-      for (std::size_t member = 0; member < survey_.groups[group].slots.size(); ++member) {
-        key.push_back(ranks_[survey_.run.groups[group].members[member].index()]);
+      for (std::size_t member = 0; member < timings_.groups[group].slots.size(); ++member) {
+        key.push_back(ranks_[timings_.run.groups[group].members[member].index()]);
       }
       groups_[group] = colours(key);
     }
@@ -106,14 +106,15 @@ class Refinement {
     Numbering<Colours> colours;
     Colours refined;
     Colours key;
-    for (const Job& job : survey_.run.jobs) {
-      const Role& role = survey_.role(job.rank);
-      key.assign(1, ranks_[job.rank.index()]);
-      for (std::size_t slot = 0; slot < job.groups.size(); ++slot) {
-        key.push_back(role.collectives[slot].empty() ? none : groups_[job.groups[slot].index()]);
+    for (const RankProgram& rank_program : timings_.run.rank_programs) {
+      const Role& role = timings_.role(rank_program.rank);
+      key.assign(1, ranks_[rank_program.rank.index()]);
+      for (std::size_t slot = 0; slot < rank_program.groups.size(); ++slot) {
+        key.push_back(role.collectives[slot].empty() ? none
+                                                     : groups_[rank_program.groups[slot].index()]);
       }
-      for (std::size_t slot = 0; slot < job.peers.size(); ++slot) {
-        key.push_back(role.talks_to[slot] ? ranks_.at(job.peers[slot].index()) : none);
+      for (std::size_t slot = 0; slot < rank_program.peers.size(); ++slot) {
+        key.push_back(role.talks_to[slot] ? ranks_.at(rank_program.peers[slot].index()) : none);
       }
       refined.push_back(colours(key));
     }
@@ -121,17 +122,17 @@ class Refinement {
     return colours.size();
   }
 
-  const Survey& survey_;
+  const SoloTimings& timings_;
   Colours ranks_;
   Colours groups_;
 };
 
-std::vector<Rank> peers_in_use(const Survey& survey, Rank rank) {
+std::vector<Rank> peers_in_use(const SoloTimings& timings, Rank rank) {
   std::vector<Rank> peers;
-  const Job& job = survey.run.jobs[rank.index()];
-  for (std::size_t slot = 0; slot < job.peers.size(); ++slot) {
-    if (survey.role(rank).talks_to[slot]) {
-      peers.push_back(job.peers[slot]);
+  const RankProgram& rank_program = timings.run.rank_programs[rank.index()];
+  for (std::size_t slot = 0; slot < rank_program.peers.size(); ++slot) {
+    if (timings.role(rank).talks_to[slot]) {
+      peers.push_back(rank_program.peers[slot]);
     }
   }
   std::ranges::sort(peers);
@@ -145,16 +146,17 @@ bool all_differ(std::vector<Value>& values) {
   return std::ranges::adjacent_find(values) == values.end();
 }
 
-bool tells_neighbours_apart(const Survey& survey, const Partition& partition, const Job& job) {
+bool tells_neighbours_apart(const SoloTimings& timings, const Partition& partition,
+                            const RankProgram& rank_program) {
   std::vector<GroupId> groups;
-  for (std::size_t slot = 0; slot < job.groups.size(); ++slot) {
-    if (!survey.role(job.rank).collectives[slot].empty()) {
-      groups.push_back(partition.group_twin[job.groups[slot].index()]);
+  for (std::size_t slot = 0; slot < rank_program.groups.size(); ++slot) {
+    if (!timings.role(rank_program.rank).collectives[slot].empty()) {
+      groups.push_back(partition.group_twin[rank_program.groups[slot].index()]);
     }
   }
-  std::vector<Rank> twins{partition.rank_twin[job.rank.index()]};
-  for (const Rank peer : peers_in_use(survey, job.rank)) {
-    if (!std::ranges::binary_search(peers_in_use(survey, peer), job.rank)) {
+  std::vector<Rank> twins{partition.rank_twin[rank_program.rank.index()]};
+  for (const Rank peer : peers_in_use(timings, rank_program.rank)) {
+    if (!std::ranges::binary_search(peers_in_use(timings, peer), rank_program.rank)) {
       return false;
     }
     twins.push_back(partition.rank_twin[peer.index()]);
@@ -164,15 +166,16 @@ bool tells_neighbours_apart(const Survey& survey, const Partition& partition, co
 
 }  // namespace
 
-std::optional<Partition> find_partition(const Survey& survey) {
-  Refinement refinement(survey);
+std::optional<Partition> find_partition(const SoloTimings& timings) {
+  Refinement refinement(timings);
   if (!refinement.run()) {
     return std::nullopt;
   }
   Partition partition = refinement.partition();
-  const bool usable = std::ranges::all_of(survey.run.jobs, [&](const Job& job) {
-    return tells_neighbours_apart(survey, partition, job);
-  });
+  const bool usable =
+      std::ranges::all_of(timings.run.rank_programs, [&](const RankProgram& rank_program) {
+        return tells_neighbours_apart(timings, partition, rank_program);
+      });
   return usable ? std::optional(std::move(partition)) : std::nullopt;
 }
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "engine/folding/survey.h"
+#include "engine/folding/solo_timings.h"
 
 namespace rankcast::folding {
 
@@ -17,6 +17,6 @@ struct Partition {
 
 /// Empty if the classes are too many to be worth it, or if one rank has two peers or two groups of
 /// one class, which a single stand-in could not tell apart.
-std::optional<Partition> find_partition(const Survey& survey);
+std::optional<Partition> find_partition(const SoloTimings& timings);
 
 }  // namespace rankcast::folding

@@ -138,21 +138,23 @@ void PlainCollective::start_transfer(std::uint32_t index, const plan::Op& op) {
 }
 
 Route PlainCollective::route_of(const plan::Path& path) const {
-  const std::vector<Rank>& members = where_.group.members;
-  const auto ranks_of = [&](std::uint32_t set) {
-    std::vector<Rank> ranks;
+  const auto gpu_of = [&](std::uint32_t member) {
+    return where_.cluster.gpu_of(where_.group.members[member]);
+  };
+  const auto gpus_of = [&](std::uint32_t set) {
+    std::vector<GpuId> gpus;
     for (const std::uint32_t member : schedule_->member_sets[set]) {
-      ranks.push_back(members[member]);
+      gpus.push_back(gpu_of(member));
     }
-    return ranks;
+    return gpus;
   };
   Route route;
   if (path.kind == plan::PathKind::unicast) {
-    where_.router.unicast(members[path.from], members[path.to], path.channel, route);
+    where_.router.unicast(gpu_of(path.from), gpu_of(path.to), path.channel, route);
   } else if (path.kind == plan::PathKind::multicast) {
-    where_.router.multicast(members[path.from], ranks_of(path.to), path.channel, route);
+    where_.router.multicast(gpu_of(path.from), gpus_of(path.to), path.channel, route);
   } else {
-    where_.router.switch_reduce(ranks_of(path.from), members[path.to], path.channel, route);
+    where_.router.switch_reduce(gpus_of(path.from), gpu_of(path.to), path.channel, route);
   }
   return route;
 }

@@ -19,6 +19,7 @@ namespace rankcast::reference {
 struct Surroundings {
   Agenda& agenda;
   PlainNetwork& network;
+  const Cluster& cluster;
   Router& router;
   const Group& group;
   GroupId group_id;

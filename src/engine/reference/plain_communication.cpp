@@ -5,11 +5,11 @@
 namespace rankcast::reference {
 
 void PlainSimulation::reach_collective(Task& task) {
-  const GroupId group = task.job->groups[task.node->slot];
+  const GroupId group = task.rank_program->groups[task.node->slot];
   const std::vector<Rank>& members = groups_[group.index()].members;
-  const auto member = std::ranges::find(members, task.job->rank) - members.begin();
+  const auto member = std::ranges::find(members, task.rank_program->rank) - members.begin();
   const std::uint32_t number =
-      rules_.rendezvous ? task.number : started_collectives_[{group, task.job->rank}]++;
+      rules_.rendezvous ? task.number : started_collectives_[{group, task.rank_program->rank}]++;
   meetings_[{group, number}].tasks[static_cast<std::uint32_t>(member)] = &task;
 }
 
@@ -42,7 +42,8 @@ void PlainSimulation::start_members(const MeetingKey& key, Meeting& meeting) {
       const auto schedule = planner_.schedule({key.first, group, *meeting.leader->node, nodes});
       schedules_.insert(schedule);
       collectives_.emplace_back(
-          key, PlainCollective({agenda_, network_, router_, group, key.first, key.second}, schedule,
+          key, PlainCollective({agenda_, network_, cluster_, router_, group, key.first, key.second},
+                               schedule,
                                [this, key](std::uint32_t member) { end_member(key, member); }));
       meeting.lanes = &collectives_.back().second;
     }
@@ -52,12 +53,12 @@ void PlainSimulation::start_members(const MeetingKey& key, Meeting& meeting) {
       continue;
     }
     if (!rules_.rendezvous && !same_collective(*meeting.leader->node, *task->node)) {
-      report_crossed_collectives(group.name, meeting.leader->job->rank, *meeting.leader->node,
-                                 task->job->rank, *task->node);
+      report_crossed_collectives(group.name, meeting.leader->rank_program->rank,
+                                 *meeting.leader->node, task->rank_program->rank, *task->node);
     }
     report(*task, NodePhase::started);
     if (meeting.lanes != nullptr) {
-      ++collectives_on_[task->job->rank];
+      ++collectives_on_[task->rank_program->rank];
       meeting.lanes->start_member(member);
     } else {
       agenda_.at(agenda_.now + replayed, [this, key, member = member] { end_member(key, member); });
@@ -85,7 +86,7 @@ void PlainSimulation::report_start(const MeetingKey& key, const Meeting& meeting
 void PlainSimulation::end_member(const MeetingKey& key, std::uint32_t member) {
   Meeting& meeting = meetings_.at(key);
   Task& task = *meeting.tasks.at(member);
-  collectives_on_[task.job->rank] -= meeting.lanes != nullptr ? 1 : 0;
+  collectives_on_[task.rank_program->rank] -= meeting.lanes != nullptr ? 1 : 0;
   finish(task);
   if (++meeting.finished == groups_[key.first.index()].members.size()) {
     observer_.on_collective_end({agenda_.now, meeting.serial});
@@ -95,17 +96,18 @@ void PlainSimulation::end_member(const MeetingKey& key, std::uint32_t member) {
 }
 
 PlainSimulation::Letter& PlainSimulation::letter_of(const Task& task) {
-  const Rank peer = task.job->peers[task.node->slot];
+  const Rank peer = task.rank_program->peers[task.node->slot];
   return task.node->kind == NodeKind::send
-             ? letters_[{task.job->rank, peer, task.node->tag, task.number}]
-             : letters_[{peer, task.job->rank, task.node->tag, task.number}];
+             ? letters_[{task.rank_program->rank, peer, task.node->tag, task.number}]
+             : letters_[{peer, task.rank_program->rank, task.node->tag, task.number}];
 }
 
 Transfer PlainSimulation::transfer_by(const Task& task, Bytes bytes) {
   Transfer transfer{.bytes = bytes,
-                    .order = {task.job->rank.index(), GroupId().index(), task.ref.job.index(), 0,
-                              task.ref.index}};
-  router_.unicast(task.job->rank, task.job->peers[task.node->slot], 0, transfer.route);
+                    .order = {task.rank_program->rank.index(), GroupId().index(),
+                              task.ref.rank_program.index(), 0, task.ref.index}};
+  router_.unicast(cluster_.gpu_of(task.rank_program->rank),
+                  cluster_.gpu_of(task.rank_program->peers[task.node->slot]), 0, transfer.route);
   return transfer;
 }
 
@@ -156,8 +158,9 @@ void PlainSimulation::deliver(Letter& letter, const Route& route) {
   Task& send = *letter.send;
   const bool ends_receive = letter.receive != nullptr && letter.receive->cost == no_time;
   letter.arrived = true;
-  observer_.on_message({send.reached, agenda_.now, send.job->rank, send.job->peers[send.node->slot],
-                        send.ref, ends_receive ? letter.receive->ref : NodeRef(),
+  observer_.on_message({send.reached, agenda_.now, send.rank_program->rank,
+                        send.rank_program->peers[send.node->slot], send.ref,
+                        ends_receive ? letter.receive->ref : NodeRef(),
                         send.node->bytes.value_or(Bytes()), route.links});
   finish(send);
   if (ends_receive) {
@@ -186,7 +189,10 @@ std::vector<Stall> PlainSimulation::stalls() const {
   for (const auto& [key, letter] : letters_) {
     for (const Task* task : {letter.send, letter.receive}) {
       if (task != nullptr && !task->finished) {
-        stalls.push_back({task->node, "", {task->job->rank}, {task->job->peers[task->node->slot]}});
+        stalls.push_back({task->node,
+                          "",
+                          {task->rank_program->rank},
+                          {task->rank_program->peers[task->node->slot]}});
       }
     }
   }

@@ -4,51 +4,56 @@
 
 namespace rankcast {
 
-void run_reference(const Cluster& cluster, std::span<const Group> groups, std::span<const Job> jobs,
-                   const Rules& rules, Planner& planner, Observer& observer) {
-  reference::PlainSimulation(cluster, groups, jobs, rules, planner, observer).run();
+void run_reference(const Cluster& cluster, std::span<const Group> groups,
+                   std::span<const RankProgram> rank_programs, const Rules& rules, Planner& planner,
+                   Observer& observer) {
+  reference::PlainSimulation(cluster, groups, rank_programs, rules, planner, observer).run();
 }
 
 namespace reference {
 
 PlainSimulation::PlainSimulation(const Cluster& cluster, std::span<const Group> groups,
-                                 std::span<const Job> jobs, const Rules& rules, Planner& planner,
-                                 Observer& observer)
+                                 std::span<const RankProgram> rank_programs, const Rules& rules,
+                                 Planner& planner, Observer& observer)
     : groups_(groups),
-      jobs_(jobs),
+      rank_programs_(rank_programs),
       rules_(rules),
       planner_(planner),
       observer_(observer),
+      cluster_(cluster),
       router_(cluster),
       network_(cluster, rules, agenda_) {
-  for (std::size_t job = 0; job < jobs.size(); ++job) {
-    add_tasks(JobId(job));
+  for (std::size_t rank_program = 0; rank_program < rank_programs.size(); ++rank_program) {
+    add_tasks(RankProgramId(rank_program));
   }
 }
 
-void PlainSimulation::add_tasks(JobId id) {
-  const Job& job = jobs_[id.index()];
+void PlainSimulation::add_tasks(RankProgramId id) {
+  const RankProgram& rank_program = rank_programs_[id.index()];
   const std::size_t first = tasks_.size();
   std::map<std::pair<bool, std::int64_t>, std::multimap<std::int64_t, Task*>> streams;
-  for (std::uint32_t index = 0; index < job.program->nodes.size(); ++index) {
-    const Node& node = job.program->nodes[index];
-    Task& task = tasks_.emplace_back(Task{{id, index}, &job, &node, (*job.costs)[index]});
+  for (std::uint32_t index = 0; index < rank_program.program->nodes.size(); ++index) {
+    const Node& node = rank_program.program->nodes[index];
+    Task& task =
+        tasks_.emplace_back(Task{{id, index}, &rank_program, &node, (*rank_program.costs)[index]});
     if (node.kind == NodeKind::collective) {
-      task.number = numbered_[{job.rank, node.kind, job.groups[node.slot].index(), 0}]++;
+      task.number =
+          numbered_[{rank_program.rank, node.kind, rank_program.groups[node.slot].index(), 0}]++;
     } else if (node.kind == NodeKind::send || node.kind == NodeKind::receive) {
-      task.number = numbered_[{job.rank, node.kind, job.peers[node.slot].index(), node.tag}]++;
+      task.number = numbered_[{rank_program.rank, node.kind, rank_program.peers[node.slot].index(),
+                               node.tag}]++;
     }
     if (node.stream && !rules_.one_communication_slot) {
       streams[{node.on_cpu, *node.stream}].emplace(node.launch_order, &task);
     }
-    agenda_.at(job.start, [this, &task] { release(task); });
+    agenda_.at(rank_program.start, [this, &task] { release(task); });
   }
   const auto add_edge = [](Task& from, Task& to) {
     from.successors.push_back(&to);
     ++to.waits_for;
   };
-  for (std::uint32_t index = 0; index < job.program->nodes.size(); ++index) {
-    for (const std::uint32_t parent : job.program->dependencies_of(index)) {
+  for (std::uint32_t index = 0; index < rank_program.program->nodes.size(); ++index) {
+    for (const std::uint32_t parent : rank_program.program->dependencies_of(index)) {
       add_edge(tasks_[first + parent], tasks_[first + index]);
     }
   }
@@ -80,7 +85,7 @@ void PlainSimulation::run() {
   }
   if (const auto stuck = std::ranges::find(tasks_, false, &Task::finished); stuck != tasks_.end()) {
     if (stalls().empty()) {
-      report_cyclic_program(stuck->job->rank);
+      report_cyclic_program(stuck->rank_program->rank);
     }
     report_deadlock(stalls());
   }
@@ -117,8 +122,8 @@ PlainSimulation::Queue PlainSimulation::queue_of(const Task& task) const {
 }
 
 void PlainSimulation::report(const Task& task, NodePhase phase) {
-  const NodeEvent event{agenda_.now,    task.node, task.job->rank,  task.ref.job,
-                        task.ref.index, phase,     task.node->kind, task.node->on_cpu};
+  const NodeEvent event{agenda_.now,    task.node, task.rank_program->rank, task.ref.rank_program,
+                        task.ref.index, phase,     task.node->kind,         task.node->on_cpu};
   observer_.on_nodes({&event, 1});
 }
 
@@ -129,7 +134,7 @@ void PlainSimulation::release(Task& task) {
   if (queue_of(task) == Queue::none) {
     begin(task);
   } else {
-    lines_[{task.job->rank, queue_of(task)}].push_back(&task);
+    lines_[{task.rank_program->rank, queue_of(task)}].push_back(&task);
   }
 }
 
@@ -139,7 +144,7 @@ bool PlainSimulation::queues_choose() {
     if (!line.empty() && busy_queues_.insert(queue).second) {
       const auto first = std::ranges::min_element(line, {}, [&](const Task* task) {
         const std::int64_t priority = rules_.one_communication_slot ? 0 : task->node->priority;
-        return std::tuple(-priority, task->ref.job, task->node->id);
+        return std::tuple(-priority, task->ref.rank_program, task->node->id);
       });
       Task& task = **first;
       line.erase(first);
@@ -176,12 +181,13 @@ void PlainSimulation::begin(Task& task) {
 }
 
 void PlainSimulation::begin_gpu_compute(Task& task) {
-  const Job& job = *task.job;
-  const Time duration = gpu_compute_time(std::max(task.cost, Time()), job.compute_scale, job.jitter,
-                                         job.rank, task.node->id);
+  const RankProgram& rank_program = *task.rank_program;
+  const Time duration = gpu_compute_time(std::max(task.cost, Time()), rank_program.compute_scale,
+                                         rank_program.jitter, rank_program.rank, task.node->id);
   report(task, NodePhase::started);
-  agenda_.at(agenda_.now + duration, [this, &task, before = overlap_of_[job.rank]] {
-    const Time extension = scaled(overlap_of_[task.job->rank] - before, rules_.overlap_slowdown);
+  agenda_.at(agenda_.now + duration, [this, &task, before = overlap_of_[rank_program.rank]] {
+    const Time extension =
+        scaled(overlap_of_[task.rank_program->rank] - before, rules_.overlap_slowdown);
     agenda_.at(agenda_.now + extension, [this, &task] { finish(task); });
   });
 }
@@ -194,7 +200,7 @@ void PlainSimulation::run_for(Task& task, Time duration) {
 void PlainSimulation::finish(Task& task) {
   task.finished = true;
   report(task, NodePhase::finished);
-  busy_queues_.erase({task.job->rank, queue_of(task)});
+  busy_queues_.erase({task.rank_program->rank, queue_of(task)});
   agenda_.at(agenda_.now, [this, &task] {
     for (Task* successor : task.successors) {
       release(*successor);
@@ -206,7 +212,7 @@ std::uint32_t PlainSimulation::server_of(const Task& task) const {
   const RemoteMemory& memory = rules_.remote_memory;
   return memory.sharing == RemoteMemory::Sharing::pool
              ? 0
-             : task.job->rank.index() / memory.ranks_per_node;
+             : task.rank_program->rank.index() / memory.ranks_per_node;
 }
 
 Time PlainSimulation::memory_time(const Task& task) const {
@@ -216,7 +222,8 @@ Time PlainSimulation::memory_time(const Task& task) const {
 
 bool PlainSimulation::servers_choose() {
   std::ranges::sort(memory_line_, {}, [](const Task* task) {
-    return std::tuple(task->reached, task->job->rank, task->ref.job, task->node->id);
+    return std::tuple(task->reached, task->rank_program->rank, task->ref.rank_program,
+                      task->node->id);
   });
   return std::erase_if(memory_line_, [this](Task* task) {
            const std::uint32_t server = server_of(*task);

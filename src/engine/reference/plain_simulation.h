@@ -15,8 +15,9 @@ namespace rankcast::reference {
 /// The rules of docs/model.md, one by one, over ordered maps.
 class PlainSimulation {
  public:
-  PlainSimulation(const Cluster& cluster, std::span<const Group> groups, std::span<const Job> jobs,
-                  const Rules& rules, Planner& planner, Observer& observer);
+  PlainSimulation(const Cluster& cluster, std::span<const Group> groups,
+                  std::span<const RankProgram> rank_programs, const Rules& rules, Planner& planner,
+                  Observer& observer);
 
   void run();
 
@@ -25,10 +26,10 @@ class PlainSimulation {
 
   struct Task {
     NodeRef ref;
-    const Job* job = nullptr;
+    const RankProgram* rank_program = nullptr;
     const Node* node = nullptr;
     Time cost;
-    std::size_t waits_for = 1;  ///< Its dependencies, and its job's start.
+    std::size_t waits_for = 1;  ///< Its dependencies, and its rank program's start.
     std::vector<Task*> successors;
     std::uint32_t number = 0;  ///< Among the rank's like collectives, sends or receives.
     Time reached;
@@ -52,7 +53,7 @@ class PlainSimulation {
   using LetterKey = std::tuple<Rank, Rank, std::int64_t, std::uint32_t>;
 
   // plain_simulation.cpp: graphs, queues, compute and memory.
-  void add_tasks(JobId job);
+  void add_tasks(RankProgramId rank_program);
   [[nodiscard]] Queue queue_of(const Task& task) const;
   void report(const Task& task, NodePhase phase);
   void release(Task& task);
@@ -81,11 +82,12 @@ class PlainSimulation {
   [[nodiscard]] std::vector<Stall> stalls() const;
 
   std::span<const Group> groups_;
-  std::span<const Job> jobs_;
+  std::span<const RankProgram> rank_programs_;
   const Rules& rules_;
   Planner& planner_;
   Observer& observer_;
   Agenda agenda_;
+  const Cluster& cluster_;
   Router router_;
   PlainNetwork network_;
 

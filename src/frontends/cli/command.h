@@ -56,7 +56,7 @@ class Arguments {
                                              double most) const;
   [[nodiscard]] std::optional<Bytes> size(std::string_view name) const;
   [[nodiscard]] std::optional<Time> time(std::string_view name) const;
-  /// The position of the value in `choices`, compared by fold_name.
+  /// The position of the value in `choices`, compared by normalized_name.
   [[nodiscard]] std::optional<std::size_t> choice(
       std::string_view name, const std::vector<std::string_view>& choices) const;
 

@@ -72,9 +72,9 @@ std::uint32_t parse_window(std::string_view text, Method method, const std::stri
 
 LevelAlgorithm parse_level(std::string_view text, const std::string& place) {
   const auto name_end = std::min(text.find_first_of(":0123456789"), text.size());
-  const auto name = fold_name(trim(text.substr(0, name_end)));
+  const auto name = normalized_name(trim(text.substr(0, name_end)));
   const auto* known = std::ranges::find_if(
-      method_names, [&](const MethodName& entry) { return fold_name(entry.name) == name; });
+      method_names, [&](const MethodName& entry) { return normalized_name(entry.name) == name; });
   if (known == method_names.end()) {
     refuse(place, fmt::format("unknown algorithm {}", quote(text)),
            suggest_name(text, algorithm_names()));
@@ -98,12 +98,12 @@ Algorithm library_algorithm(std::string_view text, const std::string& place) {
 
 Algorithm parse_algorithm(std::string_view text, const std::string& place) {
   const auto colon = text.find(':');
-  const auto head = fold_name(trim(text.substr(0, colon)));
+  const auto head = normalized_name(trim(text.substr(0, colon)));
   if (head == "nccl") {
     return library_algorithm(colon == std::string_view::npos ? "" : text.substr(colon + 1), place);
   }
   const auto* hierarchy = std::ranges::find_if(
-      hierarchies, [&](const Hierarchy& entry) { return fold_name(entry.name) == head; });
+      hierarchies, [&](const Hierarchy& entry) { return normalized_name(entry.name) == head; });
   Algorithm algorithm;
   if (hierarchy != hierarchies.end()) {
     algorithm.scatter_between_levels = hierarchy->scatter_between_levels;

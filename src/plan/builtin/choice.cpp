@@ -39,21 +39,21 @@ Rated<Option> first_good(const std::vector<Rated<Option>>& candidates) {
       candidates, [&](const auto& candidate) { return candidate.seconds <= least * tolerance; });
 }
 
-LevelRecipe windowed_direct(const Reach& reach, std::uint32_t size) {
+LevelSpec windowed_direct(const LinkProfile& reach, std::uint32_t size) {
   const auto most = reach.wiring == Wiring::full ? most_for_full_mesh : most_for_direct;
-  return size <= most ? LevelRecipe{Method::direct} : LevelRecipe{Method::pairwise, default_window};
+  return size <= most ? LevelSpec{Method::direct} : LevelSpec{Method::pairwise, default_window};
 }
 
 class Chooser {
  public:
-  Chooser(const Terrain& terrain, Collective collective, Bytes bytes, Warnings& warnings)
-      : terrain_(terrain),
-        layout_(terrain.layout),
+  Chooser(const GroupTopology& topology, Collective collective, Bytes bytes, Warnings& warnings)
+      : topology_(topology),
+        layout_(topology.layout),
         collective_(collective),
         bytes_(static_cast<double>(bytes.count())),
         warnings_(warnings) {}
 
-  Recipe choose(const Algorithm& algorithm) {
+  PlanSpec choose(const Algorithm& algorithm) {
     const LevelAlgorithm& first = algorithm.levels.front();
     if (layout_.span() == 1 || collective_ == Collective::sendrecv) {
       return flat({Method::direct});
@@ -66,7 +66,7 @@ class Chooser {
     }
     if (const auto obstacle = obstacle_to(first.method, whole_task()); !obstacle.empty()) {
       // The default may vary with the size, and so add a few warnings, but each is true.
-      Recipe fallback = best();
+      PlanSpec fallback = best();
       warnings_.add(fmt::format("{}, so {} ran instead", obstacle, name_of(fallback)));
       return fallback;
     }
@@ -78,19 +78,19 @@ class Chooser {
 
  private:
   [[nodiscard]] Task whole_task() const {
-    return {collective_, layout_.span(), bytes_, terrain_.whole};
+    return {collective_, layout_.span(), bytes_, topology_.whole};
   }
 
-  [[nodiscard]] Recipe flat(const LevelRecipe& level) const {
+  [[nodiscard]] PlanSpec flat(const LevelSpec& level) const {
     return {.collective = collective_, .levels = {level}};
   }
 
   /// A mesh or a torus: several dimensions, each with links of its own from GPU to GPU.
   [[nodiscard]] bool is_lattice() const {
-    return terrain_.dimensions.size() > 1 &&
-           std::ranges::all_of(terrain_.dimensions, [&](const Reach& reach) {
+    return topology_.dimensions.size() > 1 &&
+           std::ranges::all_of(topology_.dimensions, [&](const LinkProfile& reach) {
              return reach.wiring != Wiring::switched &&
-                    reach.bandwidth == terrain_.dimensions.front().bandwidth;
+                    reach.bandwidth == topology_.dimensions.front().bandwidth;
            });
   }
 
@@ -110,7 +110,7 @@ class Chooser {
   }
 
   /// More tiles are always faster in the model, so what limits them is the cost of simulation.
-  [[nodiscard]] LevelRecipe with_tiles(const LevelAlgorithm& algorithm, const Task& task) const {
+  [[nodiscard]] LevelSpec with_tiles(const LevelAlgorithm& algorithm, const Task& task) const {
     constexpr double least_tile_bytes = 64 * 1024;
     const Method method = algorithm.method;
     const bool chain = (method == Method::ring || method == Method::multi_ring) && task.size > 2 &&
@@ -130,7 +130,7 @@ class Chooser {
   /// A flat ring leaves each leaf once. Under other methods, several members share its uplinks.
   [[nodiscard]] Task as_met_by(Method method, Task task) const {
     if (task.size == layout_.span() && method != Method::ring && method != Method::multi_ring) {
-      for (const Reach& reach : terrain_.dimensions) {
+      for (const LinkProfile& reach : topology_.dimensions) {
         task.reach.bandwidth = std::min(task.reach.bandwidth, reach.bandwidth);
       }
     }
@@ -144,12 +144,12 @@ class Chooser {
            hops * task.size * layout_.members <= most_direct_hops;
   }
 
-  [[nodiscard]] Rated<LevelRecipe> best_on_level(const Task& task, bool must_scatter) const {
+  [[nodiscard]] Rated<LevelSpec> best_on_level(const Task& task, bool must_scatter) const {
     using enum Method;
     std::vector<LevelAlgorithm> algorithms{{halving_doubling}, {bruck}, {tree}};
     algorithms.insert(task.size <= most_for_ring_first ? algorithms.begin() : algorithms.end(),
                       {{ring}, {multi_ring}});
-    const LevelRecipe straight = windowed_direct(task.reach, task.size);
+    const LevelSpec straight = windowed_direct(task.reach, task.size);
     if (collective_ == Collective::gather || collective_ == Collective::scatter) {
       algorithms = {{direct}};
     } else if (collective_ == Collective::alltoall) {
@@ -160,18 +160,18 @@ class Chooser {
     } else if (straight.method == direct && direct_is_cheap(task)) {
       algorithms.push_back({direct});
     }
-    std::vector<Rated<LevelRecipe>> candidates;
+    std::vector<Rated<LevelSpec>> candidates;
     for (const auto& algorithm : algorithms) {
       if (implements(algorithm.method, must_scatter ? Collective::reduce_scatter : collective_)) {
-        const LevelRecipe recipe = with_tiles(algorithm, task);
-        candidates.push_back({recipe, estimate(as_met_by(algorithm.method, task), recipe)});
+        const LevelSpec spec = with_tiles(algorithm, task);
+        candidates.push_back({spec, estimate(as_met_by(algorithm.method, task), spec)});
       }
     }
     return first_good(candidates);
   }
 
-  Rated<LevelRecipe> choose_on_level(const LevelAlgorithm& asked, const Task& task,
-                                     bool should_scatter) {
+  Rated<LevelSpec> choose_on_level(const LevelAlgorithm& asked, const Task& task,
+                                   bool should_scatter) {
     if (asked.method == Method::automatic) {
       return best_on_level(task, should_scatter);
     }
@@ -184,19 +184,19 @@ class Chooser {
     return fallback;
   }
 
-  Rated<Recipe> hierarchical(const Algorithm& algorithm) {
+  Rated<PlanSpec> hierarchical(const Algorithm& algorithm) {
     const auto count = static_cast<std::uint32_t>(layout_.dimensions.size());
-    Recipe recipe{.collective = collective_, .levels = {}};
+    PlanSpec spec{.collective = collective_, .levels = {}};
     if (count > 1 && collective_ != Collective::barrier) {
-      recipe.scatter_between_levels =
+      spec.scatter_between_levels =
           algorithm.scatter_between_levels || collective_ != Collective::all_reduce;
-      recipe.overlap = algorithm.overlap;
+      spec.overlap = algorithm.overlap;
     }
-    const bool pipelined = recipe.overlap == Overlap::pipelined;
-    const bool rotated = recipe.overlap == Overlap::rotated;
-    recipe.slices = pipelined ? pipeline_slices : (rotated ? count : 1);
+    const bool pipelined = spec.overlap == Overlap::pipelined;
+    const bool rotated = spec.overlap == Overlap::rotated;
+    spec.slices = pipelined ? pipeline_slices : (rotated ? count : 1);
 
-    double bytes = bytes_ / recipe.slices;
+    double bytes = bytes_ / spec.slices;
     double first = 0;
     double others = 0;
     for (std::uint32_t number = 0; number < count; ++number) {
@@ -204,12 +204,12 @@ class Chooser {
       const auto& asked =
           algorithm
               .levels[std::min<std::size_t>(dimension.of_cluster, algorithm.levels.size() - 1)];
-      const bool splits = collective_ == Collective::all_reduce && recipe.scatter_between_levels;
+      const bool splits = collective_ == Collective::all_reduce && spec.scatter_between_levels;
       Task task{collective_, dimension.size, rotated ? bytes_ / count : bytes,
-                terrain_.dimensions[number]};
+                topology_.dimensions[number]};
       const auto level =
           choose_on_level(asked, task, splits && (rotated || number + 1 < count)).option;
-      recipe.levels.push_back(level);
+      spec.levels.push_back(level);
       task.bytes = bytes;
       (number == 0 ? first : others) += estimate(task, level);
       if (collective_ == Collective::all_gather || collective_ == Collective::reduce_scatter ||
@@ -217,53 +217,52 @@ class Chooser {
         bytes /= dimension.size;
       }
     }
-    return {recipe,
-            first + others + (pipelined ? (recipe.slices - 1) * std::max(first, others) : 0)};
+    return {spec, first + others + (pipelined ? (spec.slices - 1) * std::max(first, others) : 0)};
   }
 
   /// The rings share the links inside a node, and each has its own way out.
-  [[nodiscard]] Rated<Recipe> rings_through_nodes() const {
+  [[nodiscard]] Rated<PlanSpec> rings_through_nodes() const {
     Task task = whole_task();
-    const LevelRecipe level = with_tiles({Method::multi_ring}, task);
+    const LevelSpec level = with_tiles({Method::multi_ring}, task);
     const double rings = layout_.node_rings();
     const double passes = has_root(collective_) ? level.tiles : task.size;
-    const bool one_way_out = terrain_.dimensions.size() > 1 && !terrain_.dimensions[1].own_links;
-    if (rings < 2 || one_way_out || terrain_.first_hop <= task.reach.bandwidth ||
+    const bool one_way_out = topology_.dimensions.size() > 1 && !topology_.dimensions[1].own_links;
+    if (rings < 2 || one_way_out || topology_.first_hop <= task.reach.bandwidth ||
         !implements(Method::multi_ring, collective_) ||
         rings * task.size * passes > most_multi_ring_messages) {
       return {};
     }
     task.reach.bandwidth =
-        std::min(task.reach.bandwidth * layout_.node_rings(), terrain_.first_hop);
+        std::min(task.reach.bandwidth * layout_.node_rings(), topology_.first_hop);
     return {flat(level), estimate(task, {Method::ring, 0, level.tiles})};
   }
 
-  Recipe best() {
+  PlanSpec best() {
     const auto level = best_on_level(whole_task(), false);
-    const bool by_levels = terrain_.dimensions.size() > 1;
+    const bool by_levels = topology_.dimensions.size() > 1;
     if (collective_ == Collective::gather || collective_ == Collective::scatter) {
       return flat(level.option);
     }
     if (collective_ == Collective::alltoall && by_levels &&
         layout_.span() <= most_for_flat_alltoall) {
       // A window would send to one part of the cluster at a time, and leave other links idle.
-      const bool gains_by_spreading = terrain_.dimensions.back().spread_bandwidth > Rate();
-      return flat(gains_by_spreading ? LevelRecipe{Method::direct}
+      const bool gains_by_spreading = topology_.dimensions.back().spread_bandwidth > Rate();
+      return flat(gains_by_spreading ? LevelSpec{Method::direct}
                                      : windowed_direct({}, layout_.span()));
     }
-    std::vector<Rated<Recipe>> candidates;
+    std::vector<Rated<PlanSpec>> candidates;
     if (by_levels) {
       candidates.push_back(hierarchical({.hierarchical = true}));
       const bool slices_are_cheap =
           collective_ != Collective::alltoall || layout_.span() <= most_for_full_mesh;
-      if (slices_are_cheap && (is_lattice() || terrain_.dimensions[1].own_links)) {
+      if (slices_are_cheap && (is_lattice() || topology_.dimensions[1].own_links)) {
         candidates.push_back(
             hierarchical({.hierarchical = true,
                           .overlap = is_lattice() ? Overlap::rotated : Overlap::pipelined}));
       }
     }
     if (!by_levels || (collective_ != Collective::alltoall &&
-                       std::ranges::all_of(terrain_.dimensions, [](const Reach& reach) {
+                       std::ranges::all_of(topology_.dimensions, [](const LinkProfile& reach) {
                          return reach.wiring == Wiring::switched;
                        }))) {
       candidates.push_back({flat(level.option), level.seconds});
@@ -272,7 +271,7 @@ class Chooser {
     return first_good(candidates).option;
   }
 
-  const Terrain& terrain_;
+  const GroupTopology& topology_;
   const GroupLayout& layout_;
   Collective collective_;
   double bytes_;
@@ -281,20 +280,20 @@ class Chooser {
 
 }  // namespace
 
-Recipe choose_recipe(const Terrain& terrain, const Algorithm& algorithm, Collective collective,
-                     Bytes whole_buffer, Warnings& warnings) {
-  return Chooser(terrain, collective, whole_buffer, warnings).choose(algorithm);
+PlanSpec choose_spec(const GroupTopology& topology, const Algorithm& algorithm,
+                     Collective collective, Bytes whole_buffer, Warnings& warnings) {
+  return Chooser(topology, collective, whole_buffer, warnings).choose(algorithm);
 }
 
-Recipe choose_uneven_recipe(const Terrain& terrain, const Algorithm& algorithm,
+PlanSpec choose_uneven_spec(const GroupTopology& topology, const Algorithm& algorithm,
                             Warnings& warnings) {
-  LevelRecipe level = windowed_direct(terrain.whole, terrain.layout.span());
+  LevelSpec level = windowed_direct(topology.whole, topology.layout.span());
   const LevelAlgorithm& asked = algorithm.levels.front();
   const bool straight = asked.method == Method::direct || asked.method == Method::pairwise;
   if (straight) {
     level = {asked.method, asked.window};
   }
-  if ((algorithm.hierarchical && terrain.dimensions.size() > 1) ||
+  if ((algorithm.hierarchical && topology.dimensions.size() > 1) ||
       (!straight && asked.method != Method::automatic)) {
     warnings.add(
         fmt::format("the algorithm {} has no alltoall with uneven sizes, so {} ran instead",

@@ -18,24 +18,24 @@ bool moves_whole_buffer(Collective collective) {
   return collective == Collective::broadcast || collective == Collective::reduce;
 }
 
-Terms ring_terms(const Task& task, const LevelRecipe& recipe) {
+Terms ring_terms(const Task& task, const LevelSpec& spec) {
   const double n = task.size;
-  const double rings = recipe.method == Method::multi_ring && n > 2 ? 2 : 1;
+  const double rings = spec.method == Method::multi_ring && n > 2 ? 2 : 1;
   if (rings > 1 && task.reach.wiring != Wiring::ring && task.reach.wiring != Wiring::full) {
     return {};
   }
   // On a line, one hop runs all the way back.
   const double hops = (n - 1) * (task.reach.wiring == Wiring::line ? 2 : 1);
   if (moves_whole_buffer(task.collective)) {
-    return {hops, (recipe.tiles + n - 2) / recipe.tiles / rings};
+    return {hops, (spec.tiles + n - 2) / spec.tiles / rings};
   }
   const Terms pass{hops, (n - 1) / (task.collective == Collective::alltoall ? 2 : n) / rings};
   return task.collective == Collective::all_reduce ? pass.twice() : pass;
 }
 
-Terms direct_terms(const Task& task, const LevelRecipe& recipe) {
+Terms direct_terms(const Task& task, const LevelSpec& spec) {
   const double n = task.size;
-  const double rounds = recipe.window == 0 ? 1 : std::ceil((n - 1) / recipe.window);
+  const double rounds = spec.window == 0 ? 1 : std::ceil((n - 1) / spec.window);
   // The blocks that cross the busiest link.
   const bool rooted = has_root(task.collective);
   Terms pass{rounds, n - 1};
@@ -50,15 +50,15 @@ Terms direct_terms(const Task& task, const LevelRecipe& recipe) {
   return task.collective == Collective::all_reduce ? pass.twice() : pass;
 }
 
-Terms logarithmic_terms(const Task& task, const LevelRecipe& recipe) {
+Terms logarithmic_terms(const Task& task, const LevelSpec& spec) {
   const double n = task.size;
   const double rounds = std::bit_width(task.size - 1);
   const bool all_reduce = task.collective == Collective::all_reduce;
-  if (recipe.method == Method::tree) {
+  if (spec.method == Method::tree) {
     const double hops = rounds * (all_reduce ? 2 : 1);
     // Over an odd number of vertices, one has children in both trees.
     const bool odd = (task.size - (all_reduce ? 0 : 1)) % 2 == 1;
-    return {hops, (all_reduce ? 2 : 1) + (odd ? 0.5 : 0) + hops / recipe.tiles};
+    return {hops, (all_reduce ? 2 : 1) + (odd ? 0.5 : 0) + hops / spec.tiles};
   }
   if (moves_whole_buffer(task.collective)) {
     return {rounds, rounds};
@@ -66,7 +66,7 @@ Terms logarithmic_terms(const Task& task, const LevelRecipe& recipe) {
   if (task.collective == Collective::alltoall) {
     return {rounds, rounds / 2};
   }
-  if (recipe.method == Method::halving_doubling && !has_root(task.collective) &&
+  if (spec.method == Method::halving_doubling && !has_root(task.collective) &&
       !std::has_single_bit(task.size)) {
     return {};  // Bruck's is always better.
   }
@@ -74,32 +74,32 @@ Terms logarithmic_terms(const Task& task, const LevelRecipe& recipe) {
   return all_reduce ? pass.twice() : pass;
 }
 
-Terms terms_of(const Task& task, const LevelRecipe& recipe) {
-  switch (recipe.method) {
+Terms terms_of(const Task& task, const LevelSpec& spec) {
+  switch (spec.method) {
     case Method::ring:
     case Method::multi_ring:
-      return ring_terms(task, recipe);
+      return ring_terms(task, spec);
     case Method::direct:
     case Method::pairwise:
-      return direct_terms(task, recipe);
+      return direct_terms(task, spec);
     case Method::in_switch:
     case Method::merged_rings:
       return {};
     default:
       const bool forwards = task.reach.wiring == Wiring::ring || task.reach.wiring == Wiring::line;
-      return forwards ? Terms{} : logarithmic_terms(task, recipe);
+      return forwards ? Terms{} : logarithmic_terms(task, spec);
   }
 }
 
 }  // namespace
 
-double estimate(const Task& task, const LevelRecipe& recipe) {
-  const Terms terms = terms_of(task, recipe);
+double estimate(const Task& task, const LevelSpec& spec) {
+  const Terms terms = terms_of(task, spec);
   if (terms.latencies == unsuitable) {
     return unsuitable;
   }
   const bool spreads =
-      recipe.method == Method::direct && recipe.window == 0 && !has_root(task.collective);
+      spec.method == Method::direct && spec.window == 0 && !has_root(task.collective);
   const Rate bandwidth =
       std::max(task.reach.bandwidth, spreads ? task.reach.spread_bandwidth : Rate());
   return terms.latencies * to_seconds(task.reach.latency) +

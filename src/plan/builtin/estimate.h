@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <limits>
 
-#include "plan/builtin/recipe.h"
-#include "plan/builtin/terrain.h"
+#include "plan/builtin/group_topology.h"
+#include "plan/builtin/plan_spec.h"
 
 // Latency-bandwidth formulas. They only rank the choices: every reported time is simulated.
 
@@ -15,12 +15,12 @@ struct Task {
   Collective collective = Collective::all_reduce;
   std::uint32_t size = 1;
   double bytes = 0;  ///< The whole buffer.
-  Reach reach;
+  LinkProfile reach;
 };
 
 inline constexpr double unsuitable = std::numeric_limits<double>::infinity();
 
 /// In seconds, or `unsuitable` for a method that should not be the default on this wiring.
-double estimate(const Task& task, const LevelRecipe& recipe);
+double estimate(const Task& task, const LevelSpec& spec);
 
 }  // namespace rankcast::collectives

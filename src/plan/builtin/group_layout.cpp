@@ -46,8 +46,9 @@ std::uint32_t GroupLayout::node_rings() const {
 
 GroupLayout layout_of(const Cluster& cluster, std::span<const Rank> members) {
   const auto node_of = [&](Rank rank) {
-    return cluster.dimensions.size() < 2 ? cluster.gpus.at(rank.index()).node
-                                         : rank.index() / cluster.dimensions.front();
+    const GpuId gpu = cluster.gpu_of(rank);
+    return cluster.dimensions.size() < 2 ? cluster.gpus.at(gpu.index()).node
+                                         : gpu.index() / cluster.dimensions.front();
   };
   GroupLayout layout;
   layout.members = static_cast<std::uint32_t>(members.size());

@@ -74,7 +74,7 @@ struct Lines {
 };
 
 Level level_along(const GroupLayout& layout, const RingOrder& indices, Lines lines,
-                  const LevelRecipe& recipe, plan::Plan& plan) {
+                  const LevelSpec& spec, plan::Plan& plan) {
   const Expr index = indices.place_of(Expr::member());
   const bool whole = lines.size == layout.members;
   Level level;
@@ -87,26 +87,26 @@ Level level_along(const GroupLayout& layout, const RingOrder& indices, Lines lin
     };
   }
   level.rings = {{unchanged, unchanged}};
-  if (recipe.method == Method::merged_rings) {
+  if (spec.method == Method::merged_rings) {
     level.rings = {indices};
     level.node_size = layout.dimensions.front().size;
-  } else if (recipe.on_rails) {
+  } else if (spec.on_rails) {
     level.rings = {indices};
     level.rails = rails_of(layout);
-  } else if (!recipe.rings.empty()) {
+  } else if (!spec.rings.empty()) {
     level.rings.clear();
-    for (auto ring : recipe.rings) {
+    for (auto ring : spec.rings) {
       for (auto& position : ring) {
         position = whole ? static_cast<std::int32_t>(layout.member_at(position)) : position;
       }
       level.rings.push_back(order_of(ring));
     }
-  } else if (recipe.method == Method::multi_ring) {
+  } else if (spec.method == Method::multi_ring) {
     level.rings = whole && layout.node_rings() > 1
                       ? rings_through_nodes(layout)
                       : both_directions(whole ? indices : level.rings.front(), lines.size);
   }
-  if (recipe.method == Method::in_switch) {
+  if (spec.method == Method::in_switch) {
     level.member_set = std::ssize(plan.member_sets) + (whole ? 0 : lines.line_of(index));
     plan.member_sets.resize(plan.member_sets.size() + layout.members / lines.size);
     for (std::uint32_t member = 0; member < layout.members; ++member) {
@@ -118,15 +118,15 @@ Level level_along(const GroupLayout& layout, const RingOrder& indices, Lines lin
 
 }  // namespace
 
-std::vector<Level> make_levels(const GroupLayout& layout, const Recipe& recipe, plan::Plan& plan) {
+std::vector<Level> make_levels(const GroupLayout& layout, const PlanSpec& spec, plan::Plan& plan) {
   const RingOrder indices = order_of(layout.order);
-  if (recipe.levels.size() == 1) {
-    return {level_along(layout, indices, {layout.span(), 1}, recipe.levels.front(), plan)};
+  if (spec.levels.size() == 1) {
+    return {level_along(layout, indices, {layout.span(), 1}, spec.levels.front(), plan)};
   }
   std::vector<Level> levels;
-  for (std::size_t number = 0; number < recipe.levels.size(); ++number) {
+  for (std::size_t number = 0; number < spec.levels.size(); ++number) {
     const Lines lines{layout.dimensions[number].size, layout.stride(number)};
-    levels.push_back(level_along(layout, indices, lines, recipe.levels[number], plan));
+    levels.push_back(level_along(layout, indices, lines, spec.levels[number], plan));
   }
   return levels;
 }

@@ -175,14 +175,14 @@ Pricing pricing_of_plan(const plan::Plan& plan) {
   return {transport_of(plan.protocol), plan.messaging.message_bytes == Bytes::max()};
 }
 
-Pricing pricing_of_recipe(const Recipe& recipe) {
+Pricing pricing_of_spec(const PlanSpec& spec) {
   using enum Collective;
-  if (recipe.levels.front().method == Method::in_switch) {
+  if (spec.levels.front().method == Method::in_switch) {
     return {&LibraryModel::nvls, true};
   }
-  const auto kind = recipe.collective;
+  const auto kind = spec.collective;
   const bool exchange = kind == alltoall || kind == gather || kind == scatter || kind == sendrecv;
-  return {exchange ? &LibraryModel::p2p : transport_of(recipe.protocol), true};
+  return {exchange ? &LibraryModel::p2p : transport_of(spec.protocol), true};
 }
 
 plan::Schedule lower_priced(const PlacedPlan& placed, Bytes whole_buffer,

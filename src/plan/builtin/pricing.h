@@ -5,7 +5,7 @@
 
 #include "cluster/cluster.h"
 #include "cluster/library_model.h"
-#include "plan/builtin/recipe.h"
+#include "plan/builtin/plan_spec.h"
 #include "plan/schedule.h"
 
 namespace rankcast::collectives {
@@ -32,10 +32,10 @@ struct Pricing {
   Time network_surplus{};
 };
 
-using PricedRecipe = std::pair<Recipe, Pricing>;
+using PricedSpec = std::pair<PlanSpec, Pricing>;
 
 Pricing pricing_of_plan(const plan::Plan& plan);
-Pricing pricing_of_recipe(const Recipe& recipe);
+Pricing pricing_of_spec(const PlanSpec& spec);
 /// For Plan::pricing: "ll128 ramps fused ring".
 std::string words_of(const Pricing& pricing);
 

@@ -24,7 +24,7 @@ constexpr std::uint32_t all_dimensions = 0xffff'ffff;
 
 /// All that the choice for an even call depends on.
 struct CallKey {
-  const Terrain* terrain = nullptr;
+  const GroupTopology* topology = nullptr;
   const plan::Plan* named_plan = nullptr;
   Bytes input;
   std::uint32_t root = 0;
@@ -36,7 +36,7 @@ struct CallKey {
 struct CallKeyHash {
   std::size_t operator()(const CallKey& key) const {
     const auto small = std::uint64_t{key.root} << 8 | static_cast<std::uint64_t>(key.collective);
-    return mix_bits(std::hash<const Terrain*>()(key.terrain) * 0x9e37'79b9'7f4a'7c15 +
+    return mix_bits(std::hash<const GroupTopology*>()(key.topology) * 0x9e37'79b9'7f4a'7c15 +
                     static_cast<std::uint64_t>(key.input.count()) + (small << 40));
   }
 };
@@ -104,24 +104,24 @@ class Selector::State {
 
   SharedSchedule schedule(const CollectiveCall& call) {
     const Node& node = call.node;
-    const Terrain& terrain = terrain_of(call);
+    const GroupTopology& topology = topology_of(call);
     const SharedPlan named =
         node.plan_file.empty() && options_.plan_of_node.empty() ? nullptr : custom_.named_by(node);
     if (node.collective == Collective::alltoall) {
       if (auto sizes = uneven_sizes(call); !sizes.even()) {
-        return counted_call(bind_uneven(terrain, named, std::move(sizes)), call);
+        return counted_call(bind_uneven(topology, named, std::move(sizes)), call);
       }
     }
-    const CallKey key{&terrain, named.get(), node.bytes.value_or(Bytes()),
+    const CallKey key{&topology, named.get(), node.bytes.value_or(Bytes()),
                       has_root(node.collective) ? node.root : 0, node.collective};
     auto found = calls_.find(key);
     if (found == calls_.end()) {
       const Request request{key.collective,
-                            whole_buffer(key.collective, key.input, terrain.layout.span()),
+                            whole_buffer(key.collective, key.input, topology.layout.span()),
                             key.root,
                             {},
                             {}};
-      found = calls_.emplace(key, bind(terrain, choose(terrain, named, request), request)).first;
+      found = calls_.emplace(key, bind(topology, choose(topology, named, request), request)).first;
     }
     return counted_call(found->second, call);
   }
@@ -165,26 +165,26 @@ class Selector::State {
     return all_dimensions;
   }
 
-  const Terrain& surveyed(std::span<const Rank> members, std::uint32_t mask) {
+  const GroupTopology& surveyed(std::span<const Rank> members, std::uint32_t mask) {
     GroupLayout layout = select_dimensions(layout_of(cluster_, members), mask);
     if (layout.span() == 1 && members.size() > 1) {
       warnings_.add("a collective's involved_dim selects no dimension, so it moves no data");
     }
-    return *terrains_.insert(survey(cluster_, router_, members, std::move(layout))).first;
+    return *topologies_.insert(survey(cluster_, router_, members, std::move(layout))).first;
   }
 
-  const Terrain& terrain_of(const CollectiveCall& call) {
+  const GroupTopology& topology_of(const CollectiveCall& call) {
     const auto mask = mask_for(call.node.dimensions, call.group.members.size());
     const auto group = call.group_id.index();
-    if (group >= terrain_of_group_.size()) {
-      terrain_of_group_.resize(group + 1);
+    if (group >= topology_of_group_.size()) {
+      topology_of_group_.resize(group + 1);
     }
-    const Terrain*& terrain =
-        mask == all_dimensions ? terrain_of_group_[group] : terrain_of_part_[{group, mask}];
-    if (terrain == nullptr) {
-      terrain = &surveyed(call.group.members, mask);
+    const GroupTopology*& topology =
+        mask == all_dimensions ? topology_of_group_[group] : topology_of_part_[{group, mask}];
+    if (topology == nullptr) {
+      topology = &surveyed(call.group.members, mask);
     }
-    return *terrain;
+    return *topology;
   }
 
   [[nodiscard]] Algorithm algorithm_for(Collective collective) const {
@@ -193,16 +193,16 @@ class Selector::State {
                                                                             : found->second);
   }
 
-  SharedPlan built(const GroupLayout& layout, const Recipe& recipe) {
-    SharedPlan& plan = plans_[layout][recipe];
+  SharedPlan built(const GroupLayout& layout, const PlanSpec& spec) {
+    SharedPlan& plan = plans_[layout][spec];
     if (!plan) {
-      plan = std::make_shared<const plan::Plan>(build_plan(layout, recipe));
+      plan = std::make_shared<const plan::Plan>(build_plan(layout, spec));
     }
     return plan;
   }
 
-  Choice choose(const Terrain& terrain, const SharedPlan& named, const Request& request) {
-    const GroupLayout& layout = terrain.layout;
+  Choice choose(const GroupTopology& topology, const SharedPlan& named, const Request& request) {
+    const GroupLayout& layout = topology.layout;
     if (layout.span() != layout.members && !(named && named->members == layout.members)) {
       custom_.pass_over(named, request.collective, "involved_dim selects only some dimensions");
     } else if (auto plan = custom_.choose(named, request, layout.members)) {
@@ -213,25 +213,25 @@ class Selector::State {
              "give it a comm_type, a duration or a plan file");
     }
     const Algorithm algorithm = algorithm_for(request.collective);
-    auto [recipe, pricing] = recipe_for(terrain, algorithm, request);
-    recipe.root = has_root(request.collective) ? request.root : 0;
-    SharedPlan plan = built(layout, recipe);
+    auto [spec, pricing] = spec_for(topology, algorithm, request);
+    spec.root = has_root(request.collective) ? request.root : 0;
+    SharedPlan plan = built(layout, spec);
     if (request.in_place.value_or(false) && !plan->in_place) {
-      recipe.in_place = true;
-      plan = built(layout, recipe);
+      spec.in_place = true;
+      plan = built(layout, spec);
     }
     return {plan, pricing};
   }
 
-  PricedRecipe recipe_for(const Terrain& terrain, const Algorithm& algorithm,
-                          const Request& request) {
-    if (library_.serves(algorithm) && terrain.layout.span() > 1) {
-      return library_.choose(terrain, algorithm, request.collective, request.whole_buffer);
+  PricedSpec spec_for(const GroupTopology& topology, const Algorithm& algorithm,
+                      const Request& request) {
+    if (library_.serves(algorithm) && topology.layout.span() > 1) {
+      return library_.choose(topology, algorithm, request.collective, request.whole_buffer);
     }
-    Recipe recipe =
-        choose_recipe(terrain, algorithm, request.collective, request.whole_buffer, warnings_);
-    const Pricing pricing = pricing_of_recipe(recipe);
-    return {std::move(recipe), pricing};
+    PlanSpec spec =
+        choose_spec(topology, algorithm, request.collective, request.whole_buffer, warnings_);
+    const Pricing pricing = pricing_of_spec(spec);
+    return {std::move(spec), pricing};
   }
 
   PlanUse& use_of(const plan::Plan& plan, Collective collective, Bytes bytes) {
@@ -243,27 +243,27 @@ class Selector::State {
     return use;
   }
 
-  Binding bind(const Terrain& terrain, const Choice& choice, const Request& request) {
+  Binding bind(const GroupTopology& topology, const Choice& choice, const Request& request) {
     // Only the library's costs depend on where the members lie.
     const GroupLayout* layout =
-        cluster_.library ? &plans_.try_emplace(terrain.layout).first->first : nullptr;
+        cluster_.library ? &plans_.try_emplace(topology.layout).first->first : nullptr;
     SharedSchedule& schedule = schedules_[{choice.plan.get(), layout, request.whole_buffer}];
     if (!schedule) {
       schedule = std::make_shared<const plan::Schedule>(lower_priced(
-          {cluster_, terrain.layout, *choice.plan, choice.pricing}, request.whole_buffer));
+          {cluster_, topology.layout, *choice.plan, choice.pricing}, request.whole_buffer));
     }
     return {schedule, &use_of(*choice.plan, request.collective, request.whole_buffer)};
   }
 
-  Binding bind_uneven(const Terrain& terrain, const SharedPlan& named, UnevenSizes sizes) {
+  Binding bind_uneven(const GroupTopology& topology, const SharedPlan& named, UnevenSizes sizes) {
     custom_.pass_over(named, Collective::alltoall, "the alltoall's sizes are uneven");
     const Algorithm algorithm = algorithm_for(Collective::alltoall);
-    Recipe recipe = choose_uneven_recipe(terrain, algorithm, warnings_);
-    Pricing pricing = pricing_of_recipe(recipe);
+    PlanSpec spec = choose_uneven_spec(topology, algorithm, warnings_);
+    Pricing pricing = pricing_of_spec(spec);
     if (library_.serves(algorithm)) {
-      std::tie(recipe, pricing) = library_exchange(terrain, Collective::alltoall);
+      std::tie(spec, pricing) = library_exchange(topology, Collective::alltoall);
     }
-    const SharedPlan plan = built(terrain.layout, recipe);
+    const SharedPlan plan = built(topology.layout, spec);
     const auto [entry, is_new] = uneven_[plan.get()].try_emplace(std::move(sizes));
     if (is_new) {
       const UnevenSizes& known = entry->first;
@@ -271,7 +271,7 @@ class Selector::State {
       const auto pair_bytes = [&](std::uint32_t from, std::uint32_t to) {
         return known.pairs
                    ? known.pairs->bytes[from * members + to]
-                   : Bytes(divide_rounding_up(known.inputs[from].count(), terrain.layout.span()));
+                   : Bytes(divide_rounding_up(known.inputs[from].count(), topology.layout.span()));
       };
       Bytes largest = known.pairs ? Bytes() : std::ranges::max(known.inputs);
       for (std::size_t from = 0; known.pairs && from < members; ++from) {
@@ -279,7 +279,7 @@ class Selector::State {
         largest = std::max(largest, std::accumulate(row.begin(), row.end(), Bytes()));
       }
       entry->second = {std::make_shared<const plan::Schedule>(lower_priced(
-                           {cluster_, terrain.layout, *plan, pricing}, largest, pair_bytes)),
+                           {cluster_, topology.layout, *plan, pricing}, largest, pair_bytes)),
                        &use_of(*plan, Collective::alltoall, largest)};
     }
     return entry->second;
@@ -293,11 +293,11 @@ class Selector::State {
   LibraryChooser library_;
   bool warned_of_dimensions_ = false;
 
-  std::set<Terrain> terrains_;
-  std::vector<const Terrain*> terrain_of_group_;
-  std::map<std::pair<std::uint32_t, std::uint32_t>, const Terrain*> terrain_of_part_;
+  std::set<GroupTopology> topologies_;
+  std::vector<const GroupTopology*> topology_of_group_;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, const GroupTopology*> topology_of_part_;
   tsl::robin_map<CallKey, Binding, CallKeyHash> calls_;
-  std::map<GroupLayout, std::map<Recipe, SharedPlan>> plans_;
+  std::map<GroupLayout, std::map<PlanSpec, SharedPlan>> plans_;
   std::map<std::tuple<const plan::Plan*, const GroupLayout*, Bytes>, SharedSchedule> schedules_;
   std::map<const plan::Plan*, std::map<UnevenSizes, Binding>> uneven_;
   std::map<std::tuple<Collective, std::uint32_t, std::string, std::string>, PlanUse> uses_;

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "plan/plan_file.h"
-#include "plan/proof/machine.h"
+#include "plan/proof/control_flow_runner.h"
 
 namespace rankcast::plan {
 
@@ -30,7 +30,7 @@ void ControlFlow::run(Faults& faults) {
   if (const Messaging& messaging = flat_.plan->messaging; messaging.depth > 0 &&
                                                           messaging.message_bytes != Bytes::max() &&
                                                           links_.semaphores().empty()) {
-    Machine bounded(links_, {.depth = messaging.depth, .chunks_per_message = 1});
+    ControlFlowRunner bounded(links_, {.depth = messaging.depth, .chunks_per_message = 1});
     Progress progress = bounded.start();
     bounded.settle(progress, &order_);
     fits_connections_ = bounded.finished(progress);
@@ -39,11 +39,11 @@ void ControlFlow::run(Faults& faults) {
     }
     order_.clear();
   }
-  Machine machine(links_, {});
-  Progress progress = machine.start();
-  machine.settle(progress, &order_);
-  if (!machine.finished(progress)) {
-    faults.add(FaultKind::deadlock, machine.describe_hang(progress));
+  ControlFlowRunner runner(links_, {});
+  Progress progress = runner.start();
+  runner.settle(progress, &order_);
+  if (!runner.finished(progress)) {
+    faults.add(FaultKind::deadlock, runner.describe_hang(progress));
     return;
   }
   for (const Semaphore& semaphore : links_.semaphores()) {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "plan/proof/links.h"
+#include "plan/proof/step_relations.h"
 
 namespace rankcast::plan {
 
@@ -20,7 +20,7 @@ class ControlFlow {
   ~ControlFlow() = default;
 
   [[nodiscard]] const Unrolled& flat() const { return flat_; }
-  [[nodiscard]] const Links& links() const { return links_; }
+  [[nodiscard]] const StepRelations& links() const { return links_; }
   [[nodiscard]] std::span<const std::uint32_t> order() const { return order_; }
   /// If true, the plan cannot hang on full connections at any size.
   [[nodiscard]] bool fits_connections() const { return fits_connections_; }
@@ -36,7 +36,7 @@ class ControlFlow {
 
   Faults own_faults_;
   Unrolled flat_;
-  Links links_;
+  StepRelations links_;
   std::vector<std::uint32_t> order_;
   bool fits_connections_ = false;
   std::vector<std::uint32_t> released_by_;  ///< By step; empty if there is no semaphore.

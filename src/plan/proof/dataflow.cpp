@@ -46,8 +46,8 @@ std::optional<Expected> expected_in(OutputCell at, Collective collective, std::u
 
 }  // namespace
 
-Dataflow::Dataflow(const Links& links, const MemoryMap& map, std::span<const std::uint32_t> order,
-                   Faults& faults)
+Dataflow::Dataflow(const StepRelations& links, const MemoryMap& map,
+                   std::span<const std::uint32_t> order, Faults& faults)
     : links_(links),
       flat_(links.flat()),
       map_(map),

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "plan/memory_map.h"
-#include "plan/proof/links.h"
+#include "plan/proof/step_relations.h"
 #include "plan/proof/values.h"
 
 namespace rankcast::plan {
@@ -36,7 +36,7 @@ struct RemoteResult {
 class Dataflow {
  public:
   /// The operands must be in range. Adds the races that no order could mend.
-  Dataflow(const Links& links, const MemoryMap& map, std::span<const std::uint32_t> order,
+  Dataflow(const StepRelations& links, const MemoryMap& map, std::span<const std::uint32_t> order,
            Faults& faults);
 
   /// Those that the order within a lane, or a direct dependency, does not settle.
@@ -71,7 +71,7 @@ class Dataflow {
   template <typename Visit>
   void for_each_wrong_cell(Collective collective, std::uint32_t root, const Visit& visit);
 
-  const Links& links_;
+  const StepRelations& links_;
   const Unrolled& flat_;
   const MemoryMap& map_;
   bool has_ports_;

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "base/text.h"
-#include "plan/proof/machine.h"
+#include "plan/proof/control_flow_runner.h"
 
 namespace rankcast::plan {
 namespace {
@@ -14,40 +14,40 @@ namespace {
 /// Bounds the search for a hang to about a second and 100 MiB.
 constexpr std::size_t contest_budget = 10'000'000;
 
-std::optional<std::string> hang_with(const Links& links, std::uint32_t chunks_per_message) {
+std::optional<std::string> hang_with(const StepRelations& links, std::uint32_t chunks_per_message) {
   const std::uint32_t depth = links.flat().plan->messaging.depth;
-  Machine machine(links, {.depth = depth, .chunks_per_message = chunks_per_message});
-  Progress progress = machine.start();
-  machine.settle(progress);
-  if (machine.finished(progress)) {
+  ControlFlowRunner runner(links, {.depth = depth, .chunks_per_message = chunks_per_message});
+  Progress progress = runner.start();
+  runner.settle(progress);
+  if (runner.finished(progress)) {
     return std::nullopt;
   }
   return fmt::format("with room for {} on a connection, {}", counted(depth, "message"),
-                     machine.describe_hang(progress));
+                     runner.describe_hang(progress));
 }
 
 }  // namespace
 
-bool check_contests(const Links& links, Faults& faults) {
+bool check_contests(const StepRelations& links, Faults& faults) {
   if (std::ranges::none_of(links.semaphores(), &Semaphore::contested)) {
     return true;
   }
-  Machine machine(links, {.holds_contests = true});
+  ControlFlowRunner runner(links, {.holds_contests = true});
   const std::size_t lanes = links.flat().lanes.size();
   const std::size_t state_size = lanes + links.connections().size() + links.semaphores().size();
   std::set<std::vector<std::uint32_t>> seen;
-  std::vector<Progress> open{machine.start()};
+  std::vector<Progress> open{runner.start()};
   for (std::size_t work = 0; !open.empty();) {
     Progress progress = std::move(open.back());
     open.pop_back();
-    machine.settle(progress);
-    if (machine.finished(progress) || !seen.insert(progress.next_step).second) {
+    runner.settle(progress);
+    if (runner.finished(progress) || !seen.insert(progress.next_step).second) {
       continue;
     }
     const std::size_t before = open.size();
     for (std::uint32_t lane = 0; lane < lanes; ++lane) {
-      if (machine.is_ready(progress, lane)) {
-        machine.advance(open.emplace_back(progress), lane);
+      if (runner.is_ready(progress, lane)) {
+        runner.advance(open.emplace_back(progress), lane);
         if (work += state_size; work > contest_budget) {
           return false;
         }
@@ -55,14 +55,14 @@ bool check_contests(const Links& links, Faults& faults) {
     }
     if (open.size() == before) {
       faults.add(FaultKind::deadlock,
-                 "in one order of taking a shared semaphore, " + machine.describe_hang(progress));
+                 "in one order of taking a shared semaphore, " + runner.describe_hang(progress));
       break;
     }
   }
   return true;
 }
 
-std::optional<SizeHang> check_depth(const Links& links, Faults& faults) {
+std::optional<SizeHang> check_depth(const StepRelations& links, Faults& faults) {
   const Unrolled& flat = links.flat();
   const Plan& plan = *flat.plan;
   if (plan.messaging.depth == 0 || links.connections().empty()) {

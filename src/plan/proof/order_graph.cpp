@@ -5,8 +5,8 @@
 
 namespace rankcast::plan {
 
-OrderGraph::OrderGraph(const Links& links, std::span<const std::uint32_t> order, MemoryModel model,
-                       std::vector<bool> in_turn)
+OrderGraph::OrderGraph(const StepRelations& links, std::span<const std::uint32_t> order,
+                       MemoryModel model, std::vector<bool> in_turn)
     : links_(links),
       flat_(links.flat()),
       splits_lanes_(model == MemoryModel::fenced && flat_.plan->needs_fences),
@@ -88,7 +88,7 @@ void OrderGraph::add_step(std::uint32_t index) {
   tips.data = is_data ? node : tips.data;
   tips.control = fences || !is_data ? node : tips.control;
   if (port) {
-    const Ends ends{flat_.member_of(step), port->peer, port->channel};
+    const ConnectionKey ends{flat_.member_of(step), port->peer, port->channel};
     follow(node);
     follow_port(index, ends);
     PortTip& tip = ports_[ends][step.lane];
@@ -121,7 +121,7 @@ bool OrderGraph::precedes_lane(std::uint32_t step, std::uint32_t lane) {
                             reaches_tip(tips_[lane].data));
 }
 
-void OrderGraph::follow_port(std::uint32_t index, const Ends& port) {
+void OrderGraph::follow_port(std::uint32_t index, const ConnectionKey& port) {
   for (const auto& [lane, tip] : ports_[port]) {
     if (precedes_lane(tip.step, flat_.steps[index].lane)) {
       follow(effect_of_[tip.step]);
@@ -215,7 +215,7 @@ bool OrderGraph::reaches(std::uint32_t from, std::uint32_t to, bool through_rela
   if (from > to || track_of_[to] == track) {
     return from <= to;
   }
-  const Ends key{track, track_of_[to], through_relaxed && relaxes_ ? 1U : 0U};
+  const ConnectionKey key{track, track_of_[to], through_relaxed && relaxes_ ? 1U : 0U};
   if (const auto known = known_.find(key);
       known != known_.end() && from <= known->second.first && known->second.second <= to) {
     return true;

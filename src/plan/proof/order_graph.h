@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "plan/proof/links.h"
+#include "plan/proof/step_relations.h"
 
 namespace rankcast::plan {
 
@@ -23,7 +23,7 @@ class OrderGraph {
  public:
   /// `order` is one complete run. `in_turn` says, by semaphore, whether its signals always come in
   /// the order of that run.
-  OrderGraph(const Links& links, std::span<const std::uint32_t> order, MemoryModel model,
+  OrderGraph(const StepRelations& links, std::span<const std::uint32_t> order, MemoryModel model,
              std::vector<bool> in_turn);
 
   /// Clears each entry of `in_turn` that the graph does not bear out, and returns whether it did.
@@ -57,14 +57,14 @@ class OrderGraph {
   void follow_lane(std::uint32_t lane);
   void follow_barrier(std::uint32_t index);
   void follow_signals(std::uint32_t index);
-  void follow_port(std::uint32_t index, const Ends& port);
+  void follow_port(std::uint32_t index, const ConnectionKey& port);
   std::int64_t units_taken_before(std::uint32_t index);
   const Sequences& sequences_of(std::uint32_t semaphore);
   bool precedes_lane(std::uint32_t step, std::uint32_t lane);
   std::uint32_t close_node(std::uint32_t track);
   bool reaches(std::uint32_t from, std::uint32_t to, bool through_relaxed);
 
-  const Links& links_;
+  const StepRelations& links_;
   const Unrolled& flat_;
   bool splits_lanes_;
   bool relaxes_;
@@ -79,8 +79,8 @@ class OrderGraph {
 
   std::vector<LaneTips> tips_;
   std::uint32_t tracks_;
-  std::map<Ends, std::map<std::uint32_t, PortTip>> ports_;  ///< By port and lane.
-  tsl::robin_map<std::uint32_t, std::uint32_t> meetings_;   ///< By a barrier's first step.
+  std::map<ConnectionKey, std::map<std::uint32_t, PortTip>> ports_;  ///< By port and lane.
+  tsl::robin_map<std::uint32_t, std::uint32_t> meetings_;            ///< By a barrier's first step.
   std::map<std::uint32_t, Sequences> sequences_;
   std::vector<bool> in_turn_;
   Sequences given_;                  ///< By semaphore: its signals so far.
@@ -91,7 +91,7 @@ class OrderGraph {
   std::uint32_t searches_ = 0;
   std::uint64_t searched_ = 0;
   /// By pair of tracks: two of their nodes that an earlier search found in order.
-  tsl::robin_map<Ends, std::pair<std::uint32_t, std::uint32_t>, EndsHash> known_;
+  tsl::robin_map<ConnectionKey, std::pair<std::uint32_t, std::uint32_t>, EndsHash> known_;
 };
 
 }  // namespace rankcast::plan

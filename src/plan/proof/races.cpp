@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "plan/proof/machine.h"
+#include "plan/proof/control_flow_runner.h"
 
 namespace rankcast::plan {
 namespace {
@@ -20,7 +20,7 @@ bool is_relaxed(const FlatStep& step) {
 
 }  // namespace
 
-RaceFinder::RaceFinder(const Links& links, std::span<const std::uint32_t> order)
+RaceFinder::RaceFinder(const StepRelations& links, std::span<const std::uint32_t> order)
     : links_(links),
       flat_(links.flat()),
       order_(order),
@@ -67,9 +67,9 @@ std::optional<bool> RaceFinder::needs(std::uint32_t later, std::uint32_t earlier
       return std::nullopt;
     }
     replayed_ += flat_.steps.size() + flat_.lanes.size();
-    Machine machine(links_, {.withheld = earlier});
-    Progress progress = machine.start();
-    machine.settle(progress);
+    ControlFlowRunner runner(links_, {.withheld = earlier});
+    Progress progress = runner.start();
+    runner.settle(progress);
     reach_without_[earlier] = std::move(progress.next_step);
   }
   return reach_without_[earlier][flat_.steps[later].lane] <= later;

@@ -14,7 +14,7 @@ namespace rankcast::plan {
 /// Decides whether conflicting accesses are in a fixed order, trying the cheapest proof first.
 class RaceFinder {
  public:
-  RaceFinder(const Links& links, std::span<const std::uint32_t> order);
+  RaceFinder(const StepRelations& links, std::span<const std::uint32_t> order);
 
   /// Adds a fault for a conflict with no fixed order, and a warning for one whose order a GPU's
   /// memory need not keep, or for a result that may land after its owner has finished.
@@ -32,7 +32,7 @@ class RaceFinder {
   void check_results(const Dataflow& dataflow, const MemoryMap& map,
                      std::vector<std::string>& warnings);
 
-  const Links& links_;
+  const StepRelations& links_;
   const Unrolled& flat_;
   std::span<const std::uint32_t> order_;
   bool shares_semaphores_;

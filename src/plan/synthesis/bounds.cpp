@@ -50,7 +50,7 @@ Time latency_bound(const Problem& problem) {
 double exchange_bound(const Problem& problem) {
   const std::uint32_t ranks = problem.ranks();
   const RateGraph graph = rate_graph_of(problem.cluster, false);
-  FlowNetwork network = network_of(graph);
+  MaxFlow network = network_of(graph);
   double capacity = 0;
   for (std::uint32_t edge = 0; edge < graph.edges.size(); ++edge) {
     network.capacity(edge) = graph.edges[edge].bandwidth.count();
@@ -70,7 +70,7 @@ double exchange_bound(const Problem& problem) {
 
   const auto try_cut = [&](const auto& inside) {
     for (const bool outwards : {true, false}) {
-      FlowNetwork trial = network;
+      MaxFlow trial = network;
       const std::uint32_t sink = trial.add_node();
       std::uint32_t senders = 0;
       for (std::uint32_t rank = 0; rank < ranks; ++rank) {

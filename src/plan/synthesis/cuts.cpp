@@ -6,7 +6,7 @@ namespace rankcast::synthesis {
 namespace {
 
 /// The bandwidths of the edges that cross the network's latest minimum cut.
-std::vector<Rate> crossing_cut(const RateGraph& graph, const FlowNetwork& network) {
+std::vector<Rate> crossing_cut(const RateGraph& graph, const MaxFlow& network) {
   std::vector<Rate> rates;
   for (const RateGraph::Edge& edge : graph.edges) {
     if (!network.beside_sink(edge.from) && network.beside_sink(edge.to)) {
@@ -16,7 +16,7 @@ std::vector<Rate> crossing_cut(const RateGraph& graph, const FlowNetwork& networ
   return rates;
 }
 
-Flow senders_behind_cut(std::span<const std::uint32_t> senders, const FlowNetwork& network) {
+Flow senders_behind_cut(std::span<const std::uint32_t> senders, const MaxFlow& network) {
   return std::ranges::count_if(senders, [&](std::uint32_t n) { return !network.beside_sink(n); });
 }
 
@@ -34,8 +34,8 @@ RateGraph rate_graph_of(const Cluster& cluster, bool reversed) {
   return graph;
 }
 
-FlowNetwork network_of(const RateGraph& graph) {
-  FlowNetwork network(graph.nodes);
+MaxFlow network_of(const RateGraph& graph) {
+  MaxFlow network(graph.nodes);
   for (const RateGraph::Edge& edge : graph.edges) {
     network.add_arc(edge.from, edge.to, 0);
   }
@@ -44,7 +44,7 @@ FlowNetwork network_of(const RateGraph& graph) {
 
 Fraction broadcast_rate(const RateGraph& graph, std::optional<std::uint32_t> root) {
   const auto senders = root ? std::span(graph.ranks).subspan(*root, 1) : std::span(graph.ranks);
-  FlowNetwork network = network_of(graph);
+  MaxFlow network = network_of(graph);
   Fraction rate;
   Flow wanted = 0;
   const auto try_rate = [&](Fraction next) {
@@ -75,7 +75,7 @@ Fraction broadcast_rate(const RateGraph& graph, std::optional<std::uint32_t> roo
 }
 
 Fraction tree_rate(const RateGraph& graph, std::uint32_t trees, Fraction optimum) {
-  FlowNetwork network = network_of(graph);
+  MaxFlow network = network_of(graph);
   Fraction rate{optimum.numerator, optimum.denominator * trees};
   const auto set_capacities = [&] {
     for (std::uint32_t edge = 0; edge < graph.edges.size(); ++edge) {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cluster/cluster.h"
-#include "plan/synthesis/flow.h"
+#include "plan/synthesis/max_flow.h"
 
 namespace rankcast::synthesis {
 
@@ -41,13 +41,13 @@ struct RateGraph {
 /// The nodes are the devices, and the edges the links.
 RateGraph rate_graph_of(const Cluster& cluster, bool reversed);
 /// Has an arc of no capacity for each edge.
-FlowNetwork network_of(const RateGraph& graph);
+MaxFlow network_of(const RateGraph& graph);
 
 /// Tests whether `wanted` can flow from the supplies to each of `sinks`, one at a time. After a
 /// failure, `mend(shortfall)` must change the network so that the sinks before stay satisfied, or
 /// return false to give up.
 template <typename Mend>
-bool satisfy_sinks(FlowNetwork& network, std::span<const std::uint32_t> sinks, const Flow& wanted,
+bool satisfy_sinks(MaxFlow& network, std::span<const std::uint32_t> sinks, const Flow& wanted,
                    const Mend& mend) {
   network.reset();
   // No cut behind a satisfied sink is too small, so it can serve the later ones as a supply.

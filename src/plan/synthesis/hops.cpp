@@ -147,7 +147,7 @@ std::vector<Hop> find_hops(const Cluster& cluster, Density density) {
     for (const std::uint32_t to : finder.peers(from, density)) {
       const auto first = std::ssize(hops);
       for (std::uint32_t channel = 0; channel < channels; ++channel) {
-        router.unicast(Rank(from), Rank(to), channel, route);
+        router.unicast(GpuId(from), GpuId(to), channel, route);
         const auto stops =
             std::ranges::count_if(route.links, [&](LinkId l) { return finder.ends_at_rank(l); });
         if (stops == 1 && std::none_of(hops.begin() + first, hops.end(),

@@ -92,7 +92,7 @@ class TreePacker {
 
   const HopGraph& graph_;
   std::uint32_t trees_;
-  FlowNetwork network_;
+  MaxFlow network_;
   Flow others_ = 0;  ///< The unfinished trees outside the present batch.
   std::vector<TreeBatch> postponed_;
 };

@@ -26,7 +26,7 @@ std::vector<Hop> allowed_hops(const Problem& problem, const Sketch& sketch) {
   Route route;
   const auto add_pairs = [&](const Sketch::Pairs& pairs, std::uint32_t from, std::uint32_t to) {
     for (const auto& [sender, receiver] : pairs) {
-      router.unicast(Rank(from + sender), Rank(to + receiver), 0, route);
+      router.unicast(GpuId(from + sender), GpuId(to + receiver), 0, route);
       hops.push_back(make_hop(problem.cluster, from + sender, to + receiver, 0, route.links));
     }
   };

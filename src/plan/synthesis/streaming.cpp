@@ -50,7 +50,7 @@ struct TreeLoads {
 };
 
 /// Each hop as one or more connections, which the search treats as links of their own.
-struct Strands {
+struct LaneBuilders {
   std::shared_ptr<const HopGraph> graph;
   std::vector<std::vector<std::uint32_t>> of_hop;
 };
@@ -82,7 +82,7 @@ std::vector<std::uint32_t> channels_for(const Hop& hop, bool reversed, std::uint
   Route route;
   for (std::uint32_t plain = 0; plain < most_channels && channels.size() < count; ++plain) {
     const std::uint32_t channel = pinned_channel(plain, pinned_route(hop.channel));
-    router.unicast(Rank(from), Rank(to), channel, route);
+    router.unicast(GpuId(from), GpuId(to), channel, route);
     if (route.links == hop.links && used.emplace(from, to, channel).second) {
       channels.push_back(channel);
     }
@@ -90,7 +90,7 @@ std::vector<std::uint32_t> channels_for(const Hop& hop, bool reversed, std::uint
   return channels.empty() ? std::vector{hop.channel} : channels;
 }
 
-Strands make_strands(const PackedTrees& packed, double most_connections, UsedChannels& used) {
+LaneBuilders make_builders(const PackedTrees& packed, double most_connections, UsedChannels& used) {
   const HopGraph& graph = packed.graph;
   const TreeLoads loads(packed);
   Router router(graph.cluster());
@@ -118,13 +118,13 @@ Strands make_strands(const PackedTrees& packed, double most_connections, UsedCha
 }
 
 /// Cuts each tree's data into `pieces` chunks, and orders their transfers.
-Timetable order_trees(const Problem& problem, const PackedTrees& packed, const Strands& strands,
-                      std::uint32_t pieces) {
+Timetable order_trees(const Problem& problem, const PackedTrees& packed,
+                      const LaneBuilders& builders, std::uint32_t pieces) {
   const Bytes bytes =
       Tiling(problem.size, std::int64_t{packed.trees} * pieces * problem.ranks()).bytes;
   const double ideal = static_cast<double>(bytes.count()) * pieces / packed.tree_rate * 1e12;
   std::vector<ChunkRoute> routes;
-  std::vector<std::size_t> dealt(strands.of_hop.size());
+  std::vector<std::size_t> dealt(builders.of_hop.size());
   for (const TreeBatch& batch : packed.batches) {
     const std::uint32_t count = batch.count * pieces;
     for (std::uint32_t piece = 0; piece < count; ++piece) {
@@ -132,11 +132,11 @@ Timetable order_trees(const Problem& problem, const PackedTrees& packed, const S
       routes.push_back({static_cast<std::uint32_t>(routes.size()), batch.hops,
                         round_to_time(ideal * (piece + 0.5) / count)});
       for (std::uint32_t& hop : routes.back().hops) {
-        hop = strands.of_hop[hop][dealt[hop]++ % strands.of_hop[hop].size()];
+        hop = builders.of_hop[hop][dealt[hop]++ % builders.of_hop[hop].size()];
       }
     }
   }
-  return order_routes(strands.graph, routes, bytes, {});
+  return order_routes(builders.graph, routes, bytes, {});
 }
 
 double ideal_seconds(const Problem& problem, std::span<const PackedTrees> phases) {
@@ -150,13 +150,13 @@ double ideal_seconds(const Problem& problem, std::span<const PackedTrees> phases
 
 /// A tree moves a chunk at a time, so finer chunks fill it sooner, until latency takes over.
 Design best_streaming(const Problem& problem, std::span<const PackedTrees> phases,
-                      std::span<const Strands> strands, bool may_cut) {
+                      std::span<const LaneBuilders> builders, bool may_cut) {
   const std::uint32_t trees = phases.front().trees;
   const auto design_with = [&](std::uint32_t pieces) {
     Design design{trees * pieces};
     for (std::size_t i = 0; i < phases.size(); ++i) {
       (phases[i].reversed ? design.reduction : design.spreading) =
-          order_trees(problem, phases[i], strands[i], pieces);
+          order_trees(problem, phases[i], builders[i], pieces);
     }
     return design;
   };
@@ -189,11 +189,11 @@ Time stream_trees(const Problem& problem, std::span<const PackedTrees> phases) {
   std::set<std::size_t> tried;
   Time best = Time::max();
   for (const StreamStyle& style : styles) {
-    std::vector<Strands> strands;
+    std::vector<LaneBuilders> builders;
     UsedChannels used;
     for (const PackedTrees& packed : phases) {
       UsedChannels own = style.separate_phases ? used : UsedChannels();
-      strands.push_back(make_strands(packed, style.most_connections, own));
+      builders.push_back(make_builders(packed, style.most_connections, own));
       used.merge(own);
     }
     const bool is_first = tried.empty();
@@ -204,7 +204,7 @@ Time stream_trees(const Problem& problem, std::span<const PackedTrees> phases) {
     }
     // With a connection for each tree on each hop, the tiles alone keep the trees full.
     const Design design =
-        best_streaming(problem, phases, strands, style.most_connections != every_tree);
+        best_streaming(problem, phases, builders, style.most_connections != every_tree);
     best = std::min(best, offer_design(problem, design, "forest"));
     if (to_seconds(best) <= near_enough * ideal_seconds(problem, phases)) {
       break;

@@ -6,7 +6,7 @@ namespace rankcast::synthesis {
 
 std::optional<std::vector<Flow>> share_out_links(const RateGraph& graph, std::span<const Hop> hops,
                                                  std::uint32_t trees, Fraction rate) {
-  FlowNetwork network = network_of(graph);
+  MaxFlow network = network_of(graph);
   for (std::uint32_t edge = 0; edge < graph.edges.size(); ++edge) {
     network.capacity(edge) = rate.times_in(graph.edges[edge].bandwidth);
   }

@@ -19,9 +19,9 @@ EventKinds parse_event_kinds(std::string_view list) {
                                 &EventKinds::memory,  &EventKinds::plan_step,  &EventKinds::link};
   EventKinds kinds{.compute = false, .collective = false, .p2p = false, .memory = false};
   for (const std::string_view item : split(list, ',')) {
-    const std::string folded = fold_name(trim(item));
+    const std::string normalized = normalized_name(trim(item));
     const auto named = [&](std::string_view name) {
-      return folded == fold_name(name) || folded == fold_name(name) + "s";
+      return normalized == normalized_name(name) || normalized == normalized_name(name) + "s";
     };
     if (std::ranges::none_of(names, named)) {
       refuse("--events", fmt::format("{} is not a kind of event", quote(item)),

@@ -109,7 +109,7 @@ class PathTracker::State {
   }
 
   void deliver(const MessageEvent& event) {
-    if (!event.receive.job.valid()) {
+    if (!event.receive.rank_program.valid()) {
       return;
     }
     const RunningNode* send = find(event.from, event.send);

@@ -10,17 +10,17 @@
 #include "base/ids.h"
 #include "cluster/cluster.h"
 #include "engine/contract/observer.h"
-#include "workload/costs/job.h"
+#include "workload/costs/rank_program.h"
 #include "workload/workload.h"
 
 namespace rankcast {
 
 /// What observers need to know of a run besides its events. Its owner may add groups and renew
-/// `jobs` while it runs.
+/// `rank programs` while it runs.
 struct RunView {
   const Cluster& cluster;
   const std::vector<Group>& groups;
-  std::span<const Job> jobs;  ///< By JobId.
+  std::span<const RankProgram> rank_programs;  ///< By RankProgramId.
   std::size_t ranks = 0;
 
   /// Its number, if it has no name.
@@ -30,10 +30,12 @@ struct RunView {
 
 /// Unique among all nodes of a run.
 constexpr std::uint64_t key_of(NodeRef node) {
-  return std::uint64_t{node.job.index()} << 32 | node.index;
+  return std::uint64_t{node.rank_program.index()} << 32 | node.index;
 }
 
-constexpr std::uint64_t key_of(const NodeEvent& event) { return key_of({event.job, event.index}); }
+constexpr std::uint64_t key_of(const NodeEvent& event) {
+  return key_of({event.rank_program, event.index});
+}
 
 inline std::string_view algorithm_of(const CollectiveStart& event) {
   return event.schedule != nullptr ? std::string_view(event.schedule->algorithm) : "replayed";

@@ -18,9 +18,9 @@ std::string_view name_of(SliceKind kind) {
 }
 
 std::optional<SliceKind> parse_slice_kind(std::string_view name) {
-  const std::string folded = fold_name(name);
+  const std::string normalized = normalized_name(name);
   for (std::size_t kind = 0; kind < slice_kind_count; ++kind) {
-    if (folded == fold_name(slice_kind_names[kind])) {
+    if (normalized == normalized_name(slice_kind_names[kind])) {
       return static_cast<SliceKind>(kind);
     }
   }

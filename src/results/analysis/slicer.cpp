@@ -85,7 +85,7 @@ void Slicer::on_nodes(std::span<const NodeEvent> events) {
 void Slicer::start(const NodeEvent& event, OpenNode& open) {
   open.start = event.time;
   if (event.kind == NodeKind::collective) {
-    open.group = run_.jobs[event.job.index()].groups[event.node->slot];
+    open.group = run_.rank_programs[event.rank_program.index()].groups[event.node->slot];
     if (filter_.kinds.plan_step) {
       newest_collective_[event.rank] = open;
     }
@@ -99,7 +99,7 @@ void Slicer::finish(const NodeEvent& event, const OpenNode& open) {
   slice.end = event.time;
   slice.flow = open.flow;
   if (event.kind == NodeKind::send || event.kind == NodeKind::receive) {
-    slice.peer = run_.jobs[event.job.index()].peers[event.node->slot];
+    slice.peer = run_.rank_programs[event.rank_program.index()].peers[event.node->slot];
   }
   if (event.kind == NodeKind::receive) {
     slice.flow = claim_message(event, slice.peer);
@@ -161,7 +161,7 @@ void Slicer::on_message(const MessageEvent& event) {
   if (!filter_.has(event.to)) {
     return;
   }
-  if (event.receive.job.valid()) {
+  if (event.receive.rank_program.valid()) {
     flow_of_receive_[key_of(event.receive)] = flow;
   } else {
     unclaimed_[{event.from, event.to, send->second.node->tag}][send->first] = flow;

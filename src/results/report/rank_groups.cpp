@@ -12,11 +12,13 @@
 namespace rankcast::report {
 namespace {
 
-/// By rank, that of its first job.
-std::vector<const Program*> programs_of(std::span<const Job> jobs, std::size_t ranks) {
+/// By rank, that of its first rank program.
+std::vector<const Program*> programs_of(std::span<const RankProgram> rank_programs,
+                                        std::size_t ranks) {
   std::vector<const Program*> programs(ranks);
-  for (auto job = jobs.rbegin(); job != jobs.rend(); ++job) {
-    programs[job->rank.index()] = job->program.get();
+  for (auto rank_program = rank_programs.rbegin(); rank_program != rank_programs.rend();
+       ++rank_program) {
+    programs[rank_program->rank.index()] = rank_program->program.get();
   }
   return programs;
 }
@@ -51,13 +53,13 @@ std::optional<std::vector<std::vector<Rank>>> group_within(
 
 }  // namespace
 
-bool sample_ranks(std::span<const Job> jobs, std::size_t ranks, std::size_t most_nodes,
-                  std::vector<bool>& chosen) {
+bool sample_ranks(std::span<const RankProgram> rank_programs, std::size_t ranks,
+                  std::size_t most_nodes, std::vector<bool>& chosen) {
   std::vector<std::size_t> nodes(ranks);
-  for (const Job& job : jobs) {
-    nodes[job.rank.index()] += job.program->nodes.size();
+  for (const RankProgram& rank_program : rank_programs) {
+    nodes[rank_program.rank.index()] += rank_program.program->nodes.size();
   }
-  const std::vector<const Program*> programs = programs_of(jobs, ranks);
+  const std::vector<const Program*> programs = programs_of(rank_programs, ranks);
   std::set<const Program*> seen;
   std::vector<std::pair<std::size_t, std::size_t>> queue;  // Turn and rank.
   for (std::size_t rank = 0; rank < ranks; ++rank) {
@@ -80,8 +82,8 @@ bool sample_ranks(std::span<const Job> jobs, std::size_t ranks, std::size_t most
 }
 
 LikeRanks group_like_ranks(std::span<const Rank> ranks, const Accounting& accounting,
-                           std::span<const Job> jobs, std::size_t most_groups) {
-  std::vector<const Program*> programs = programs_of(jobs, accounting.rank_count());
+                           std::span<const RankProgram> rank_programs, std::size_t most_groups) {
+  std::vector<const Program*> programs = programs_of(rank_programs, accounting.rank_count());
   if (std::set(programs.begin(), programs.end()).size() > most_groups) {
     std::ranges::fill(programs, nullptr);
   }

@@ -8,14 +8,14 @@
 
 #include "base/ids.h"
 #include "results/analysis/accounting.h"
-#include "workload/costs/job.h"
+#include "workload/costs/rank_program.h"
 
 namespace rankcast::report {
 
 /// Narrows `chosen` (by rank; empty for all) to ranks with about `most_nodes` nodes in all: one
 /// for each program first, and then a sample. Returns whether it left any out.
-bool sample_ranks(std::span<const Job> jobs, std::size_t ranks, std::size_t most_nodes,
-                  std::vector<bool>& chosen);
+bool sample_ranks(std::span<const RankProgram> rank_programs, std::size_t ranks,
+                  std::size_t most_nodes, std::vector<bool>& chosen);
 
 struct LikeRanks {
   std::vector<std::vector<Rank>> groups;  ///< Each in ascending order, and likewise their firsts.
@@ -27,7 +27,7 @@ struct LikeRanks {
 /// Groups ranks that spend their time alike, as finely as `most_groups` allows. Ranks that run
 /// different programs stay apart, if there are few programs.
 LikeRanks group_like_ranks(std::span<const Rank> ranks, const Accounting& accounting,
-                           std::span<const Job> jobs, std::size_t most_groups);
+                           std::span<const RankProgram> rank_programs, std::size_t most_groups);
 
 /// "0-7, 16, 24", cut short if long.
 std::string describe_ranks(std::span<const Rank> ranks);

@@ -41,7 +41,8 @@ std::vector<ShownGroup> choose_groups(const RunReportSource& source,
       like.groups.push_back({rank});
     }
   } else {
-    like = group_like_ranks(ranks, source.accounting, source.run.jobs, most_ungrouped_ranks);
+    like =
+        group_like_ranks(ranks, source.accounting, source.run.rank_programs, most_ungrouped_ranks);
     notes.push_back(fmt::format(
         "The timeline draws one rank for each of {} of like ranks, whose totals agree to {} of the "
         "step. --event-ranks draws the ranks that you name.",

@@ -132,7 +132,7 @@ void LogRow::send_to(SliceSink& sink) const {
   }
   if (const auto kind = parse_slice_kind(trim(text(event)))) {
     sink.add(slice(*kind, start, end));
-  } else if (fold_name(text(event)) == "link") {
+  } else if (normalized_name(text(event)) == "link") {
     sink.add(LinkUse{.link = LinkId(required(link, integer<std::uint32_t>(link))),
                      .name = text(name),
                      .start = start,

@@ -232,8 +232,8 @@ double jitter_factor(const Jitter& jitter, Rank rank, std::uint64_t node_id) {
   return to_seconds(gpu_compute_time(Time(picoseconds_per_second), 1, jitter, rank, node_id));
 }
 
-Job job_of(const Workload& workload, Rank rank, std::shared_ptr<const std::vector<Time>> costs,
-           double compute_scale) {
+RankProgram rank_program_of(const Workload& workload, Rank rank,
+                            std::shared_ptr<const std::vector<Time>> costs, double compute_scale) {
   const RankTrace& trace = workload.ranks[rank.index()];
   return {.rank = rank,
           .program = trace.program,
@@ -245,13 +245,13 @@ Job job_of(const Workload& workload, Rank rank, std::shared_ptr<const std::vecto
           .start = trace.start};
 }
 
-std::vector<Job> make_jobs(const Workload& workload, const Cluster& cluster,
-                           const CostOptions& options, Warnings& warnings) {
+std::vector<RankProgram> make_rank_programs(const Workload& workload, const Cluster& cluster,
+                                            const CostOptions& options, Warnings& warnings) {
   std::map<std::array<const void*, 3>, PricedProgram> priced_programs;
   DoubtTallies doubts;
   bool replays = false;
-  std::vector<Job> jobs;
-  jobs.reserve(workload.ranks.size());
+  std::vector<RankProgram> rank_programs;
+  rank_programs.reserve(workload.ranks.size());
   for (const RankTrace& trace : workload.ranks) {
     PricedProgram& priced =
         priced_programs[{trace.program.get(), trace.recorded.get(), trace.flops.get()}];
@@ -263,8 +263,9 @@ std::vector<Job> make_jobs(const Workload& workload, const Cluster& cluster,
       doubts[i].first = doubts[i].nodes == 0 ? priced.doubts[i].first : doubts[i].first;
       doubts[i].nodes += priced.doubts[i].nodes;
     }
-    jobs.push_back(job_of(workload, Rank(jobs.size()), priced.costs,
-                          options.compute_scale / cluster.gpus[jobs.size()].speed));
+    rank_programs.push_back(rank_program_of(
+        workload, Rank(rank_programs.size()), priced.costs,
+        options.compute_scale / cluster.gpu(cluster.gpu_of(Rank(rank_programs.size()))).speed));
   }
   for (std::size_t i = 0; i < doubts.size(); ++i) {
     if (doubts[i].nodes > 0) {
@@ -274,7 +275,7 @@ std::vector<Job> make_jobs(const Workload& workload, const Cluster& cluster,
   if (options.comm_scale != 1 && !replays) {
     warnings.add("--comm-scale has no effect, since it scales only replayed times; see --replay");
   }
-  return jobs;
+  return rank_programs;
 }
 
 }  // namespace rankcast

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "cluster/cluster.h"
-#include "workload/costs/job.h"
+#include "workload/costs/rank_program.h"
 #include "workload/workload.h"
 
 namespace rankcast {
@@ -25,12 +25,12 @@ double bytes_of(const Gemm& gemm);
 /// What the jitter multiplies a GPU compute node by, for files that must hold the product.
 double jitter_factor(const Jitter& jitter, Rank rank, std::uint64_t node_id);
 
-Job job_of(const Workload& workload, Rank rank, std::shared_ptr<const std::vector<Time>> costs,
-           double compute_scale);
+RankProgram rank_program_of(const Workload& workload, Rank rank,
+                            std::shared_ptr<const std::vector<Time>> costs, double compute_scale);
 
-/// One job for each rank, in rank order. Ranks that share a program and its figures share their
-/// costs. The cluster must have a GPU for each rank.
-std::vector<Job> make_jobs(const Workload& workload, const Cluster& cluster,
-                           const CostOptions& options, Warnings& warnings);
+/// One rank program for each rank, in rank order. Ranks that share a program and its figures share
+/// their costs. The cluster must have a GPU for each rank.
+std::vector<RankProgram> make_rank_programs(const Workload& workload, const Cluster& cluster,
+                                            const CostOptions& options, Warnings& warnings);
 
 }  // namespace rankcast

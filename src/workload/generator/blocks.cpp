@@ -29,23 +29,23 @@ Exchange Blocks::merged_output() const {
 }
 
 void Blocks::enter_forward() {
-  out_.stream(2 * residual_bytes());  // Norm.
+  out_.memory_kernel(2 * residual_bytes());  // Norm.
   out_.exchange(split_input());
 }
 
 void Blocks::leave_forward() {
   out_.exchange(merged_output());
   if (has_dropout()) {
-    out_.stream(residual_bytes() * (2 + mask_bytes / element_bytes));  // Bias and dropout.
+    out_.memory_kernel(residual_bytes() * (2 + mask_bytes / element_bytes));  // Bias and dropout.
   }
-  out_.stream(3 * residual_bytes());  // Residual.
+  out_.memory_kernel(3 * residual_bytes());  // Residual.
 }
 
 /// Returns the gathering of the block's input, which was kept in shards.
 std::optional<std::uint32_t> Blocks::leave_backward() {
   if (has_dropout()) {
-    out_.stream(residual_bytes() * (2 + mask_bytes / element_bytes));
-    out_.stream(residual_bytes());  // The bias's gradient.
+    out_.memory_kernel(residual_bytes() * (2 + mask_bytes / element_bytes));
+    out_.memory_kernel(residual_bytes());  // The bias's gradient.
   }
   out_.exchange(split_input());
   return out_.start(split_input());
@@ -58,9 +58,9 @@ void Blocks::enter_backward(double width, std::optional<std::uint32_t> input) {
   const auto sum = out_.start(merged_output());
   out_.gemm(shard_.hidden, width, shard_.tokens);
   out_.wait(sum);
-  out_.stream(3 * residual_bytes());  // The norm's input gradient,
-  out_.stream(2 * residual_bytes());  // its weights' gradient,
-  out_.stream(3 * residual_bytes());  // and the residual's.
+  out_.memory_kernel(3 * residual_bytes());  // The norm's input gradient,
+  out_.memory_kernel(2 * residual_bytes());  // its weights' gradient,
+  out_.memory_kernel(3 * residual_bytes());  // and the residual's.
 }
 
 void Blocks::linear_backward(double rows, double inputs, double outputs, double batch) {
@@ -86,12 +86,12 @@ void Blocks::scores_forward() {
   }
   const double batch = shard_.heads * shard_.tokens / shard_.seq;
   out_.gemm(shard_.seq, seq, head_size, batch);
-  out_.stream(2 * shard_.scores * element_bytes);  // Scale, mask and softmax.
+  out_.memory_kernel(2 * shard_.scores * element_bytes);  // Scale, mask and softmax.
   if (has_dropout()) {
-    out_.stream(shard_.scores * (2 * element_bytes + mask_bytes));
+    out_.memory_kernel(shard_.scores * (2 * element_bytes + mask_bytes));
   }
   out_.gemm(shard_.seq, head_size, seq, batch);
-  out_.stream(2 * outputs);  // Transpose.
+  out_.memory_kernel(2 * outputs);  // Transpose.
 }
 
 void Blocks::scores_backward() {
@@ -107,9 +107,9 @@ void Blocks::scores_backward() {
   const double batch = shard_.heads * shard_.tokens / shard_.seq;
   linear_backward(shard_.seq, seq, head_size, batch);
   if (has_dropout()) {
-    out_.stream(shard_.scores * (2 * element_bytes + mask_bytes));
+    out_.memory_kernel(shard_.scores * (2 * element_bytes + mask_bytes));
   }
-  out_.stream(3 * shard_.scores * element_bytes);
+  out_.memory_kernel(3 * shard_.scores * element_bytes);
   linear_backward(shard_.seq, head_size, seq, batch);
 }
 
@@ -118,7 +118,7 @@ void Blocks::attention_forward() {
   enter_forward();
   out_.gemm(shard_.tokens, shard_.query_width + 2 * shard_.key_width, shard_.hidden);
   if (setup_.model.gated) {  // Rotary positions.
-    out_.stream(2 * shard_.tokens * (shard_.query_width + shard_.key_width) * element_bytes);
+    out_.memory_kernel(2 * shard_.tokens * (shard_.query_width + shard_.key_width) * element_bytes);
   }
   out_.exchange(keys_and_values(Collective::all_gather));
   scores_forward();
@@ -138,10 +138,10 @@ void Blocks::attention_backward() {
   scores_backward();
   out_.exchange(keys_and_values(Collective::reduce_scatter));
   const double width = shard_.query_width + 2 * shard_.key_width;
-  out_.stream(2 * shard_.tokens * width * element_bytes);  // Joins the three gradients.
+  out_.memory_kernel(2 * shard_.tokens * width * element_bytes);  // Joins the three gradients.
   // Rotary positions, or the bias's gradient.
-  out_.stream(shard_.tokens * element_bytes *
-              (setup_.model.gated ? 2 * (shard_.query_width + shard_.key_width) : width));
+  out_.memory_kernel(shard_.tokens * element_bytes *
+                     (setup_.model.gated ? 2 * (shard_.query_width + shard_.key_width) : width));
   enter_backward(width, input);
 }
 
@@ -150,7 +150,7 @@ void Blocks::mlp_forward() {
   const double width = (setup_.model.gated ? 2 : 1) * shard_.ffn;
   enter_forward();
   out_.gemm(shard_.tokens, width, shard_.hidden);
-  out_.stream(shard_.tokens * (width + shard_.ffn) * element_bytes);
+  out_.memory_kernel(shard_.tokens * (width + shard_.ffn) * element_bytes);
   out_.gemm(shard_.tokens, shard_.hidden, shard_.ffn);
   leave_forward();
 }
@@ -160,9 +160,9 @@ void Blocks::mlp_backward() {
   const double width = (setup_.model.gated ? 2 : 1) * shard_.ffn;
   const auto input = leave_backward();
   linear_backward(shard_.tokens, shard_.ffn, shard_.hidden);
-  out_.stream(shard_.tokens * (2 * width + shard_.ffn) * element_bytes);
+  out_.memory_kernel(shard_.tokens * (2 * width + shard_.ffn) * element_bytes);
   if (!setup_.model.gated) {
-    out_.stream(shard_.tokens * width * element_bytes);  // The bias's gradient.
+    out_.memory_kernel(shard_.tokens * width * element_bytes);  // The bias's gradient.
   }
   enter_backward(width, input);
 }
@@ -191,28 +191,29 @@ void Blocks::experts_pass(bool forward) {
   const double routed = sharded ? shard_.routed_tokens * shard_.hidden * element_bytes : 0;
   const double width = (setup_.model.gated ? 2 : 1) * shard_.ffn;
   if (forward) {
-    out_.stream(2 * residual_bytes());
+    out_.memory_kernel(2 * residual_bytes());
     out_.gemm(shard_.norm_tokens, experts, shard_.hidden);
   }
-  out_.stream(2 * shard_.norm_tokens * experts * float_bytes);  // Softmax and top-k.
-  out_.stream(residual_bytes() + dispatched);                   // Sorts the tokens by expert.
+  out_.memory_kernel(2 * shard_.norm_tokens * experts * float_bytes);  // Softmax and top-k.
+  out_.memory_kernel(residual_bytes() + dispatched);  // Sorts the tokens by expert.
   out_.exchange({Collective::alltoall, Axis::expert, dispatched, "dispatch", shard_.dispatch});
   out_.exchange({Collective::all_gather, Axis::tensor, routed, "routed tokens"});
   expert_products(forward, shard_.hidden, width);
-  out_.stream(shard_.routed_tokens * ((forward ? 1 : 2) * width + shard_.ffn) * element_bytes);
+  out_.memory_kernel(shard_.routed_tokens * ((forward ? 1 : 2) * width + shard_.ffn) *
+                     element_bytes);
   expert_products(forward, shard_.ffn, shard_.hidden);
   out_.exchange({Collective::reduce_scatter, Axis::tensor, routed, "routed tokens"});
   out_.exchange({Collective::alltoall, Axis::expert,
                  static_cast<double>(shard_.combine_bytes.count()), "combine", shard_.combine});
-  out_.stream(residual_bytes() + dispatched);
+  out_.memory_kernel(residual_bytes() + dispatched);
   if (!sharded) {
     out_.exchange(merged_output());
   }
   if (!forward) {
     linear_backward(shard_.norm_tokens, shard_.hidden, experts);
-    out_.stream(5 * residual_bytes());
+    out_.memory_kernel(5 * residual_bytes());
   }
-  out_.stream(3 * residual_bytes());
+  out_.memory_kernel(3 * residual_bytes());
 }
 
 void Blocks::layer_forward() {
@@ -241,16 +242,16 @@ void Blocks::layer_backward() {
 
 void Blocks::embedding_forward() {
   out_.set_block("embedding");
-  out_.stream(2 * activation_bytes());
+  out_.memory_kernel(2 * activation_bytes());
   leave_forward();
 }
 
 void Blocks::embedding_backward() {
   out_.set_block("embedding");
-  out_.stream(2 * residual_bytes());
+  out_.memory_kernel(2 * residual_bytes());
   out_.exchange(split_input());
   // A dense gradient of the whole table is cleared, filled and added to the step's.
-  out_.stream(4 * shard_.vocab * shard_.hidden * element_bytes + activation_bytes());
+  out_.memory_kernel(4 * shard_.vocab * shard_.hidden * element_bytes + activation_bytes());
 }
 
 void Blocks::output_forward() {
@@ -261,23 +262,23 @@ void Blocks::output_forward() {
   const double logits = shard_.tokens * shard_.vocab;
   const Exchange per_token{Collective::all_reduce, Axis::tensor, shard_.tokens * float_bytes,
                            "loss"};
-  out_.stream(logits * (element_bytes + float_bytes));
-  out_.stream(logits * float_bytes);
+  out_.memory_kernel(logits * (element_bytes + float_bytes));
+  out_.memory_kernel(logits * float_bytes);
   out_.exchange(per_token);
-  out_.stream(logits * 2 * float_bytes);
-  out_.stream(logits * 2 * float_bytes);
-  out_.stream(logits * float_bytes);
+  out_.memory_kernel(logits * 2 * float_bytes);
+  out_.memory_kernel(logits * 2 * float_bytes);
+  out_.memory_kernel(logits * float_bytes);
   out_.exchange(per_token);
   out_.exchange(per_token);
-  out_.stream(logits * 2 * float_bytes);
+  out_.memory_kernel(logits * 2 * float_bytes);
 }
 
 void Blocks::output_backward() {
   out_.set_block("output");
   const double logits = shard_.tokens * shard_.vocab;
   const auto input = out_.start(split_input());
-  out_.stream(logits * 2 * float_bytes);
-  out_.stream(logits * (float_bytes + element_bytes));
+  out_.memory_kernel(logits * 2 * float_bytes);
+  out_.memory_kernel(logits * (float_bytes + element_bytes));
   enter_backward(shard_.vocab, input);
 }
 

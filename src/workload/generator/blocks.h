@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "workload/generator/recorder.h"
+#include "workload/generator/kernel_emitter.h"
 #include "workload/generator/setup.h"
 #include "workload/generator/shard.h"
 
@@ -13,7 +13,7 @@ namespace rankcast::generator {
 /// Megatron-LM launches them.
 class Blocks {
  public:
-  Blocks(const Setup& setup, const Shard& shard, Recorder& recorder)
+  Blocks(const Setup& setup, const Shard& shard, KernelEmitter& recorder)
       : setup_(setup), shard_(shard), out_(recorder) {}
 
   void embedding_forward();
@@ -52,7 +52,7 @@ class Blocks {
 
   const Setup& setup_;
   const Shard& shard_;
-  Recorder& out_;
+  KernelEmitter& out_;
 };
 
 }  // namespace rankcast::generator

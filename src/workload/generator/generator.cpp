@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "workload/generator/recorder.h"
+#include "workload/generator/kernel_emitter.h"
 #include "workload/generator/setup.h"
 #include "workload/generator/stage.h"
 #include "workload/generator/totals.h"

@@ -188,7 +188,7 @@ class StageWriter {
                 held_.expert / static_cast<double>(out_.size_of(Axis::expert_data));
     }
     out_.set_block("step");
-    out_.stream(updated * optimizer_traffic);
+    out_.memory_kernel(updated * optimizer_traffic);
     if (options.distributed_optimizer && !options.fsdp) {
       wait_for(gather(held_));
     }
@@ -198,7 +198,7 @@ class StageWriter {
   const Shard& shard_;
   std::int64_t stage_;
   Parameters held_;
-  Recorder out_;
+  KernelEmitter out_;
   Blocks blocks_;
   StageLink link_;
   Parameters bucket_;

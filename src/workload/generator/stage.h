@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "workload/generator/recorder.h"
+#include "workload/generator/kernel_emitter.h"
 #include "workload/generator/setup.h"
 #include "workload/generator/shard.h"
 

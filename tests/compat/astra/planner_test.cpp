@@ -20,7 +20,7 @@ using testing::ElementsAre;
 struct Study {
   Collective collective = Collective::all_reduce;
   std::vector<Implementation> algorithms{Implementation{}};
-  Machine machine{.dimensions = {4}};
+  NetworkOptions options{.dimensions = {4}};
   System system{.endpoint_delay_ns = 20, .memory_gb_per_second = 100};
   std::int64_t bytes = 4200;
   std::vector<Rank> members;  ///< Empty for all.
@@ -29,17 +29,17 @@ struct Study {
   bool reference = true;
 
   std::vector<std::int64_t> finish_ns() {
-    const Cluster cluster = make_full(machine.ranks(), {gigabytes_per_second(1), nanoseconds(100)});
+    const Cluster cluster = make_full(options.ranks(), {gigabytes_per_second(1), nanoseconds(100)});
     system.collectives[collective].by_dimension = algorithms;
     Group group{.members = members};
-    for (std::uint32_t rank = 0; members.empty() && rank < machine.ranks(); ++rank) {
+    for (std::uint32_t rank = 0; members.empty() && rank < options.ranks(); ++rank) {
       group.members.emplace_back(rank);
     }
     Warnings warnings;
     Flaws flaws("", warnings);
-    AstraPlanner planner(system, cluster, {.machine = machine, .fix_queue_order = fix_queue_order},
+    AstraPlanner planner(system, cluster, {.options = options, .fix_queue_order = fix_queue_order},
                          flaws, warnings);
-    Accounting accounting(machine.ranks());
+    Accounting accounting(options.ranks());
     simulate(cluster, group, planner, accounting);
 
     std::vector<std::int64_t> times;
@@ -55,28 +55,29 @@ struct Study {
     auto program = std::make_shared<Program>();
     program->append(
         {.kind = NodeKind::collective, .bytes = Bytes(bytes), .collective = collective});
-    std::vector<Job> jobs;
-    jobs.reserve(group.members.size());
+    std::vector<RankProgram> rank_programs;
+    rank_programs.reserve(group.members.size());
     for (const Rank rank : group.members) {
-      jobs.push_back({.rank = rank,
-                      .program = program,
-                      .groups = {GroupId(0)},
-                      .costs = std::make_shared<const std::vector<Time>>(1, no_time),
-                      .start = nanoseconds(start_ns.empty() ? 0 : start_ns[rank.index()])});
+      rank_programs.push_back(
+          {.rank = rank,
+           .program = program,
+           .groups = {GroupId(0)},
+           .costs = std::make_shared<const std::vector<Time>>(1, no_time),
+           .start = nanoseconds(start_ns.empty() ? 0 : start_ns[rank.index()])});
     }
     const Rules rules{
-        .network = machine.congestion_aware ? NetworkModel::store_forward : NetworkModel::ideal,
+        .network = options.congestion_aware ? NetworkModel::store_forward : NetworkModel::ideal,
         .one_communication_slot = true,
         .rendezvous = false,
         .whole_nanoseconds = true};
     if (reference) {
-      run_reference(cluster, {&group, 1}, jobs, rules, planner, observer);
+      run_reference(cluster, {&group, 1}, rank_programs, rules, planner, observer);
       return;
     }
     Engine engine(cluster, planner, observer, {.rules = rules});
     engine.add_group(group);
-    for (const Job& job : jobs) {
-      engine.submit(job);
+    for (const RankProgram& rank_program : rank_programs) {
+      engine.submit(rank_program);
     }
     engine.run_to_end();
   }
@@ -131,7 +132,7 @@ TEST(AstraPlans, TheTreeEndsAtTheRootFirst) {
 
 TEST(AstraPlans, ASubgroupPaysTenNanosecondsAndReducesTwice) {
   Study study{.algorithms = {{Algorithm::direct}},
-              .machine = {.dimensions = {8}},
+              .options = {.dimensions = {8}},
               .members = {Rank(6), Rank(1), Rank(4), Rank(3)}};
   EXPECT_THAT(study.finish_ns(), Each(30 + 2 * x + 2 * r));
 }
@@ -147,7 +148,7 @@ TEST(AstraPlans, ChunksArePaddedAndRunInWaves) {
 }
 
 TEST(AstraPlans, DimensionsFormAPipeline) {
-  Study study{.algorithms = {{}, {}}, .machine = {.dimensions = {2, 2}}, .bytes = 8400};
+  Study study{.algorithms = {{}, {}}, .options = {.dimensions = {2, 2}}, .bytes = 8400};
   study.system.splits = 2;
   const std::int64_t whole = 3 * e + 2 * message(2100) + reduction(2100);
   EXPECT_THAT(study.finish_ns(), Each(3 * whole));
@@ -162,25 +163,25 @@ TEST(AstraPlans, DimensionsFormAPipeline) {
 
 TEST(AstraPlans, AHandshakePrecedesEachPayload) {
   Study study{.collective = Collective::reduce_scatter,
-              .machine = {.dimensions = {4}, .handshakes = true}};
+              .options = {.dimensions = {4}, .handshakes = true}};
   EXPECT_THAT(study.finish_ns(), Each(e + 3 * (message(8192) + x + e + r)));
 }
 
 TEST(AstraPlans, AMemberDoesNotWaitForItsOwnMessage) {
   // The late member finds its input there already.
   Study study{
-      .collective = Collective::all_gather, .machine = {.dimensions = {2}}, .start_ns = {0, 9000}};
+      .collective = Collective::all_gather, .options = {.dimensions = {2}}, .start_ns = {0, 9000}};
   EXPECT_THAT(study.finish_ns(), ElementsAre(9000 + 2 * e + message(4200), 9000 + 2 * e));
 }
 
 Study random_study(Random& random) {
   Study study{.collective = static_cast<Collective>(random.below(4)), .algorithms = {}};
-  study.machine = {.queues_per_dimension = random.chance(0.2) ? 2U : 1U,
+  study.options = {.queues_per_dimension = random.chance(0.2) ? 2U : 1U,
                    .congestion_aware = random.chance(0.4),
                    .handshakes = random.chance(0.2)};
   const std::int64_t dimensions = random.between(1, 3);
   for (std::int64_t dimension = 0; dimension < dimensions; ++dimension) {
-    study.machine.dimensions.push_back(dimensions < 3 && random.chance(0.5) ? 4 : 2);
+    study.options.dimensions.push_back(dimensions < 3 && random.chance(0.5) ? 4 : 2);
     const auto algorithm = static_cast<Algorithm>(random.below(4));
     const bool missing =
         algorithm == Algorithm::halving_doubling && study.collective == Collective::alltoall;
@@ -192,7 +193,7 @@ Study random_study(Random& random) {
   study.system.local_bandwidth_aware = random.chance(0.5);
   study.bytes = random.between(1000, 50'000);
   const std::int64_t skew = random.chance(0.7) ? 20'000 : 0;
-  for (std::uint32_t rank = 0; rank < study.machine.ranks(); ++rank) {
+  for (std::uint32_t rank = 0; rank < study.options.ranks(); ++rank) {
     study.start_ns.push_back(random.between(0, skew));
   }
   return study;
@@ -229,9 +230,11 @@ TEST(AstraPlans, ALargeRingIsOneShortLane) {
     members[rank] = Rank(rank);
   }
   const Implementation ring;
-  const Recipe recipe = RecipeMaker(system, {.dimensions = {100'000}})
-                            .make(Collective::all_reduce, gibibytes(1), members, 1, {&ring, 1});
-  const plan::Plan plan = native_plan(recipe, fastest_form(recipe, /*shared_links=*/true));
+  const ChunkPhases chunk_phases =
+      RecipeMaker(system, {.dimensions = {100'000}})
+          .make(Collective::all_reduce, gibibytes(1), members, 1, {&ring, 1});
+  const plan::Plan plan =
+      native_plan(chunk_phases, fastest_form(chunk_phases, /*shared_links=*/true));
   ASSERT_EQ(plan.roles.size(), 1);
   ASSERT_EQ(plan.roles[0].lanes.size(), 1);
   EXPECT_EQ(plan.roles[0].lanes[0].steps.size(), 1);

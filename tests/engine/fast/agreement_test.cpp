@@ -51,7 +51,7 @@ TEST(Agreement, HoldsWhileStepsAndLinksAreObserved) {
   for (std::uint64_t seed = 0; seed < seed_count() / 4; ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     Experiment experiment = random_experiment(seed);
-    Recorder recorder;
+    OutputSinks recorder;
     recorder.detailed = true;
     ASSERT_EQ(difference(experiment.run_fast(), experiment.run_fast(recorder, {}, 0)), "");
     for (const LinkEvent& event : recorder.link_events) {

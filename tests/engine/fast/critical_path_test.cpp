@@ -17,7 +17,7 @@ namespace rankcast::test {
 namespace {
 
 struct PathRun {
-  std::vector<Job> jobs;  ///< They hold the nodes that the path points to.
+  std::vector<RankProgram> rank_programs;  ///< They hold the nodes that the path points to.
   Outcome outcome;
   Time finish;
   TrackedPath path;
@@ -26,36 +26,37 @@ struct PathRun {
 /// On the reference engine if there is no seed. Throws for a deadlock.
 PathRun track_path(Experiment& experiment, PathOptions options,
                    std::optional<std::uint64_t> shuffle_seed = 0) {
-  Recorder recorder;
+  OutputSinks recorder;
   Accounting accounting(experiment.programs.size());
   PathTracker tracker(experiment.programs.size(), options);
   FanOut all;
   all.add(recorder);
   all.add(accounting);
   all.add(tracker);
-  const std::vector<Job> jobs = experiment.jobs();
+  const std::vector<RankProgram> rank_programs = experiment.rank_programs();
   if (shuffle_seed) {
     Engine engine(experiment.cluster, experiment.planner, all,
                   {.rules = experiment.rules, .shuffle_seed = *shuffle_seed});
     std::ranges::for_each(experiment.groups, [&](const Group& group) { engine.add_group(group); });
-    std::ranges::for_each(jobs, [&](const Job& job) { engine.submit(job); });
+    std::ranges::for_each(rank_programs,
+                          [&](const RankProgram& rank_program) { engine.submit(rank_program); });
     engine.run_to_end();
   } else {
-    run_reference(experiment.cluster, experiment.groups, jobs, experiment.rules, experiment.planner,
-                  all);
+    run_reference(experiment.cluster, experiment.groups, rank_programs, experiment.rules,
+                  experiment.planner, all);
   }
-  return {jobs, recorder.outcome, accounting.finish(), tracker.path()};
+  return {rank_programs, recorder.outcome, accounting.finish(), tracker.path()};
 }
 
 void expect_real_interval(const PathRun& run, const PathSegment& segment) {
-  const Job& job = run.jobs[segment.rank.index()];
+  const RankProgram& rank_program = run.rank_programs[segment.rank.index()];
   if (segment.part == PathPart::idle) {
     EXPECT_EQ(segment.start, Time());
-    EXPECT_EQ(segment.end, job.start);
+    EXPECT_EQ(segment.end, rank_program.start);
     return;
   }
-  const NodeRef node{JobId(segment.rank.index()),
-                     static_cast<std::uint32_t>(segment.node - job.program->nodes.data())};
+  const NodeRef node{RankProgramId(segment.rank.index()),
+                     static_cast<std::uint32_t>(segment.node - rank_program.program->nodes.data())};
   EXPECT_EQ(segment.end, run.outcome.end(node));
   // A receive stands for its whole message, and a collective may begin on another member.
   if (segment.node->kind != NodeKind::receive && segment.node->kind != NodeKind::collective) {

@@ -8,16 +8,17 @@
 
 namespace rankcast::test {
 
-void Recorder::expect_in_order(Time time) {
+void OutputSinks::expect_in_order(Time time) {
   EXPECT_GE(time.count(), latest_.count());
   latest_ = time;
 }
 
-void Recorder::on_nodes(std::span<const NodeEvent> events) {
+void OutputSinks::on_nodes(std::span<const NodeEvent> events) {
   for (const NodeEvent& event : events) {
     expect_in_order(event.time);
     const std::array<std::int64_t, 3> never{-1, -1, -1};
-    auto& times = outcome.times.try_emplace({event.job.index(), event.index}, never).first->second;
+    auto& times =
+        outcome.times.try_emplace({event.rank_program.index(), event.index}, never).first->second;
     const auto phase = static_cast<std::size_t>(event.phase);
     EXPECT_EQ(times[phase], -1);
     EXPECT_TRUE(event.phase != NodePhase::finished || times[1] >= 0);
@@ -25,26 +26,26 @@ void Recorder::on_nodes(std::span<const NodeEvent> events) {
   }
 }
 
-void Recorder::on_collective_start(const CollectiveStart& event) {
+void OutputSinks::on_collective_start(const CollectiveStart& event) {
   expect_in_order(event.time);
   for (const LinkLoad& load : event.loads) {
     outcome.link_bytes[load.link.index()] += load.bytes.count();
   }
 }
 
-void Recorder::on_message(const MessageEvent& event) {
+void OutputSinks::on_message(const MessageEvent& event) {
   expect_in_order(event.arrived);
   for (const LinkId link : event.links) {
     outcome.link_bytes[link.index()] += event.bytes.count();
   }
 }
 
-void Recorder::on_plan_step(const PlanStepEvent& event) {
+void OutputSinks::on_plan_step(const PlanStepEvent& event) {
   expect_in_order(event.end);
   steps.push_back(event);
 }
 
-void Recorder::on_link(const LinkEvent& event) {
+void OutputSinks::on_link(const LinkEvent& event) {
   expect_in_order(event.time);
   link_events.push_back(event);
 }
@@ -77,7 +78,7 @@ NodeRef Experiment::add(std::uint32_t rank, Node node, Time cost,
   }
   node.id = programs[rank].nodes.size();
   costs[rank].push_back(cost);
-  return {JobId(rank), programs[rank].append(std::move(node), indices)};
+  return {RankProgramId(rank), programs[rank].append(std::move(node), indices)};
 }
 
 NodeRef Experiment::compute(std::uint32_t rank, Time cost, const std::vector<NodeRef>& after) {
@@ -104,39 +105,39 @@ NodeRef Experiment::receive(std::uint32_t rank, std::uint32_t from,
   return add(rank, {.kind = NodeKind::receive, .slot = from}, no_time, after);
 }
 
-std::vector<Job> Experiment::jobs() const {
-  Job job{.jitter = jitter};
+std::vector<RankProgram> Experiment::rank_programs() const {
+  RankProgram rank_program{.jitter = jitter};
   for (std::size_t group = 0; group < groups.size(); ++group) {
-    job.groups.emplace_back(group);
+    rank_program.groups.emplace_back(group);
   }
   for (std::size_t rank = 0; rank < programs.size(); ++rank) {
-    job.peers.emplace_back(rank);
+    rank_program.peers.emplace_back(rank);
   }
-  std::vector<Job> all;
+  std::vector<RankProgram> all;
   for (std::size_t rank = 0; rank < programs.size(); ++rank) {
-    job.rank = Rank(rank);
-    job.program = std::make_shared<Program>(programs[rank]);
-    job.costs = std::make_shared<std::vector<Time>>(costs[rank]);
-    job.compute_scale = 1 / cluster.gpus[rank].speed;
-    job.start = starts[rank];
-    all.push_back(job);
+    rank_program.rank = Rank(rank);
+    rank_program.program = std::make_shared<Program>(programs[rank]);
+    rank_program.costs = std::make_shared<std::vector<Time>>(costs[rank]);
+    rank_program.compute_scale = 1 / cluster.gpus[rank].speed;
+    rank_program.start = starts[rank];
+    all.push_back(rank_program);
   }
   return all;
 }
 
 Outcome Experiment::run_fast(const FastPaths& fast_paths, std::uint64_t shuffle_seed) {
-  Recorder recorder;
+  OutputSinks recorder;
   return run_fast(recorder, fast_paths, shuffle_seed);
 }
 
-Outcome Experiment::run_fast(Recorder& recorder, const FastPaths& fast_paths,
+Outcome Experiment::run_fast(OutputSinks& recorder, const FastPaths& fast_paths,
                              std::uint64_t shuffle_seed) {
   Engine engine(cluster, planner, recorder, {rules, fast_paths, shuffle_seed});
   for (const Group& group : groups) {
     engine.add_group(group);
   }
-  for (const Job& job : jobs()) {
-    engine.submit(job);
+  for (const RankProgram& rank_program : rank_programs()) {
+    engine.submit(rank_program);
   }
   try {
     engine.run_to_end();
@@ -148,9 +149,9 @@ Outcome Experiment::run_fast(Recorder& recorder, const FastPaths& fast_paths,
 }
 
 Outcome Experiment::run_plain() {
-  Recorder recorder;
+  OutputSinks recorder;
   try {
-    run_reference(cluster, groups, jobs(), rules, planner, recorder);
+    run_reference(cluster, groups, rank_programs(), rules, planner, recorder);
   } catch (const Error& error) {
     recorder.outcome.error = error.what();
   }

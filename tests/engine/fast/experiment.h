@@ -23,21 +23,22 @@ class TaggedPlanner : public Planner {
 
 /// All that both engines must agree on.
 struct Outcome {
-  /// By (job, node index): reached, started and finished, in picoseconds; -1 if it never was.
+  /// By (rank program, node index): reached, started and finished, in picoseconds; -1 if it never
+  /// was.
   std::map<std::pair<std::uint32_t, std::uint32_t>, std::array<std::int64_t, 3>> times;
   std::map<std::uint32_t, std::int64_t> link_bytes;
   std::string error;
   WorkCounters counters;
 
   [[nodiscard]] Time start(NodeRef ref) const {
-    return Time(times.at({ref.job.index(), ref.index})[1]);
+    return Time(times.at({ref.rank_program.index(), ref.index})[1]);
   }
   [[nodiscard]] Time end(NodeRef ref) const {
-    return Time(times.at({ref.job.index(), ref.index})[2]);
+    return Time(times.at({ref.rank_program.index(), ref.index})[2]);
   }
 };
 
-class Recorder : public Observer {
+class OutputSinks : public Observer {
  public:
   [[nodiscard]] bool wants_plan_steps() const override { return detailed; }
   [[nodiscard]] bool wants_link_rates() const override { return detailed; }
@@ -58,7 +59,7 @@ class Recorder : public Observer {
   Time latest_;
 };
 
-/// A cluster, a workload of one job for each rank, and its schedules.
+/// A cluster, a workload of one rank program for each rank, and its schedules.
 class Experiment {
  public:
   explicit Experiment(Cluster cluster);
@@ -76,9 +77,9 @@ class Experiment {
                const std::vector<NodeRef>& after = {});
   NodeRef receive(std::uint32_t rank, std::uint32_t from, const std::vector<NodeRef>& after = {});
 
-  [[nodiscard]] std::vector<Job> jobs() const;
+  [[nodiscard]] std::vector<RankProgram> rank_programs() const;
   Outcome run_fast(const FastPaths& fast_paths = {}, std::uint64_t shuffle_seed = 0);
-  Outcome run_fast(Recorder& recorder, const FastPaths& fast_paths, std::uint64_t shuffle_seed);
+  Outcome run_fast(OutputSinks& recorder, const FastPaths& fast_paths, std::uint64_t shuffle_seed);
   Outcome run_plain();
   /// Expects both engines to agree.
   Outcome run();

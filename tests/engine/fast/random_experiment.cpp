@@ -96,7 +96,7 @@ class RandomWorkload {
     const std::size_t earlier = experiment_.programs[rank].nodes.size();
     for (std::size_t back = 1; back <= std::min<std::size_t>(earlier, 4); ++back) {
       if (random_.chance(back == 1 ? 0.6 : 0.2)) {
-        after.push_back({JobId(rank), static_cast<std::uint32_t>(earlier - back)});
+        after.push_back({RankProgramId(rank), static_cast<std::uint32_t>(earlier - back)});
       }
     }
     node.priority = static_cast<std::int32_t>(random_.between(0, 1));

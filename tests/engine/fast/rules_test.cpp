@@ -178,7 +178,7 @@ TEST(LongRings, TakeWorkInProportionToTheirMembers) {
   constexpr std::uint32_t members = 3000;
   constexpr std::int64_t steps = 2 * (members - 1);
   Experiment lab(make_ring(members, slow_cable));
-  Recorder recorder;
+  OutputSinks recorder;
   lab.add_schedule(ring_schedule(members, steps, Bytes(1000)));
   Engine engine(lab.cluster, lab.planner, recorder);
   Group all;
@@ -200,7 +200,7 @@ TEST(LongRings, TakeWorkInProportionToTheirMembers) {
 TEST(LiveJobs, AreNumberedAfterEarlierOnesAndCanDisturbACollective) {
   Experiment lab(make_full(2, instant_cable));
   lab.add_schedule(ring_schedule(2, 1, Bytes(1000)));
-  Recorder recorder;
+  OutputSinks recorder;
   Engine engine(lab.cluster, lab.planner, recorder);
   const GroupId both = engine.add_group({"both", {Rank(0), Rank(1)}});
   const auto submit = [&](std::uint32_t rank, NodeKind kind) {

@@ -74,7 +74,7 @@ struct Grid {
     write_programs();
     bind_ranks();
     if (random.chance(0.15)) {
-      jobs[random.below(jobs.size())].compute_scale = 1.5;
+      rank_programs[random.below(rank_programs.size())].compute_scale = 1.5;
     } else if (random.chance(0.2)) {
       cluster.links[random.below(cluster.links.size())].latency += nanoseconds(7);
     }
@@ -120,17 +120,17 @@ struct Grid {
     const std::uint32_t stage_size = width * replicas;
     groups.resize(std::size_t{stages} * (width + replicas));
     for (std::uint32_t stage = 0; stage < stages; ++stage) {
-      Job job{.program = std::make_shared<Program>(programs[stage]),
-              .costs = std::make_shared<std::vector<Time>>(costs[stage])};
+      RankProgram rank_program{.program = std::make_shared<Program>(programs[stage]),
+                               .costs = std::make_shared<std::vector<Time>>(costs[stage])};
       for (std::uint32_t rank = stage * stage_size; rank < (stage + 1) * stage_size; ++rank) {
-        job.rank = Rank(rank);
-        job.groups = {GroupId(rank / width),
-                      GroupId(stages * replicas + stage * width + rank % width)};
-        job.peers = {Rank(rank - stage_size), Rank(rank + stage_size)};
-        for (const GroupId group : job.groups) {
-          groups[group.index()].members.push_back(job.rank);
+        rank_program.rank = Rank(rank);
+        rank_program.groups = {GroupId(rank / width),
+                               GroupId(stages * replicas + stage * width + rank % width)};
+        rank_program.peers = {Rank(rank - stage_size), Rank(rank + stage_size)};
+        for (const GroupId group : rank_program.groups) {
+          groups[group.index()].members.push_back(rank_program.rank);
         }
-        jobs.push_back(job);
+        rank_programs.push_back(rank_program);
       }
     }
   }
@@ -144,12 +144,12 @@ struct Grid {
   Cluster cluster;
   Rules rules;
   std::vector<Group> groups;
-  std::vector<Job> jobs;
+  std::vector<RankProgram> rank_programs;
 };
 
 struct Watchers {
   explicit Watchers(const Grid& grid)
-      : view{grid.cluster, grid.groups, grid.jobs, grid.jobs.size()},
+      : view{grid.cluster, grid.groups, grid.rank_programs, grid.rank_programs.size()},
         accounting(view.ranks),
         tracker(view.ranks),
         analyser(view) {
@@ -198,8 +198,8 @@ TEST(Folding, GivesTheReferenceResultOrDeclines) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     const Grid grid(seed);
     Watchers fast(grid);
-    const auto counters =
-        run_folded({grid.cluster, grid.groups, grid.jobs, fast.planner, {grid.rules}}, fast.all);
+    const auto counters = run_folded(
+        {grid.cluster, grid.groups, grid.rank_programs, fast.planner, {grid.rules}}, fast.all);
     if (!counters) {
       ASSERT_EQ(fast.accounting.finish(), Time());
       ASSERT_EQ(fast.planner.calls, 0);
@@ -207,12 +207,13 @@ TEST(Folding, GivesTheReferenceResultOrDeclines) {
       continue;
     }
     ++folded;
-    ASSERT_GE(2 * counters->folded_ranks, grid.jobs.size());
+    ASSERT_GE(2 * counters->folded_ranks, grid.rank_programs.size());
     Watchers plain(grid);
-    run_reference(grid.cluster, grid.groups, grid.jobs, grid.rules, plain.planner, plain.all);
-    for (const Job& job : grid.jobs) {
-      ASSERT_TRUE(fast.accounting.of(job.rank) == plain.accounting.of(job.rank))
-          << job.rank.index();
+    run_reference(grid.cluster, grid.groups, grid.rank_programs, grid.rules, plain.planner,
+                  plain.all);
+    for (const RankProgram& rank_program : grid.rank_programs) {
+      ASSERT_TRUE(fast.accounting.of(rank_program.rank) == plain.accounting.of(rank_program.rank))
+          << rank_program.rank.index();
     }
     ASSERT_EQ(fast.figures(), plain.figures());
   }
@@ -225,11 +226,12 @@ TEST(Folding, IsDeclinedWithJitterOrWhenSwitchedOff) {
     Grid grid(seed);
     Watchers watchers(grid);
     const EngineOptions off{grid.rules, {.fold_ranks = false}};
-    EXPECT_FALSE(
-        run_folded({grid.cluster, grid.groups, grid.jobs, watchers.planner, off}, watchers.all));
-    grid.jobs.back().jitter.amplitude = 0.03;
-    EXPECT_FALSE(run_folded({grid.cluster, grid.groups, grid.jobs, watchers.planner, {grid.rules}},
+    EXPECT_FALSE(run_folded({grid.cluster, grid.groups, grid.rank_programs, watchers.planner, off},
                             watchers.all));
+    grid.rank_programs.back().jitter.amplitude = 0.03;
+    EXPECT_FALSE(
+        run_folded({grid.cluster, grid.groups, grid.rank_programs, watchers.planner, {grid.rules}},
+                   watchers.all));
   }
 }
 

@@ -7,7 +7,7 @@
 #include "base/random.h"
 #include "cluster/load/load_cluster.h"
 #include "plan/builtin/groups.h"
-#include "plan/builtin/recipe.h"
+#include "plan/builtin/plan_spec.h"
 #include "plan/builtin/selector.h"
 #include "plan/verify.h"
 
@@ -66,20 +66,20 @@ TEST(Proof, InSwitchBeyondTheDirectBarrier) {
   EXPECT_TRUE(is_proved(build_plan(layout, {.levels = {{in_switch}}})));
 }
 
-Recipe random_hierarchy(Random& random, const GroupLayout& layout) {
-  Recipe recipe{.collective = all_collectives[random.below(all_collectives.size())], .levels = {}};
-  recipe.collective = recipe.collective == sendrecv ? all_reduce : recipe.collective;
-  recipe.root = has_root(recipe.collective) ? random.below(layout.members) : 0;
-  while (recipe.levels.size() < layout.dimensions.size()) {
+PlanSpec random_hierarchy(Random& random, const GroupLayout& layout) {
+  PlanSpec spec{.collective = all_collectives[random.below(all_collectives.size())], .levels = {}};
+  spec.collective = spec.collective == sendrecv ? all_reduce : spec.collective;
+  spec.root = has_root(spec.collective) ? random.below(layout.members) : 0;
+  while (spec.levels.size() < layout.dimensions.size()) {
     if (const auto method = all_methods[random.below(all_methods.size())];
-        implements(method, recipe.collective)) {
-      recipe.levels.push_back({method, 0, static_cast<std::uint32_t>(random.between(1, 2))});
+        implements(method, spec.collective)) {
+      spec.levels.push_back({method, 0, static_cast<std::uint32_t>(random.between(1, 2))});
     }
   }
-  recipe.scatter_between_levels = random.chance(0.75);
-  recipe.overlap = static_cast<Overlap>(random.below(3));
-  recipe.slices = recipe.overlap == Overlap::none ? 1 : recipe.levels.size();
-  return recipe;
+  spec.scatter_between_levels = random.chance(0.75);
+  spec.overlap = static_cast<Overlap>(random.below(3));
+  spec.slices = spec.overlap == Overlap::none ? 1 : spec.levels.size();
+  return spec;
 }
 
 TEST(Proof, RandomHierarchiesOnShuffledGroups) {
@@ -144,8 +144,8 @@ TEST(Proof, TreesOnTheRailsOfUnequalNodes) {
     auto members = test::rank_range(28);
     random.shuffle(members);
     members.resize(random.between(5, 27));
-    const Recipe recipe{all_reduce, 0, {{tree, 0, 2, {}, true}}};
-    ASSERT_TRUE(is_proved(build_plan(layout_of(cluster, members), recipe))) << seed;
+    const PlanSpec spec{all_reduce, 0, {{tree, 0, 2, {}, true}}};
+    ASSERT_TRUE(is_proved(build_plan(layout_of(cluster, members), spec))) << seed;
   }
 }
 

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "plan/builtin/groups.h"
-#include "plan/builtin/recipe.h"
+#include "plan/builtin/plan_spec.h"
 #include "support/errors.h"
 #include "support/print.h"
 

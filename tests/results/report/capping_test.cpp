@@ -38,15 +38,16 @@ TEST(Recording, MergesShortNeighboursAndLosesNoTime) {
 
 TEST(RankGroups, SamplesEveryProgramFirst) {
   const auto common = program_of_size(10);
-  std::vector<Job> jobs(100);
+  std::vector<RankProgram> rank_programs(100);
   for (std::uint32_t rank = 0; rank < 100; ++rank) {
-    jobs[rank] = {.rank = Rank(rank), .program = rank == 77 ? program_of_size(10) : common};
+    rank_programs[rank] = {.rank = Rank(rank),
+                           .program = rank == 77 ? program_of_size(10) : common};
   }
   std::vector<bool> chosen;
-  EXPECT_TRUE(sample_ranks(jobs, 100, 35, chosen));
+  EXPECT_TRUE(sample_ranks(rank_programs, 100, 35, chosen));
   EXPECT_EQ(std::ranges::count(chosen, true), 3);
   EXPECT_TRUE(chosen[0] && chosen[77]);
-  EXPECT_FALSE(sample_ranks(jobs, 100, 35, chosen));
+  EXPECT_FALSE(sample_ranks(rank_programs, 100, 35, chosen));
 }
 
 TEST(RankGroups, WidensItsToleranceUntilTheGroupsFit) {

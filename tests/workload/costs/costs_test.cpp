@@ -24,8 +24,10 @@ class Costs : public testing::Test {
     node.id = program->nodes.size();
     program->append(std::move(node));
   }
-  std::vector<Job> jobs() { return make_jobs(workload, cluster, options, warnings); }
-  std::vector<Time> costs() { return *jobs()[0].costs; }
+  std::vector<RankProgram> rank_programs() {
+    return make_rank_programs(workload, cluster, options, warnings);
+  }
+  std::vector<Time> costs() { return *rank_programs()[0].costs; }
 
   std::shared_ptr<Program> program = std::make_shared<Program>();
   Workload workload;
@@ -87,7 +89,7 @@ TEST_F(Costs, CommunicationIsReplayedOnRequestOrWithoutASize) {
 
 TEST_F(Costs, MemoryNodesNeedRemoteMemory) {
   add({.name = "load", .kind = NodeKind::memory_load, .bytes = Bytes(8)});
-  EXPECT_THAT(test::error_of([&] { jobs(); }),
+  EXPECT_THAT(test::error_of([&] { rank_programs(); }),
               AllOf(HasSubstr("w.et: node 0 'load'"), HasSubstr("--remote-memory")));
   options.has_remote_memory = true;
   EXPECT_THAT(costs(), ElementsAre(no_time));
@@ -97,17 +99,17 @@ TEST_F(Costs, RanksShareCostsUnlessTheirFiguresDiffer) {
   add({.recorded = Time(9)});
   cluster.gpus[1].speed = 0.5;
   options.compute_scale = 3;
-  const std::vector<Job> shared = jobs();
+  const std::vector<RankProgram> shared = rank_programs();
   EXPECT_EQ(shared[0].costs, shared[1].costs);
   EXPECT_EQ(shared[0].compute_scale, 3);
   EXPECT_EQ(shared[1].compute_scale, 6);
   workload.ranks[1].recorded = std::make_shared<std::vector<Time>>(1, Time(11));
-  EXPECT_THAT(*jobs()[1].costs, ElementsAre(Time(11)));
+  EXPECT_THAT(*rank_programs()[1].costs, ElementsAre(Time(11)));
 }
 
 TEST_F(Costs, AnEndlessNodeIsRefused) {
   add({.flops = 1e30});
-  EXPECT_THAT(test::error_of([&] { jobs(); }), HasSubstr("26 days"));
+  EXPECT_THAT(test::error_of([&] { rank_programs(); }), HasSubstr("26 days"));
 }
 
 }  // namespace

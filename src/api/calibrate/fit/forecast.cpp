@@ -21,7 +21,8 @@ std::uint32_t gpus_in_a_host(const Cluster& cluster) {
 }  // namespace
 
 bool PlacedSweep::crosses_network() const {
-  return cluster->gpus[members.front().index()].node != cluster->gpus[members.back().index()].node;
+  return cluster->gpu(cluster->gpu_of(members.front())).node !=
+         cluster->gpu(cluster->gpu_of(members.back())).node;
 }
 
 PlacedSweep place_sweep(Sweep sweep, const ClusterOfSize& cluster_of_size) {

@@ -32,7 +32,7 @@ std::vector<std::string_view> cells_of(std::string_view line) {
 
 std::optional<std::size_t> column_of(const std::vector<std::string_view>& header,
                                      std::string_view name) {
-  const auto found = std::ranges::find(header, fold_name(name), fold_name);
+  const auto found = std::ranges::find(header, normalized_name(name), normalized_name);
   return found == header.end() ? std::nullopt : std::optional<std::size_t>(found - header.begin());
 }
 
@@ -108,7 +108,7 @@ std::vector<Sweep> parse_sweep_table(std::string_view text, const std::string& p
     if (header.empty()) {
       header = cells_of(line);
       for (const auto name : sweep_columns) {
-        if (std::ranges::count(header, fold_name(name), fold_name) != 1) {
+        if (std::ranges::count(header, normalized_name(name), normalized_name) != 1) {
           refuse(place, fmt::format("the table needs one column {}", quote(name)),
                  "name the columns collective, ranks, nodes, bytes and time_us");
         }

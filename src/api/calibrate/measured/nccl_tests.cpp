@@ -41,10 +41,10 @@ std::string word_after(Words words, std::string_view key) {
 /// Longer names come first, since they contain the shorter ones.
 std::optional<Collective> collective_within(std::string_view text) {
   using enum Collective;
-  const std::string folded = fold_name(text.substr(text.rfind('/') + 1));
+  const std::string normalized = normalized_name(text.substr(text.rfind('/') + 1));
   for (const auto collective : {reduce_scatter, all_reduce, all_gather, alltoall, sendrecv,
                                 broadcast, reduce, gather, scatter}) {
-    if (folded.find(fold_name(name_of(collective))) != std::string::npos) {
+    if (normalized.find(normalized_name(name_of(collective))) != std::string::npos) {
       return collective;
     }
   }

@@ -18,7 +18,7 @@ Axis::Kind read_topology(const Config& value) {
   constexpr std::array<std::string_view, 3> names{"Ring", "Switch", "FullyConnected"};
   constexpr std::array kinds{Axis::Kind::ring, Axis::Kind::network_switch, Axis::Kind::full};
   for (std::size_t i = 0; i < names.size(); ++i) {
-    if (fold_name(value.text()) == fold_name(names[i])) {
+    if (normalized_name(value.text()) == normalized_name(names[i])) {
       return kinds[i];
     }
   }

@@ -28,9 +28,9 @@ void append_items(Config& list, const Config& more) {
 
 void merge_maps(Config& base, const Config& changes, bool top_level) {
   for (const Config& change : changes.entries()) {
-    const std::string key = fold_name(change.key);
-    const auto old = std::ranges::find(base.children, key,
-                                       [](const Config& entry) { return fold_name(entry.key); });
+    const std::string key = normalized_name(change.key);
+    const auto old = std::ranges::find(
+        base.children, key, [](const Config& entry) { return normalized_name(entry.key); });
     if (old == base.children.end()) {
       base.children.push_back(change);
     } else if (top_level && (key == "switches" || key == "links" || key == "overrides")) {
@@ -51,7 +51,7 @@ void merge_maps(Config& base, const Config& changes, bool top_level) {
 
 Routing read_routing(const Config& value) {
   constexpr std::array<std::string_view, 2> names{"spray", "ecmp"};
-  const auto* found = std::ranges::find(names, fold_name(value.text()));
+  const auto* found = std::ranges::find(names, normalized_name(value.text()));
   if (found == names.end()) {
     refuse(value.place, "unknown routing " + quote(value.text()),
            suggest_name(value.text(), names));

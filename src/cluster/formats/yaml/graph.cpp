@@ -146,13 +146,13 @@ void add_fabric(const Config& fabric, NodePorts ports, Cluster& cluster) {
   // A lone node's traffic stays inside it.
   const NodePorts joined = ports.size() > 1 ? ports : NodePorts();
   const auto cable = [&] { return Cable{fabric.at("bandwidth").rate(), Time()}; };
-  if (fold_name(shape.text()) == "fattree") {
+  if (normalized_name(shape.text()) == "fattree") {
     fabric.allow_keys({"shape", "bandwidth", "efficiency", "latency", "leaf", "pod",
                        "oversubscription", "rails", "reduces"});
     FatTree tree{.cable = cable()};
     read_fat_tree(fabric, tree);
     add_fat_tree(cluster, joined, tree);
-  } else if (fold_name(shape.text()) == "dragonfly") {
+  } else if (normalized_name(shape.text()) == "dragonfly") {
     fabric.allow_keys({"shape", "bandwidth", "efficiency", "latency", "router", "group",
                        "global_links", "global_bandwidth", "global_latency", "reduces"});
     Dragonfly dragonfly{.cable = cable()};

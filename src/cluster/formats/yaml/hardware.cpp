@@ -86,7 +86,7 @@ void read_software_costs(const Config& section, SoftwareCosts& costs) {
 }
 
 void read_library(const Config& section, Cluster& cluster) {
-  if (section.shape == Config::Shape::scalar && fold_name(section.text()) == "none") {
+  if (section.shape == Config::Shape::scalar && normalized_name(section.text()) == "none") {
     cluster.library = nullptr;
     return;
   }

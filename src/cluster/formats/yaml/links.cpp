@@ -62,7 +62,7 @@ DevicePairs all_pairs(const Devices& left, const Devices& right, bool directed,
 DevicePairs pairs_of_link(const Config& entry, const DeviceNames& names) {
   const Config& pattern =
       exactly_one_of(entry, {"between", "pairs", "full", "ring", "line", "from"});
-  const std::string form = fold_name(pattern.key);
+  const std::string form = normalized_name(pattern.key);
   if (form == "from") {
     return all_pairs(names.select(pattern), names.select(entry.at("to")), true, entry.place);
   }
@@ -115,7 +115,7 @@ std::vector<Link*> links_of_kind(const Config& kind, Cluster& cluster) {
 
 std::vector<Link*> links_to_override(const Config& entry, const Config& target,
                                      const DeviceNames& names, Cluster& cluster) {
-  const std::string form = fold_name(target.key);
+  const std::string form = normalized_name(target.key);
   if (form == "links") {
     return links_of_kind(target, cluster);
   }
@@ -198,7 +198,7 @@ void read_overrides(const Config& list, Cluster& cluster) {
     entry.allow_keys({"between", "at", "from", "to", "bandwidth", "latency", "scale", "down",
                       "links", "ranks", "speed"});
     const Config& target = exactly_one_of(entry, {"between", "at", "from", "links", "ranks"});
-    if (fold_name(target.key) != "ranks") {
+    if (normalized_name(target.key) != "ranks") {
       override_links(entry, target, names, cluster);
       continue;
     }

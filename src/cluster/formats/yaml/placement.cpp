@@ -29,7 +29,7 @@ std::vector<std::uint32_t> round_robin_order(const Cluster& cluster) {
 
 void read_placement(const Config& placement, Cluster& cluster) {
   std::vector<std::uint32_t> order =
-      fold_name(placement.scalar) == "roundrobin"
+      normalized_name(placement.scalar) == "roundrobin"
           ? round_robin_order(cluster)
           : select_gpus(placement, DeviceNames(cluster, placement.place), cluster);
   std::vector<bool> placed(cluster.gpus.size());

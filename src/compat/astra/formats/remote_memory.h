@@ -7,7 +7,7 @@
 
 namespace rankcast::astra {
 
-/// Reads ASTRA-sim's remote-memory file for a machine of `ranks` ranks.
+/// Reads ASTRA-sim's remote-memory file for a cluster of `ranks` ranks.
 RemoteMemory read_remote_memory(const std::string& path, std::uint32_t ranks);
 
 }  // namespace rankcast::astra

@@ -46,7 +46,7 @@ void allow_system_keys(const Config& file) {
 }
 
 Implementation read_implementation(const Config& entry) {
-  const std::string name = fold_name(entry.text());
+  const std::string name = normalized_name(entry.text());
   for (const std::string_view prefix : {"direct", "onedirect"}) {
     const auto window =
         name.starts_with(prefix) ? to_integer(name.substr(prefix.size())) : std::nullopt;

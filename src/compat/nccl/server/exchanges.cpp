@@ -19,33 +19,33 @@ void Exchanges::launch(ThreadId thread, std::span<const wire::Call> calls) {
   std::map<Member*, std::vector<OpId>> before;
   std::map<const Member*, std::vector<wire::Call>> calls_of;
   for (const wire::Call& call : calls) {
-    Member& member = machine_.communicators.member(call.member);
+    Member& member = parts_.communicators.member(call.member);
     parts.push_back(prepare(thread, call));
-    const std::uint32_t stream = machine_.streams.find(call.stream, member.gpu, thread);
-    if (const Rank gpu = machine_.streams.gpu_of(stream); gpu != member.gpu) {
+    const std::uint32_t stream = parts_.streams.find(call.stream, member.gpu, thread);
+    if (const Rank gpu = parts_.streams.gpu_of(stream); gpu != member.gpu) {
       wire::reject(wire::Status::bad_handle,
                    fmt::format("the stream is on GPU {}, and the communicator on GPU {}",
                                gpu.index(), member.gpu.index()));
     }
     stream_of.push_back(stream);
     calls_of[&member].push_back(call);
-    std::ranges::copy(machine_.streams.predecessors(stream, thread),
+    std::ranges::copy(parts_.streams.predecessors(stream, thread),
                       std::back_inserter(before[&member]));
   }
   std::map<const Member*, RoundId> round_of;
   for (auto& [member, operations] : before) {
     operations.push_back(member->tail);
-    operations = {machine_.graph.join(operations)};
-    const auto ranks = machine_.communicators.members_of(member->group).size();
+    operations = {parts_.graph.join(operations)};
+    const auto ranks = parts_.communicators.members_of(member->group).size();
     round_of[member] = rounds_.open(*member, ranks, calls_of[member]);
   }
 
-  const std::uint64_t batch = machine_.streams.next_batch();
+  const std::uint64_t batch = parts_.streams.next_batch();
   std::map<Member*, std::vector<OpId>> by_member;
   std::map<std::uint32_t, std::vector<OpId>> by_stream;
   for (std::size_t i = 0; i < calls.size(); ++i) {
-    Member& member = machine_.communicators.member(calls[i].member);
-    const auto ranks = machine_.communicators.members_of(member.group).size();
+    Member& member = parts_.communicators.member(calls[i].member);
+    const auto ranks = parts_.communicators.members_of(member.group).size();
     Operation operation{.after = before[&member],
                         .node = std::make_shared<const Node>(node_of(calls[i], ranks)),
                         .gpu = member.gpu,
@@ -59,18 +59,18 @@ void Exchanges::launch(ThreadId thread, std::span<const wire::Call> calls) {
     by_stream[stream_of[i]].push_back(id);
   }
   for (const auto& [member, operations] : by_member) {
-    member->tail = machine_.graph.join(operations);
+    member->tail = parts_.graph.join(operations);
     member->user = thread;
   }
   for (const auto& [stream, operations] : by_stream) {
-    machine_.streams.set_tail(stream, machine_.graph.join(operations));
+    parts_.streams.set_tail(stream, parts_.graph.join(operations));
   }
 }
 
 void Exchanges::check_partners(std::span<const wire::Call> calls) {
   std::map<std::uint64_t, int> unmatched_to_self;
   for (const wire::Call& call : calls) {
-    const Member& member = machine_.communicators.member(call.member);
+    const Member& member = parts_.communicators.member(call.member);
     if (member.fault.status != wire::Status::ok) {
       wire::reject(member.fault.status, member.fault.reason);
     }
@@ -85,36 +85,35 @@ void Exchanges::check_partners(std::span<const wire::Call> calls) {
 }
 
 Contribution Exchanges::prepare(ThreadId thread, const wire::Call& call) {
-  const Member& member = machine_.communicators.member(call.member);
-  const auto ranks = machine_.communicators.members_of(member.group).size();
+  const Member& member = parts_.communicators.member(call.member);
+  const auto ranks = parts_.communicators.members_of(member.group).size();
   const wire::Shape shape = wire::shape_of(call, ranks, member.rank);
   check_buffers(call, member);
   Contribution part{.call = call, .thread = thread};
-  part.input = machine_.memory.at(call.input, shape.input * part.bytes());
-  part.output = machine_.memory.at(call.output, shape.output * part.bytes());
+  part.input = parts_.memory.at(call.input, shape.input * part.bytes());
+  part.output = parts_.memory.at(call.output, shape.output * part.bytes());
   if (call.factor_place.allocation != 0) {
-    part.factor = machine_.memory.at(call.factor_place, wire::bytes_of(call.type));
+    part.factor = parts_.memory.at(call.factor_place, wire::bytes_of(call.type));
   }
   return part;
 }
 
 void Exchanges::check_buffers(const wire::Call& call, const Member& member) {
   const auto function = wire::name_of(call.function);
-  const auto ranks = machine_.communicators.members_of(member.group).size();
+  const auto ranks = parts_.communicators.members_of(member.group).size();
   const Overlap overlap = overlap_of(call, ranks, member.rank);
   if (overlap == Overlap::illegal) {
     report_wrong(
-        fmt::format("rank {} of {}", member.rank, machine_.communicators.name_of(member.group)),
+        fmt::format("rank {} of {}", member.rank, parts_.communicators.name_of(member.group)),
         fmt::format("the buffers of {} overlap, and not as in an in-place call", describe(call)),
         "use separate buffers, or " + in_place_form(call.function));
   }
   if (overlap == Overlap::in_place && call.function == wire::Function::alltoall && ranks > 1) {
-    machine_.warnings.add(
-        "ncclAlltoAll has no in-place form: on real GPUs its result is undefined");
+    parts_.warnings.add("ncclAlltoAll has no in-place form: on real GPUs its result is undefined");
   }
   for (const wire::Place place : {call.input, call.output}) {
-    if (const Rank gpu = machine_.memory.gpu_of(place); gpu.valid() && gpu != member.gpu) {
-      machine_.warnings.add(fmt::format(
+    if (const Rank gpu = parts_.memory.gpu_of(place); gpu.valid() && gpu != member.gpu) {
+      parts_.warnings.add(fmt::format(
           "{} is given a buffer on another GPU than its communicator's, which real GPUs can reach "
           "only with peer access",
           function));
@@ -123,8 +122,8 @@ void Exchanges::check_buffers(const wire::Call& call, const Member& member) {
 }
 
 OpId Exchanges::add_collective(Contribution part, Operation operation) {
-  Member& member = machine_.communicators.member(part.call.member);
-  const auto& members = machine_.communicators.members_of(member.group);
+  Member& member = parts_.communicators.member(part.call.member);
+  const auto& members = parts_.communicators.members_of(member.group);
   const MeetingKey key{member.group, member.collectives++};
   Meeting& meeting = meetings_[key];
   if (meeting.called++ == 0) {
@@ -133,14 +132,14 @@ OpId Exchanges::add_collective(Contribution part, Operation operation) {
   }
   operation.position = key.second;
   operation.start = [this, key, rank = member.rank](OpId) { reach_collective(key, rank); };
-  const OpId id = part.operation = machine_.graph.add(std::move(operation));
+  const OpId id = part.operation = parts_.graph.add(std::move(operation));
   meeting.members[member.rank] = part;
 
   if (const Contribution& first = meeting.members[meeting.first_caller];
       !agree(first.call, part.call)) {
     const auto [low, high] = std::minmax(meeting.first_caller, member.rank);
     report_wrong(fmt::format("collective {} of {}", key.second + 1,
-                             machine_.communicators.name_of(member.group)),
+                             parts_.communicators.name_of(member.group)),
                  fmt::format("the ranks disagree: rank {} calls {}, and rank {} calls {}", low,
                              describe(meeting.members[low].call), high,
                              describe(meeting.members[high].call)),
@@ -158,21 +157,21 @@ OpId Exchanges::add_collective(Contribution part, Operation operation) {
 }
 
 OpId Exchanges::add_message(Contribution part, Operation operation) {
-  const Member& member = machine_.communicators.member(part.call.member);
-  const Member& peer = *machine_.communicators.members_of(member.group).at(part.call.root);
+  const Member& member = parts_.communicators.member(part.call.member);
+  const Member& peer = *parts_.communicators.members_of(member.group).at(part.call.root);
   const bool sends = part.call.function == wire::Function::send;
   const Channel channel{member.group, sends ? member.rank : peer.rank,
                         sends ? peer.rank : member.rank};
   const MessageKey key{channel, (sends ? sends_ : receives_)[channel]++};
   operation.peer = peer.gpu;
   operation.start = [this, key, sends](OpId) { reach_message(key, sends); };
-  const OpId id = part.operation = machine_.graph.add(std::move(operation));
+  const OpId id = part.operation = parts_.graph.add(std::move(operation));
   auto& [send, receive, arrival] = messages_[key];
   (sends ? send : receive) = part;
 
   if (send.operation.valid() && receive.operation.valid()) {
     if (send.call.count != receive.call.count || send.call.type != receive.call.type) {
-      report_wrong(machine_.communicators.name_of(member.group),
+      report_wrong(parts_.communicators.name_of(member.group),
                    fmt::format("the ranks disagree: rank {} calls {}, and rank {} calls {}",
                                receive.call.root, describe(send.call), send.call.root,
                                describe(receive.call)),
@@ -188,8 +187,8 @@ OpId Exchanges::add_message(Contribution part, Operation operation) {
 
 void Exchanges::warn_if_ungrouped(const Contribution& first, const Contribution& second) {
   if (first.thread == second.thread && second.call.from_nccl1 == 0 &&
-      machine_.graph[first.operation].batch != machine_.graph[second.operation].batch) {
-    machine_.warnings.add(
+      parts_.graph[first.operation].batch != parts_.graph[second.operation].batch) {
+    parts_.warnings.add(
         fmt::format("one thread calls {0} for several GPUs without a group, which can hang on real "
                     "GPUs. Write: "
                     "ncclGroupStart(); for (each GPU) {0}(...); ncclGroupEnd();",
@@ -203,26 +202,25 @@ void Exchanges::reach_collective(MeetingKey key, std::uint32_t rank) {
   if (++meeting.ready < meeting.members.size()) {
     return;
   }
-  const std::vector<Rank>& gpus = machine_.communicators.groups()[key.first.index()].members;
-  const Node& node = *machine_.graph[meeting.members[0].operation].node;
+  const std::vector<Rank>& gpus = parts_.communicators.groups()[key.first.index()].members;
+  const Node& node = *parts_.graph[meeting.members[0].operation].node;
   for (std::uint32_t member = 0; member < gpus.size(); ++member) {
     const Contribution& part = meeting.members[member];
     races_.claim(part, wire::shape_of(part.call, gpus.size(), member));
   }
-  if (machine_.moves_data) {
-    move_data(gpus.size() > 1 ? machine_.timer.plan_for(gpus, node).get() : nullptr,
-              meeting.members);
+  if (parts_.moves_data) {
+    move_data(gpus.size() > 1 ? parts_.timer.plan_for(gpus, node).get() : nullptr, meeting.members);
   }
   Time start;
   const auto operations = std::make_shared<std::vector<OpId>>();
   for (const Contribution& part : meeting.members) {
-    start = std::max(start, machine_.graph[part.operation].ready);
+    start = std::max(start, parts_.graph[part.operation].ready);
     operations->push_back(part.operation);
   }
-  machine_.timer.start_collective(key.first, gpus, node, start,
-                                  [this, operations](std::uint32_t member, Time end) {
-                                    machine_.graph.finish((*operations)[member], end);
-                                  });
+  parts_.timer.start_collective(key.first, gpus, node, start,
+                                [this, operations](std::uint32_t member, Time end) {
+                                  parts_.graph.finish((*operations)[member], end);
+                                });
   meetings_.erase(key);
 }
 
@@ -245,7 +243,7 @@ void Exchanges::reach_message(const MessageKey& key, bool by_sender) {
   if (!stays_put) {
     races_.claim(receive, {.output = 1});
   }
-  if (machine_.moves_data && send.input) {
+  if (parts_.moves_data && send.input) {
     std::memmove(receive.output.get(), send.input.get(), send.bytes());
   }
   if (const Rounds::Complete round = rounds_.meet(send.round); round.pattern != Pattern::none) {
@@ -257,8 +255,8 @@ void Exchanges::reach_message(const MessageKey& key, bool by_sender) {
 
 void Exchanges::start_sends(const Rounds::Sends& sends) {
   for (const MessageKey& key : sends) {
-    const Operation& send = machine_.graph[messages_.at(key).send.operation];
-    machine_.timer.start_send(
+    const Operation& send = parts_.graph[messages_.at(key).send.operation];
+    parts_.timer.start_send(
         send.gpu, send.peer, *send.node, send.ready, [this, key](std::uint32_t, Time end) {
           if (const auto found = messages_.find(key); found != messages_.end()) {
             found->second.arrival = end;
@@ -279,34 +277,34 @@ void Exchanges::start_round(const Rounds::Complete& round) {
     by_rank[key.first.to].insert(message.receive.operation);
   }
   const auto [ranks, nodes] = equivalent_of(round.pattern, deliveries);
-  const GroupId group = machine_.communicators.group_within(round.sends.front().first.group, ranks);
+  const GroupId group = parts_.communicators.group_within(round.sends.front().first.group, ranks);
   const auto operations = std::make_shared<std::vector<std::set<OpId>>>();
   Time start;
   for (std::size_t member = 0; member < ranks.size(); ++member) {
     auto node = std::make_shared<const Node>(nodes[member]);
     for (const OpId id : operations->emplace_back(std::move(by_rank[ranks[member]]))) {
-      machine_.graph.recast(id, std::exchange(node, nullptr), group, round_position_);
-      start = std::max(start, machine_.graph[id].ready);
+      parts_.graph.recast(id, std::exchange(node, nullptr), group, round_position_);
+      start = std::max(start, parts_.graph[id].ready);
     }
   }
   --round_position_;
-  machine_.timer.start_collective(group, machine_.communicators.groups()[group.index()].members,
-                                  nodes.front(), start,
-                                  [this, operations](std::uint32_t member, Time end) {
-                                    for (const OpId id : (*operations)[member]) {
-                                      machine_.graph.finish(id, end);
-                                    }
-                                  });
+  parts_.timer.start_collective(group, parts_.communicators.groups()[group.index()].members,
+                                nodes.front(), start,
+                                [this, operations](std::uint32_t member, Time end) {
+                                  for (const OpId id : (*operations)[member]) {
+                                    parts_.graph.finish(id, end);
+                                  }
+                                });
 }
 
 bool Exchanges::release_held_sends() {
   const std::set<GroupId> groups = rounds_.holders();
   for (const GroupId group : groups) {
     start_sends(rounds_.give_up(group));
-    machine_.warnings.add(fmt::format(
+    parts_.warnings.add(fmt::format(
         "on {}, grouped sends waited in vain for the rest of their ring or all-to-all, so they and "
         "all later ones are timed one by one. If a rank was only slow, give a longer --timeout",
-        machine_.communicators.name_of(group)));
+        parts_.communicators.name_of(group)));
   }
   return !groups.empty();
 }
@@ -314,9 +312,9 @@ bool Exchanges::release_held_sends() {
 void Exchanges::end_if_delivered(const MessageKey& key) {
   const auto& [send, receive, arrival] = messages_.at(key);
   if (arrival && receive.ready) {
-    machine_.graph.finish(send.operation, *arrival);
-    machine_.graph.finish(receive.operation,
-                          std::max(*arrival, machine_.graph[receive.operation].ready));
+    parts_.graph.finish(send.operation, *arrival);
+    parts_.graph.finish(receive.operation,
+                        std::max(*arrival, parts_.graph[receive.operation].ready));
     messages_.erase(key);
   }
 }
@@ -351,11 +349,11 @@ void Exchanges::cancel(const Contribution& part, std::uint32_t aborted_rank) {
   if (!part.operation.valid()) {
     return;
   }
-  machine_.graph.cancel(part.operation);
-  machine_.communicators.member(part.call.member).fault = {
+  parts_.graph.cancel(part.operation);
+  parts_.communicators.member(part.call.member).fault = {
       wire::Status::peer_aborted, fmt::format("rank {} aborted the communicator", aborted_rank)};
-  machine_.warnings.add(fmt::format("ncclCommAbort cancelled a call of {}, which moved no data",
-                                    wire::name_of(part.call.function)));
+  parts_.warnings.add(fmt::format("ncclCommAbort cancelled a call of {}, which moved no data",
+                                  wire::name_of(part.call.function)));
 }
 
 void Exchanges::list_stalls(std::vector<Stall>& stalls) const {
@@ -383,14 +381,14 @@ void Exchanges::add_stall(GroupId group, std::span<const Contribution> parts,
     if (parts[i].operation.valid()) {
       (parts[i].ready ? waiting : held).push_back(ranks[i]);
     } else {
-      stall.absent.push_back(machine_.communicators.members_of(group)[ranks[i]]);
+      stall.absent.push_back(parts_.communicators.members_of(group)[ranks[i]]);
     }
   }
   const char* counterpart =
       first->call.function == wire::Function::send ? "needs an ncclRecv" : "needs an ncclSend";
   stall.text = fmt::format(
       "{} wait{} in {} on {}{}, but {}", rank_list(waiting), waiting.size() == 1 ? "s" : "",
-      describe(first->call), machine_.communicators.name_of(group),
+      describe(first->call), parts_.communicators.name_of(group),
       is_message(first->call) ? std::string(", which ") + counterpart : "",
       stall.absent.empty() ? rank_list(held) + " queued it behind another call that waits"
                            : excuse_of(stall.absent));

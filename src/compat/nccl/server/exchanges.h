@@ -17,7 +17,7 @@
 namespace rankcast::live {
 
 /// The parts of a session that communication works on.
-struct Machine {
+struct SessionParts {
   Graph& graph;
   Streams& streams;
   Memory& memory;
@@ -30,8 +30,7 @@ struct Machine {
 /// Pairs up the ranks' collectives and messages, moves their data, and has them timed.
 class Exchanges {
  public:
-  explicit Exchanges(Machine machine)
-      : machine_(machine), races_(machine.graph, machine.warnings) {}
+  explicit Exchanges(SessionParts parts) : parts_(parts), races_(parts.graph, parts.warnings) {}
 
   /// Queues the calls of one group, or none of them. Throws an Error for what would hang or corrupt
   /// data on real GPUs.
@@ -75,7 +74,7 @@ class Exchanges {
   void add_stall(GroupId group, std::span<const Contribution> parts,
                  std::span<const std::uint32_t> ranks, std::vector<Stall>& stalls) const;
 
-  Machine machine_;
+  SessionParts parts_;
   Races races_;
   Rounds rounds_;
   /// Rounds count down, so that they never take the position of a communicator's own collective.

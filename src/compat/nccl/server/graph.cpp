@@ -53,7 +53,6 @@ void Graph::finish(OpId id, Time time) {
            "check the times that it gives to rankcastCompute, which are in microseconds");
   }
   operation.finish = time;
-  latest_finish_ = std::max(latest_finish_, time);
   for (const OpId next : std::exchange(operation.dependents, {})) {
     Operation& dependent = operations_[next.index()];
     dependent.ready = std::max(dependent.ready, time);

@@ -55,12 +55,10 @@ class Graph {
   [[nodiscard]] Time finish_of(OpId id) const { return id.valid() ? (*this)[id].finish : Time(); }
   [[nodiscard]] const Operation& operator[](OpId id) const { return operations_[id.index()]; }
   [[nodiscard]] std::size_t size() const { return operations_.size(); }
-  [[nodiscard]] Time latest_finish() const { return latest_finish_; }
 
  private:
   std::deque<Operation> operations_;
   std::deque<OpId> ready_;
-  Time latest_finish_;
 };
 
 }  // namespace rankcast::live

@@ -255,8 +255,8 @@ void Session::configure(LibrarySettings settings, std::int64_t ranks) {
   } catch (const Error& error) {
     wire::reject(wire::Status::bad_usage, error.what());
   }
-  exchanges_.emplace(
-      Machine{graph_, streams_, memory_, communicators_, *timer_, warnings_, options_.moves_data});
+  exchanges_.emplace(SessionParts{graph_, streams_, memory_, communicators_, *timer_, warnings_,
+                                  options_.moves_data});
 }
 
 wire::Reply Session::join(const Envelope& envelope) {

@@ -26,7 +26,8 @@ void Timer::start_send(Rank from, Rank to, const Node& node, Time start, const D
   submit({.rank = from, .peers = {to}, .start = start}, node, 0, done);
 }
 
-void Timer::submit(Job job, const Node& node, std::uint32_t member, const Done& done) {
+void Timer::submit(RankProgram rank_program, const Node& node, std::uint32_t member,
+                   const Done& done) {
   auto& program =
       programs_[{node.name, node.kind, node.collective, *node.bytes, node.root, node.pair_sizes}];
   if (!program) {
@@ -34,10 +35,10 @@ void Timer::submit(Job job, const Node& node, std::uint32_t member, const Done& 
     lone.append(node);
     program = std::make_shared<const Program>(std::move(lone));
   }
-  job.program = program;
-  job.costs = simulated_cost_;
-  const Time lateness = std::max(engine_.now() - job.start, Time());
-  running_[engine_.submit(std::move(job))] = {done, member, lateness};
+  rank_program.program = program;
+  rank_program.costs = simulated_cost_;
+  const Time lateness = std::max(engine_.now() - rank_program.start, Time());
+  running_[engine_.submit(std::move(rank_program))] = {done, member, lateness};
 }
 
 std::optional<Time> Timer::next_instant() {
@@ -54,7 +55,7 @@ std::optional<Time> Timer::next_instant() {
 void Timer::step() {
   engine_.advance_until(*next_instant());
   for (const NodeEvent& event : std::exchange(ended_, {})) {
-    const Running ended = std::move(running_.extract(event.job).mapped());
+    const Running ended = std::move(running_.extract(event.rank_program).mapped());
     ended.done(ended.member, event.time - ended.lateness);
   }
 }

@@ -44,7 +44,7 @@ class Timer final : private Observer {
   };
 
   void on_nodes(std::span<const NodeEvent> events) override;
-  void submit(Job job, const Node& node, std::uint32_t member, const Done& done);
+  void submit(RankProgram rank_program, const Node& node, std::uint32_t member, const Done& done);
 
   Warnings warnings_;  ///< The forecast repeats them.
   CallPlanner planner_;
@@ -55,7 +55,7 @@ class Timer final : private Observer {
            std::shared_ptr<const Program>>
       programs_;
   std::shared_ptr<const std::vector<Time>> simulated_cost_;
-  std::map<JobId, Running> running_;
+  std::map<RankProgramId, Running> running_;
   std::vector<NodeEvent> ended_;
 };
 

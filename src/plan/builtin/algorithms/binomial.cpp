@@ -10,15 +10,15 @@ namespace {
 /// subtree is a run of consecutive numbers.
 class BinomialTree {
  public:
-  BinomialTree(Strand& strand, const Phase& phase)
-      : strand_(strand), phase_(phase), number_(phase.behind(phase.root)), reach_(phase.size()) {
+  BinomialTree(LaneBuilder& builder, const Phase& phase)
+      : builder_(builder), phase_(phase), number_(phase.behind(phase.root)), reach_(phase.size()) {
     for (std::int64_t distance = 1; distance < phase.size(); distance *= 2) {
-      if (strand.less(0, number_ & distance)) {
+      if (builder.less(0, number_ & distance)) {
         parent_ = phase.link(phase.behind(distance));
         reach_ = distance;
         break;
       }
-      if (strand.less(number_ + distance, phase.size())) {
+      if (builder.less(number_ + distance, phase.size())) {
         children_.push_back(distance);
       }
     }
@@ -26,61 +26,61 @@ class BinomialTree {
 
   void broadcast() {
     if (parent_) {
-      strand_.copy(*parent_, phase_.destination, phase_.chunks);
+      builder_.copy(*parent_, phase_.destination, phase_.chunks);
     }
     for (const auto distance : children_ | std::views::reverse) {
-      strand_.copy(parent_ ? phase_.destination : phase_.source, child(distance), phase_.chunks);
+      builder_.copy(parent_ ? phase_.destination : phase_.source, child(distance), phase_.chunks);
     }
     if (!parent_) {
-      copy_own_part(strand_, phase_, phase_.source, phase_.destination);
+      copy_own_part(builder_, phase_, phase_.source, phase_.destination);
     }
   }
 
   void reduce() {
     Region current = phase_.source;
     if (!children_.empty()) {
-      const Region sum = parent_ ? strand_.new_scratch(phase_.chunks) : phase_.destination;
+      const Region sum = parent_ ? builder_.new_scratch(phase_.chunks) : phase_.destination;
       for (const auto distance : children_) {
-        strand_.move({child(distance), current}, {sum}, phase_.chunks);
+        builder_.move({child(distance), current}, {sum}, phase_.chunks);
         current = sum;
       }
     }
     if (parent_) {
-      strand_.copy(current, *parent_, phase_.chunks);
+      builder_.copy(current, *parent_, phase_.chunks);
     }
   }
 
   void gather() {
     if (parent_ && children_.empty()) {
-      return strand_.copy(phase_.source, *parent_, phase_.chunks);
+      return builder_.copy(phase_.source, *parent_, phase_.chunks);
     }
-    const Region subtree = strand_.new_scratch(reach_ * phase_.chunks);
-    strand_.copy(phase_.source, subtree, phase_.chunks);
+    const Region subtree = builder_.new_scratch(reach_ * phase_.chunks);
+    builder_.copy(phase_.source, subtree, phase_.chunks);
     for (const auto distance : children_) {
-      strand_.copy(child(distance), subtree.at(distance * phase_.chunks), below(distance));
+      builder_.copy(child(distance), subtree.at(distance * phase_.chunks), below(distance));
     }
     if (parent_) {
-      strand_.copy(subtree, *parent_, subtree_chunks(number_, reach_));
+      builder_.copy(subtree, *parent_, subtree_chunks(number_, reach_));
     } else {
-      copy_rotated(strand_, phase_, subtree, phase_.destination,
+      copy_rotated(builder_, phase_, subtree, phase_.destination,
                    (phase_.size() - phase_.root) % phase_.size());
     }
   }
 
   void scatter() {
     if (parent_ && children_.empty()) {
-      return strand_.copy(*parent_, phase_.destination, phase_.chunks);
+      return builder_.copy(*parent_, phase_.destination, phase_.chunks);
     }
-    const Region subtree = strand_.new_scratch(reach_ * phase_.chunks);
+    const Region subtree = builder_.new_scratch(reach_ * phase_.chunks);
     if (parent_) {
-      strand_.copy(*parent_, subtree, subtree_chunks(number_, reach_));
+      builder_.copy(*parent_, subtree, subtree_chunks(number_, reach_));
     } else {
-      copy_rotated(strand_, phase_, phase_.source, subtree, phase_.root);
+      copy_rotated(builder_, phase_, phase_.source, subtree, phase_.root);
     }
     for (const auto distance : children_ | std::views::reverse) {
-      strand_.copy(subtree.at(distance * phase_.chunks), child(distance), below(distance));
+      builder_.copy(subtree.at(distance * phase_.chunks), child(distance), below(distance));
     }
-    strand_.copy(subtree, phase_.destination, phase_.chunks);
+    builder_.copy(subtree, phase_.destination, phase_.chunks);
   }
 
  private:
@@ -96,7 +96,7 @@ class BinomialTree {
     return subtree_chunks(number_ + distance, distance);
   }
 
-  Strand& strand_;
+  LaneBuilder& builder_;
   const Phase& phase_;
   Expr number_;
   std::int64_t reach_;  ///< The most members that the subtree can have.
@@ -106,8 +106,8 @@ class BinomialTree {
 
 }  // namespace
 
-void add_binomial(Strand& strand, const Phase& phase) {
-  BinomialTree tree(strand, phase);
+void add_binomial(LaneBuilder& builder, const Phase& phase) {
+  BinomialTree tree(builder, phase);
   switch (phase.collective) {
     case Collective::broadcast:
       return tree.broadcast();

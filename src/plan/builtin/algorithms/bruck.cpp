@@ -13,63 +13,63 @@ std::int64_t round_chunks(const Phase& phase, std::int64_t distance) {
   return std::min(distance, phase.size() - distance) * phase.chunks;
 }
 
-void bruck_all_gather(Strand& strand, const Phase& phase, const Region& work) {
-  strand.copy(phase.source, work, phase.chunks);
+void bruck_all_gather(LaneBuilder& builder, const Phase& phase, const Region& work) {
+  builder.copy(phase.source, work, phase.chunks);
   for (std::int64_t distance = 1; distance < phase.size(); distance *= 2) {
     const auto chunks = round_chunks(phase, distance);
-    strand.copy(work, phase.link(phase.behind(distance)), chunks);
-    strand.copy(phase.link(phase.ahead(distance)), work.at(distance * phase.chunks), chunks);
+    builder.copy(work, phase.link(phase.behind(distance)), chunks);
+    builder.copy(phase.link(phase.ahead(distance)), work.at(distance * phase.chunks), chunks);
   }
-  copy_rotated(strand, phase, work, phase.destination, (0 - phase.position()) % phase.size());
+  copy_rotated(builder, phase, work, phase.destination, (0 - phase.position()) % phase.size());
 }
 
-void bruck_reduce_scatter(Strand& strand, const Phase& phase, const Region& work) {
-  copy_rotated(strand, phase, phase.source, work, phase.position());
+void bruck_reduce_scatter(LaneBuilder& builder, const Phase& phase, const Region& work) {
+  copy_rotated(builder, phase, phase.source, work, phase.position());
   const auto farthest = std::bit_floor(static_cast<std::uint64_t>(phase.size() - 1));
   for (auto distance = static_cast<std::int64_t>(farthest); distance >= 1; distance /= 2) {
     const auto chunks = round_chunks(phase, distance);
-    strand.copy(work.at(distance * phase.chunks), phase.link(phase.ahead(distance)), chunks);
-    strand.move({phase.link(phase.behind(distance)), work},
-                {distance == 1 ? phase.destination : work}, chunks);
+    builder.copy(work.at(distance * phase.chunks), phase.link(phase.ahead(distance)), chunks);
+    builder.move({phase.link(phase.behind(distance)), work},
+                 {distance == 1 ? phase.destination : work}, chunks);
   }
 }
 
 /// Each round moves the blocks whose number has one particular bit set.
-void bruck_alltoall(Strand& strand, const Phase& phase, const Region& work) {
+void bruck_alltoall(LaneBuilder& builder, const Phase& phase, const Region& work) {
   const auto size = phase.size();
-  const Region parcel = strand.new_scratch(size / 2 * phase.chunks);
-  copy_rotated(strand, phase, phase.source, work, phase.position());
+  const Region parcel = builder.new_scratch(size / 2 * phase.chunks);
+  copy_rotated(builder, phase, phase.source, work, phase.position());
   for (std::int64_t bit = 1; bit < size; bit *= 2) {
     const auto blocks = size / (2 * bit) * bit + std::max<std::int64_t>(size % (2 * bit) - bit, 0);
     const auto packed = [&](const Expr& index) { return parcel.at(index * phase.chunks); };
     const auto unpacked = [&](const Expr& index) {
       return work.at((index / bit * (2 * bit) + bit + index % bit) * phase.chunks);
     };
-    strand.repeat(blocks,
-                  [&](const Expr& i) { strand.copy(unpacked(i), packed(i), phase.chunks); });
-    strand.copy(parcel, phase.link(phase.ahead(bit)), blocks * phase.chunks);
-    strand.copy(phase.link(phase.behind(bit)), parcel, blocks * phase.chunks);
-    strand.repeat(blocks,
-                  [&](const Expr& i) { strand.copy(packed(i), unpacked(i), phase.chunks); });
+    builder.repeat(blocks,
+                   [&](const Expr& i) { builder.copy(unpacked(i), packed(i), phase.chunks); });
+    builder.copy(parcel, phase.link(phase.ahead(bit)), blocks * phase.chunks);
+    builder.copy(phase.link(phase.behind(bit)), parcel, blocks * phase.chunks);
+    builder.repeat(blocks,
+                   [&](const Expr& i) { builder.copy(packed(i), unpacked(i), phase.chunks); });
   }
-  copy_arrivals(strand, phase, work);
+  copy_arrivals(builder, phase, work);
 }
 
 }  // namespace
 
-void add_bruck(Strand& strand, const Phase& phase) {
-  const auto new_work = [&] { return strand.new_scratch(phase.size() * phase.chunks); };
+void add_bruck(LaneBuilder& builder, const Phase& phase) {
+  const auto new_work = [&] { return builder.new_scratch(phase.size() * phase.chunks); };
   switch (phase.collective) {
     case Collective::all_reduce:
-      return scatter_then_gather(strand, phase, add_bruck);
+      return scatter_then_gather(builder, phase, add_bruck);
     case Collective::all_gather:
-      return bruck_all_gather(strand, phase, new_work());
+      return bruck_all_gather(builder, phase, new_work());
     case Collective::reduce_scatter:
-      return bruck_reduce_scatter(strand, phase, new_work());
+      return bruck_reduce_scatter(builder, phase, new_work());
     case Collective::alltoall:
-      return bruck_alltoall(strand, phase, new_work());
+      return bruck_alltoall(builder, phase, new_work());
     default:
-      return add_logarithmic_barrier(strand, phase);
+      return add_logarithmic_barrier(builder, phase);
   }
 }
 

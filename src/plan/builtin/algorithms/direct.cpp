@@ -7,12 +7,12 @@ namespace {
 
 /// Visits the distances 1 to size - 1, as many at a time as the window allows. `local_work` follows
 /// on the first lane, without waiting for the others.
-void for_each_distance(Strand& strand, const Phase& phase,
-                       const std::function<void(Strand&, const Expr& distance)>& body,
+void for_each_distance(LaneBuilder& builder, const Phase& phase,
+                       const std::function<void(LaneBuilder&, const Expr& distance)>& body,
                        const std::function<void()>& local_work = {}) {
   const auto peers = phase.size() - 1;
   const auto lanes = phase.window == 0 ? peers : std::min<std::int64_t>(phase.window, peers);
-  strand.fork(static_cast<std::uint32_t>(lanes), [&](Strand& lane, std::int64_t number) {
+  builder.fork(static_cast<std::uint32_t>(lanes), [&](LaneBuilder& lane, std::int64_t number) {
     lane.repeat(divide_rounding_up(peers - number, lanes),
                 [&](const Expr& pass) { body(lane, pass * lanes + (number + 1)); });
     if (number == 0 && local_work) {
@@ -22,22 +22,23 @@ void for_each_distance(Strand& strand, const Phase& phase,
 }
 
 /// Receives one contribution from each other position with `exchange`, and adds them all up.
-void collect_and_add(Strand& strand, const Phase& phase, const Region& own,
-                     const std::function<void(Strand&, const Expr&, const Region&)>& exchange) {
-  const Region inbox = strand.new_scratch((phase.size() - 1) * phase.chunks);
-  for_each_distance(strand, phase, [&](Strand& lane, const Expr& distance) {
+void collect_and_add(
+    LaneBuilder& builder, const Phase& phase, const Region& own,
+    const std::function<void(LaneBuilder&, const Expr&, const Region&)>& exchange) {
+  const Region inbox = builder.new_scratch((phase.size() - 1) * phase.chunks);
+  for_each_distance(builder, phase, [&](LaneBuilder& lane, const Expr& distance) {
     exchange(lane, distance, inbox.at((distance - 1) * phase.chunks));
   });
   const Region& sum = phase.destination;
-  strand.move({own, inbox}, {sum}, phase.chunks);
-  strand.repeat(phase.size() - 2, [&](const Expr& pass) {
-    strand.move({sum, inbox.at((pass + 1) * phase.chunks)}, {sum}, phase.chunks);
+  builder.move({own, inbox}, {sum}, phase.chunks);
+  builder.repeat(phase.size() - 2, [&](const Expr& pass) {
+    builder.move({sum, inbox.at((pass + 1) * phase.chunks)}, {sum}, phase.chunks);
   });
 }
 
-void direct_reduce_scatter(Strand& strand, const Phase& phase) {
-  collect_and_add(strand, phase, phase.source.at(phase.position() * phase.chunks),
-                  [&](Strand& lane, const Expr& distance, const Region& slot) {
+void direct_reduce_scatter(LaneBuilder& builder, const Phase& phase) {
+  collect_and_add(builder, phase, phase.source.at(phase.position() * phase.chunks),
+                  [&](LaneBuilder& lane, const Expr& distance, const Region& slot) {
                     const Expr to = phase.ahead(distance);
                     lane.copy(phase.source.at(to * phase.chunks), phase.link(to), phase.chunks);
                     lane.copy(phase.link(phase.behind(distance)), slot, phase.chunks);
@@ -46,7 +47,7 @@ void direct_reduce_scatter(Strand& strand, const Phase& phase) {
 
 /// All-gather, all-to-all, broadcast, gather and scatter differ only in who sends and receives,
 /// and in whether each end has a block for each peer.
-void direct_exchange(Strand& strand, const Phase& phase) {
+void direct_exchange(LaneBuilder& builder, const Phase& phase) {
   using enum Collective;
   const auto kind = phase.collective;
   const auto outgoing = [&](const Expr& to) {
@@ -55,7 +56,7 @@ void direct_exchange(Strand& strand, const Phase& phase) {
   const auto incoming = [&](const Expr& from) {
     return phase.destination.at(kind == broadcast || kind == scatter ? 0 : from * phase.chunks);
   };
-  const auto exchange = [&](Strand& lane, const Expr& distance) {
+  const auto exchange = [&](LaneBuilder& lane, const Expr& distance) {
     if (kind != gather) {
       const Expr to = phase.ahead(distance);
       lane.copy(outgoing(to), phase.link(to), phase.chunks);
@@ -66,51 +67,51 @@ void direct_exchange(Strand& strand, const Phase& phase) {
     }
   };
   const auto keep_own = [&] {
-    copy_own_part(strand, phase, outgoing(phase.position()), incoming(phase.position()));
+    copy_own_part(builder, phase, outgoing(phase.position()), incoming(phase.position()));
   };
   if (kind == all_gather || kind == broadcast) {
     // In place, the copy writes what the other lanes send.
-    for_each_distance(strand, phase, exchange);
+    for_each_distance(builder, phase, exchange);
     keep_own();
   } else {
-    for_each_distance(strand, phase, exchange, keep_own);
+    for_each_distance(builder, phase, exchange, keep_own);
   }
 }
 
-void direct_rooted(Strand& strand, const Phase& phase) {
+void direct_rooted(LaneBuilder& builder, const Phase& phase) {
   const bool inward =
       phase.collective == Collective::reduce || phase.collective == Collective::gather;
-  if (!strand.equal(phase.position(), phase.root)) {
+  if (!builder.equal(phase.position(), phase.root)) {
     const auto root = phase.link(phase.root);
-    strand.copy(inward ? phase.source : root, inward ? root : phase.destination, phase.chunks);
+    builder.copy(inward ? phase.source : root, inward ? root : phase.destination, phase.chunks);
   } else if (phase.collective == Collective::reduce) {
-    collect_and_add(strand, phase, phase.source,
-                    [&](Strand& lane, const Expr& distance, const Region& slot) {
+    collect_and_add(builder, phase, phase.source,
+                    [&](LaneBuilder& lane, const Expr& distance, const Region& slot) {
                       lane.copy(phase.link(phase.behind(distance)), slot, phase.chunks);
                     });
   } else {
-    direct_exchange(strand, phase);
+    direct_exchange(builder, phase);
   }
 }
 
 }  // namespace
 
-void add_direct(Strand& strand, const Phase& phase) {
+void add_direct(LaneBuilder& builder, const Phase& phase) {
   switch (phase.collective) {
     case Collective::all_reduce:
-      return scatter_then_gather(strand, phase, add_direct);
+      return scatter_then_gather(builder, phase, add_direct);
     case Collective::reduce_scatter:
-      return direct_reduce_scatter(strand, phase);
+      return direct_reduce_scatter(builder, phase);
     case Collective::all_gather:
     case Collective::alltoall:
-      return direct_exchange(strand, phase);
+      return direct_exchange(builder, phase);
     case Collective::sendrecv:
-      strand.copy(phase.source, phase.link(phase.ahead(1)), phase.chunks);
-      return strand.copy(phase.link(phase.behind(1)), phase.destination, phase.chunks);
+      builder.copy(phase.source, phase.link(phase.ahead(1)), phase.chunks);
+      return builder.copy(phase.link(phase.behind(1)), phase.destination, phase.chunks);
     case Collective::barrier:
-      return add_direct_barrier(strand, phase);
+      return add_direct_barrier(builder, phase);
     default:
-      return direct_rooted(strand, phase);
+      return direct_rooted(builder, phase);
   }
 }
 

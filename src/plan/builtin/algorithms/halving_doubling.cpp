@@ -9,12 +9,12 @@ namespace {
 /// number: the even one of a pair hands its data to the odd one, and gets the result from it.
 class HalvingDoubling {
  public:
-  HalvingDoubling(Strand& strand, const Phase& phase)
-      : strand_(strand),
+  HalvingDoubling(LaneBuilder& builder, const Phase& phase)
+      : builder_(builder),
         phase_(phase),
         players_(static_cast<std::int64_t>(std::bit_floor(static_cast<std::size_t>(phase.size())))),
         pairs_(phase.size() - players_),
-        paired_(pairs_ > 0 && strand.less(phase.position(), 2 * pairs_)),
+        paired_(pairs_ > 0 && builder.less(phase.position(), 2 * pairs_)),
         player_(paired_ ? phase.position() / 2 : phase.position() - pairs_),
         mate_(phase.link(phase.position() ^ 1)) {}
 
@@ -22,10 +22,10 @@ class HalvingDoubling {
     const auto kind = phase_.collective;
     const auto whole =
         kind == Collective::all_reduce ? phase_.chunks : phase_.chunks * phase_.size();
-    if (paired_ && strand_.equal(phase_.position() % 2, 0)) {
-      strand_.copy(phase_.source, mate_, kind == Collective::all_gather ? phase_.chunks : whole);
-      strand_.copy(mate_, phase_.destination,
-                   kind == Collective::reduce_scatter ? phase_.chunks : whole);
+    if (paired_ && builder_.equal(phase_.position() % 2, 0)) {
+      builder_.copy(phase_.source, mate_, kind == Collective::all_gather ? phase_.chunks : whole);
+      builder_.copy(mate_, phase_.destination,
+                    kind == Collective::reduce_scatter ? phase_.chunks : whole);
     } else if (kind == Collective::all_reduce) {
       all_reduce();
     } else if (kind == Collective::reduce_scatter) {
@@ -62,7 +62,7 @@ class HalvingDoubling {
     if (!paired_) {
       return phase_.source;
     }
-    strand_.move({mate_, phase_.source}, {work}, chunks);
+    builder_.move({mate_, phase_.source}, {work}, chunks);
     return work;
   }
 
@@ -78,59 +78,59 @@ class HalvingDoubling {
       const Expr side = player_ / distance % 2;
       given.push_back(kept.back() + (1 - side) * half);
       kept.push_back(kept.back() + side * half);
-      strand_.copy(current.at(given.back()), partner(distance), half);
-      strand_.move({partner(distance), current.at(kept.back())}, {result.at(kept.back())}, half);
+      builder_.copy(current.at(given.back()), partner(distance), half);
+      builder_.move({partner(distance), current.at(kept.back())}, {result.at(kept.back())}, half);
       current = result;
     }
     for (distance /= 2; distance >= 1; distance /= 2) {
       const auto half = phase_.chunks / (2 * distance);
-      strand_.copy(result.at(kept.back()), partner(distance), half);
-      strand_.copy(partner(distance), result.at(given.back()), half);
+      builder_.copy(result.at(kept.back()), partner(distance), half);
+      builder_.copy(partner(distance), result.at(given.back()), half);
       kept.pop_back();
       given.pop_back();
     }
     if (paired_) {
-      strand_.copy(result, mate_, phase_.chunks);
+      builder_.copy(result, mate_, phase_.chunks);
     }
   }
 
   void reduce_scatter(std::int64_t whole) {
-    const Region work = strand_.new_scratch(whole);
+    const Region work = builder_.new_scratch(whole);
     Region current = absorb_mate(work, whole);
     for (auto distance = players_ / 2; distance >= 1; distance /= 2) {
       const Range given = blocks_around(player_ ^ distance, distance);
       const Range kept = blocks_around(player_, distance);
       const Region sum = distance == 1 && !paired_ ? phase_.destination : work.at(kept.offset);
-      strand_.copy(current.at(given.offset), partner(distance), given.chunks);
-      strand_.move({partner(distance), current.at(kept.offset)}, {sum}, kept.chunks);
+      builder_.copy(current.at(given.offset), partner(distance), given.chunks);
+      builder_.move({partner(distance), current.at(kept.offset)}, {sum}, kept.chunks);
       current = work;
     }
     if (paired_) {
       const Region own = work.at(phase_.position() * phase_.chunks);
-      strand_.copy(own.at(-phase_.chunks), mate_, phase_.chunks);
-      strand_.copy(own, phase_.destination, phase_.chunks);
+      builder_.copy(own.at(-phase_.chunks), mate_, phase_.chunks);
+      builder_.copy(own, phase_.destination, phase_.chunks);
     }
   }
 
   void all_gather(std::int64_t whole) {
     const Region& result = phase_.destination;
     const Region own = result.at(phase_.position() * phase_.chunks);
-    copy_own_part(strand_, phase_, phase_.source, own);
+    copy_own_part(builder_, phase_, phase_.source, own);
     if (paired_) {
-      strand_.copy(mate_, own.at(-phase_.chunks), phase_.chunks);
+      builder_.copy(mate_, own.at(-phase_.chunks), phase_.chunks);
     }
     for (std::int64_t distance = 1; distance < players_; distance *= 2) {
       const Range held = blocks_around(player_, distance);
       const Range missing = blocks_around(player_ ^ distance, distance);
-      strand_.copy(result.at(held.offset), partner(distance), held.chunks);
-      strand_.copy(partner(distance), result.at(missing.offset), missing.chunks);
+      builder_.copy(result.at(held.offset), partner(distance), held.chunks);
+      builder_.copy(partner(distance), result.at(missing.offset), missing.chunks);
     }
     if (paired_) {
-      strand_.copy(result, mate_, whole);
+      builder_.copy(result, mate_, whole);
     }
   }
 
-  Strand& strand_;
+  LaneBuilder& builder_;
   const Phase& phase_;
   std::int64_t players_;
   std::int64_t pairs_;
@@ -141,13 +141,13 @@ class HalvingDoubling {
 
 }  // namespace
 
-void add_halving_doubling(Strand& strand, const Phase& phase) {
+void add_halving_doubling(LaneBuilder& builder, const Phase& phase) {
   if (has_root(phase.collective)) {
-    add_binomial(strand, phase);
+    add_binomial(builder, phase);
   } else if (phase.collective == Collective::barrier) {
-    add_logarithmic_barrier(strand, phase);
+    add_logarithmic_barrier(builder, phase);
   } else {
-    HalvingDoubling(strand, phase).write();
+    HalvingDoubling(builder, phase).write();
   }
 }
 

@@ -10,23 +10,23 @@ plan::Operand on_all(const Phase& phase, const Region& region) {
   return plan::at_members(phase.level->member_set, region);
 }
 
-void synchronize(Strand& strand, const Phase& phase) {
+void synchronize(LaneBuilder& builder, const Phase& phase) {
   // The direct barrier takes one latency, but a quadratic number of signals.
   constexpr std::int64_t most_for_direct = 16;
   if (phase.size() <= most_for_direct) {
-    add_direct_barrier(strand, phase);
+    add_direct_barrier(builder, phase);
   } else {
-    add_logarithmic_barrier(strand, phase);
+    add_logarithmic_barrier(builder, phase);
   }
 }
 
 /// Reading loads the links towards the switch and writing those from it, so one lane writes a tile
 /// while the other reads the next.
-void reduce_and_multicast(Strand& strand, const Phase& phase) {
+void reduce_and_multicast(LaneBuilder& builder, const Phase& phase) {
   const auto block = phase.chunks / phase.size();
   const auto length = block / phase.tiles;
-  const auto summed = strand.new_semaphore(phase.semaphore_family);
-  strand.fork(2, [&](Strand& lane, std::uint32_t writer) {
+  const auto summed = builder.new_semaphore(phase.semaphore_family);
+  builder.fork(2, [&](LaneBuilder& lane, std::uint32_t writer) {
     lane.repeat(phase.tiles, [&](const Expr& tile) {
       const Expr offset = phase.position() * block + tile * length;
       const Region sum = phase.destination.at(offset);
@@ -43,23 +43,23 @@ void reduce_and_multicast(Strand& strand, const Phase& phase) {
 
 }  // namespace
 
-void add_in_switch(Strand& strand, const Phase& phase) {
+void add_in_switch(LaneBuilder& builder, const Phase& phase) {
   const bool rooted = has_root(phase.collective);
   const Expr own = rooted ? 0 : phase.position() * phase.chunks;
   if (phase.barrier_before) {
-    synchronize(strand, phase);
+    synchronize(builder, phase);
   }
   if (phase.collective == Collective::all_reduce) {
-    reduce_and_multicast(strand, phase);
-  } else if (!rooted || strand.equal(phase.position(), phase.root)) {
+    reduce_and_multicast(builder, phase);
+  } else if (!rooted || builder.equal(phase.position(), phase.root)) {
     if (phase.collective == Collective::reduce || phase.collective == Collective::reduce_scatter) {
-      strand.copy(on_all(phase, phase.source.at(own)), phase.destination, phase.chunks);
+      builder.copy(on_all(phase, phase.source.at(own)), phase.destination, phase.chunks);
     } else {
-      strand.copy(phase.source, on_all(phase, phase.destination.at(own)), phase.chunks);
+      builder.copy(phase.source, on_all(phase, phase.destination.at(own)), phase.chunks);
     }
   }
   if (phase.barrier_after) {
-    synchronize(strand, phase);
+    synchronize(builder, phase);
   }
 }
 

@@ -10,19 +10,19 @@ namespace {
 
 class MergedRings {
  public:
-  MergedRings(Strand& strand, const Phase& phase)
+  MergedRings(LaneBuilder& builder, const Phase& phase)
       : phase_(phase),
         size_(phase.size()),
         rings_(phase.level->node_size),
         block_(phase.collective == Collective::all_reduce ? phase.chunks / size_ : phase.chunks),
         piece_(block_ / rings_),
         index_(phase.level->rings.front().place_of(phase.position())),
-        outgoing_(strand.new_scratch(block_)),
-        incoming_(strand.new_scratch(block_)),
-        packed_(strand.new_semaphore(phase.semaphore_family)),
-        exchanged_(strand.new_semaphore(phase.semaphore_family)) {}
+        outgoing_(builder.new_scratch(block_)),
+        incoming_(builder.new_scratch(block_)),
+        packed_(builder.new_semaphore(phase.semaphore_family)),
+        exchanged_(builder.new_semaphore(phase.semaphore_family)) {}
 
-  void inside_node(Strand& lane) const {
+  void inside_node(LaneBuilder& lane) const {
     if (phase_.collective != Collective::all_gather) {
       reduce_scatter(lane);
     }
@@ -32,7 +32,7 @@ class MergedRings {
   }
 
   /// Two loops where the other lane has two, so that the lanes' passes stay in step.
-  void across_network(Strand& lane) const {
+  void across_network(LaneBuilder& lane) const {
     for (int half = phase_.collective == Collective::all_reduce ? 2 : 1; half > 0; --half) {
       lane.repeat(size_ - 2, [&](const Expr&) { cross(lane); });
       cross(lane);
@@ -66,7 +66,7 @@ class MergedRings {
                                                        : buffer.at(ring_of(age) * piece_);
   }
 
-  void cross(Strand& lane) const {
+  void cross(LaneBuilder& lane) const {
     const auto oldest = rings_ - 1;
     lane.add(plan::wait_for(packed_));
     lane.copy(outgoing_.at(oldest * piece_), phase_.link(position_behind(oldest, -1)), piece_);
@@ -74,7 +74,7 @@ class MergedRings {
     lane.add(plan::signal_here(exchanged_));
   }
 
-  void exchange(Strand& lane) const {
+  void exchange(LaneBuilder& lane) const {
     const auto chunks = block_ - piece_;
     lane.add(plan::signal_here(packed_));
     lane.copy(outgoing_, phase_.link(position_behind(0, -1)), chunks);
@@ -89,7 +89,7 @@ class MergedRings {
     }
   }
 
-  void reduce_scatter(Strand& lane) const {
+  void reduce_scatter(LaneBuilder& lane) const {
     const Region& source = phase_.source;
     each_age([&](std::int64_t age, const Region&, const Region& out) {
       lane.copy(piece_in(source, age, 1), out, piece_);
@@ -106,7 +106,7 @@ class MergedRings {
     });
   }
 
-  void all_gather(Strand& lane) const {
+  void all_gather(LaneBuilder& lane) const {
     const Region& result = phase_.destination;
     each_age([&](std::int64_t age, const Region&, const Region& out) {
       lane.move({own_piece(phase_.source, age)}, {piece_in(result, age, 0), out}, piece_);
@@ -137,9 +137,9 @@ class MergedRings {
 
 }  // namespace
 
-void add_merged_rings(Strand& strand, const Phase& phase) {
-  const MergedRings rings(strand, phase);
-  strand.fork(2, [&](Strand& lane, std::uint32_t branch) {
+void add_merged_rings(LaneBuilder& builder, const Phase& phase) {
+  const MergedRings rings(builder, phase);
+  builder.fork(2, [&](LaneBuilder& lane, std::uint32_t branch) {
     branch == 0 ? rings.inside_node(lane) : rings.across_network(lane);
   });
 }

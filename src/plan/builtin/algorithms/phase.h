@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/collective.h"
-#include "plan/builtin/algorithms/strand.h"
+#include "plan/builtin/algorithms/lane_builder.h"
 
 namespace rankcast::collectives {
 
@@ -66,31 +66,33 @@ struct Phase {
   [[nodiscard]] plan::Operand link(const Expr& other, std::uint32_t extra_channel = 0) const;
 };
 
-void add_ring(Strand& strand, const Phase& phase);
-void add_merged_rings(Strand& strand, const Phase& phase);
-void add_direct(Strand& strand, const Phase& phase);
-void add_halving_doubling(Strand& strand, const Phase& phase);
+void add_ring(LaneBuilder& builder, const Phase& phase);
+void add_merged_rings(LaneBuilder& builder, const Phase& phase);
+void add_direct(LaneBuilder& builder, const Phase& phase);
+void add_halving_doubling(LaneBuilder& builder, const Phase& phase);
 /// The rooted collectives of halving-doubling.
-void add_binomial(Strand& strand, const Phase& phase);
-void add_bruck(Strand& strand, const Phase& phase);
-void add_tree(Strand& strand, const Phase& phase);
-void add_in_switch(Strand& strand, const Phase& phase);
+void add_binomial(LaneBuilder& builder, const Phase& phase);
+void add_bruck(LaneBuilder& builder, const Phase& phase);
+void add_tree(LaneBuilder& builder, const Phase& phase);
+void add_in_switch(LaneBuilder& builder, const Phase& phase);
 
 /// An all-reduce as a reduce-scatter and an all-gather, both written by `add`.
-void scatter_then_gather(Strand& strand, const Phase& phase, void (&add)(Strand&, const Phase&));
+void scatter_then_gather(LaneBuilder& builder, const Phase& phase,
+                         void (&add)(LaneBuilder&, const Phase&));
 
-void copy_own_part(Strand& strand, const Phase& phase, const Region& from, const Region& to);
+void copy_own_part(LaneBuilder& builder, const Phase& phase, const Region& from, const Region& to);
 /// Copies the level's blocks so that the one at `first` comes first.
-void copy_rotated(Strand& strand, const Phase& phase, const Region& from, const Region& to,
+void copy_rotated(LaneBuilder& builder, const Phase& phase, const Region& from, const Region& to,
                   const Expr& first);
 /// Ends an all-to-all that has brought the block of the position j behind to `arrived` + j.
-void copy_arrivals(Strand& strand, const Phase& phase, const Region& arrived);
+void copy_arrivals(LaneBuilder& builder, const Phase& phase, const Region& arrived);
 
 /// One round of a barrier: signals the position `distance` ahead and waits for the one behind.
-void pass_token(Strand& strand, const Phase& phase, std::int64_t semaphore, const Expr& distance);
+void pass_token(LaneBuilder& builder, const Phase& phase, std::int64_t semaphore,
+                const Expr& distance);
 /// Every position signals every other.
-void add_direct_barrier(Strand& strand, const Phase& phase);
+void add_direct_barrier(LaneBuilder& builder, const Phase& phase);
 /// The dissemination barrier, in ceil(log2 size) rounds.
-void add_logarithmic_barrier(Strand& strand, const Phase& phase);
+void add_logarithmic_barrier(LaneBuilder& builder, const Phase& phase);
 
 }  // namespace rankcast::collectives

@@ -6,8 +6,8 @@ namespace {
 /// One channel of a ring algorithm. It carries an equal share of every block.
 class Ring {
  public:
-  Ring(Strand& strand, const Phase& phase, std::uint32_t channel)
-      : strand_(strand),
+  Ring(LaneBuilder& builder, const Phase& phase, std::uint32_t channel)
+      : builder_(builder),
         phase_(phase),
         order_(phase.level->rings[channel]),
         size_(phase.size()),
@@ -56,11 +56,11 @@ class Ring {
     const auto block = [&](const Expr& places) {
       return blocks.at(position_behind(places) * stride);
     };
-    strand_.copy(block(1), next_, length);
-    strand_.repeat(size_ - 2, [&](const Expr& pass) {
-      strand_.move({previous_, block(pass + 2)}, {next_}, length);
+    builder_.copy(block(1), next_, length);
+    builder_.repeat(size_ - 2, [&](const Expr& pass) {
+      builder_.move({previous_, block(pass + 2)}, {next_}, length);
     });
-    strand_.move({previous_, block(0)}, {result}, length);
+    builder_.move({previous_, block(0)}, {result}, length);
   }
 
   /// All of an all-gather after the first send.
@@ -68,10 +68,10 @@ class Ring {
     const auto block = [&](const Expr& places) {
       return blocks.at(position_behind(places) * stride);
     };
-    strand_.repeat(size_ - 2, [&](const Expr& pass) {
-      strand_.move({previous_}, {block(pass + 1), next_}, length);
+    builder_.repeat(size_ - 2, [&](const Expr& pass) {
+      builder_.move({previous_}, {block(pass + 1), next_}, length);
     });
-    strand_.copy(previous_, block(-1), length);
+    builder_.copy(previous_, block(-1), length);
   }
 
   void all_reduce() {
@@ -79,15 +79,15 @@ class Ring {
     const Region result = phase_.destination.at(start_);
     const Region own = result.at(phase_.position() * length);
     reduce_scatter(phase_.source.at(start_), length, length, own);
-    strand_.copy(own, next_, length);
+    builder_.copy(own, next_, length);
     circulate(result, length, length);
   }
 
   void send_own_part(const Region& from, const Region& to, std::int64_t length) {
     if (phase_.own_part_placed) {
-      strand_.copy(from, next_, length);
+      builder_.copy(from, next_, length);
     } else {
-      strand_.move({from}, {to, next_}, length);
+      builder_.move({from}, {to, next_}, length);
     }
   }
 
@@ -98,82 +98,82 @@ class Ring {
   }
 
   void broadcast() {
-    const bool first = strand_.equal(from_root_, 0);
-    const bool last = strand_.equal(from_root_, size_ - 1);
+    const bool first = builder_.equal(from_root_, 0);
+    const bool last = builder_.equal(from_root_, size_ - 1);
     const auto length = length_ / phase_.tiles;
-    strand_.repeat(phase_.tiles, [&](const Expr& tile) {
+    builder_.repeat(phase_.tiles, [&](const Expr& tile) {
       const Expr offset = start_ + tile * length;
       const Region result = phase_.destination.at(offset);
       if (first) {
         send_own_part(phase_.source.at(offset), result, length);
       } else if (last) {
-        strand_.copy(previous_, result, length);
+        builder_.copy(previous_, result, length);
       } else {
-        strand_.move({previous_}, {result, next_}, length);
+        builder_.move({previous_}, {result, next_}, length);
       }
     });
   }
 
   void reduce() {
-    const bool first = strand_.equal(from_root_, 1);
-    const bool last = strand_.equal(from_root_, 0);
+    const bool first = builder_.equal(from_root_, 1);
+    const bool last = builder_.equal(from_root_, 0);
     const auto length = length_ / phase_.tiles;
-    strand_.repeat(phase_.tiles, [&](const Expr& tile) {
+    builder_.repeat(phase_.tiles, [&](const Expr& tile) {
       const Expr offset = start_ + tile * length;
       const Region own = phase_.source.at(offset);
       if (first) {
-        strand_.copy(own, next_, length);
+        builder_.copy(own, next_, length);
       } else {
-        strand_.move({previous_, own}, {last ? phase_.destination.at(offset) : next_}, length);
+        builder_.move({previous_, own}, {last ? phase_.destination.at(offset) : next_}, length);
       }
     });
   }
 
   void relay(const Expr& blocks) {
-    strand_.repeat(blocks, [&](const Expr&) { strand_.copy(previous_, next_, length_); });
+    builder_.repeat(blocks, [&](const Expr&) { builder_.copy(previous_, next_, length_); });
   }
 
   void gather() {
-    if (strand_.less(0, from_root_)) {
-      strand_.copy(phase_.source, next_, length_);
+    if (builder_.less(0, from_root_)) {
+      builder_.copy(phase_.source, next_, length_);
       return relay(from_root_ - 1);
     }
-    copy_own_part(strand_, phase_, phase_.source, block_behind(phase_.destination, 0));
-    strand_.repeat(size_ - 1, [&](const Expr& pass) {
-      strand_.copy(previous_, block_behind(phase_.destination, pass + 1), length_);
+    copy_own_part(builder_, phase_, phase_.source, block_behind(phase_.destination, 0));
+    builder_.repeat(size_ - 1, [&](const Expr& pass) {
+      builder_.copy(previous_, block_behind(phase_.destination, pass + 1), length_);
     });
   }
 
   void scatter() {
-    if (strand_.less(0, from_root_)) {
+    if (builder_.less(0, from_root_)) {
       relay(size_ - 1 - from_root_);
-      return strand_.copy(previous_, phase_.destination, length_);
+      return builder_.copy(previous_, phase_.destination, length_);
     }
-    strand_.repeat(size_ - 1, [&](const Expr& pass) {
-      strand_.copy(block_behind(phase_.source, pass + 1), next_, length_);
+    builder_.repeat(size_ - 1, [&](const Expr& pass) {
+      builder_.copy(block_behind(phase_.source, pass + 1), next_, length_);
     });
-    copy_own_part(strand_, phase_, block_behind(phase_.source, 0), phase_.destination);
+    copy_own_part(builder_, phase_, block_behind(phase_.source, 0), phase_.destination);
   }
 
   /// Each member keeps the first block of what arrives, and passes the rest on.
   void alltoall() {
-    const Region convoy = strand_.new_scratch(size_ * length_);
-    copy_rotated(strand_, phase_, phase_.source, convoy, phase_.position());
-    strand_.repeat(size_ - 1, [&](const Expr& pass) {
+    const Region convoy = builder_.new_scratch(size_ * length_);
+    copy_rotated(builder_, phase_, phase_.source, convoy, phase_.position());
+    builder_.repeat(size_ - 1, [&](const Expr& pass) {
       const Region rest = convoy.at((pass + 1) * length_);
       const Expr chunks = (size_ - 1 - pass) * length_;
-      strand_.copy(rest, next_, chunks);
-      strand_.copy(previous_, rest, chunks);
+      builder_.copy(rest, next_, chunks);
+      builder_.copy(previous_, rest, chunks);
     });
-    copy_arrivals(strand_, phase_, convoy);
+    copy_arrivals(builder_, phase_, convoy);
   }
 
   void barrier() {
-    const auto semaphore = strand_.new_semaphore(phase_.semaphore_family);
-    strand_.repeat(size_ - 1, [&](const Expr&) { pass_token(strand_, phase_, semaphore, 1); });
+    const auto semaphore = builder_.new_semaphore(phase_.semaphore_family);
+    builder_.repeat(size_ - 1, [&](const Expr&) { pass_token(builder_, phase_, semaphore, 1); });
   }
 
-  Strand& strand_;
+  LaneBuilder& builder_;
   const Phase& phase_;
   const RingOrder& order_;
   std::int64_t size_;
@@ -187,9 +187,10 @@ class Ring {
 
 }  // namespace
 
-void add_ring(Strand& strand, const Phase& phase) {
-  strand.fork(static_cast<std::uint32_t>(phase.level->rings.size()),
-              [&](Strand& lane, std::uint32_t channel) { Ring(lane, phase, channel).write(); });
+void add_ring(LaneBuilder& builder, const Phase& phase) {
+  builder.fork(
+      static_cast<std::uint32_t>(phase.level->rings.size()),
+      [&](LaneBuilder& lane, std::uint32_t channel) { Ring(lane, phase, channel).write(); });
 }
 
 }  // namespace rankcast::collectives

@@ -23,20 +23,20 @@ class BinaryTree {
 
   [[nodiscard]] Expr top() const { return vertex_of(0); }
 
-  [[nodiscard]] Relatives relatives(Strand& strand, const Expr& vertex,
+  [[nodiscard]] Relatives relatives(LaneBuilder& builder, const Expr& vertex,
                                     const std::function<plan::Operand(const Expr&)>& link) const {
     const Expr label = which_ == 0 ? vertex : (size_ % 2 == 0 ? -1 - vertex : vertex - 1) % size_;
     Relatives found;
     Expr bit = label & (0 - label);
-    if (strand.less(0, label)) {
+    if (builder.less(0, label)) {
       const Expr inward = (label ^ bit) + (2 * bit - (label & (2 * bit)));
-      found.parent = link(vertex_of(strand.less(inward, size_) ? inward : label ^ bit));
-      if (strand.less(1, bit)) {
+      found.parent = link(vertex_of(builder.less(inward, size_) ? inward : label ^ bit));
+      if (builder.less(1, bit)) {
         found.children.push_back(link(vertex_of(label - bit / 2)));
       }
     }
-    if (!strand.equal(bit, 1) && strand.less(label + 1, size_)) {
-      found.children.push_back(link(vertex_of(label + upper_child_distance(strand, label, bit))));
+    if (!builder.equal(bit, 1) && builder.less(label + 1, size_)) {
+      found.children.push_back(link(vertex_of(label + upper_child_distance(builder, label, bit))));
     }
     return found;
   }
@@ -47,13 +47,13 @@ class BinaryTree {
   }
 
   /// Half the vertex's lowest bit, unless the end of the range cuts that child off.
-  [[nodiscard]] Expr upper_child_distance(Strand& strand, const Expr& label,
+  [[nodiscard]] Expr upper_child_distance(LaneBuilder& builder, const Expr& label,
                                           const Expr& bit) const {
-    if (strand.less(0, bit) && strand.less(label + bit / 2, size_)) {
+    if (builder.less(0, bit) && builder.less(label + bit / 2, size_)) {
       return bit / 2;
     }
     std::int64_t distance = 1;
-    while (strand.less(label + 2 * distance, size_)) {
+    while (builder.less(label + 2 * distance, size_)) {
       distance *= 2;
     }
     return distance;
@@ -64,21 +64,21 @@ class BinaryTree {
 };
 
 /// In a rooted collective the trees span the other members, and the root is above both tops.
-Relatives relatives_below_root(Strand& strand, const Phase& phase, std::uint32_t which) {
+Relatives relatives_below_root(LaneBuilder& builder, const Phase& phase, std::uint32_t which) {
   const BinaryTree tree(phase.size() - 1, which);
   const auto link = [&](const Expr& vertex) {
     return phase.link((vertex + (phase.root + 1)) % phase.size(), which);
   };
-  if (strand.equal(phase.position(), phase.root)) {
+  if (builder.equal(phase.position(), phase.root)) {
     return {std::nullopt, {link(tree.top())}};
   }
-  Relatives relatives = tree.relatives(strand, phase.behind(phase.root + 1), link);
+  Relatives relatives = tree.relatives(builder, phase.behind(phase.root + 1), link);
   relatives.parent = relatives.parent.value_or(phase.link(phase.root, which));
   return relatives;
 }
 
 /// Each node is a chain, which starts at its GPU on the tree's rail. The trees join those GPUs.
-Relatives relatives_on_rail(Strand& strand, const Phase& phase, std::uint32_t tree) {
+Relatives relatives_on_rail(LaneBuilder& builder, const Phase& phase, std::uint32_t tree) {
   const Rails& rails = phase.level->rails;
   const RingOrder& order = phase.level->rings.front();
   const std::int64_t rail = tree / 2;
@@ -89,28 +89,28 @@ Relatives relatives_on_rail(Strand& strand, const Phase& phase, std::uint32_t tr
   const Expr depth = (place - first - rail) % size;
   const auto link = [&](const Expr& other) { return phase.link(order.position_at(other), tree); };
   Relatives relatives;
-  if (strand.less(0, depth)) {
+  if (builder.less(0, depth)) {
     relatives.parent = link(first + (place - first - 1) % size);
   } else {
-    relatives = BinaryTree(rails.nodes, tree % 2).relatives(strand, node, [&](const Expr& other) {
+    relatives = BinaryTree(rails.nodes, tree % 2).relatives(builder, node, [&](const Expr& other) {
       return link(rails.first_place_of(other) + rail);
     });
   }
-  if (strand.less(depth + 1, size)) {
+  if (builder.less(depth + 1, size)) {
     relatives.children.push_back(link(first + (place - first + 1) % size));
   }
   return relatives;
 }
 
-Relatives relatives_in(Strand& strand, const Phase& phase, std::uint32_t tree) {
+Relatives relatives_in(LaneBuilder& builder, const Phase& phase, std::uint32_t tree) {
   if (phase.collective != Collective::all_reduce) {
-    return relatives_below_root(strand, phase, tree);
+    return relatives_below_root(builder, phase, tree);
   }
   if (phase.level->rails.nodes > 0) {
-    return relatives_on_rail(strand, phase, tree);
+    return relatives_on_rail(builder, phase, tree);
   }
   const auto link = [&](const Expr& position) { return phase.link(position, tree); };
-  return BinaryTree(phase.size(), tree).relatives(strand, phase.position(), link);
+  return BinaryTree(phase.size(), tree).relatives(builder, phase.position(), link);
 }
 
 /// One tree's share of the buffer, sent tile by tile.
@@ -122,28 +122,28 @@ class TreeShare {
         start_(tree * phase.chunks / trees),
         length_(phase.chunks / trees / phase.tiles) {}
 
-  void send_up(Strand& strand, bool and_back_down) const {
-    strand.repeat(phase_.tiles, [&](const Expr& tile) {
+  void send_up(LaneBuilder& builder, bool and_back_down) const {
+    builder.repeat(phase_.tiles, [&](const Expr& tile) {
       auto sources = relatives_.children;
       sources.push_back(phase_.source.at(offset(tile)));
       const Region result = phase_.destination.at(offset(tile));
-      strand.move(sources, {relatives_.parent.value_or(result)}, length_);
+      builder.move(sources, {relatives_.parent.value_or(result)}, length_);
       if (and_back_down && !relatives_.parent) {
-        feed_children(strand, result);
+        feed_children(builder, result);
       }
     });
   }
 
-  void send_down(Strand& strand) const {
-    strand.repeat(phase_.tiles, [&](const Expr& tile) {
+  void send_down(LaneBuilder& builder) const {
+    builder.repeat(phase_.tiles, [&](const Expr& tile) {
       const Region result = phase_.destination.at(offset(tile));
       if (relatives_.parent) {
-        strand.copy(*relatives_.parent, result, length_);
-        feed_children(strand, result);
+        builder.copy(*relatives_.parent, result, length_);
+        feed_children(builder, result);
       } else if (phase_.own_part_placed) {
-        feed_children(strand, result);
+        feed_children(builder, result);
       } else {
-        strand.move({phase_.source.at(offset(tile))}, {result, relatives_.children[0]}, length_);
+        builder.move({phase_.source.at(offset(tile))}, {result, relatives_.children[0]}, length_);
       }
     });
   }
@@ -151,9 +151,9 @@ class TreeShare {
  private:
   [[nodiscard]] Expr offset(const Expr& tile) const { return start_ + tile * length_; }
 
-  void feed_children(Strand& strand, const Region& data) const {
+  void feed_children(LaneBuilder& builder, const Region& data) const {
     for (const auto& child : relatives_.children) {
-      strand.copy(data, child, length_);
+      builder.copy(data, child, length_);
     }
   }
 
@@ -165,10 +165,10 @@ class TreeShare {
 
 }  // namespace
 
-void add_tree(Strand& strand, const Phase& phase) {
+void add_tree(LaneBuilder& builder, const Phase& phase) {
   const bool both_ways = phase.collective == Collective::all_reduce;
   const auto trees = static_cast<std::uint32_t>(2 * phase.level->rails.count);
-  strand.fork(both_ways ? 2 * trees : trees, [&](Strand& lane, std::uint32_t branch) {
+  builder.fork(both_ways ? 2 * trees : trees, [&](LaneBuilder& lane, std::uint32_t branch) {
     const auto tree = branch % trees;
     auto relatives = relatives_in(lane, phase, tree);
     const bool has_parent = relatives.parent.has_value();

@@ -31,11 +31,11 @@ std::uint32_t pieces(double wanted, double most) {
   return std::bit_floor(static_cast<std::uint32_t>(std::max(1.0, std::min(wanted, most))));
 }
 
-class LibraryRecipes {
+class LibrarySpecs {
  public:
-  LibraryRecipes(const Terrain& terrain, Collective collective, Bytes bytes)
-      : terrain_(terrain),
-        layout_(terrain.layout),
+  LibrarySpecs(const GroupTopology& topology, Collective collective, Bytes bytes)
+      : topology_(topology),
+        layout_(topology.layout),
         collective_(collective),
         mebibytes_(static_cast<double>(bytes.count()) / (1 << 20)),
         nodes_(static_cast<std::uint32_t>(layout_.node_sizes.size())) {}
@@ -47,7 +47,7 @@ class LibraryRecipes {
 
   /// Whether a tree is too costly to simulate tile by tile. Halving-doubling has the same hops and
   /// bytes, and needs no tiles to reach its bandwidth.
-  [[nodiscard]] bool folds_tree() const {
+  [[nodiscard]] bool thins_tree() const {
     if (uneven_nodes()) {
       return layout_.members * std::uint64_t{layout_.node_rings()} > most_rail_members;
     }
@@ -56,7 +56,7 @@ class LibraryRecipes {
 
   /// Whether the rings through all GPUs have too many steps to simulate. A ring on each rail,
   /// overlapped with one in each node, loads the same links in fewer steps.
-  [[nodiscard]] bool folds_rings(plan::Protocol protocol) const {
+  [[nodiscard]] bool thins_rings(plan::Protocol protocol) const {
     return equal_nodes() && layout_.members > most_merged_members &&
            protocol != plan::Protocol::ll && !has_root(collective_);
   }
@@ -65,12 +65,12 @@ class LibraryRecipes {
     return {.tuning = tuning,
             .ranks = layout_.members,
             .nodes = nodes_,
-            .nics = terrain_.exits,
-            .nic_gb_s = static_cast<double>(terrain_.dimensions.back().bandwidth.count()) / 1e9,
-            .reducing_switch = terrain_.dimensions.front().reduces};
+            .nics = topology_.exits,
+            .nic_gb_s = static_cast<double>(topology_.dimensions.back().bandwidth.count()) / 1e9,
+            .reducing_switch = topology_.dimensions.front().reduces};
   }
 
-  [[nodiscard]] Recipe of(LibraryPick pick) const {
+  [[nodiscard]] PlanSpec of(LibraryPick pick) const {
     switch (pick.algorithm) {
       case LibraryAlgorithm::ring:
         return has_root(collective_) ? chain() : ring(pick.protocol);
@@ -89,12 +89,11 @@ class LibraryRecipes {
  private:
   [[nodiscard]] bool equal_nodes() const { return layout_.dimensions.size() == 2; }
 
-  [[nodiscard]] Recipe flat(LevelRecipe level) const {
+  [[nodiscard]] PlanSpec flat(LevelSpec level) const {
     return {.collective = collective_, .levels = {std::move(level)}};
   }
 
-  [[nodiscard]] Recipe by_levels(LevelRecipe inside, LevelRecipe across,
-                                 std::uint32_t slices) const {
+  [[nodiscard]] PlanSpec by_levels(LevelSpec inside, LevelSpec across, std::uint32_t slices) const {
     return {.collective = collective_,
             .levels = {std::move(inside), std::move(across)},
             .overlap = Overlap::pipelined,
@@ -102,15 +101,15 @@ class LibraryRecipes {
   }
 
   /// Through a switch, all channels take the same links, so one ring stands for them.
-  [[nodiscard]] LevelRecipe ring_in_node() const {
-    if (terrain_.node_rings.size() > 1) {
-      return {Method::multi_ring, 0, 1, terrain_.node_rings};
+  [[nodiscard]] LevelSpec ring_in_node() const {
+    if (topology_.node_rings.size() > 1) {
+      return {Method::multi_ring, 0, 1, topology_.node_rings};
     }
     return {Method::ring};
   }
 
   /// One ring that visits each node once, whatever the order of the members.
-  [[nodiscard]] LevelRecipe one_ring() const {
+  [[nodiscard]] LevelSpec one_ring() const {
     if (layout_.order.empty()) {
       return {Method::ring};
     }
@@ -119,25 +118,25 @@ class LibraryRecipes {
     return {Method::multi_ring, 0, 1, {indices}};
   }
 
-  [[nodiscard]] Recipe ring(plan::Protocol protocol) const {
+  [[nodiscard]] PlanSpec ring(plan::Protocol protocol) const {
     // The hosts limit LL to about the bandwidth of one NIC, so one ring stands for all.
     if (nodes_ > 1 && (protocol == plan::Protocol::ll || layout_.node_rings() == 1)) {
       return flat(one_ring());
     }
     if (!equal_nodes()) {
-      return flat(layout_.node_rings() > 1 ? LevelRecipe{Method::multi_ring} : ring_in_node());
+      return flat(layout_.node_rings() > 1 ? LevelSpec{Method::multi_ring} : ring_in_node());
     }
-    if (folds_rings(protocol)) {
+    if (thins_rings(protocol)) {
       return by_levels(ring_in_node(), {Method::ring}, rail_ring_slices);
     }
     // Merged rings would all take the same links of a mesh.
-    return terrain_.node_rings.size() > 1
+    return topology_.node_rings.size() > 1
                ? by_levels(ring_in_node(), {Method::ring}, pieces(std::sqrt(mebibytes_ / 4), 32))
                : flat({Method::merged_rings});
   }
 
-  [[nodiscard]] Recipe chain() const {
-    LevelRecipe level = layout_.node_rings() > 1 ? LevelRecipe{Method::multi_ring} : ring_in_node();
+  [[nodiscard]] PlanSpec chain() const {
+    LevelSpec level = layout_.node_rings() > 1 ? LevelSpec{Method::multi_ring} : ring_in_node();
     const double rings =
         std::max<double>(layout_.node_rings(), static_cast<double>(level.rings.size()));
     level.tiles = pieces(mebibytes_ * 16 / rings,
@@ -146,27 +145,27 @@ class LibraryRecipes {
   }
 
   /// The library's chain up and down a node has the hops and bytes of a ring pass each way.
-  [[nodiscard]] Recipe tree(LevelRecipe inside, double wanted_slices) const {
+  [[nodiscard]] PlanSpec tree(LevelSpec inside, double wanted_slices) const {
     if (nodes_ == 1) {
       return flat(std::move(inside));
     }
     const double rails = layout_.node_rings();
-    if (uneven_nodes() && !folds_tree()) {
+    if (uneven_nodes() && !thins_tree()) {
       const double most = std::clamp(most_rail_tiles / rails / layout_.members, 64.0, 256.0);
       return flat({Method::tree, 0, pieces(mebibytes_ * 32 / rails, most), {}, true});
     }
     const double tiles = std::min({mebibytes_ * 32 / rails, 64.0 * std::bit_width(nodes_),
                                    most_tree_tiles / layout_.members});
-    const auto slices = equal_nodes() ? pieces(wanted_slices, folds_tree() ? 4 : 32) : 1;
-    LevelRecipe across{Method::tree, 0, pieces(tiles / slices, tiles)};
-    if (folds_tree()) {
+    const auto slices = equal_nodes() ? pieces(wanted_slices, thins_tree() ? 4 : 32) : 1;
+    LevelSpec across{Method::tree, 0, pieces(tiles / slices, tiles)};
+    if (thins_tree()) {
       across = {std::has_single_bit(layout_.dimensions.back().size) ? Method::halving_doubling
                                                                     : Method::bruck};
     }
     return equal_nodes() ? by_levels(std::move(inside), across, slices) : flat(across);
   }
 
-  const Terrain& terrain_;
+  const GroupTopology& topology_;
   const GroupLayout& layout_;
   Collective collective_;
   double mebibytes_;
@@ -181,34 +180,34 @@ Time network_surplus_of(const Cluster& cluster, Router& router) {
         others, [&](const Gpu& gpu) { return (gpu.node == cluster.gpus[0].node) == same_node; });
     Route route;
     if (other != others.end()) {
-      router.unicast(Rank(0), Rank(other - others.begin() + 1), 0, route);
+      router.unicast(GpuId(0), GpuId(other - others.begin() + 1), 0, route);
     }
     return route.latency;
   };
   return std::max(Time(), latency_to(false) - latency_to(true));
 }
 
-PricedRecipe priced(const LibraryRecipes& recipes, LibraryPick pick, Time network_surplus) {
+PricedSpec priced(const LibrarySpecs& specs, LibraryPick pick, Time network_surplus) {
   using enum LibraryAlgorithm;
-  Recipe recipe = recipes.of(pick);
-  recipe.protocol = pick.protocol;
-  recipe.name = fmt::format("nccl:{}", name_of(pick.algorithm));
+  PlanSpec spec = specs.of(pick);
+  spec.protocol = pick.protocol;
+  spec.name = fmt::format("nccl:{}", name_of(pick.algorithm));
   if (pick.algorithm == ring || pick.algorithm == tree) {
-    recipe.name += fmt::format("/{}", protocol_name(pick.protocol));
+    spec.name += fmt::format("/{}", protocol_name(pick.protocol));
   }
-  Pricing pricing = pricing_of_recipe(recipe);
+  Pricing pricing = pricing_of_spec(spec);
   pricing.fused = true;
-  if (recipe.levels.front().method == Method::merged_rings) {
+  if (spec.levels.front().method == Method::merged_rings) {
     pricing.shape = Pricing::Shape::merged_rings;
     pricing.network_surplus = network_surplus;
-  } else if (pick.algorithm == ring && recipes.folds_rings(pick.protocol)) {
+  } else if (pick.algorithm == ring && specs.thins_rings(pick.protocol)) {
     pricing.shape = Pricing::Shape::rail_rings;
-  } else if (pick.algorithm == ring || (pick.algorithm == tree && recipes.nodes() == 1)) {
+  } else if (pick.algorithm == ring || (pick.algorithm == tree && specs.nodes() == 1)) {
     pricing.shape = Pricing::Shape::ring;
   } else if (pick.algorithm == tree || pick.algorithm == pat) {
     pricing.shape = Pricing::Shape::tree;
   }
-  return {std::move(recipe), pricing};
+  return {std::move(spec), pricing};
 }
 
 }  // namespace
@@ -242,50 +241,50 @@ bool LibraryChooser::serves(const Algorithm& algorithm) const {
          algorithm.levels.front().method == Method::automatic;
 }
 
-PricedRecipe LibraryChooser::choose(const Terrain& terrain, const Algorithm& algorithm,
-                                    Collective collective, Bytes whole_buffer) const {
+PricedSpec LibraryChooser::choose(const GroupTopology& topology, const Algorithm& algorithm,
+                                  Collective collective, Bytes whole_buffer) const {
   using enum Collective;
   if (collective == barrier) {
     // The library has none. Frameworks use a tiny all-reduce, which takes as many rounds as this.
     return {{.collective = barrier, .levels = {{Method::bruck}}}, {&LibraryModel::ll}};
   }
-  if (collective == alltoall && terrain.layout.members > most_for_plain_sends) {
-    return {choose_recipe(terrain, {}, collective, whole_buffer, warnings_),
+  if (collective == alltoall && topology.layout.members > most_for_plain_sends) {
+    return {choose_spec(topology, {}, collective, whole_buffer, warnings_),
             {&LibraryModel::p2p, true, true}};
   }
   if (collective == alltoall || collective == gather || collective == scatter ||
       collective == sendrecv) {
-    return library_exchange(terrain, collective);
+    return library_exchange(topology, collective);
   }
   LibraryFilter filter = filter_;
   filter.restrict(algorithm.library.value_or(LibraryRestriction{}), "--algorithm", "--algorithm");
-  const LibraryRecipes recipes(terrain, collective, whole_buffer);
-  if (recipes.uneven_nodes() && terrain.first_hop_is_direct && terrain.layout.node_rings() > 1) {
+  const LibrarySpecs specs(topology, collective, whole_buffer);
+  if (specs.uneven_nodes() && topology.first_hop_is_direct && topology.layout.node_rings() > 1) {
     warnings_.add(
         "on unequal nodes without a switch, all of NCCL's channels are simulated on the same "
         "links, so large calls can be several times too slow; fill the nodes equally");
   }
-  const Communicator communicator = recipes.communicator(library_->tuning);
+  const Communicator communicator = specs.communicator(library_->tuning);
   if (const auto pick = pick_as_nccl(communicator, collective, whole_buffer, filter)) {
     const bool is_tree =
         pick->algorithm == LibraryAlgorithm::tree || pick->algorithm == LibraryAlgorithm::nvls_tree;
-    if (is_tree && recipes.folds_tree() && recipes.uneven_nodes()) {
+    if (is_tree && specs.thins_tree() && specs.uneven_nodes()) {
       warnings_.add(
           "NCCL's tree on so many unequal nodes is simulated without its rails, so large calls can "
           "be several times too slow; fill the nodes equally, or use --algorithm nccl:ring");
-    } else if (is_tree && recipes.folds_tree()) {
+    } else if (is_tree && specs.thins_tree()) {
       warnings_.add(
           fmt::format("NCCL's tree on more than {} nodes or {} ranks is simulated as "
                       "halving-doubling, which has the same hops and bytes",
                       most_tree_nodes, most_tree_members));
     }
-    if (pick->algorithm == LibraryAlgorithm::ring && recipes.folds_rings(pick->protocol)) {
+    if (pick->algorithm == LibraryAlgorithm::ring && specs.thins_rings(pick->protocol)) {
       warnings_.add(
           fmt::format("NCCL's rings through more than {} ranks are simulated as a ring on each "
                       "rail and one in each node, with the same latency",
                       most_merged_members));
     }
-    return priced(recipes, *pick, network_surplus_);
+    return priced(specs, *pick, network_surplus_);
   }
   filter.restrict({"ring", ""}, "", "");
   const auto pick =
@@ -294,12 +293,12 @@ PricedRecipe LibraryChooser::choose(const Terrain& terrain, const Algorithm& alg
       fmt::format("none of the allowed NCCL algorithms and protocols can run {} on some groups, so "
                   "ring ran instead",
                   name_of(collective)));
-  return priced(recipes, pick, network_surplus_);
+  return priced(specs, pick, network_surplus_);
 }
 
-PricedRecipe library_exchange(const Terrain& terrain, Collective collective) {
+PricedSpec library_exchange(const GroupTopology& topology, Collective collective) {
   const bool windowed =
-      collective == Collective::alltoall && terrain.layout.members > most_sends_at_once;
+      collective == Collective::alltoall && topology.layout.members > most_sends_at_once;
   return {{.collective = collective,
            .levels = {{Method::direct, windowed ? library_window : 0}},
            .name = "nccl:p2p"},

@@ -1,14 +1,14 @@
 #pragma once
 
 #include "base/error.h"
+#include "plan/builtin/group_topology.h"
 #include "plan/builtin/library/library_filter.h"
 #include "plan/builtin/pricing.h"
 #include "plan/builtin/selector.h"
-#include "plan/builtin/terrain.h"
 
 namespace rankcast::collectives {
 
-/// Turns the vendor library's choice of algorithm and protocol into a recipe.
+/// Turns the vendor library's choice of algorithm and protocol into a spec.
 class LibraryChooser {
  public:
   LibraryChooser(const Cluster& cluster, Router& router, const SelectorOptions& options,
@@ -16,8 +16,8 @@ class LibraryChooser {
 
   /// Whether the cluster has a library, and the algorithm leaves the choice to it.
   [[nodiscard]] bool serves(const Algorithm& algorithm) const;
-  [[nodiscard]] PricedRecipe choose(const Terrain& terrain, const Algorithm& algorithm,
-                                    Collective collective, Bytes whole_buffer) const;
+  [[nodiscard]] PricedSpec choose(const GroupTopology& topology, const Algorithm& algorithm,
+                                  Collective collective, Bytes whole_buffer) const;
 
  private:
   const LibraryModel* library_ = nullptr;
@@ -27,6 +27,6 @@ class LibraryChooser {
 };
 
 /// All-to-all, gather, scatter and sendrecv, which the library runs as plain sends.
-PricedRecipe library_exchange(const Terrain& terrain, Collective collective);
+PricedSpec library_exchange(const GroupTopology& topology, Collective collective);
 
 }  // namespace rankcast::collectives

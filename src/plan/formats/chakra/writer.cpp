@@ -199,7 +199,7 @@ class NodeWriter {
   std::vector<NodeIds> done_;           ///< By step: the nodes whose end stands for its own.
   std::map<std::pair<std::uint32_t, std::uint32_t>, NodeIds> arrivals_;  ///< By step and receiver.
   std::map<std::pair<std::uint32_t, std::uint32_t>, std::int64_t> next_tag_;
-  std::map<plan::Ends, NodeIds> ports_;  ///< The last request of each.
+  std::map<plan::ConnectionKey, NodeIds> ports_;  ///< The last request of each.
   std::uint32_t index_ = 0;
   std::uint32_t member_ = 0;
 };
@@ -215,7 +215,7 @@ std::vector<std::string> write_plan(const plan::Plan& plan, Bytes whole_buffer,
     return step.kind == StepKind::move && step.as<plan::Move>().fixed_bytes > Bytes();
   };
   Attributes metadata{{"schema", std::string("1.0.2-chakra.0.0.4")},
-                      {"collective", fold_name(name_of(plan.collective))},
+                      {"collective", normalized_name(name_of(plan.collective))},
                       {"root", std::int64_t{plan.root}}};
   if (std::ranges::none_of(control.flat().steps, is_fixed)) {
     metadata.push_back({"coll_size", chunk * plan.chunks});

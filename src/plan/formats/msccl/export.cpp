@@ -53,8 +53,9 @@ std::string spelling_of(Collective collective, Target target) {
     return "custom";
   }
   const std::string_view name = name_of(collective);
-  return collective == Collective::reduce_scatter && target == Target::msccl ? std::string(name)
-                                                                             : fold_name(name);
+  return collective == Collective::reduce_scatter && target == Target::msccl
+             ? std::string(name)
+             : normalized_name(name);
 }
 
 Document export_plan(const plan::Plan& plan, std::optional<Target> target) {

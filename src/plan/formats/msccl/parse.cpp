@@ -112,7 +112,9 @@ class Element {
 
   [[nodiscard]] std::size_t slot_of(std::string_view name) const {
     const auto exact = std::ranges::find(names_, name);
-    return (exact != names_.end() ? exact : std::ranges::find(names_, fold_name(name), fold_name)) -
+    return (exact != names_.end()
+                ? exact
+                : std::ranges::find(names_, normalized_name(name), normalized_name)) -
            names_.begin();
   }
   [[nodiscard]] bool has(std::size_t slot) const { return values_[slot] != nullptr; }
@@ -274,9 +276,9 @@ std::pair<std::int64_t, Gpu> read_gpu(const Source& source, pugi::xml_node node)
 
 void read_collective(const Element& algo, std::size_t slot, Document& document) {
   const std::string_view name = algo.text(slot);
-  const std::string folded = fold_name(name);
-  const bool has_no_postcondition =
-      folded == "custom" || folded == "alltoallv" || folded == "send" || folded == "recv";
+  const std::string normalized = normalized_name(name);
+  const bool has_no_postcondition = normalized == "custom" || normalized == "alltoallv" ||
+                                    normalized == "send" || normalized == "recv";
   document.collective = has_no_postcondition ? Collective::custom : parse_collective(name);
   if (!document.collective) {
     constexpr std::string_view known[] = {"allreduce", "allgather", "reducescatter",

@@ -22,7 +22,7 @@ constexpr std::int32_t no_block = -1;
 
 bool same_place(Location a, Location b) { return a.buffer == b.buffer && a.offset == b.offset; }
 
-/// A move's operands by kind. Connections are numbered as in Links.
+/// A move's operands by kind. Connections are numbered as in StepRelations.
 struct Operands {
   std::vector<std::uint32_t> incoming;
   std::vector<Location> terms;
@@ -109,7 +109,7 @@ class Translator {
   }
 
   BlockBuilder& builder() { return builders_[flat_.lanes[lane_].member]; }
-  [[nodiscard]] const plan::Ends& ends_of(std::uint32_t connection) const {
+  [[nodiscard]] const plan::ConnectionKey& ends_of(std::uint32_t connection) const {
     return control_.links().connections()[connection].ends;
   }
 

@@ -32,8 +32,8 @@ void read_collective(const Config& top, plan::PlanFile& file) {
   const Config* value = top.find("collective");
   value = value != nullptr ? value : top.find("colletive");  // As v0.5 spells it.
   file.states_collective = value != nullptr;
-  if (value == nullptr || fold_name(value->text()) == "test" ||
-      fold_name(value->text()) == "custom") {
+  if (value == nullptr || normalized_name(value->text()) == "test" ||
+      normalized_name(value->text()) == "custom") {
     return;
   }
   if (const std::optional<Collective> collective = parse_collective(value->text())) {

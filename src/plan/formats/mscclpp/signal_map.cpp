@@ -15,9 +15,9 @@ void refuse_step(const plan::Unrolled& flat, std::uint32_t step, std::string_vie
          "choose another algorithm or format");
 }
 
-SignalMap::SignalMap(const plan::Links& links, std::vector<DraftGpu>& gpus)
+SignalMap::SignalMap(const plan::StepRelations& links, std::vector<DraftGpu>& gpus)
     : links_(links), flat_(links.flat()), gpus_(gpus), feeders_(links.semaphores().size()) {
-  std::map<plan::Ends, std::uint32_t> port_users;
+  std::map<plan::ConnectionKey, std::uint32_t> port_users;
   for (const plan::Connection& connection : links.connections()) {
     port_users[connection.ends] = plan::nobody;
   }
@@ -44,7 +44,7 @@ ChannelRef SignalMap::channel(ChannelType type, std::uint32_t from, std::uint32_
   return {type, to, position};
 }
 
-ChannelRef SignalMap::port(const plan::Ends& ends) {
+ChannelRef SignalMap::port(const plan::ConnectionKey& ends) {
   return channel(ChannelType::port, ends.from, ends.to, ends.channel);
 }
 
@@ -70,7 +70,7 @@ std::uint32_t SignalMap::local_semaphore(const plan::FlatStep& step) {
 }
 
 void SignalMap::map_semaphore(std::uint32_t number,
-                              std::map<plan::Ends, std::uint32_t>& port_users) {
+                              std::map<plan::ConnectionKey, std::uint32_t>& port_users) {
   const plan::Semaphore& semaphore = links_.semaphores()[number];
   std::map<ChannelRef, std::size_t> counts;
   std::size_t remote = 0;

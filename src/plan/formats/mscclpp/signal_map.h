@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "plan/formats/mscclpp/draft.h"
-#include "plan/proof/links.h"
+#include "plan/proof/step_relations.h"
 
 namespace rankcast::mscclpp {
 
@@ -17,10 +17,10 @@ namespace rankcast::mscclpp {
 class SignalMap {
  public:
   /// Adds them to `gpus`.
-  SignalMap(const plan::Links& links, std::vector<DraftGpu>& gpus);
+  SignalMap(const plan::StepRelations& links, std::vector<DraftGpu>& gpus);
 
   /// As its sender sees it.
-  ChannelRef port(const plan::Ends& ends);
+  ChannelRef port(const plan::ConnectionKey& ends);
   /// Of a signal to another GPU.
   ChannelRef channel_of(std::uint32_t signal);
   /// The channels that feed a semaphore, as its owner sees them; none if it is local.
@@ -38,10 +38,11 @@ class SignalMap {
  private:
   ChannelRef channel(ChannelType type, std::uint32_t from, std::uint32_t to, std::uint32_t key);
   std::uint32_t new_semaphore(std::uint32_t member, std::int64_t initial);
-  void map_semaphore(std::uint32_t number, std::map<plan::Ends, std::uint32_t>& port_users);
+  void map_semaphore(std::uint32_t number,
+                     std::map<plan::ConnectionKey, std::uint32_t>& port_users);
   void map_dependencies();
 
-  const plan::Links& links_;
+  const plan::StepRelations& links_;
   const plan::Unrolled& flat_;
   std::vector<DraftGpu>& gpus_;
   /// By type, sender and receiver: the position for each port's channel or memory's semaphore.

@@ -250,7 +250,10 @@ class GpuWriter {
 };
 
 void write_settings(const plan::Plan& plan, bool has_packets, bool has_messages, JsonWriter& json) {
-  json.key("name").text(plan.name).key("collective").text(fold_name(name_of(plan.collective)));
+  json.key("name")
+      .text(plan.name)
+      .key("collective")
+      .text(normalized_name(name_of(plan.collective)));
   json.key("protocol").text(has_packets ? "LL" : "Simple").key("inplace").boolean(plan.in_place);
   json.key("reuse_resources").boolean(plan.scratch_bytes.has_value());
   // A peer may start the next call, and write into scratch, while this call still reads it.

@@ -88,13 +88,4 @@ void append_et_node(std::string& out, const EtNode& node) {
   append_record(out, message);
 }
 
-std::string serialize_et(const EtFile& file) {
-  std::string out;
-  append_et_header(out, file.version, file.attributes);
-  for (const EtNode& node : file.nodes) {
-    append_et_node(out, node);
-  }
-  return out;
-}
-
 }  // namespace rankcast

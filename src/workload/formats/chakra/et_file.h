@@ -52,6 +52,5 @@ EtFile parse_et(std::string_view content, const std::string& path);
 /// A file is its header, then its nodes.
 void append_et_header(std::string& out, std::string_view version, const Attributes& attributes);
 void append_et_node(std::string& out, const EtNode& node);
-std::string serialize_et(const EtFile& file);
 
 }  // namespace rankcast

@@ -6,7 +6,7 @@
 
 #include "base/io/paths.h"
 #include "workload/costs/costs.h"
-#include "workload/costs/job.h"
+#include "workload/costs/rank_program.h"
 #include "workload/formats/chakra/extensions.h"
 #include "workload/formats/chakra/keys.h"
 #include "workload/read_options.h"

@@ -245,8 +245,9 @@ class NodeImporter {
       return comm_types[static_cast<std::size_t>(*number)];
     }
     if (const auto* name = std::get_if<std::string>(value)) {
-      if (const auto named = fold_name(*name) == "reducescatterblock" ? Collective::reduce_scatter
-                                                                      : parse_collective(*name)) {
+      if (const auto named = normalized_name(*name) == "reducescatterblock"
+                                 ? Collective::reduce_scatter
+                                 : parse_collective(*name)) {
         return named;
       }
     }

@@ -185,7 +185,7 @@ std::optional<JsonValue> JsonValue::first_item() const {
 std::optional<JsonValue> JsonValue::find(std::string_view key) const {
   for (const bool exact : {true, false}) {
     for (const auto [name, value] : object()) {
-      if (exact ? name == key : fold_name(name) == fold_name(key)) {
+      if (exact ? name == key : normalized_name(name) == normalized_name(key)) {
         return JsonValue(value, *this, name, 0);
       }
     }
@@ -205,7 +205,9 @@ void JsonValue::allow_keys(std::initializer_list<std::string_view> known) const 
   std::vector<bool> seen(known.size());
   for_each_entry([&](const JsonValue& entry) {
     const auto* name = std::ranges::find(known, entry.key());
-    name = name != known.end() ? name : std::ranges::find(known, fold_name(entry.key()), fold_name);
+    name = name != known.end()
+               ? name
+               : std::ranges::find(known, normalized_name(entry.key()), normalized_name);
     if (name == known.end()) {
       refuse(entry.place(), "unknown key " + quote(entry.key()), suggest_name(entry.key(), known));
     }

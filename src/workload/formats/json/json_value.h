@@ -68,7 +68,7 @@ class JsonValue {
   /// Never fewer than the items of a list that are objects of at least `bytes` in the file.
   [[nodiscard]] std::size_t most_objects_of(std::size_t bytes) const;
   [[nodiscard]] std::optional<JsonValue> first_item() const;
-  /// Compares keys by fold_name.
+  /// Compares keys by normalized_name.
   [[nodiscard]] std::optional<JsonValue> find(std::string_view key) const;
   [[nodiscard]] JsonValue at(std::string_view key) const;
   /// Refuses any other key, naming the nearest known one.

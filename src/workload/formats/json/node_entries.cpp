@@ -20,7 +20,7 @@ constexpr std::array<std::string_view, 35> field_names{
     "PeerOffset",   "Tag",        "RankTime",    "Root",        "Priority",
     "involved_dim", "PlanFile",   "ctrl_deps",   "comm_src",    "comm_dst"};
 
-/// Chakra's names for the same things, folded.
+/// Chakra's names for the same things, normalized.
 constexpr std::array<std::pair<std::string_view, Field>, 5> chakra_field_names{{
     {"numops", Field::flops},
     {"tensorsize", Field::bytes},
@@ -31,13 +31,13 @@ constexpr std::array<std::pair<std::string_view, Field>, 5> chakra_field_names{{
 
 constexpr chakra::NameTable<Field, field_names.size()> field_table(field_names);
 
-std::optional<Field> field_folded_to(const std::string& folded) {
+std::optional<Field> field_named(const std::string& normalized) {
   for (const auto& [name, field] : chakra_field_names) {
-    if (name == folded) {
+    if (name == normalized) {
       return field;
     }
   }
-  const auto* name = std::ranges::find(field_names, folded, fold_name);
+  const auto* name = std::ranges::find(field_names, normalized, normalized_name);
   return name != field_names.end() ? field_table.find(*name) : std::nullopt;
 }
 
@@ -64,9 +64,9 @@ void UnknownKeys::check(const JsonValue& entry, std::span<const std::string_view
   if (noted_.contains(entry.key())) {
     return;
   }
-  const std::string folded = fold_name(entry.key());
+  const std::string normalized = normalized_name(entry.key());
   const auto is_slip = [&](std::string_view name) {
-    return differ_by_a_slip(folded, fold_name(name));
+    return differ_by_a_slip(normalized, normalized_name(name));
   };
   if (is_strict_ || std::ranges::any_of(known, is_slip)) {
     refuse(entry.place(), "unknown key " + quote(entry.key()), suggest_name(entry.key(), known));
@@ -91,7 +91,7 @@ std::optional<Field> NodeEntries::field_spelled(std::string_view key) {
   const auto known = spellings_.find(key);
   return known != spellings_.end()
              ? known->second
-             : spellings_.emplace(key, field_folded_to(fold_name(key))).first->second;
+             : spellings_.emplace(key, field_named(normalized_name(key))).first->second;
 }
 
 void NodeEntries::read(const JsonValue& node, const UnknownKeys& unknown_keys) {

@@ -15,8 +15,9 @@ namespace {
 
 std::size_t position_among(const JsonValue& value, std::span<const std::string_view> names) {
   auto found = std::ranges::find(names, value.text());
-  found =
-      found != names.end() ? found : std::ranges::find(names, fold_name(value.text()), fold_name);
+  found = found != names.end()
+              ? found
+              : std::ranges::find(names, normalized_name(value.text()), normalized_name);
   if (found == names.end()) {
     refuse(value.place(), fmt::format("unknown {} {}", value.key(), quote(value.text())),
            suggest_name(value.text(), names));

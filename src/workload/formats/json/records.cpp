@@ -14,23 +14,25 @@
 namespace rankcast::trace_json {
 namespace {
 
-bool folds_to(std::string_view key, std::string_view folded) {
+bool normalizes_to(std::string_view key, std::string_view normalized) {
   std::size_t matched = 0;
   for (const char c : key) {
     const char lower = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-    if (c != '_' && (matched == folded.size() || folded[matched] != lower)) {
+    if (c != '_' && (matched == normalized.size() || normalized[matched] != lower)) {
       return false;
     }
     matched += c != '_' ? 1 : 0;
   }
-  return matched == folded.size();
+  return matched == normalized.size();
 }
 
-/// Whether `key` folds to `folded`, without making a string. The first letter rules out most.
-[[gnu::always_inline]] inline bool is_key(std::string_view key, std::string_view folded) {
+/// Whether `key` normalizes to `normalized`, without making a string. The first letter rules out
+/// most.
+[[gnu::always_inline]] inline bool is_key(std::string_view key, std::string_view normalized) {
   constexpr char lower_case_bit = 0x20;
-  return key.size() >= folded.size() && (key[0] == '_' || (key[0] | lower_case_bit) == folded[0]) &&
-         folds_to(key, folded);
+  return key.size() >= normalized.size() &&
+         (key[0] == '_' || (key[0] | lower_case_bit) == normalized[0]) &&
+         normalizes_to(key, normalized);
 }
 
 EtNodeType read_record_type(const JsonValue& value) {

@@ -110,11 +110,11 @@ class WorkloadReader {
   void read_description() {
     std::set<std::string> seen;
     root_.for_each_entry([&](const JsonValue& entry) {
-      const std::string key = fold_name(entry.key());
+      const std::string key = normalized_name(entry.key());
       if (!seen.insert(key).second) {
         entry.refuse_repeated_key();
       }
-      if (std::ranges::count(workload_keys, key, fold_name) == 0) {
+      if (std::ranges::count(workload_keys, key, normalized_name) == 0) {
         unknown_keys_.check(entry, workload_keys);
         workload_.metadata.push_back(read_attribute(entry));
       } else if (key == "workloadname") {

@@ -32,20 +32,20 @@ CommFacts facts_of_name(std::string_view name) {
       {"gather", Collective::gather},
       {"scatter", Collective::scatter},
   }};
-  const std::string folded = fold_name(name);
+  const std::string normalized = normalized_name(name);
   CommFacts facts;
   for (const auto& [word, collective] : collectives) {
-    if (mentions(folded, word)) {
+    if (mentions(normalized, word)) {
       facts.role = Role::collective;
       facts.collective = collective;
       return facts;
     }
   }
-  if (folded.starts_with("send")) {
+  if (normalized.starts_with("send")) {
     facts.role = Role::send;
-  } else if (folded.starts_with("recv")) {
+  } else if (normalized.starts_with("recv")) {
     facts.role = Role::receive;
-  } else if (folded == "wait") {
+  } else if (normalized == "wait") {
     facts.role = Role::wait;
   }
   return facts;

@@ -139,7 +139,7 @@ class TableParser {
     std::set<std::string> seen;
     while (at < words.size()) {
       const std::string_view word = words[at++];
-      const std::string key = fold_name(word);
+      const std::string key = normalized_name(word);
       if (!seen.insert(key).second) {
         refuse(place(), fmt::format("{} is given twice", quote(word)), "keep one");
       }
@@ -160,7 +160,7 @@ class TableParser {
   }
 
   std::int64_t& simai_setting(std::string_view word) {
-    const std::string key = fold_name(word);
+    const std::string key = normalized_name(word);
     table_.from_simai = true;
     for (const auto& [name, value] :
          {std::pair("ep", &table_.expert_parallel), std::pair("pp", &table_.stages),
@@ -180,7 +180,7 @@ class TableParser {
     Phase phase{
         .compute = time(row[first], what),
         .bytes = Bytes(integer(row[first + 2], fmt::format("the {} size", what), 0, most_bytes))};
-    std::string name = fold_name(row[first + 1]);
+    std::string name = normalized_name(row[first + 1]);
     if (name.ends_with("ep")) {
       const bool replicas = name.ends_with("dpep");
       phase.scope = replicas ? Phase::Scope::expert_replicas : Phase::Scope::experts;
@@ -252,7 +252,7 @@ class TableParser {
 
 std::optional<Strategy> find_strategy(std::string_view name) {
   for (std::size_t i = 0; i < strategy_names.size(); ++i) {
-    if (fold_name(name) == fold_name(strategy_names[i])) {
+    if (normalized_name(name) == normalized_name(strategy_names[i])) {
       return static_cast<Strategy>(i);
     }
   }

@@ -12,13 +12,14 @@
 namespace rankcast {
 
 /// Watches a run for its analysis, and for the log, timeline and report that the options ask for.
-class Recorder {
+class OutputSinks {
  public:
   /// Opens the files, so that a bad path is refused before the run. The view must outlive it, and
-  /// holds the jobs that are known so far. The reference engine has no `plan_steps_and_rates`.
-  Recorder(const RunView& run, const OutputOptions& options, bool plan_steps_and_rates,
-           Warnings& warnings);
-  ~Recorder();
+  /// holds the rank programs that are known so far. The reference engine has no
+  /// `plan_steps_and_rates`.
+  OutputSinks(const RunView& run, const OutputOptions& options, bool plan_steps_and_rates,
+              Warnings& warnings);
+  ~OutputSinks();
 
   void add_observers(FanOut& observers);
 

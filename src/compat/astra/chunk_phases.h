@@ -44,7 +44,7 @@ struct Phase {
 };
 
 /// Everything that the plan of one collective depends on.
-struct Recipe {
+struct ChunkPhases {
   Collective collective = Collective::all_reduce;
   std::uint32_t members = 0;
   bool subgroup = false;
@@ -58,11 +58,11 @@ struct Recipe {
 
   /// Two reads and a write, each rounded down to whole nanoseconds.
   [[nodiscard]] Time reduction_time(Bytes bytes) const;
-  friend auto operator<=>(const Recipe&, const Recipe&) = default;
+  friend auto operator<=>(const ChunkPhases&, const ChunkPhases&) = default;
 };
 
 /// What ASTRA-sim takes from its command line and its network file.
-struct Machine {
+struct NetworkOptions {
   std::vector<std::uint32_t> dimensions;
   std::uint32_t queues_per_dimension = 1;
   double injection_scale = 1;
@@ -73,36 +73,37 @@ struct Machine {
 };
 
 /// The algorithm and the members of each dimension, for a collective on all ranks.
-std::vector<Phase> levels_of(std::span<const Implementation> list, const Machine& machine);
+std::vector<Phase> levels_of(std::span<const Implementation> list, const NetworkOptions& options);
 
 /// Cuts collectives into chunks and phases. Queues and trees are given out in turns that carry
 /// over from one collective to the next, so call it once for each.
 class RecipeMaker {
  public:
   /// The system must outlive it.
-  RecipeMaker(const System& system, Machine machine);
+  RecipeMaker(const System& system, NetworkOptions options);
 
   /// `involved` has a bit for each dimension that takes part, and is ignored in a subgroup. The
   /// members of a collective on all ranks are numbered by rank.
-  Recipe make(Collective collective, Bytes size, std::span<const Rank> members,
-              std::uint32_t involved, std::span<const Implementation> implementations);
+  ChunkPhases make(Collective collective, Bytes size, std::span<const Rank> members,
+                   std::uint32_t involved, std::span<const Implementation> implementations);
 
  private:
   /// The queues of a dimension that a phase may use. Each pool counts its own turns.
   enum class Pool : std::uint8_t { all, lower_half, upper_half };
   static constexpr std::size_t pool_count = 3;
 
-  void cut_into_chunks(Bytes size, Recipe& recipe) const;
-  [[nodiscard]] std::vector<Phase> involved_levels(const Recipe& recipe, std::uint32_t involved,
+  void cut_into_chunks(Bytes size, ChunkPhases& chunk_phases) const;
+  [[nodiscard]] std::vector<Phase> involved_levels(const ChunkPhases& chunk_phases,
+                                                   std::uint32_t involved,
                                                    std::span<const Implementation> list) const;
   void add_phase(Phase phase, Collective collective, Pool pool, std::span<const Rank> members,
-                 Recipe& recipe);
+                 ChunkPhases& chunk_phases);
   std::uint64_t take_queue_turns(std::size_t counter, std::span<const Rank> members,
                                  std::uint32_t chunks);
-  void take_tree_turns(Recipe& recipe);
+  void take_tree_turns(ChunkPhases& chunk_phases);
 
   const System& system_;
-  Machine machine_;
+  NetworkOptions options_;
   std::uint32_t ranks_;
   std::vector<std::uint64_t> queue_turns_;  ///< By dimension, pool and rank.
   std::map<std::pair<Collective, std::uint32_t>, std::uint32_t> tree_turns_;

@@ -25,12 +25,12 @@ struct Region {
 class RoleDraft;
 
 /// One lane of a role that is being written, with the lanes that it forks.
-class Strand {
+class LaneBuilder {
  public:
-  /// All that a strand had done at some point.
+  /// All that a lane builder had done at some point.
   using Mark = std::vector<plan::Dependency>;
 
-  explicit Strand(RoleDraft& role);
+  explicit LaneBuilder(RoleDraft& role);
 
   void add(plan::Step step);
   void move(std::vector<plan::Operand> sources, std::vector<plan::Operand> destinations,
@@ -42,7 +42,7 @@ class Strand {
   /// Runs the branches side by side, and goes on when all are done. A given branch always gets the
   /// same lane, so it may go on using a connection in a later call. Not for use inside a loop or
   /// a branch.
-  void fork(std::uint32_t branches, const std::function<void(Strand&, std::uint32_t)>& body);
+  void fork(std::uint32_t branches, const std::function<void(LaneBuilder&, std::uint32_t)>& body);
   [[nodiscard]] Mark mark() const;
   void wait_for(const Mark& mark);
   /// The next step does not wait for the branches of the last fork.
@@ -64,7 +64,7 @@ class Strand {
   Expr steps_;              ///< With loops unrolled.
   Mark pending_;
   std::vector<std::pair<std::vector<plan::Step>, Expr>> open_loops_;
-  std::vector<std::unique_ptr<Strand>> branches_;
+  std::vector<std::unique_ptr<LaneBuilder>> branches_;
 };
 
 /// Fills plan.roles and plan.role_of, calling `write` once for each distinct role.

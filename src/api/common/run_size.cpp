@@ -1,4 +1,4 @@
-#include "api/common/effort.h"
+#include "api/common/run_size.h"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -22,7 +22,7 @@ constexpr double long_reference_run = 2e7;
 /// Pairs in one all-to-all. They share links, so their cost grows faster than their number.
 constexpr double long_exchange = 4e6;
 
-struct Effort {
+struct RunSize {
   double nodes = 0;
   double messages = 0;
   double pairs = 0;  ///< Of the widest all-to-all.
@@ -34,11 +34,11 @@ struct SlotCalls {
   double exchanges = 0;
 };
 
-std::vector<SlotCalls> calls_by_slot(const Job& job) {
-  std::vector<SlotCalls> calls(job.groups.size());
-  for (std::size_t i = 0; i < job.program->nodes.size(); ++i) {
-    const Node& node = job.program->nodes[i];
-    if (node.kind == NodeKind::collective && (*job.costs)[i] == no_time) {
+std::vector<SlotCalls> calls_by_slot(const RankProgram& rank_program) {
+  std::vector<SlotCalls> calls(rank_program.groups.size());
+  for (std::size_t i = 0; i < rank_program.program->nodes.size(); ++i) {
+    const Node& node = rank_program.program->nodes[i];
+    if (node.kind == NodeKind::collective && (*rank_program.costs)[i] == no_time) {
       calls[node.slot].all += 1;
       calls[node.slot].exchanges += node.collective == Collective::alltoall ? 1 : 0;
     }
@@ -47,53 +47,55 @@ std::vector<SlotCalls> calls_by_slot(const Job& job) {
 }
 
 /// Fast paths fold loops, but an all-to-all has a message of its own for each pair.
-Effort estimate_effort(const Simulation& simulation, bool folds_loops) {
-  Effort effort;
+RunSize estimate_run_size(const Simulation& simulation, bool keeps_loops) {
+  RunSize run_size;
   std::map<const Program*, std::vector<SlotCalls>> programs;
-  for (const Job& job : simulation.jobs) {
-    effort.nodes += static_cast<double>(job.program->nodes.size());
-    const auto [entry, is_new] = programs.try_emplace(job.program.get());
+  for (const RankProgram& rank_program : simulation.rank_programs) {
+    run_size.nodes += static_cast<double>(rank_program.program->nodes.size());
+    const auto [entry, is_new] = programs.try_emplace(rank_program.program.get());
     if (is_new) {
-      entry->second = calls_by_slot(job);
+      entry->second = calls_by_slot(rank_program);
     }
-    for (std::size_t slot = 0; slot < std::min(entry->second.size(), job.groups.size()); ++slot) {
+    for (std::size_t slot = 0; slot < std::min(entry->second.size(), rank_program.groups.size());
+         ++slot) {
       const SlotCalls& calls = entry->second[slot];
       if (calls.all == 0) {
         continue;
       }
-      const auto members =
-          static_cast<double>(simulation.workload.groups[job.groups[slot].index()].members.size());
-      effort.messages += (folds_loops ? calls.exchanges : calls.all) * (members - 1);
+      const auto members = static_cast<double>(
+          simulation.workload.groups[rank_program.groups[slot].index()].members.size());
+      run_size.messages += (keeps_loops ? calls.exchanges : calls.all) * (members - 1);
       if (calls.exchanges > 0 && simulation.exchanges_by_pairs) {
-        effort.pairs = std::max(effort.pairs, members * (members - 1));
+        run_size.pairs = std::max(run_size.pairs, members * (members - 1));
       }
     }
   }
-  return effort;
+  return run_size;
 }
 
 }  // namespace
 
-void check_effort(const Simulation& simulation, const SimulationOptions& options) {
+void check_run_size(const Simulation& simulation, const SimulationOptions& options) {
   const bool reference = uses_reference_engine(options);
-  const Effort effort =
-      estimate_effort(simulation, !reference && options.disabled_fast_paths.empty());
-  const double needed = effort.nodes * least_bytes_per_node + effort.pairs * least_bytes_per_pair;
+  const RunSize run_size =
+      estimate_run_size(simulation, !reference && options.disabled_fast_paths.empty());
+  const double needed =
+      run_size.nodes * least_bytes_per_node + run_size.pairs * least_bytes_per_pair;
   const Bytes memory(std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE));
   const std::string size =
-      fmt::format("{} and about {}", counted(static_cast<std::int64_t>(effort.nodes), "node"),
-                  counted(static_cast<std::int64_t>(std::min(effort.messages, 1e18)), "message"));
+      fmt::format("{} and about {}", counted(static_cast<std::int64_t>(run_size.nodes), "node"),
+                  counted(static_cast<std::int64_t>(std::min(run_size.messages, 1e18)), "message"));
   if (needed > static_cast<double>(memory.count())) {
     refuse(simulation.workload.name,
            fmt::format("simulating {} needs at least {} of memory, and this machine has {}", size,
                        format_size(Bytes(static_cast<std::int64_t>(needed))), format_size(memory)),
-           effort.pairs > effort.nodes
+           run_size.pairs > run_size.nodes
                ? "use smaller all-to-all groups, or --algorithm hierarchical"
                : "use fewer ranks or fewer steps");
   }
   if (options.notice &&
-      (effort.pairs > long_exchange ||
-       effort.nodes + effort.messages > (reference ? long_reference_run : long_fast_run))) {
+      (run_size.pairs > long_exchange ||
+       run_size.nodes + run_size.messages > (reference ? long_reference_run : long_fast_run))) {
     options.notice(fmt::format("this run has {}, and may take from many minutes to hours{}", size,
                                reference ? " on the reference engine" : ""));
   }

@@ -1,16 +1,16 @@
-#include "plan/synthesis/flow.h"
+#include "plan/synthesis/max_flow.h"
 
 #include <algorithm>
 #include <utility>
 
 namespace rankcast::synthesis {
 
-std::uint32_t FlowNetwork::add_node() {
+std::uint32_t MaxFlow::add_node() {
   nodes_.emplace_back();
   return nodes_.size() - 1;
 }
 
-void FlowNetwork::remove_last_node() {
+void MaxFlow::remove_last_node() {
   while (nodes_.back().first != none) {
     const Half backwards = halves_.back();
     halves_.pop_back();
@@ -22,14 +22,14 @@ void FlowNetwork::remove_last_node() {
   nodes_.pop_back();
 }
 
-std::uint32_t FlowNetwork::add_arc(std::uint32_t from, std::uint32_t to, Flow capacity) {
+std::uint32_t MaxFlow::add_arc(std::uint32_t from, std::uint32_t to, Flow capacity) {
   halves_.push_back({from, std::exchange(nodes_[to].first, halves_.size())});
   halves_.push_back({to, std::exchange(nodes_[from].first, halves_.size())});
   capacities_.push_back(capacity);
   return capacities_.size() - 1;
 }
 
-void FlowNetwork::reset() {
+void MaxFlow::reset() {
   room_.resize(halves_.size());
   for (std::size_t arc = 0; arc < capacities_.size(); ++arc) {
     room_[2 * arc] = capacities_[arc];
@@ -40,7 +40,7 @@ void FlowNetwork::reset() {
   }
 }
 
-Flow FlowNetwork::push_from(std::uint32_t node, std::uint32_t sink, Flow most) {
+Flow MaxFlow::push_from(std::uint32_t node, std::uint32_t sink, Flow most) {
   const auto next = [&](std::uint32_t at) { return halves_[nodes_[at].onward ^ 1].from; };
   Flow amount = std::min(most, nodes_[node].left);
   for (std::uint32_t at = node; at != sink && amount > 0; at = next(at)) {
@@ -54,7 +54,7 @@ Flow FlowNetwork::push_from(std::uint32_t node, std::uint32_t sink, Flow most) {
   return amount;
 }
 
-Flow FlowNetwork::fill(std::uint32_t sink, Flow wanted) {
+Flow MaxFlow::fill(std::uint32_t sink, Flow wanted) {
   Flow total = push_from(sink, sink, wanted);
   // Each pass grows one tree from the sink and drains every supply along it.
   for (Flow before = -1; total > before && total < wanted;) {

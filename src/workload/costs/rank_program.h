@@ -13,7 +13,7 @@
 namespace rankcast {
 
 /// A graph of nodes that is handed to an engine for one rank. A batch run has one for each rank.
-struct Job {
+struct RankProgram {
   Rank rank;
   std::shared_ptr<const Program> program;
   std::vector<GroupId> groups;

@@ -1,4 +1,4 @@
-#include "workload/generator/recorder.h"
+#include "workload/generator/kernel_emitter.h"
 
 #include <fmt/core.h>
 
@@ -31,7 +31,7 @@ std::shared_ptr<const std::vector<Kernel>> KernelLists::share(const std::vector<
   return found->second;
 }
 
-void Recorder::launch(const Kernel& kernel) {
+void KernelEmitter::launch(const Kernel& kernel) {
   ++launches_;
   // A node is named after the block of its products, not after the norm that opens the next one.
   if (kernel.kind != Kernel::Kind::memory) {
@@ -50,20 +50,20 @@ void Recorder::launch(const Kernel& kernel) {
   kernels_.push_back(kernel);
 }
 
-void Recorder::gemm(double m, double n, double k, double batch) {
+void KernelEmitter::gemm(double m, double n, double k, double batch) {
   if (m * n * k > 0) {
     launch({.kind = Kernel::Kind::gemm,
             .gemm = {std::llround(m), std::llround(n), std::llround(k), std::llround(batch)}});
   }
 }
 
-void Recorder::attention(double flops, double bytes) {
+void KernelEmitter::attention(double flops, double bytes) {
   launch({.kind = Kernel::Kind::attention, .flops = flops, .bytes = checked_bytes(bytes)});
 }
 
-void Recorder::stream(double bytes) { launch({.bytes = checked_bytes(bytes)}); }
+void KernelEmitter::memory_kernel(double bytes) { launch({.bytes = checked_bytes(bytes)}); }
 
-Chain& Recorder::chain() {
+Chain& KernelEmitter::chain() {
   if (!kernels_.empty()) {
     double flops = 0;
     double bytes = 0;
@@ -83,11 +83,11 @@ Chain& Recorder::chain() {
   return chain_;
 }
 
-std::int64_t Recorder::size_of(Axis axis) const {
+std::int64_t KernelEmitter::size_of(Axis axis) const {
   return groups_[static_cast<std::size_t>(axis)].size;
 }
 
-Node Recorder::node_for(const Exchange& exchange) {
+Node KernelEmitter::node_for(const Exchange& exchange) {
   const auto axis = static_cast<std::size_t>(exchange.axis);
   const auto members = static_cast<double>(groups_[axis].size);
   // Shards are padded to whole elements.
@@ -107,31 +107,31 @@ Node Recorder::node_for(const Exchange& exchange) {
           .pair_sizes = exchange.pair_sizes};
 }
 
-std::optional<std::uint32_t> Recorder::start(const Exchange& exchange) {
+std::optional<std::uint32_t> KernelEmitter::start(const Exchange& exchange) {
   if (size_of(exchange.axis) == 1 || (exchange.bytes == 0 && !exchange.pair_sizes)) {
     return std::nullopt;
   }
   return chain().branch(node_for(exchange));
 }
 
-void Recorder::exchange(const Exchange& exchange) {
+void KernelEmitter::exchange(const Exchange& exchange) {
   if (const auto node = start(exchange)) {
     chain_.continue_after({*node});
   }
 }
 
-void Recorder::wait(std::optional<std::uint32_t> started) {
+void KernelEmitter::wait(std::optional<std::uint32_t> started) {
   if (started) {
     chain().join(*started);
   }
 }
 
-void Recorder::begin_issue() {
+void KernelEmitter::begin_issue() {
   issue_start_ = chain().tail();
   launches_ = 0;
 }
 
-void Recorder::end_issue() {
+void KernelEmitter::end_issue() {
   Chain& line = chain();
   if (!issue_start_) {
     return;

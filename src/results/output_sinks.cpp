@@ -1,4 +1,4 @@
-#include "results/recorder.h"
+#include "results/output_sinks.h"
 
 #include <fmt/core.h>
 
@@ -28,10 +28,10 @@ constexpr std::size_t most_averaged_counters = 256;
 bool is_small_run(const RunView& run) {
   constexpr std::size_t most_messages = 20'000;
   std::size_t messages = 0;
-  for (const Job& job : run.jobs) {
-    for (const Node& node : job.program->nodes) {
+  for (const RankProgram& rank_program : run.rank_programs) {
+    for (const Node& node : rank_program.program->nodes) {
       if (node.kind == NodeKind::collective) {
-        messages += run.groups[job.groups[node.slot].index()].members.size();
+        messages += run.groups[rank_program.groups[node.slot].index()].members.size();
       }
       messages += node.kind == NodeKind::send ? 1 : 0;
       if (messages > most_messages) {
@@ -39,7 +39,7 @@ bool is_small_run(const RunView& run) {
       }
     }
   }
-  return !run.jobs.empty() || run.ranks <= 16;
+  return !run.rank_programs.empty() || run.ranks <= 16;
 }
 
 class ReportSink final : public SliceSink {
@@ -85,7 +85,7 @@ void note_cut_steps(const Slicer& slicer, std::vector<std::string>& notes) {
 
 }  // namespace
 
-class Recorder::State {
+class OutputSinks::State {
  public:
   State(const RunView& run, const OutputOptions& options, bool detailed, Warnings& warnings)
       : run_(run),
@@ -180,7 +180,7 @@ class Recorder::State {
       report_file_.emplace(options_.report);
     }
     std::vector<bool> sample = drawn.ranks;
-    if (report::sample_ranks(run_.jobs, run_.ranks, most_recorded_nodes, sample)) {
+    if (report::sample_ranks(run_.rank_programs, run_.ranks, most_recorded_nodes, sample)) {
       report_notes_.push_back(
           fmt::format("Only a sample of {} was recorded for the timeline. The figures cover all.",
                       counted(std::ranges::count(sample, true), "rank")));
@@ -278,17 +278,17 @@ class Recorder::State {
   std::vector<std::string> report_notes_;
 };
 
-Recorder::Recorder(const RunView& run, const OutputOptions& options, bool plan_steps_and_rates,
-                   Warnings& warnings)
+OutputSinks::OutputSinks(const RunView& run, const OutputOptions& options,
+                         bool plan_steps_and_rates, Warnings& warnings)
     : state_(std::make_unique<State>(run, options, plan_steps_and_rates, warnings)) {}
 
-Recorder::~Recorder() = default;
+OutputSinks::~OutputSinks() = default;
 
-void Recorder::add_observers(FanOut& observers) { state_->add_observers(observers); }
+void OutputSinks::add_observers(FanOut& observers) { state_->add_observers(observers); }
 
-Analysis Recorder::analyse() { return state_->analyse(); }
+Analysis OutputSinks::analyse() { return state_->analyse(); }
 
-std::string Recorder::write(const RunResult& result, const Accounting& accounting) {
+std::string OutputSinks::write(const RunResult& result, const Accounting& accounting) {
   return state_->write(result, accounting);
 }
 

@@ -1,4 +1,4 @@
-#include "compat/astra/recipe_flaws.h"
+#include "compat/astra/phase_flaws.h"
 
 #include <fmt/core.h>
 
@@ -40,36 +40,39 @@ bool has_shared_links(const Axis& axis, std::uint32_t members) {
 
 }  // namespace
 
-void add_recipe_flaws(const Recipe& recipe, const Node& node, const System& system, Flaws& flaws) {
-  if (recipe.phases.empty()) {
+void add_phase_flaws(const ChunkPhases& chunk_phases, const Node& node, const System& system,
+                     Flaws& flaws) {
+  if (chunk_phases.phases.empty()) {
     return;
   }
   const Bytes size = node.bytes.value_or(Bytes());
   const std::string name = fmt::format("node {}", node.id);
-  if (const Bytes moved = recipe.chunk_bytes * recipe.chunks; moved > size + size / 100) {
+  if (const Bytes moved = chunk_phases.chunk_bytes * chunk_phases.chunks;
+      moved > size + size / 100) {
     flaws.add(Flaw::inflated_chunks,
               fmt::format("{} moves {} for {}", name, format_size(moved), format_size(size)));
   }
-  if (recipe.subgroup && system.endpoint_delay_ns &&
-      nanoseconds(*system.endpoint_delay_ns) != recipe.endpoint_delay) {
+  if (chunk_phases.subgroup && system.endpoint_delay_ns &&
+      nanoseconds(*system.endpoint_delay_ns) != chunk_phases.endpoint_delay) {
     flaws.add(Flaw::subgroup_delay,
               fmt::format("{} pays 10 ns, not {}", name, *system.endpoint_delay_ns));
   }
-  for (const Phase& phase : recipe.phases) {
-    add_algorithm_flaws(phase, recipe.subgroup, name, flaws);
+  for (const Phase& phase : chunk_phases.phases) {
+    add_algorithm_flaws(phase, chunk_phases.subgroup, name, flaws);
   }
 }
 
-void add_sharing_flaw(const Recipe& recipe, const Node& node, std::span<const Axis> axes,
+void add_sharing_flaw(const ChunkPhases& chunk_phases, const Node& node, std::span<const Axis> axes,
                       Flaws& flaws) {
-  for (const Phase& phase : recipe.phases) {
+  for (const Phase& phase : chunk_phases.phases) {
     const bool is_tree = phase.algorithm == Algorithm::double_binary_tree;
     const bool fans_out = phase.window > 1 || (is_tree && phase.size > 2);
     // Other phases are left to the run, which sees their links.
     const bool has_axis =
         phase.dimension < axes.size() &&
-        (recipe.subgroup ? axes.size() == 1 : phase.size == axes[phase.dimension].size);
-    if (const std::uint32_t chunks = std::min(recipe.queue_capacity, recipe.chunks / phase.queues);
+        (chunk_phases.subgroup ? axes.size() == 1 : phase.size == axes[phase.dimension].size);
+    if (const std::uint32_t chunks =
+            std::min(chunk_phases.queue_capacity, chunk_phases.chunks / phase.queues);
         chunks > 1) {
       flaws.add(Flaw::no_link_sharing,
                 fmt::format("{} chunks of node {} each have the whole of a link", chunks, node.id));

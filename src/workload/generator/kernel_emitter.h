@@ -40,9 +40,9 @@ class KernelLists {
 };
 
 /// Takes down what a framework would launch. All kernels between two collectives become one node.
-class Recorder {
+class KernelEmitter {
  public:
-  Recorder(const AxisGroups& groups, KernelLists& lists) : groups_(groups), lists_(lists) {}
+  KernelEmitter(const AxisGroups& groups, KernelLists& lists) : groups_(groups), lists_(lists) {}
 
   /// Compute nodes are named after both, such as "forward attention".
   void set_phase(std::string_view phase) { phase_ = phase; }
@@ -51,7 +51,7 @@ class Recorder {
   void gemm(double m, double n, double k, double batch = 1);
   void attention(double flops, double bytes);
   /// An element-wise kernel or a reduction, which reads and writes this many bytes in all.
-  void stream(double bytes);
+  void memory_kernel(double bytes);
   /// Host work without a kernel, in units of one launch.
   void host_work(std::int64_t launches) { launches_ += launches; }
 

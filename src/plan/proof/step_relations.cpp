@@ -1,4 +1,4 @@
-#include "plan/proof/links.h"
+#include "plan/proof/step_relations.h"
 
 #include <fmt/core.h>
 #include <tsl/robin_map.h>
@@ -12,7 +12,7 @@
 namespace rankcast::plan {
 namespace {
 
-std::string connection_name(const Ends& ends) {
+std::string connection_name(const ConnectionKey& ends) {
   return fmt::format("the connection from gpu {} to gpu {} on channel {}", ends.from, ends.to,
                      ends.channel);
 }
@@ -52,7 +52,7 @@ bool messages_agree(const Unrolled& flat, const FlatStep& a, const FlatStep& b) 
 
 }  // namespace
 
-Links::Links(const Unrolled& flat, Faults& faults) : flat_(flat) {
+StepRelations::StepRelations(const Unrolled& flat, Faults& faults) : flat_(flat) {
   number_connections(faults);
   if (faults.empty()) {
     pair_messages(faults);
@@ -76,15 +76,15 @@ Links::Links(const Unrolled& flat, Faults& faults) : flat_(flat) {
   }
 }
 
-void Links::number_connections(Faults& faults) {
-  tsl::robin_map<Ends, std::uint32_t, EndsHash> numbers;
+void StepRelations::number_connections(Faults& faults) {
+  tsl::robin_map<ConnectionKey, std::uint32_t, EndsHash> numbers;
   connection_of_.assign(flat_.addresses.size(), nobody);
   for_each_message(flat_, [&](std::uint32_t index, std::uint32_t at, bool receives) {
     const FlatStep& step = flat_.steps[index];
     const Address& address = flat_.addresses[at];
     const std::uint32_t member = flat_.member_of(step);
-    const Ends ends{receives ? address.peer : member, receives ? member : address.peer,
-                    address.channel};
+    const ConnectionKey ends{receives ? address.peer : member, receives ? member : address.peer,
+                             address.channel};
     const auto [entry, is_new] = numbers.try_emplace(ends, connections_.size());
     if (is_new) {
       connections_.push_back({ends});
@@ -109,7 +109,7 @@ void Links::number_connections(Faults& faults) {
   });
 }
 
-void Links::pair_messages(Faults& faults) {
+void StepRelations::pair_messages(Faults& faults) {
   // Each connection's sends, in order, lie together in `senders`.
   std::vector<std::uint32_t> first(connections_.size() + 1);
   for (std::size_t number = 0; number < connections_.size(); ++number) {
@@ -152,14 +152,14 @@ void Links::pair_messages(Faults& faults) {
   });
 }
 
-bool Links::in_one_sequence(std::uint32_t a, std::uint32_t b) const {
+bool StepRelations::in_one_sequence(std::uint32_t a, std::uint32_t b) const {
   const std::optional<Address> first = flat_.port_of(flat_.steps[a]);
   const std::optional<Address> second = flat_.port_of(flat_.steps[b]);
   return flat_.steps[a].lane == flat_.steps[b].lane && first.has_value() == second.has_value() &&
          (!first || (first->peer == second->peer && first->channel == second->channel));
 }
 
-void Links::collect_semaphores(Faults& faults) {
+void StepRelations::collect_semaphores(Faults& faults) {
   const Plan& plan = *flat_.plan;
   for (std::uint32_t member = 0; member < plan.members; ++member) {
     first_semaphore_.push_back(semaphores_.size());
@@ -192,7 +192,7 @@ void Links::collect_semaphores(Faults& faults) {
   }
 }
 
-void Links::meet_at_barriers(Pairs& pairs, Faults& faults) const {
+void StepRelations::meet_at_barriers(Pairs& pairs, Faults& faults) const {
   using Arrivals = std::map<std::uint32_t, std::vector<std::uint32_t>>;  // By lane.
   std::map<std::pair<std::uint32_t, std::uint32_t>, Arrivals> barriers;
   for (std::uint32_t index = 0; index < flat_.steps.size(); ++index) {
@@ -222,7 +222,7 @@ void Links::meet_at_barriers(Pairs& pairs, Faults& faults) const {
   }
 }
 
-void Links::link_packets(Pairs& pairs, Faults& faults) const {
+void StepRelations::link_packets(Pairs& pairs, Faults& faults) const {
   const PacketFlow flow = match_packets(flat_);
   for (const PacketLink& link : flow.links) {
     pairs.emplace_back(link.reader, link.writer);

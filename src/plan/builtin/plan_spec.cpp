@@ -1,4 +1,4 @@
-#include "plan/builtin/recipe.h"
+#include "plan/builtin/plan_spec.h"
 
 #include <fmt/core.h>
 
@@ -23,35 +23,35 @@ bool is_sharded(Collective collective) {
 
 bool is_direct(Method method) { return method == Method::direct || method == Method::pairwise; }
 
-void add_phase(Strand& strand, Method method, const Phase& phase) {
+void add_phase(LaneBuilder& builder, Method method, const Phase& phase) {
   switch (phase.collective == Collective::sendrecv ? Method::direct : method) {
     case Method::ring:
     case Method::multi_ring:
-      return add_ring(strand, phase);
+      return add_ring(builder, phase);
     case Method::merged_rings:
-      return add_merged_rings(strand, phase);
+      return add_merged_rings(builder, phase);
     case Method::halving_doubling:
-      return add_halving_doubling(strand, phase);
+      return add_halving_doubling(builder, phase);
     case Method::tree:
-      return add_tree(strand, phase);
+      return add_tree(builder, phase);
     case Method::bruck:
-      return add_bruck(strand, phase);
+      return add_bruck(builder, phase);
     case Method::in_switch:
-      return add_in_switch(strand, phase);
+      return add_in_switch(builder, phase);
     default:
-      return add_direct(strand, phase);
+      return add_direct(builder, phase);
   }
 }
 
 /// What Phase::chunks must be a multiple of.
-std::int64_t grain(const Level& level, const LevelRecipe& recipe, Collective collective) {
+std::int64_t grain(const Level& level, const LevelSpec& spec, Collective collective) {
   const auto rings = std::ssize(level.rings) * level.node_size;
   if (collective == Collective::all_reduce) {
-    switch (recipe.method) {
+    switch (spec.method) {
       case Method::tree:
-        return 2 * level.rails.count * recipe.tiles;
+        return 2 * level.rails.count * spec.tiles;
       case Method::in_switch:
-        return level.size * recipe.tiles;
+        return level.size * spec.tiles;
       case Method::halving_doubling:
         return static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(level.size)));
       default:
@@ -59,17 +59,17 @@ std::int64_t grain(const Level& level, const LevelRecipe& recipe, Collective col
     }
   }
   if (collective == Collective::broadcast || collective == Collective::reduce) {
-    return (recipe.method == Method::tree ? 2 : rings) * recipe.tiles;
+    return (spec.method == Method::tree ? 2 : rings) * spec.tiles;
   }
   return rings;
 }
 
 /// Lowering has a limit too, but counting the steps of such a plan would itself take minutes.
-void refuse_if_quadratic(const plan::Plan& plan, const Level& level, const LevelRecipe& recipe,
+void refuse_if_quadratic(const plan::Plan& plan, const Level& level, const LevelSpec& spec,
                          Collective collective) {
   constexpr std::int64_t most_pairs = std::int64_t{1} << 26;
   const bool all_pairs =
-      is_direct(recipe.method) && !has_root(collective) && collective != Collective::sendrecv;
+      is_direct(spec.method) && !has_root(collective) && collective != Collective::sendrecv;
   if (all_pairs && plan.members * (level.size - 1) > most_pairs) {
     refuse(plan.name,
            fmt::format("{} on {} has a message for each pair, which would not fit in memory",
@@ -81,22 +81,22 @@ void refuse_if_quadratic(const plan::Plan& plan, const Level& level, const Level
 /// A part of a slice's way through the levels, which runs on the lanes of one level.
 struct Stage {
   std::size_t level;
-  std::function<void(Strand&)> write;
-  /// It uses the opposite links from the level's other stages, so it has a strand of its own.
+  std::function<void(LaneBuilder&)> write;
+  /// It uses the opposite links from the level's other stages, so it has a lane builder of its own.
   bool returning = false;
 };
 
 /// Lists the stages of one slice of the buffer.
 class Slice {
  public:
-  Slice(const GroupLayout& layout, const Recipe& recipe, const std::vector<Level>& levels,
+  Slice(const GroupLayout& layout, const PlanSpec& spec, const std::vector<Level>& levels,
         std::uint32_t number)
-      : layout_(layout), recipe_(recipe), levels_(levels), number_(number), path_(levels.size()) {
+      : layout_(layout), spec_(spec), levels_(levels), number_(number), path_(levels.size()) {
     std::iota(path_.begin(), path_.end(), 0);
-    if (has_root(recipe.collective)) {
+    if (has_root(spec.collective)) {
       std::ranges::reverse(path_);
     }
-    if (recipe.overlap == Overlap::rotated) {
+    if (spec.overlap == Overlap::rotated) {
       std::ranges::rotate(path_, path_.begin() + number);
       rotation_ = number;
     }
@@ -107,34 +107,35 @@ class Slice {
     std::int64_t chunks = 1;
     for (auto step = path_.size(); step-- > 0;) {
       const Level& level = levels_[path_[step]];
-      const auto collective = scatters(step) ? Collective::reduce_scatter : recipe_.collective;
-      chunks = std::lcm(chunks, grain(level, recipe_.levels[path_[step]], collective));
+      const auto collective = scatters(step) ? Collective::reduce_scatter : spec_.collective;
+      chunks = std::lcm(chunks, grain(level, spec_.levels[path_[step]], collective));
       chunks *= scatters(step) ? level.size : 1;
     }
     return chunks;
   }
 
   /// Takes its scratch space now, so that it lies at the same place in every role.
-  std::vector<Stage> stages(Strand& strand, std::int64_t chunks, const Mapping& block_number) {
+  std::vector<Stage> stages(LaneBuilder& builder, std::int64_t chunks,
+                            const Mapping& block_number) {
     chunks_ = chunks;
     block_number_ = &block_number;
     const Region input{Buffer::input, number_ * chunks};
     const Region output{Buffer::output, number_ * chunks};
-    const auto whole = is_sharded(recipe_.collective) ? chunks * layout_.span() : chunks;
+    const auto whole = is_sharded(spec_.collective) ? chunks * layout_.span() : chunks;
     if (path_.size() == 1) {
-      flat(strand, input, output, whole);
-    } else if (recipe_.collective == Collective::all_reduce) {
+      flat(builder, input, output, whole);
+    } else if (spec_.collective == Collective::all_reduce) {
       all_reduce(0, input, output, chunks);
-    } else if (recipe_.collective == Collective::alltoall) {
-      const Region outgoing = strand.new_scratch(whole);
-      alltoall(outgoing, strand.new_scratch(whole));
-    } else if (is_sharded(recipe_.collective)) {
-      sharded(input, output, strand.new_scratch(whole));
-    } else if (recipe_.collective == Collective::reduce) {
-      reduce(input, output, strand.new_scratch(whole));
+    } else if (spec_.collective == Collective::alltoall) {
+      const Region outgoing = builder.new_scratch(whole);
+      alltoall(outgoing, builder.new_scratch(whole));
+    } else if (is_sharded(spec_.collective)) {
+      sharded(input, output, builder.new_scratch(whole));
+    } else if (spec_.collective == Collective::reduce) {
+      reduce(input, output, builder.new_scratch(whole));
     } else {
       for (std::size_t step = 0; step < path_.size(); ++step) {
-        run(step, recipe_.collective, step == 0 ? input : output, output, chunks, step > 0);
+        run(step, spec_.collective, step == 0 ? input : output, output, chunks, step > 0);
       }
     }
     return std::exchange(stages_, {});
@@ -143,21 +144,20 @@ class Slice {
  private:
   /// Whether an all-reduce is split around the later levels at this step.
   [[nodiscard]] bool scatters(std::size_t step) const {
-    return recipe_.collective == Collective::all_reduce && recipe_.scatter_between_levels &&
+    return spec_.collective == Collective::all_reduce && spec_.scatter_between_levels &&
            step + 1 < path_.size() &&
-           implements(recipe_.levels[path_[step]].method, Collective::reduce_scatter);
+           implements(spec_.levels[path_[step]].method, Collective::reduce_scatter);
   }
 
   [[nodiscard]] std::int64_t root_position(std::size_t step) const {
-    return levels_[path_[step]].position.evaluate({recipe_.root, {}});
+    return levels_[path_[step]].position.evaluate({spec_.root, {}});
   }
 
   /// Of a rooted collective, a step involves only those who line up with the root in all later
   /// ones.
-  bool takes_part(Strand& strand, std::size_t first_later_step) const {
-    for (auto step = first_later_step; has_root(recipe_.collective) && step < path_.size();
-         ++step) {
-      if (!strand.equal(levels_[path_[step]].position, root_position(step))) {
+  bool takes_part(LaneBuilder& builder, std::size_t first_later_step) const {
+    for (auto step = first_later_step; has_root(spec_.collective) && step < path_.size(); ++step) {
+      if (!builder.equal(levels_[path_[step]].position, root_position(step))) {
         return false;
       }
     }
@@ -167,10 +167,10 @@ class Slice {
   void run(std::size_t step, Collective collective, const Region& source, const Region& destination,
            std::int64_t chunks, bool own_part_placed = false) {
     const auto level = path_[step];
-    const LevelRecipe& recipe = recipe_.levels[level];
+    const LevelSpec& spec = spec_.levels[level];
     // A switch all-reduce that is split around the later levels is fenced once, as a whole.
-    const bool split = step == 0 && scatters(0) && recipe.method == Method::in_switch &&
-                       recipe_.overlap != Overlap::rotated;
+    const bool split = step == 0 && scatters(0) && spec.method == Method::in_switch &&
+                       spec_.overlap != Overlap::rotated;
     const bool returning = split && collective == Collective::all_gather;
     const Phase phase{
         .collective = collective,
@@ -181,15 +181,15 @@ class Slice {
         .root = root_position(step),
         .own_part_placed = own_part_placed,
         .barrier_before = !split || (!returning && number_ == 0),
-        .barrier_after = !split || (returning && number_ + 1 == recipe_.slices),
-        .window = recipe.method == Method::pairwise ? std::max(recipe.window, 1U) : recipe.window,
-        .tiles = recipe.tiles,
+        .barrier_after = !split || (returning && number_ + 1 == spec_.slices),
+        .window = spec.method == Method::pairwise ? std::max(spec.window, 1U) : spec.window,
+        .tiles = spec.tiles,
         .channel = 2 * rotation_,
         .semaphore_family = static_cast<std::uint32_t>(rotation_ * path_.size() + level)};
     stages_.push_back({level,
-                       [this, step, phase, method = recipe.method](Strand& strand) {
-                         if (takes_part(strand, step + 1)) {
-                           add_phase(strand, method, phase);
+                       [this, step, phase, method = spec.method](LaneBuilder& builder) {
+                         if (takes_part(builder, step + 1)) {
+                           add_phase(builder, method, phase);
                          }
                        },
                        returning});
@@ -199,10 +199,10 @@ class Slice {
 
   /// Copies each member's block from one address to another.
   void shuffle(std::size_t step, const Address& from, const Address& to) {
-    stages_.push_back({path_[step], [=, this](Strand& strand) {
-                         if (takes_part(strand, 0)) {
-                           strand.repeat(layout_.span(), [&](const Expr& slot) {
-                             strand.copy(from(slot), to(slot), chunks_);
+    stages_.push_back({path_[step], [=, this](LaneBuilder& builder) {
+                         if (takes_part(builder, 0)) {
+                           builder.repeat(layout_.span(), [&](const Expr& slot) {
+                             builder.copy(from(slot), to(slot), chunks_);
                            });
                          }
                        }});
@@ -218,7 +218,7 @@ class Slice {
         below /= levels_[level].size;
         index = index + slot / below % levels_[level].size * layout_.stride(level);
       }
-      return Region{buffer, ((*block_number_)(index)*recipe_.slices + number_) * chunks_};
+      return Region{buffer, ((*block_number_)(index)*spec_.slices + number_) * chunks_};
     };
   }
 
@@ -226,13 +226,13 @@ class Slice {
     return [this, work](const Expr& slot) { return work.at(slot * chunks_); };
   }
 
-  void flat(Strand& strand, Region input, const Region& output, std::int64_t whole) {
-    if (recipe_.in_place) {
-      const Region staged = strand.new_scratch(whole);
-      stages_.push_back({0, [=](Strand& lane) { lane.copy(input, staged, whole); }});
+  void flat(LaneBuilder& builder, Region input, const Region& output, std::int64_t whole) {
+    if (spec_.in_place) {
+      const Region staged = builder.new_scratch(whole);
+      stages_.push_back({0, [=](LaneBuilder& lane) { lane.copy(input, staged, whole); }});
       input = staged;
     }
-    run(0, recipe_.collective, input, output, chunks_);
+    run(0, spec_.collective, input, output, chunks_);
   }
 
   void all_reduce(std::size_t step, const Region& source, const Region& result,
@@ -260,7 +260,7 @@ class Slice {
   /// Reduce-scatter and scatter narrow the work area step by step. All-gather and gather are their
   /// mirror images.
   void sharded(const Region& input, const Region& output, Region work) {
-    const auto collective = recipe_.collective;
+    const auto collective = spec_.collective;
     const bool narrows =
         collective == Collective::reduce_scatter || collective == Collective::scatter;
     narrows ? shuffle(0, block_in(Buffer::input), slot_in(work))
@@ -294,7 +294,7 @@ class Slice {
   }
 
   const GroupLayout& layout_;
-  const Recipe& recipe_;
+  const PlanSpec& spec_;
   const std::vector<Level>& levels_;
   std::uint32_t number_;
   std::uint32_t rotation_ = 0;
@@ -304,10 +304,10 @@ class Slice {
   std::vector<Stage> stages_;
 };
 
-/// A pipelined plan has a strand for each level, and any other plan one for each slice.
-void write_stages(std::vector<Strand>& strands, const std::vector<std::vector<Stage>>& slices,
+/// A pipelined plan has a lane builder for each level, and any other plan one for each slice.
+void write_stages(std::vector<LaneBuilder>& builders, const std::vector<std::vector<Stage>>& slices,
                   bool pipelined) {
-  std::vector<Strand::Mark> reached(slices.size());
+  std::vector<LaneBuilder::Mark> reached(slices.size());
   for (std::size_t number = 0, written = 1; written > 0; ++number) {
     written = 0;
     const auto before = reached;
@@ -316,18 +316,19 @@ void write_stages(std::vector<Strand>& strands, const std::vector<std::vector<St
         continue;
       }
       const Stage& stage = slices[slice][number];
-      Strand& strand = !pipelined        ? strands[slice]
-                       : stage.returning ? strands.back()
-                                         : strands[stage.level];
+      LaneBuilder& builder = !pipelined        ? builders[slice]
+                             : stage.returning ? builders.back()
+                                               : builders[stage.level];
       if (pipelined) {
-        strand.forget_branches();
-        strand.wait_for(before[slice]);
+        builder.forget_branches();
+        builder.wait_for(before[slice]);
       } else if (slices.size() > 1) {
         // Rotated slices change levels together, so that no two of them meet on a link.
-        std::ranges::for_each(before, [&](const Strand::Mark& mark) { strand.wait_for(mark); });
+        std::ranges::for_each(before,
+                              [&](const LaneBuilder::Mark& mark) { builder.wait_for(mark); });
       }
-      stage.write(strand);
-      reached[slice] = strand.mark();
+      stage.write(builder);
+      reached[slice] = builder.mark();
       ++written;
     }
   }
@@ -335,58 +336,58 @@ void write_stages(std::vector<Strand>& strands, const std::vector<std::vector<St
 
 }  // namespace
 
-std::string name_of(const Recipe& recipe) {
-  if (!recipe.name.empty()) {
-    return recipe.name;
+std::string name_of(const PlanSpec& spec) {
+  if (!spec.name.empty()) {
+    return spec.name;
   }
-  Algorithm algorithm{{}, recipe.levels.size() > 1, recipe.scatter_between_levels, recipe.overlap};
-  for (const auto& level : recipe.levels) {
+  Algorithm algorithm{{}, spec.levels.size() > 1, spec.scatter_between_levels, spec.overlap};
+  for (const auto& level : spec.levels) {
     algorithm.levels.push_back({level.method, level.window});
   }
   return name_of(algorithm);
 }
 
-plan::Plan build_plan(const GroupLayout& layout, const Recipe& recipe) {
+plan::Plan build_plan(const GroupLayout& layout, const PlanSpec& spec) {
   plan::Plan plan;
-  plan.name = name_of(recipe);
-  plan.protocol = recipe.protocol;
-  plan.collective = layout.span() == layout.members ? recipe.collective : Collective::custom;
+  plan.name = name_of(spec);
+  plan.protocol = spec.protocol;
+  plan.collective = layout.span() == layout.members ? spec.collective : Collective::custom;
   plan.members = layout.members;
-  plan.root = recipe.root;
-  plan.in_place = recipe.in_place || recipe.collective != Collective::alltoall ||
-                  recipe.levels.size() > 1 || !is_direct(recipe.levels.front().method);
+  plan.root = spec.root;
+  plan.in_place = spec.in_place || spec.collective != Collective::alltoall ||
+                  spec.levels.size() > 1 || !is_direct(spec.levels.front().method);
   if (layout.span() == 1) {
     write_roles(plan, [&](RoleDraft& role) {
-      Strand strand(role);
-      recipe.collective == Collective::barrier ? strand.add({})
-                                               : strand.copy(plan::input(0), plan::output(0), 1);
+      LaneBuilder builder(role);
+      spec.collective == Collective::barrier ? builder.add({})
+                                             : builder.copy(plan::input(0), plan::output(0), 1);
     });
     return plan;
   }
 
-  const auto levels = make_levels(layout, recipe, plan);
+  const auto levels = make_levels(layout, spec, plan);
   for (std::size_t level = 0; level < levels.size(); ++level) {
-    refuse_if_quadratic(plan, levels[level], recipe.levels[level], recipe.collective);
+    refuse_if_quadratic(plan, levels[level], spec.levels[level], spec.collective);
   }
   const Mapping block_number = block_numbers(layout);
   std::vector<Slice> slices;
   std::int64_t chunks = 1;
-  for (std::uint32_t number = 0; number < recipe.slices; ++number) {
-    chunks = std::lcm(chunks, slices.emplace_back(layout, recipe, levels, number).least_chunks());
+  for (std::uint32_t number = 0; number < spec.slices; ++number) {
+    chunks = std::lcm(chunks, slices.emplace_back(layout, spec, levels, number).least_chunks());
   }
-  plan.chunks = static_cast<std::uint32_t>(chunks * recipe.slices *
-                                           (is_sharded(recipe.collective) ? layout.span() : 1));
+  plan.chunks = static_cast<std::uint32_t>(chunks * spec.slices *
+                                           (is_sharded(spec.collective) ? layout.span() : 1));
   write_roles(plan, [&](RoleDraft& role) {
-    std::vector<Strand> strands;
-    while (strands.size() <= std::max(levels.size(), slices.size())) {
-      strands.emplace_back(role);
+    std::vector<LaneBuilder> builders;
+    while (builders.size() <= std::max(levels.size(), slices.size())) {
+      builders.emplace_back(role);
     }
     std::vector<std::vector<Stage>> stages;
     stages.reserve(slices.size());
     for (auto& slice : slices) {
-      stages.push_back(slice.stages(strands.front(), chunks, block_number));
+      stages.push_back(slice.stages(builders.front(), chunks, block_number));
     }
-    write_stages(strands, stages, recipe.overlap == Overlap::pipelined);
+    write_stages(builders, stages, spec.overlap == Overlap::pipelined);
   });
   return plan;
 }

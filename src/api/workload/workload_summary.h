@@ -6,6 +6,6 @@
 namespace rankcast {
 
 /// Fills in all of `result` but its problems and warnings. Each shared program is walked once.
-void take_census(const Workload& workload, CheckResult& result);
+void summarize_workload(const Workload& workload, CheckResult& result);
 
 }  // namespace rankcast

@@ -11,7 +11,7 @@
 
 namespace rankcast::collectives {
 
-struct LevelRecipe {
+struct LevelSpec {
   Method method = Method::ring;
   std::uint32_t window = 0;
   /// The pieces in which a chain, a tree or a switch all-reduce passes its data on.
@@ -22,15 +22,15 @@ struct LevelRecipe {
   /// node. The nodes need not be equal.
   bool on_rails = false;
 
-  friend auto operator<=>(const LevelRecipe&, const LevelRecipe&) = default;
+  friend auto operator<=>(const LevelSpec&, const LevelSpec&) = default;
 };
 
 /// A built-in plan with every choice made. Each method must implement the collective.
-struct Recipe {
+struct PlanSpec {
   Collective collective = Collective::all_reduce;
   std::uint32_t root = 0;
   /// One entry for a flat plan, or one for each of the layout's dimensions.
-  std::vector<LevelRecipe> levels{LevelRecipe{}};
+  std::vector<LevelSpec> levels{LevelSpec{}};
   bool scatter_between_levels = true;
   Overlap overlap = Overlap::none;
   std::uint32_t slices = 1;  ///< For a rotated plan, the number of levels.
@@ -39,13 +39,13 @@ struct Recipe {
   plan::Protocol protocol = plan::Protocol::simple;
   std::string name;  ///< If empty, the plan is named after its methods.
 
-  friend auto operator<=>(const Recipe&, const Recipe&) = default;
+  friend auto operator<=>(const PlanSpec&, const PlanSpec&) = default;
 };
 
 /// As parse_algorithm reads it.
-std::string name_of(const Recipe& recipe);
+std::string name_of(const PlanSpec& spec);
 
 /// If the layout leaves dimensions out, the plan's collective is Collective::custom.
-plan::Plan build_plan(const GroupLayout& layout, const Recipe& recipe);
+plan::Plan build_plan(const GroupLayout& layout, const PlanSpec& spec);
 
 }  // namespace rankcast::collectives

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "plan/proof/links.h"
+#include "plan/proof/step_relations.h"
 
 namespace rankcast::plan {
 
@@ -31,9 +31,9 @@ struct RunRules {
 
 /// Runs control flow, with no data. Unless lanes contest a semaphore, a step that can run stays
 /// able to, so every schedule stops in the same place and one run speaks for all.
-class Machine {
+class ControlFlowRunner {
  public:
-  Machine(const Links& links, RunRules rules);
+  ControlFlowRunner(const StepRelations& links, RunRules rules);
 
   [[nodiscard]] Progress start() const;
   /// Runs until no lane can go on, appending the steps that end to `order` if it is given.
@@ -67,7 +67,7 @@ class Machine {
   [[nodiscard]] std::uint32_t queue_of(Obstacle obstacle) const;
   void wake(std::uint32_t queue);
 
-  const Links& links_;
+  const StepRelations& links_;
   const Unrolled& flat_;
   RunRules rules_;
   bool withholds_port_ = false;

@@ -27,12 +27,12 @@ struct Call {
 };
 
 /// What groups whose members have the same roles, in the same order, have in common.
-struct Cast {
+struct GroupClass {
   std::vector<Call> calls;
   std::map<const Node*, std::uint32_t> call_of;  ///< By the first member's node.
 };
 
-struct GroupSurvey {
+struct GroupTimings {
   std::uint32_t cast = none;                     ///< None if the group is not used.
   std::vector<std::uint32_t> slots;              ///< Where each member has it.
   std::vector<const plan::Schedule*> schedules;  ///< By call.
@@ -40,8 +40,8 @@ struct GroupSurvey {
 };
 
 /// The time that every collective and message of a run takes if nothing disturbs it.
-struct Survey {
-  explicit Survey(const BatchRun& run)
+struct SoloTimings {
+  explicit SoloTimings(const BatchRun& run)
       : run(run), timer(run.cluster, run.options), routes(run.cluster, run.options.rules.network) {}
 
   [[nodiscard]] const Role& role(Rank rank) const { return roles[role_of[rank.index()]]; }
@@ -51,15 +51,15 @@ struct Survey {
   RouteTable routes;
   std::vector<Role> roles;
   std::vector<std::uint32_t> role_of;  ///< By rank.
-  std::vector<Cast> casts;
-  std::vector<GroupSurvey> groups;
+  std::vector<GroupClass> casts;
+  std::vector<GroupTimings> groups;
   /// By rank and peer slot. Not valid where no send is simulated.
   std::vector<std::vector<RouteId>> route_of;
 };
 
 /// Cheap enough to try on any run. Returns false if it has too many roles to be worth folding.
-bool survey_roles(Survey& survey);
+bool survey_roles(SoloTimings& timings);
 /// Returns false if the members of a group disagree, or a collective's times cannot be reused.
-bool survey_traffic(Survey& survey);
+bool survey_traffic(SoloTimings& timings);
 
 }  // namespace rankcast::folding

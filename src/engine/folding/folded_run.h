@@ -11,9 +11,9 @@ namespace rankcast::folding {
 
 /// The run with one rank and one group for each class. It needs no network: a collective is a
 /// delay for each member, and a send replays the time that it takes undisturbed.
-class Quotient final : public Planner {
+class FoldedRun final : public Planner {
  public:
-  Quotient(const Survey& survey, const Partition& partition);
+  FoldedRun(const SoloTimings& timings, const Partition& partition);
 
   /// Throws what the observer throws, or the error of a deadlock.
   WorkCounters run(Observer& observer);
@@ -37,13 +37,13 @@ class Quotient final : public Planner {
   };
 
   void add_group(GroupId id);
-  void add_job(Job job);
+  void add_rank_program(RankProgram rank_program);
   [[nodiscard]] Crossing crossing_of(Rank rank, const Node& send) const;
 
-  const Survey& survey_;
+  const SoloTimings& timings_;
   const Partition& partition_;
   std::map<GroupId, FoldedGroup> groups_;
-  std::vector<Job> jobs_;
+  std::vector<RankProgram> rank_programs_;
 };
 
 }  // namespace rankcast::folding

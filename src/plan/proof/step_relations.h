@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "plan/ends.h"
+#include "plan/connection_key.h"
 #include "plan/proof/faults.h"
 #include "plan/unroll.h"
 
@@ -13,7 +13,7 @@ namespace rankcast::plan {
 inline constexpr std::uint32_t nobody = 0xffff'ffff;
 
 struct Connection {
-  Ends ends;
+  ConnectionKey ends;
   std::uint32_t sending_lane = nobody;
   std::uint32_t receiving_lane = nobody;
   std::uint32_t sends = 0;
@@ -30,10 +30,10 @@ struct Semaphore {
 };
 
 /// How the steps of an unrolled plan are tied together, apart from the order within a lane.
-class Links {
+class StepRelations {
  public:
   /// Adds a fault for each step that has no partner. The links are usable only if there is none.
-  Links(const Unrolled& flat, Faults& faults);
+  StepRelations(const Unrolled& flat, Faults& faults);
 
   [[nodiscard]] const Unrolled& flat() const { return flat_; }
   [[nodiscard]] const std::vector<Connection>& connections() const { return connections_; }

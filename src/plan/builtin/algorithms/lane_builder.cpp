@@ -1,4 +1,4 @@
-#include "plan/builtin/algorithms/strand.h"
+#include "plan/builtin/algorithms/lane_builder.h"
 
 #include <array>
 #include <map>
@@ -66,9 +66,9 @@ class RoleDraft {
   std::map<std::uint32_t, std::uint32_t> taken_;
 };
 
-Strand::Strand(RoleDraft& role) : role_(&role) {}
+LaneBuilder::LaneBuilder(RoleDraft& role) : role_(&role) {}
 
-void Strand::append(plan::Step step, const Expr& unrolled_steps) {
+void LaneBuilder::append(plan::Step step, const Expr& unrolled_steps) {
   if (!open_loops_.empty()) {
     auto& [body, steps] = open_loops_.back();
     body.push_back(std::move(step));
@@ -85,19 +85,19 @@ void Strand::append(plan::Step step, const Expr& unrolled_steps) {
   steps_ = steps_ + unrolled_steps;
 }
 
-void Strand::add(plan::Step step) { append(std::move(step), 1); }
+void LaneBuilder::add(plan::Step step) { append(std::move(step), 1); }
 
-void Strand::move(std::vector<plan::Operand> sources, std::vector<plan::Operand> destinations,
-                  const Expr& chunks) {
+void LaneBuilder::move(std::vector<plan::Operand> sources, std::vector<plan::Operand> destinations,
+                       const Expr& chunks) {
   add(plan::transfer(std::move(sources), std::move(destinations), chunks));
 }
 
-void Strand::copy(const plan::Operand& source, const plan::Operand& destination,
-                  const Expr& chunks) {
+void LaneBuilder::copy(const plan::Operand& source, const plan::Operand& destination,
+                       const Expr& chunks) {
   move({source}, {destination}, chunks);
 }
 
-void Strand::repeat(const Expr& count, const std::function<void(const Expr&)>& body) {
+void LaneBuilder::repeat(const Expr& count, const std::function<void(const Expr&)>& body) {
   if (!less(1, count)) {
     if (less(0, count)) {
       body(0);
@@ -117,7 +117,8 @@ void Strand::repeat(const Expr& count, const std::function<void(const Expr&)>& b
   }
 }
 
-void Strand::fork(std::uint32_t branches, const std::function<void(Strand&, std::uint32_t)>& body) {
+void LaneBuilder::fork(std::uint32_t branches,
+                       const std::function<void(LaneBuilder&, std::uint32_t)>& body) {
   if (branches > 1 && pending_.size() > 1) {
     add({});  // Or each branch would wait for each of the previous fork.
   }
@@ -125,9 +126,9 @@ void Strand::fork(std::uint32_t branches, const std::function<void(Strand&, std:
   body(*this, 0);
   for (std::uint32_t number = 1; number < branches; ++number) {
     if (branches_.size() < number) {
-      branches_.push_back(std::make_unique<Strand>(*role_));
+      branches_.push_back(std::make_unique<LaneBuilder>(*role_));
     }
-    Strand& branch = *branches_[number - 1];
+    LaneBuilder& branch = *branches_[number - 1];
     branch.pending_ = {};
     branch.wait_for(start);
     body(branch, number);
@@ -137,7 +138,7 @@ void Strand::fork(std::uint32_t branches, const std::function<void(Strand&, std:
   }
 }
 
-Strand::Mark Strand::mark() const {
+LaneBuilder::Mark LaneBuilder::mark() const {
   Mark done = pending_;
   if (lane_ >= 0) {
     done.push_back({lane_, steps_ - 1});
@@ -145,7 +146,7 @@ Strand::Mark Strand::mark() const {
   return done;
 }
 
-void Strand::wait_for(const Mark& mark) {
+void LaneBuilder::wait_for(const Mark& mark) {
   for (const auto& dependency : mark) {
     if (dependency.lane.evaluate({}) != lane_) {
       pending_.push_back(dependency);
@@ -153,14 +154,16 @@ void Strand::wait_for(const Mark& mark) {
   }
 }
 
-bool Strand::less(const Expr& a, const Expr& b) { return role_->ask(a - b); }
+bool LaneBuilder::less(const Expr& a, const Expr& b) { return role_->ask(a - b); }
 
-Region Strand::new_scratch(std::int64_t chunks) {
+Region LaneBuilder::new_scratch(std::int64_t chunks) {
   auto& used = role_->role().scratch_chunks;
   return {plan::Buffer::scratch, std::exchange(used, used + static_cast<std::uint32_t>(chunks))};
 }
 
-std::int64_t Strand::new_semaphore(std::uint32_t family) { return role_->new_semaphore(family); }
+std::int64_t LaneBuilder::new_semaphore(std::uint32_t family) {
+  return role_->new_semaphore(family);
+}
 
 void write_roles(plan::Plan& plan, const std::function<void(RoleDraft&)>& write) {
   std::unique_ptr<Fork> root;

@@ -1,4 +1,4 @@
-#include "api/workload/census.h"
+#include "api/workload/workload_summary.h"
 
 #include <algorithm>
 #include <array>
@@ -59,7 +59,7 @@ void add_to_total(TrafficTotal& total, const Node& node, std::int64_t times) {
 
 }  // namespace
 
-void take_census(const Workload& workload, CheckResult& result) {
+void summarize_workload(const Workload& workload, CheckResult& result) {
   result.workload = workload.name;
   result.workload_format = workload.format;
   result.ranks = static_cast<std::uint32_t>(workload.ranks.size());

@@ -1,4 +1,4 @@
-#include "plan/builtin/terrain.h"
+#include "plan/builtin/group_topology.h"
 
 #include <algorithm>
 #include <map>
@@ -12,16 +12,16 @@ namespace {
 /// In a larger group, sending to all at once is too slow to simulate for a default.
 constexpr std::uint32_t most_for_spreading = 1024;
 
-class Surveyor {
+class LinkProber {
  public:
-  Surveyor(const Cluster& cluster, Router& router, std::span<const Rank> members,
-           const GroupLayout& layout)
+  LinkProber(const Cluster& cluster, Router& router, std::span<const Rank> members,
+             const GroupLayout& layout)
       : cluster_(cluster), router_(router), members_(members), layout_(layout) {}
 
   /// The route is empty between two ranks on one GPU.
   [[nodiscard]] Route route_to(std::uint32_t index, std::uint32_t from = 0) const {
     Route route;
-    router_.unicast(rank_at(from), rank_at(index), 0, route);
+    router_.unicast(cluster_.gpu_of(rank_at(from)), cluster_.gpu_of(rank_at(index)), 0, route);
     return route;
   }
 
@@ -39,11 +39,11 @@ class Surveyor {
     });
   }
 
-  [[nodiscard]] Reach along(std::uint32_t size, std::uint32_t stride) const {
+  [[nodiscard]] LinkProfile along(std::uint32_t size, std::uint32_t stride) const {
     const Route next = route_to(stride);
     const Route opposite = route_to(size / 2 * stride);
     const Route last = route_to((size - 1) * stride);
-    Reach reach{.latency = next.latency, .bandwidth = bandwidth_of(next)};
+    LinkProfile reach{.latency = next.latency, .bandwidth = bandwidth_of(next)};
     if (crosses_switch(next) || crosses_switch(last)) {
       reach.latency = std::max({next.latency, opposite.latency, last.latency});
       reach.bandwidth = std::min({reach.bandwidth, bandwidth_of(opposite), bandwidth_of(last)});
@@ -125,11 +125,11 @@ class Surveyor {
   }
 
   [[nodiscard]] bool all_lines_reduce(std::uint32_t size, std::uint32_t stride) const {
-    std::vector<Rank> line(size);
+    std::vector<GpuId> line(size);
     for (std::uint32_t number = 0; number < layout_.members / size; ++number) {
       const auto first = number / stride * stride * size + number % stride;
       for (std::uint32_t position = 0; position < size; ++position) {
-        line[position] = rank_at(first + position * stride);
+        line[position] = cluster_.gpu_of(rank_at(first + position * stride));
       }
       if (!router_.share_reducing_switch(line)) {
         return false;
@@ -146,31 +146,31 @@ class Surveyor {
 
 }  // namespace
 
-Terrain survey(const Cluster& cluster, Router& router, std::span<const Rank> members,
-               GroupLayout layout) {
-  Terrain terrain{.layout = std::move(layout)};
-  const auto& dimensions = terrain.layout.dimensions;
+GroupTopology survey(const Cluster& cluster, Router& router, std::span<const Rank> members,
+                     GroupLayout layout) {
+  GroupTopology topology{.layout = std::move(layout)};
+  const auto& dimensions = topology.layout.dimensions;
   if (dimensions.empty()) {
-    return terrain;
+    return topology;
   }
-  const Surveyor surveyor(cluster, router, members, terrain.layout);
+  const LinkProber prober(cluster, router, members, topology.layout);
   for (std::size_t number = 0; number < dimensions.size(); ++number) {
-    terrain.dimensions.push_back(
-        surveyor.along(dimensions[number].size, terrain.layout.stride(number)));
+    topology.dimensions.push_back(
+        prober.along(dimensions[number].size, topology.layout.stride(number)));
   }
-  terrain.whole =
-      dimensions.size() == 1 ? terrain.dimensions[0] : surveyor.along(terrain.layout.span(), 1);
-  terrain.first_hop = surveyor.bandwidth_of(surveyor.route_to(1));
+  topology.whole =
+      dimensions.size() == 1 ? topology.dimensions[0] : prober.along(topology.layout.span(), 1);
+  topology.first_hop = prober.bandwidth_of(prober.route_to(1));
   if (cluster.library) {
     constexpr std::uint32_t most_searched = 16;
     const auto size = dimensions.front().size;
-    terrain.first_hop_is_direct = !surveyor.crosses_switch(surveyor.route_to(1));
-    terrain.exits = surveyor.count_exits();
-    if (terrain.dimensions.front().wiring != Wiring::switched && size <= most_searched) {
-      terrain.node_rings = search_rings(surveyor.mesh(size));
+    topology.first_hop_is_direct = !prober.crosses_switch(prober.route_to(1));
+    topology.exits = prober.count_exits();
+    if (topology.dimensions.front().wiring != Wiring::switched && size <= most_searched) {
+      topology.node_rings = search_rings(prober.mesh(size));
     }
   }
-  return terrain;
+  return topology;
 }
 
 }  // namespace rankcast::collectives

@@ -18,7 +18,7 @@ enum class Wiring : std::uint8_t {
 };
 
 /// What a few sample routes show of the links among some members.
-struct Reach {
+struct LinkProfile {
   Wiring wiring = Wiring::switched;
   Time latency;  ///< Between neighbours, or through a switch to the farthest.
   Rate bandwidth = Rate::max();
@@ -28,14 +28,14 @@ struct Reach {
   bool reduces = false;    ///< They share a switch that can multicast and add.
   bool own_links = false;  ///< They leave a GPU by another link than the first dimension does.
 
-  friend auto operator<=>(const Reach&, const Reach&) = default;
+  friend auto operator<=>(const LinkProfile&, const LinkProfile&) = default;
 };
 
 /// All that the choice of an algorithm knows of a group.
-struct Terrain {
+struct GroupTopology {
   GroupLayout layout;
-  Reach whole;
-  std::vector<Reach> dimensions;
+  LinkProfile whole;
+  std::vector<LinkProfile> dimensions;
   Rate first_hop = Rate::max();      ///< The bandwidth between the first two indices.
   bool first_hop_is_direct = false;  ///< It passes no switch or NIC.
   /// The separate ways from the first node to the second: its NICs, as far as the group uses them.
@@ -43,10 +43,10 @@ struct Terrain {
   /// Rings over the first dimension that share no cable, if its GPUs are joined in a mesh.
   std::vector<std::vector<std::int32_t>> node_rings;
 
-  friend auto operator<=>(const Terrain&, const Terrain&) = default;
+  friend auto operator<=>(const GroupTopology&, const GroupTopology&) = default;
 };
 
-Terrain survey(const Cluster& cluster, Router& router, std::span<const Rank> members,
-               GroupLayout layout);
+GroupTopology survey(const Cluster& cluster, Router& router, std::span<const Rank> members,
+                     GroupLayout layout);
 
 }  // namespace rankcast::collectives

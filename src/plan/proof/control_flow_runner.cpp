@@ -1,4 +1,4 @@
-#include "plan/proof/machine.h"
+#include "plan/proof/control_flow_runner.h"
 
 #include <fmt/core.h>
 
@@ -10,7 +10,7 @@
 
 namespace rankcast::plan {
 
-Machine::Machine(const Links& links, RunRules rules)
+ControlFlowRunner::ControlFlowRunner(const StepRelations& links, RunRules rules)
     : links_(links),
       flat_(links.flat()),
       rules_(rules),
@@ -19,7 +19,7 @@ Machine::Machine(const Links& links, RunRules rules)
                      nobody),
       next_sleeper_(flat_.lanes.size(), nobody) {}
 
-Progress Machine::start() const {
+Progress ControlFlowRunner::start() const {
   Progress progress;
   for (const FlatLane& lane : flat_.lanes) {
     progress.next_step.push_back(lane.first);
@@ -33,7 +33,7 @@ Progress Machine::start() const {
   return progress;
 }
 
-void Machine::settle(Progress& progress, std::vector<std::uint32_t>* order) {
+void ControlFlowRunner::settle(Progress& progress, std::vector<std::uint32_t>* order) {
   std::vector<std::uint32_t> asleep_on(flat_.lanes.size(), nobody);
   ready_.resize(flat_.lanes.size());
   std::iota(ready_.begin(), ready_.end(), 0);
@@ -62,7 +62,7 @@ void Machine::settle(Progress& progress, std::vector<std::uint32_t>* order) {
   }
 }
 
-bool Machine::is_ready(const Progress& progress, std::uint32_t lane) const {
+bool ControlFlowRunner::is_ready(const Progress& progress, std::uint32_t lane) const {
   if (progress.next_step[lane] == flat_.lanes[lane].end) {
     return false;
   }
@@ -71,7 +71,7 @@ bool Machine::is_ready(const Progress& progress, std::uint32_t lane) const {
                     progress.units[found->index] >= flat_.steps[progress.next_step[lane]].amount);
 }
 
-void Machine::advance(Progress& progress, std::uint32_t lane) {
+void ControlFlowRunner::advance(Progress& progress, std::uint32_t lane) {
   const std::uint32_t index = progress.next_step[lane];
   const FlatStep& step = flat_.steps[index];
   bool has_message = false;
@@ -102,7 +102,7 @@ void Machine::advance(Progress& progress, std::uint32_t lane) {
   wake(index);
 }
 
-std::uint32_t Machine::queue_of(Obstacle obstacle) const {
+std::uint32_t ControlFlowRunner::queue_of(Obstacle obstacle) const {
   if (obstacle.need == Need::data || obstacle.need == Need::room) {
     return flat_.steps.size() + obstacle.index;
   }
@@ -112,14 +112,14 @@ std::uint32_t Machine::queue_of(Obstacle obstacle) const {
   return obstacle.index;
 }
 
-void Machine::wake(std::uint32_t queue) {
+void ControlFlowRunner::wake(std::uint32_t queue) {
   for (std::uint32_t lane = std::exchange(first_sleeper_[queue], nobody); lane != nobody;
        lane = next_sleeper_[lane]) {
     ready_.push_back(lane);
   }
 }
 
-bool Machine::is_behind_withheld_port(std::uint32_t index) const {
+bool ControlFlowRunner::is_behind_withheld_port(std::uint32_t index) const {
   if (!withholds_port_ || index < rules_.withheld) {
     return false;
   }
@@ -133,8 +133,8 @@ bool Machine::is_behind_withheld_port(std::uint32_t index) const {
          step.as<Flush>().channel == port.channel;
 }
 
-std::optional<Machine::Obstacle> Machine::obstacle(const Progress& progress,
-                                                   std::uint32_t index) const {
+std::optional<ControlFlowRunner::Obstacle> ControlFlowRunner::obstacle(const Progress& progress,
+                                                                       std::uint32_t index) const {
   if (withholds_port_ ? flat_.steps[index].kind == StepKind::flush && is_behind_withheld_port(index)
                       : index == rules_.withheld) {
     return Obstacle{Need::withheld, index};
@@ -148,8 +148,8 @@ std::optional<Machine::Obstacle> Machine::obstacle(const Progress& progress,
   return partner ? partner : action_obstacle(progress, index);
 }
 
-std::optional<Machine::Obstacle> Machine::partner_obstacle(const Progress& progress,
-                                                           std::uint32_t index) const {
+std::optional<ControlFlowRunner::Obstacle> ControlFlowRunner::partner_obstacle(
+    const Progress& progress, std::uint32_t index) const {
   for (const std::uint32_t partner : links_.partners(index)) {
     if (flat_.steps[index].kind != StepKind::barrier) {
       if (!is_done(progress, partner)) {
@@ -170,8 +170,8 @@ std::optional<Machine::Obstacle> Machine::partner_obstacle(const Progress& progr
   return std::nullopt;
 }
 
-std::optional<Machine::Obstacle> Machine::action_obstacle(const Progress& progress,
-                                                          std::uint32_t index) const {
+std::optional<ControlFlowRunner::Obstacle> ControlFlowRunner::action_obstacle(
+    const Progress& progress, std::uint32_t index) const {
   const FlatStep& step = flat_.steps[index];
   if (step.kind == StepKind::wait) {
     const std::uint32_t semaphore = links_.semaphore_of(step);
@@ -194,11 +194,12 @@ std::optional<Machine::Obstacle> Machine::action_obstacle(const Progress& progre
   return std::nullopt;
 }
 
-bool Machine::finished(const Progress& progress) const {
+bool ControlFlowRunner::finished(const Progress& progress) const {
   return std::ranges::equal(progress.next_step, flat_.lanes, {}, {}, &FlatLane::end);
 }
 
-std::uint32_t Machine::lane_in_the_way(const Progress& progress, Obstacle obstacle) const {
+std::uint32_t ControlFlowRunner::lane_in_the_way(const Progress& progress,
+                                                 Obstacle obstacle) const {
   if (obstacle.need == Need::data) {
     return links_.connections()[obstacle.index].sending_lane;
   }
@@ -216,7 +217,7 @@ std::uint32_t Machine::lane_in_the_way(const Progress& progress, Obstacle obstac
   return nobody;
 }
 
-std::string Machine::describe_hang(const Progress& progress) const {
+std::string ControlFlowRunner::describe_hang(const Progress& progress) const {
   constexpr const char* needs[] = {"a dependency in", "a barrier with",      "packets from",
                                    "data from",       "room in the FIFO to", "a signal from"};
   constexpr std::size_t most_shown = 6;

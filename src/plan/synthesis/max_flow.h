@@ -13,9 +13,9 @@ inline constexpr Flow unlimited_flow = Flow{1} << 100;
 
 /// Maximum flow from many supplies into one sink. The search runs backwards from the sink, so a
 /// sink near an unlimited supply costs little however large the network is.
-class FlowNetwork {
+class MaxFlow {
  public:
-  explicit FlowNetwork(std::uint32_t nodes) : nodes_(nodes) {}
+  explicit MaxFlow(std::uint32_t nodes) : nodes_(nodes) {}
 
   std::uint32_t add_node();
   /// Removes the latest node and the arcs that leave it, which must be the latest arcs.
