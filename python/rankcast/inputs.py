@@ -7,37 +7,29 @@ import json
 import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from . import _core
+from ._options import native_options, takes_options
 from ._stamps import stamps_of
-from .errors import UnusableInputError, warn
+from .errors import warn
 from .results import Result
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ._keywords import WorkloadKeywords
 
 PathLike = str | os.PathLike[str]
 ProgressCallback = Callable[[float, str], object]
 Handle = TypeVar("Handle")
 RankedHandle = TypeVar("RankedHandle", _core.WorkloadHandle, _core.PlanHandle)
-Options = TypeVar("Options")
 Loaded = TypeVar("Loaded", bound="Input[Any]")
 
 
 def bytes_of(size: int | str | None, name: str) -> int | None:
     """Reads 4096, 1e6, "64K" or "1GiB"."""
     return None if size is None else _core.parse_size(str(size), name)
-
-
-def assign(native: Options, /, **values: object) -> Options:
-    """Sets the fields of a native options object. None leaves a field at its default."""
-    for name, value in values.items():
-        plain = os.fspath(value) if isinstance(value, os.PathLike) else value
-        try:
-            if value is not None:
-                setattr(native, name, value.handle if isinstance(value, Input) else plain)
-        except TypeError:
-            message = f"{name}: {value!r} has the wrong type or is out of range"
-            raise UnusableInputError(f"{message}\n  fix: see the function's help") from None
-    return native
 
 
 class Input(Generic[Handle]):
@@ -95,22 +87,15 @@ class RankedInput(Input[RankedHandle]):
 
 
 def _load_workload(path: str, **options: object) -> _core.WorkloadHandle:
-    return _core.load_workload(path, assign(_core.WorkloadOptions(), **options))
+    return _core.load_workload(path, native_options(_core.WorkloadOptions, **options))
 
 
 class Workload(RankedInput[_core.WorkloadHandle]):
     """A trace in any format that the program reads. The options are its flags of the same name."""
 
-    def __init__(
-        self,
-        path: PathLike,
-        *,
-        groups: PathLike | None = None,
-        ranks: int | None = None,
-        time_unit: str | None = None,
-    ) -> None:
-        options = {"groups": groups, "ranks": ranks, "time_unit": time_unit}
-        files = stamps_of("workload", [path]) | stamps_of("file", [groups])
+    @takes_options(_core.WorkloadOptions)
+    def __init__(self, path: PathLike, **options: Unpack[WorkloadKeywords]) -> None:
+        files = stamps_of("workload", [path]) | stamps_of("file", [options.get("groups")])
         self._load(partial(_load_workload, os.fspath(path), **options), origin=files)
         self.name = self.handle.name
 

@@ -7,18 +7,19 @@ from collections.abc import Iterable
 from functools import partial
 
 from . import _core
+from ._options import native_options
 from ._stamps import stamps_of
 from .errors import warn
-from .inputs import ClusterLike, PathLike, RankedInput, as_cluster, assign, bytes_of
+from .inputs import ClusterLike, PathLike, RankedInput, as_cluster, bytes_of
 from .results import Result, framed
 
 
 def _load_plan(path: str, **options: object) -> _core.PlanHandle:
-    return _core.load_plan(path, assign(_core.PlanOptions(), **options))
+    return _core.load_plan(path, native_options(_core.PlanOptions, **options))
 
 
 def _builtin_plan(collective: str, **options: object) -> _core.PlanHandle:
-    return _core.builtin_plan(collective, assign(_core.BuiltinPlanOptions(), **options))
+    return _core.builtin_plan(collective, native_options(_core.BuiltinPlanOptions, **options))
 
 
 class Plan(RankedInput[_core.PlanHandle]):
@@ -43,7 +44,7 @@ class Plan(RankedInput[_core.PlanHandle]):
         root: int = 0,
     ) -> Plan:
         """The plan that `run` and `bench` would use."""
-        options = {"ranks": ranks, "bytes": bytes_of(size, "size"), "root": root}
+        options = {"ranks": ranks, "size": size, "root": root}
         make = partial(_builtin_plan, collective, algorithm=algorithm, cluster=as_cluster(cluster))
         return cls.from_recipe(partial(make, **options))
 
@@ -71,8 +72,9 @@ class Plan(RankedInput[_core.PlanHandle]):
 
         Only Chakra's files depend on `size` and on the cluster's GPUs.
         """
-        options = assign(_core.PlanWriteOptions(), target=target, bytes=bytes_of(size, "size"))
-        assign(options, cluster=as_cluster(cluster))
+        options = native_options(
+            _core.PlanWriteOptions, target=target, size=size, cluster=as_cluster(cluster)
+        )
         warn(Result(_core.write_plan(self.handle, os.fspath(path), options)).warnings)
 
     def _repr_html_(self) -> str:
@@ -102,6 +104,8 @@ def check_plan(
     target: str | None = None,
 ) -> Result:
     """Proves a plan. An incorrect one raises nothing: see the result's `correct` and `faults`."""
-    options = assign(_core.PlanCheckOptions(), collective=collective, strict=strict, target=target)
+    options = native_options(
+        _core.PlanCheckOptions, collective=collective, strict=strict, target=target
+    )
     subject = plan.handle if isinstance(plan, Plan) else os.fspath(plan)
     return Result(_core.check_plan(subject, options))

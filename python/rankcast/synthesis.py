@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 from functools import partial
+from typing import TYPE_CHECKING
 
 from . import _core
+from ._options import native_options, takes_options
 from ._stamps import stamps_of
 from .errors import warn
-from .inputs import ClusterLike, PathLike, ProgressCallback, as_cluster, assign, bytes_of
+from .inputs import ClusterLike, ProgressCallback, as_cluster
 from .plans import Plan
 from .results import Result
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from ._keywords import SynthesizeKeywords
 
 
 class SynthesisResult(Result):
@@ -24,44 +31,33 @@ class SynthesisResult(Result):
 def _synthesize(
     collective: str, options: dict[str, object], progress: ProgressCallback | None = None
 ) -> _core.SynthesisResult:
-    return _core.synthesize(collective, assign(_core.SynthesisOptions(), **options), progress)
+    return _core.synthesize(collective, native_options(_core.SynthesisOptions, **options), progress)
 
 
 def _synthesized_plan(collective: str, options: dict[str, object]) -> _core.PlanHandle:
     return _synthesize(collective, options).plan
 
 
+@takes_options(_core.SynthesisOptions)
 def synthesize(
     collective: str,
     cluster: ClusterLike | None = None,
     *,
-    method: str | None = None,
-    size: int | str | None = None,
-    chunks: int | None = None,
-    ranks: int | None = None,
-    root: int = 0,
-    seed: int = 0,
-    taccl_topology: PathLike | None = None,
-    sketch: PathLike | None = None,
-    time_limit_s: float | None = None,
-    pin_routes: bool = True,
-    messages_only: bool = False,
     progress: ProgressCallback | None = None,
+    **options: Unpack[SynthesizeKeywords],
 ) -> SynthesisResult:
     """Makes a plan for one collective on one cluster, as `rankcast plan synth` does.
 
     `method` is "greedy", "forest" or "sketch". The default tries those that apply and the built-in
     algorithms, and keeps the fastest.
     """
-    options = {**locals(), "bytes": bytes_of(size, "size")}
-    del options["collective"], options["size"], options["progress"]
-    options["cluster"] = None if cluster is None else as_cluster(cluster)
-    files = stamps_of("file", [sketch, taccl_topology])
-    native = _synthesize(collective, options, progress)
+    values = {**options, "cluster": None if cluster is None else as_cluster(cluster)}
+    files = stamps_of("file", [options.get("sketch"), options.get("taccl_topology")])
+    native = _synthesize(collective, values, progress)
     result = SynthesisResult(native)
     # A solver that runs out of time may return another plan for the same options.
     origin = [files, result.time_us, _core.describe_plan(native.plan, None).json()]
-    recipe = partial(_synthesized_plan, collective, options)
+    recipe = partial(_synthesized_plan, collective, values)
     result.plan = Plan.from_recipe(recipe, native.plan, origin)
     warn(result.warnings)
     return result

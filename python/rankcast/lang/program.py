@@ -11,7 +11,6 @@ from typing import Any
 
 from .. import _core
 from ..errors import UnusableInputError, WrongInputError
-from ..inputs import assign
 from ..plans import Plan
 from ._custom import custom_faults, has_own_check
 from ._recording import Recording, Ref
@@ -34,7 +33,14 @@ class ThreadblockPolicy(Enum):
 
 
 def _compile(steps: list[tuple[int, ...]], options: dict[str, Any]) -> _core.CompiledProgram:
-    program = assign(_core.PlanProgram(), **options)
+    program = _core.PlanProgram()
+    for name, value in options.items():
+        try:
+            if value is not None:
+                setattr(program, name, value)
+        except TypeError:
+            message = f"{name}: {value!r} has the wrong type or is out of range"
+            raise UnusableInputError(f"{message}\n  fix: see the help of Program") from None
     program.set_steps(steps)
     return _core.CompiledProgram(program)
 

@@ -149,8 +149,13 @@ BenchRow time_candidate(Collective collective, Bytes size, const BenchCandidate&
   const std::vector<RankProgram> rank_programs =
       make_rank_programs(workload, cluster, {}, warnings);
   collectives::Selector selector(cluster, candidate.selection, warnings);
-  const Simulation simulation{workload,       cluster,  rank_programs,
-                              scenario.rules, selector, exchanges_by_pairs(candidate.selection)};
+  const Simulation simulation{workload,
+                              cluster,
+                              rank_programs,
+                              scenario.rules,
+                              selector,
+                              scenario.engine,
+                              exchanges_by_pairs(candidate.selection)};
   check_run_size(simulation, options);
   CollectiveTimer timer;
   execute(simulation, options, timer);

@@ -70,19 +70,10 @@ std::string summary(const BenchResult& result) {
                      table.text("  "));
 }
 
-std::string to_json(const BenchResult& result) {
-  JsonDocument document("bench", result.warnings);
-  JsonWriter& json = document.writer();
-  json.key("collective").text(result.collective).key("cluster").text(result.cluster);
-  json.key("network_model").text(result.network_model).key("rows").begin_array();
-  for (const BenchRow& row : result.rows) {
-    json.begin_object().key("bytes").integer(row.bytes).key("time_us").number(row.time_us);
-    json.key("algbw_gb_s").number(row.algbw_gb_s).key("busbw_gb_s").number(row.busbw_gb_s);
-    json.key("algorithm").text(row.algorithm).key("candidate").text(row.candidate);
-    json.key("ranks").integer(row.ranks).key("best").boolean(row.best).end_object();
-  }
-  json.end_array();
-  return document.finish();
-}
+RANKCAST_JSON_KEYS(BenchRow, bytes, time_us, algbw_gb_s, busbw_gb_s, algorithm, candidate, ranks,
+                   best)
+RANKCAST_JSON_KEYS(BenchResult, collective, cluster, network_model, rows)
+
+std::string to_json(const BenchResult& result) { return json_of("bench", result); }
 
 }  // namespace rankcast

@@ -65,35 +65,11 @@ std::string summary(const CalibrateResult& result) {
                      : fmt::format("\nUse it with --cluster {}\n", result.output));
 }
 
-std::string to_json(const CalibrateResult& result) {
-  JsonDocument document("calibrate", result.warnings);
-  JsonWriter& json = document.writer();
-  json.key("cluster").text(result.cluster).key("fitted").boolean(result.fitted);
-  json.key("error_before")
-      .number(result.error_before)
-      .key("error_after")
-      .number(result.error_after);
-  json.key("parameters").begin_array();
-  for (const auto& [name, before, after] : result.parameters) {
-    json.begin_object()
-        .key("name")
-        .text(name)
-        .key("before")
-        .text(before)
-        .key("after")
-        .text(after)
-        .end_object();
-  }
-  json.end_array().key("rows").begin_array();
-  for (const auto& row : result.rows) {
-    json.begin_object().key("file").text(row.file).key("collective").text(row.collective);
-    json.key("ranks").integer(row.ranks).key("nodes").integer(row.nodes).key("bytes").integer(
-        row.bytes);
-    json.key("measured_us").number(row.measured_us).key("before_us").number(row.before_us);
-    json.key("after_us").number(row.after_us).key("algorithm").text(row.algorithm).end_object();
-  }
-  json.end_array();
-  return document.finish();
-}
+RANKCAST_JSON_KEYS(FittedParameter, name, before, after)
+RANKCAST_JSON_KEYS(CalibrateRow, file, collective, ranks, nodes, bytes, measured_us, before_us,
+                   after_us, algorithm)
+RANKCAST_JSON_KEYS(CalibrateResult, cluster, fitted, error_before, error_after, parameters, rows)
+
+std::string to_json(const CalibrateResult& result) { return json_of("calibrate", result); }
 
 }  // namespace rankcast

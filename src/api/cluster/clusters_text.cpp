@@ -15,15 +15,6 @@ namespace {
 std::string bandwidth_text(double gb_s) { return format_rate(Rate(std::llround(gb_s * 1e9))); }
 std::string latency_text(double ns) { return format_time(round_to_time(ns * 1e3)); }
 
-void write_cluster_kinds(JsonWriter& json, const std::vector<ClusterKind>& kinds) {
-  json.begin_array();
-  for (const ClusterKind& kind : kinds) {
-    json.begin_object().key("name").text(kind.name).key("example").text(kind.example);
-    json.key("description").text(kind.description).end_object();
-  }
-  json.end_array();
-}
-
 std::string cluster_kinds_text(const std::vector<ClusterKind>& kinds) {
   Table table;
   for (const ClusterKind& kind : kinds) {
@@ -96,12 +87,15 @@ std::string routes_text(const std::vector<RouteDescription>& routes) {
 
 }  // namespace
 
-std::string to_json(const ClusterList& list) {
-  JsonDocument document("cluster list", list.warnings);
-  write_cluster_kinds(document.writer().key("presets"), list.presets);
-  write_cluster_kinds(document.writer().key("shapes"), list.shapes);
-  return document.finish();
-}
+RANKCAST_JSON_KEYS(ClusterKind, name, example, description)
+RANKCAST_JSON_KEYS(ClusterList, presets, shapes)
+RANKCAST_JSON_KEYS(LinkGroup, from, to, count, bandwidth_gb_s, latency_ns)
+RANKCAST_JSON_KEYS(RouteDescription, from, to, bandwidth_gb_s, latency_ns, devices)
+RANKCAST_JSON_KEYS(ClusterDescription, name, description, gpus, nodes, nics, switches, dimensions,
+                   routing, seed, peak_tflops, memory_bandwidth_gb_s, memory_bytes, launch_ns,
+                   speeds, links, routes)
+
+std::string to_json(const ClusterList& list) { return json_of("cluster list", list); }
 
 std::string summary(const ClusterList& list) {
   return "Presets, which grow to fit the ranks (options: nodes, nics, oversubscription, "
@@ -112,43 +106,7 @@ std::string summary(const ClusterList& list) {
          "topology.\n";
 }
 
-std::string to_json(const ClusterDescription& cluster) {
-  JsonDocument document("cluster show", cluster.warnings);
-  JsonWriter& json = document.writer();
-  json.key("name").text(cluster.name).key("description").text(cluster.description);
-  json.key("gpus").integer(cluster.gpus).key("nodes").integer(cluster.nodes);
-  json.key("nics").integer(cluster.nics).key("switches").integer(cluster.switches);
-  json.key("dimensions").begin_array();
-  for (const std::uint32_t size : cluster.dimensions) {
-    json.integer(size);
-  }
-  json.end_array().key("routing").text(cluster.routing).key("seed").unsigned_integer(cluster.seed);
-  json.key("peak_tflops").number(cluster.peak_tflops);
-  json.key("memory_bandwidth_gb_s").number(cluster.memory_bandwidth_gb_s);
-  json.key("memory_bytes").integer(cluster.memory_bytes).key("launch_ns").number(cluster.launch_ns);
-  json.key("speeds").begin_array();
-  for (const double speed : cluster.speeds) {
-    json.number(speed);
-  }
-  json.end_array().key("links").begin_array();
-  for (const LinkGroup& group : cluster.links) {
-    json.begin_object().key("from").text(group.from).key("to").text(group.to);
-    json.key("count").integer(group.count).key("bandwidth_gb_s").number(group.bandwidth_gb_s);
-    json.key("latency_ns").number(group.latency_ns).end_object();
-  }
-  json.end_array().key("routes").begin_array();
-  for (const RouteDescription& route : cluster.routes) {
-    json.begin_object().key("from").integer(route.from).key("to").integer(route.to);
-    json.key("bandwidth_gb_s").number(route.bandwidth_gb_s);
-    json.key("latency_ns").number(route.latency_ns).key("devices").begin_array();
-    for (const std::string& device : route.devices) {
-      json.text(device);
-    }
-    json.end_array().end_object();
-  }
-  json.end_array();
-  return document.finish();
-}
+std::string to_json(const ClusterDescription& cluster) { return json_of("cluster show", cluster); }
 
 std::string summary(const ClusterDescription& cluster) {
   return cluster_facts_text(cluster) +

@@ -1,8 +1,5 @@
 #include "api/common/execute.h"
 
-#include <array>
-
-#include "base/choice.h"
 #include "base/unit_text.h"
 #include "engine/fast/engine.h"
 #include "engine/folding/folding.h"
@@ -34,22 +31,6 @@ class NodeCounter final : public Observer {
   std::uint64_t finished_ = 0;
 };
 
-FastPaths fast_paths_without(const std::vector<std::string>& disabled) {
-  constexpr std::array<std::string_view, 6> names{
-      "all", "reuse-collectives", "run-ahead", "skip-periods", "propagate-rates", "fold-ranks"};
-  FastPaths paths;
-  const std::array switches{&paths.reuse_collectives, &paths.run_ahead, &paths.skip_periods,
-                            &paths.propagate_rates, &paths.fold_ranks};
-  static_assert(switches.size() + 1 == names.size());
-  for (const std::string& name : disabled) {
-    const std::size_t chosen = choose(name, names, "--disable-fast-paths");
-    for (std::size_t i = 0; i < switches.size(); ++i) {
-      *switches[i] = *switches[i] && chosen != 0 && chosen != i + 1;
-    }
-  }
-  return paths;
-}
-
 std::map<std::string, std::uint64_t> counters_by_name(const WorkCounters& counters) {
   return {
       {"nodes", counters.nodes},
@@ -68,15 +49,10 @@ std::map<std::string, std::uint64_t> counters_by_name(const WorkCounters& counte
 
 }  // namespace
 
-bool uses_reference_engine(const SimulationOptions& options) {
-  constexpr std::array<std::string_view, 2> names{"fast", "reference"};
-  return !options.engine.empty() && choose(options.engine, names, "--engine") == 1;
-}
-
 std::map<std::string, std::uint64_t> execute(const Simulation& simulation,
                                              const SimulationOptions& options, Observer& observer) {
   EngineOptions engine_options{.rules = simulation.rules,
-                               .fast_paths = fast_paths_without(options.disabled_fast_paths)};
+                               .fast_paths = simulation.engine.fast_paths};
   double nodes = 0;
   for (const RankProgram& rank_program : simulation.rank_programs) {
     nodes += static_cast<double>(rank_program.program->nodes.size());
@@ -87,7 +63,7 @@ std::map<std::string, std::uint64_t> execute(const Simulation& simulation,
           {nodes > 0 ? static_cast<double>(finished) / nodes : 0, format_time(now) + " simulated"});
     };
   }
-  if (uses_reference_engine(options)) {
+  if (simulation.engine.is_reference) {
     NodeCounter counter(engine_options.progress);
     FanOut observers;
     observers.add(observer);

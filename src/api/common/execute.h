@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "api/common/engine_choice.h"
 #include "cluster/cluster.h"
 #include "engine/contract/observer.h"
 #include "engine/contract/rules.h"
@@ -22,14 +23,13 @@ struct Simulation {
   std::span<const RankProgram> rank_programs;
   Rules rules;
   Planner& planner;
+  EngineChoice engine;
   /// The planner gives each pair of an all-to-all a message of its own. Only the run's size depends
   /// on it.
   bool exchanges_by_pairs = false;
 };
 
-bool uses_reference_engine(const SimulationOptions& options);
-
-/// Runs to the end on the engine that the options name, and returns its work counters.
+/// Runs to the end, and returns its work counters.
 std::map<std::string, std::uint64_t> execute(const Simulation& simulation,
                                              const SimulationOptions& options, Observer& observer);
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "base/io/json_writer.h"
+#include "base/io/json_record.h"
 
 namespace rankcast {
 
@@ -24,5 +24,13 @@ class JsonDocument {
   std::string text_;
   JsonWriter writer_;
 };
+
+/// The JSON of a result whose keys are all declared with RANKCAST_JSON_KEYS.
+template <typename Result>
+std::string json_of(std::string_view command, const Result& result) {
+  JsonDocument document(command, result.warnings);
+  write_keys(document.writer(), result);
+  return document.finish();
+}
 
 }  // namespace rankcast

@@ -46,7 +46,7 @@ std::vector<SlotCalls> calls_by_slot(const RankProgram& rank_program) {
   return calls;
 }
 
-/// Fast paths fold loops, but an all-to-all has a message of its own for each pair.
+/// Fast paths keep loops, but an all-to-all has a message of its own for each pair.
 RunSize estimate_run_size(const Simulation& simulation, bool keeps_loops) {
   RunSize run_size;
   std::map<const Program*, std::vector<SlotCalls>> programs;
@@ -76,9 +76,9 @@ RunSize estimate_run_size(const Simulation& simulation, bool keeps_loops) {
 }  // namespace
 
 void check_run_size(const Simulation& simulation, const SimulationOptions& options) {
-  const bool reference = uses_reference_engine(options);
+  const bool reference = simulation.engine.is_reference;
   const RunSize run_size =
-      estimate_run_size(simulation, !reference && options.disabled_fast_paths.empty());
+      estimate_run_size(simulation, !reference && simulation.engine.fast_paths == FastPaths());
   const double needed =
       run_size.nodes * least_bytes_per_node + run_size.pairs * least_bytes_per_pair;
   const Bytes memory(std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE));

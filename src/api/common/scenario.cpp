@@ -71,7 +71,7 @@ void add_user_plans(const SimulationOptions& options, collectives::SelectorOptio
 
 Scenario prepare_scenario(const SimulationOptions& options, std::uint32_t ranks,
                           Warnings& warnings) {
-  Scenario scenario;
+  Scenario scenario{.engine = choose_engine(options)};
   if (!options.network_model.empty()) {
     scenario.rules.network = static_cast<NetworkModel>(
         choose(options.network_model, network_model_names, "--network-model"));

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string_view>
 
+#include "api/common/engine_choice.h"
 #include "base/error.h"
 #include "cluster/cluster.h"
 #include "engine/contract/rules.h"
@@ -17,6 +18,7 @@ namespace rankcast {
 struct Scenario {
   std::shared_ptr<const Cluster> cluster;
   Rules rules;
+  EngineChoice engine;
   collectives::SelectorOptions selection;
   CostOptions costs;
 };

@@ -52,13 +52,13 @@ RunResult simulate(const Simulation& simulation, const RunOptions& options, Warn
                    .cluster = simulation.cluster.name,
                    .gpus = static_cast<std::uint32_t>(simulation.cluster.gpus.size()),
                    .network_model = std::string(name_of(simulation.rules.network)),
-                   .engine = uses_reference_engine(options) ? "reference" : "fast"};
+                   .engine = simulation.engine.is_reference ? "reference" : "fast"};
   check_run_size(simulation, options);
 
   const bool runs_twice = wants_free_network(simulation, options);
   const RunView view{simulation.cluster, simulation.workload.groups, simulation.rank_programs,
                      simulation.workload.ranks.size()};
-  OutputSinks sinks(view, options, !uses_reference_engine(options), warnings);
+  OutputSinks sinks(view, options, !simulation.engine.is_reference, warnings);
   Accounting accounting(view.ranks);
   FanOut observers;
   observers.add(accounting);

@@ -11,25 +11,6 @@
 namespace rankcast {
 namespace {
 
-template <typename Number>
-void write_if_known(JsonWriter& json, std::string_view key, const std::optional<Number>& value) {
-  json.key(key);
-  value ? json.integer(*value) : json.null();
-}
-
-void write_plan_identity(JsonWriter& json, const PlanIdentity& plan) {
-  json.key("name")
-      .text(plan.name)
-      .key("source")
-      .text(plan.source)
-      .key("plan_format")
-      .text(plan.format);
-  json.key("collective").text(plan.collective);
-  write_if_known(json, "root", plan.root);
-  json.key("ranks").integer(plan.ranks);
-  json.key("in_place").boolean(plan.in_place).key("out_of_place").boolean(plan.out_of_place);
-}
-
 /// "all_reduce on 8 ranks, in place".
 std::string plan_purpose(const PlanIdentity& plan) {
   const char* placement =
@@ -80,24 +61,26 @@ std::string plan_connection_table(std::vector<PlanConnection> connections) {
 
 }  // namespace
 
-std::string to_json(const PlanCheck& check) {
-  JsonDocument document("plan check", check.warnings);
-  JsonWriter& json = document.writer();
-  write_plan_identity(json, check);
-  json.key("correct")
-      .boolean(check.correct)
-      .key("postcondition_checked")
-      .boolean(check.postcondition_checked);
-  json.key("steps").integer(check.steps).key("target").text(check.target);
-  write_if_known(json, "hangs_above_bytes", check.hangs_above_bytes);
-  write_if_known(json, "wrong_above_bytes", check.wrong_above_bytes);
-  json.key("faults").begin_array();
-  for (const PlanFault& fault : check.faults) {
-    json.begin_object().key("kind").text(fault.kind).key("text").text(fault.text).end_object();
-  }
-  json.end_array();
+RANKCAST_JSON_KEYS(PlanIdentity, name, source, collective, root, ranks, in_place, out_of_place)
+RANKCAST_JSON_KEYS(PlanFault, kind, text)
+RANKCAST_JSON_KEYS(PlanCheck, correct, postcondition_checked, steps, target, hangs_above_bytes,
+                   wrong_above_bytes, faults)
+RANKCAST_JSON_KEYS(PlanRank, rank, thread_blocks, steps, sent_bytes, received_bytes, scratch_bytes)
+RANKCAST_JSON_KEYS(PlanConnection, from, to, channel, transfers, bytes)
+RANKCAST_JSON_KEYS(PlanDescription, protocol, bytes, chunks, min_bytes, max_bytes, depth_steps,
+                   depth_hops, by_rank, connections)
+RANKCAST_JSON_KEYS(WrittenPlan, files)
+
+template <std::derived_from<PlanIdentity> Result>
+std::string plan_json(std::string_view command, const Result& result) {
+  JsonDocument document(command, result.warnings);
+  write_keys<PlanIdentity>(document.writer(), result);
+  document.writer().key("plan_format").text(result.format);  // "format" is the document's version.
+  write_keys(document.writer(), result);
   return document.finish();
 }
+
+std::string to_json(const PlanCheck& check) { return plan_json("plan check", check); }
 
 std::string summary(const PlanCheck& check) {
   const char* verdict =
@@ -129,36 +112,7 @@ std::string summary(const PlanCheck& check) {
 }
 
 std::string to_json(const PlanDescription& description) {
-  JsonDocument document("plan show", description.warnings);
-  JsonWriter& json = document.writer();
-  write_plan_identity(json, description);
-  json.key("protocol").text(description.protocol).key("bytes").integer(description.bytes);
-  json.key("chunks").integer(description.chunks).key("min_bytes").integer(description.min_bytes);
-  write_if_known(json, "max_bytes", description.max_bytes);
-  write_if_known(json, "depth_steps", description.depth_steps);
-  write_if_known(json, "depth_hops", description.depth_hops);
-  json.key("by_rank").begin_array();
-  for (const PlanRank& rank : description.by_rank) {
-    json.begin_object()
-        .key("rank")
-        .integer(rank.rank)
-        .key("thread_blocks")
-        .integer(rank.thread_blocks);
-    json.key("steps").integer(rank.steps).key("sent_bytes").integer(rank.sent_bytes);
-    json.key("received_bytes")
-        .integer(rank.received_bytes)
-        .key("scratch_bytes")
-        .integer(rank.scratch_bytes)
-        .end_object();
-  }
-  json.end_array().key("connections").begin_array();
-  for (const PlanConnection& connection : description.connections) {
-    json.begin_object().key("from").integer(connection.from).key("to").integer(connection.to);
-    json.key("channel").integer(connection.channel).key("transfers").integer(connection.transfers);
-    json.key("bytes").integer(connection.bytes).end_object();
-  }
-  json.end_array();
-  return document.finish();
+  return plan_json("plan show", description);
 }
 
 std::string summary(const PlanDescription& description) {
@@ -182,12 +136,7 @@ std::string summary(const PlanDescription& description) {
       description.connections.empty() ? "" : "\n" + plan_connection_table(description.connections));
 }
 
-std::string to_json(const WrittenPlan& written) {
-  JsonDocument document("plan convert", written.warnings);
-  write_plan_identity(document.writer(), written);
-  document.writer().key("files").texts(written.files);
-  return document.finish();
-}
+std::string to_json(const WrittenPlan& written) { return plan_json("plan convert", written); }
 
 std::string summary(const WrittenPlan& written) {
   const std::string last = written.files.size() > 1 ? " to " + written.files.back() : "";

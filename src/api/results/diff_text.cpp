@@ -81,33 +81,6 @@ std::vector<std::string> link_cells(const LinkChange& link) {
           was && is && *was != *is ? fmt::format("{:.4g} -> {:.4g} GB/s", *was, *is) : ""};
 }
 
-void write_change(JsonWriter& json, std::string_view key, const Change& change) {
-  const auto side = [&](std::string_view name, const std::optional<double>& value) {
-    value ? json.key(name).number(*value) : json.key(name).null();
-  };
-  json.key(key).begin_object();
-  side("before", change.before);
-  side("after", change.after);
-  json.key("change").number(change.amount()).end_object();
-}
-
-void write_collective_changes(JsonWriter& json, const std::vector<CollectiveChange>& changes) {
-  json.begin_array();
-  for (const CollectiveChange& change : changes) {
-    json.begin_object().key("collective").text(change.collective);
-    if (!change.communicator.empty()) {
-      json.key("communicator").text(change.communicator);
-    }
-    json.key("members").integer(change.members);
-    json.key("algorithms_before").texts(change.algorithms_before);
-    json.key("algorithms_after").texts(change.algorithms_after);
-    write_change(json, "time_ns", change.time_ns);
-    write_change(json, "critical_ns", change.critical_ns);
-    json.end_object();
-  }
-  json.end_array();
-}
-
 }  // namespace
 
 std::string summary(const DiffResult& result) {
@@ -133,37 +106,32 @@ std::string summary(const DiffResult& result) {
                       {"", "before", "after", "change"}, result.links, link_cells);
 }
 
-std::string to_json(const DiffResult& result) {
-  JsonDocument document("diff", result.warnings);
-  JsonWriter& json = document.writer();
-  json.key("before").text(result.before).key("after").text(result.after);
-  write_change(json, "finish_ns", result.finish_ns);
-  json.key("critical_path").begin_array();
-  for (const PathChange& part : result.critical_path) {
-    write_change(json.begin_object().key("part").text(part.part), "time_ns", part.time_ns);
-    json.end_object();
-  }
-  json.end_array();
-  write_collective_changes(json.key("collective_types"), result.collective_types);
-  write_collective_changes(json.key("collectives"), result.collectives);
-  json.key("ranks").begin_array();
-  for (const RankChange& rank : result.ranks) {
-    json.begin_object().key("rank").integer(rank.rank);
-    write_change(json, "finish_ns", rank.finish_ns);
-    write_change(json, "compute_ns", rank.compute_ns);
-    write_change(json, "exposed_comm_ns", rank.exposed_comm_ns);
-    json.end_object();
-  }
-  json.end_array().key("links").begin_array();
-  for (const LinkChange& link : result.links) {
-    json.begin_object().key("link").text(link.link);
-    write_change(json, "busy_ns", link.busy_ns);
-    write_change(json, "bytes", link.bytes);
-    write_change(json, "bandwidth_gb_s", link.bandwidth_gb_s);
-    json.end_object();
-  }
-  json.end_array();
-  return document.finish();
+template <typename Visit>
+void visit_keys(const Change& change, const Visit& visit) {
+  visit("before", change.before);
+  visit("after", change.after);
+  visit("change", change.amount());
 }
+
+template <typename Visit>
+void visit_keys(const CollectiveChange& change, const Visit& visit) {
+  visit("collective", change.collective);
+  if (!change.communicator.empty()) {
+    visit("communicator", change.communicator);
+  }
+  visit("members", change.members);
+  visit("algorithms_before", change.algorithms_before);
+  visit("algorithms_after", change.algorithms_after);
+  visit("time_ns", change.time_ns);
+  visit("critical_ns", change.critical_ns);
+}
+
+RANKCAST_JSON_KEYS(PathChange, part, time_ns)
+RANKCAST_JSON_KEYS(RankChange, rank, finish_ns, compute_ns, exposed_comm_ns)
+RANKCAST_JSON_KEYS(LinkChange, link, busy_ns, bytes, bandwidth_gb_s)
+RANKCAST_JSON_KEYS(DiffResult, before, after, finish_ns, critical_path, collective_types,
+                   collectives, ranks, links)
+
+std::string to_json(const DiffResult& result) { return json_of("diff", result); }
 
 }  // namespace rankcast

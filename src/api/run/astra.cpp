@@ -138,7 +138,7 @@ class AstraRun {
         system_(std::move(system)),
         cluster_(load_astra_network(options, workload.ranks(), warnings)),
         rules_(astra_rules(options, workload.ranks())),
-        options_{cluster_.dimensions, options.queues_per_dimension, options.injection_scale,
+        network_{cluster_.dimensions, options.queues_per_dimension, options.injection_scale,
                  options.congestion_aware, options.rendezvous_protocol},
         flaws_(flawless_command(workload_words, options, has_remote_memory()), warnings),
         coster_(system_, has_remote_memory(), flaws_, warnings),
@@ -150,7 +150,7 @@ class AstraRun {
 
   AstraResult run() {
     const std::string stamp = astra::time_stamp();
-    const std::string opening = astra::opening_lines(stamp, system_, options_);
+    const std::string opening = astra::opening_lines(stamp, system_, network_);
     astra::FlawWatcher watcher(cluster_, workload_, options_.congestion_aware, flaws_);
     FanOut observers;
     observers.add(statistics_);
@@ -200,8 +200,9 @@ class AstraRun {
       }
     };
     try {
-      return simulate({workload_, cluster_, rank_programs, rules_, planner}, options_, warnings_,
-                      {.observer = &observer, .complete = complete});
+      return simulate(
+          {workload_, cluster_, rank_programs, rules_, planner, choose_engine(options_)}, options_,
+          warnings_, {.observer = &observer, .complete = complete});
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::wrong_input || !planner.queues_can_deadlock()) {
         throw;
@@ -215,7 +216,7 @@ class AstraRun {
   }
 
   astra::PlannerOptions planner_options() {
-    astra::PlannerOptions planner{.options = options_,
+    astra::PlannerOptions planner{.network = network_,
                                   .read_custom_plan = chakra_plan::read_recorded_plan};
     add_user_plans(options_, planner.selection, warnings_);
     planner.selection.algorithm_of = astra::algorithms_of(system_);
@@ -246,7 +247,7 @@ class AstraRun {
   astra::System system_;
   Cluster cluster_;
   Rules rules_;
-  astra::NetworkOptions options_;
+  astra::NetworkOptions network_;
   astra::Flaws flaws_;
   astra::NodeCoster coster_;
   astra::Statistics statistics_;

@@ -53,14 +53,14 @@ collectives::SelectorOptions with_settings(collectives::SelectorOptions selectio
 }
 
 /// So that a bad path or flag is refused before the program runs.
-void try_outputs(const ExecOptions& options, const Cluster& cluster, std::uint32_t gpus) {
+void try_outputs(const ExecOptions& options, const Scenario& scenario, std::uint32_t gpus) {
   if (!options.trace.empty()) {
     check_workload_output(options.trace);
   }
   Warnings repeated_later;
   const std::vector<Group> groups;
-  const RunView view{cluster, groups, {}, gpus};
-  const OutputSinks unused(view, options, !uses_reference_engine(options), repeated_later);
+  const RunView view{*scenario.cluster, groups, {}, gpus};
+  const OutputSinks unused(view, options, !scenario.engine.is_reference, repeated_later);
 }
 
 bool has_simulated_send(const RankTrace& rank) {
@@ -92,8 +92,8 @@ RunResult forecast_calls(const Workload& workload, const Scenario& scenario,
           "them and give another time; here they go straight to their peers");
     }
   };
-  return simulate({workload, cluster, rank_programs, scenario.rules, planner}, options, warnings,
-                  {.complete = complete});
+  return simulate({workload, cluster, rank_programs, scenario.rules, planner, scenario.engine},
+                  options, warnings, {.complete = complete});
 }
 
 /// A failure becomes a warning, since the program's run may have been long.
@@ -134,7 +134,7 @@ ExecResult exec(const std::vector<std::string>& command, const ExecOptions& opti
   const Scenario scenario = prepare_run(options, ranks, warnings);
   const Cluster& cluster = *scenario.cluster;
   const auto gpus = ranks != 0 ? ranks : static_cast<std::uint32_t>(cluster.gpus.size());
-  try_outputs(options, cluster, gpus);
+  try_outputs(options, scenario, gpus);
 
   collectives::SelectorOptions selection = scenario.selection;
   const auto select = [&](const live::LibrarySettings& settings) {

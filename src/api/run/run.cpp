@@ -20,8 +20,13 @@ RunResult run(const WorkloadHandle& workload, const RunOptions& options) {
   const std::vector<RankProgram> rank_programs =
       make_rank_programs(*workload.shared(), cluster, scenario.costs, warnings);
   collectives::Selector selector(cluster, scenario.selection, warnings);
-  const Simulation simulation{*workload.shared(), cluster,  rank_programs,
-                              scenario.rules,     selector, exchanges_by_pairs(scenario.selection)};
+  const Simulation simulation{*workload.shared(),
+                              cluster,
+                              rank_programs,
+                              scenario.rules,
+                              selector,
+                              scenario.engine,
+                              exchanges_by_pairs(scenario.selection)};
   return simulate(simulation, options, warnings, {.complete = [&](RunResult& result) {
                     list_plans(result, selector.uses(), selector.unused_plans());
                     if (is_generated) {

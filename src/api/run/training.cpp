@@ -64,22 +64,6 @@ TrainingResult rate_training(const Workload& workload, const GpuModel& gpu, doub
   return training;
 }
 
-void write_training(JsonWriter& json, const TrainingResult& training) {
-  json.key("training").begin_object();
-  json.key("parameters").integer(training.parameters).key("tokens").integer(training.tokens);
-  json.key("model_flops").number(training.model_flops);
-  json.key("tokens_per_second").number(training.tokens_per_second);
-  json.key("mfu").number(training.mfu.value_or(NAN));
-  json.key("memory_bytes").integer(training.memory_bytes);
-  json.key("weight_bytes").integer(training.weight_bytes);
-  json.key("gradient_bytes").integer(training.gradient_bytes);
-  json.key("optimizer_bytes").integer(training.optimizer_bytes);
-  json.key("activation_bytes").integer(training.activation_bytes);
-  json.key("capacity_bytes");
-  training.capacity_bytes ? json.integer(*training.capacity_bytes) : json.null();
-  json.end_object();
-}
-
 std::string training_lines(const TrainingResult& training) {
   const std::string mfu =
       training.mfu ? fmt::format(", {:.1f}% model FLOP utilisation (MFU)", 100 * *training.mfu)

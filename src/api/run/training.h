@@ -3,7 +3,6 @@
 #include <string>
 
 #include "base/error.h"
-#include "base/io/json_writer.h"
 #include "cluster/cluster.h"
 #include "rankcast/training.h"
 #include "workload/workload.h"
@@ -14,7 +13,6 @@ namespace rankcast {
 TrainingResult rate_training(const Workload& workload, const GpuModel& gpu, double finish_ns,
                              Warnings& warnings);
 
-void write_training(JsonWriter& json, const TrainingResult& training);
 std::string training_lines(const TrainingResult& training);
 
 }  // namespace rankcast

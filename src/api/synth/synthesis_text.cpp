@@ -11,32 +11,22 @@ namespace {
 
 std::string trial_time(double time_us) { return format_time(round_to_time(time_us * 1e6)); }
 
-void write_trial(JsonWriter& json, const SynthesisTrial& trial) {
-  json.begin_object().key("name").text(trial.name).key("built_in").boolean(trial.built_in);
-  json.key("time_us").number(trial.time_us).end_object();
-}
-
 }  // namespace
+
+RANKCAST_JSON_KEYS(SynthesisTrial, name, built_in, time_us)
+RANKCAST_JSON_KEYS(SynthesisResult, cluster, bytes, method, chunks, time_us, lower_bound_us,
+                   algbw_gb_s, busbw_gb_s, best_built_in, trials)
 
 std::string to_json(const SynthesisResult& result) {
   JsonDocument document("plan synth", result.warnings);
   JsonWriter& json = document.writer();
-  json.key("collective").text(result.plan.collective()).key("cluster").text(result.cluster);
-  json.key("ranks").integer(result.plan.ranks()).key("bytes").integer(result.bytes);
-  json.key("method").text(result.method).key("chunks").integer(result.chunks);
-  json.key("time_us").number(result.time_us).key("lower_bound_us").number(result.lower_bound_us);
-  json.key("algbw_gb_s").number(result.algbw_gb_s).key("busbw_gb_s").number(result.busbw_gb_s);
+  json.key("collective").text(result.plan.collective()).key("ranks").integer(result.plan.ranks());
   if (result.trees_per_rank) {
     json.key("optimal_algbw_gb_s").number(*result.optimal_algbw_gb_s);
     json.key("packed_algbw_gb_s").number(*result.packed_algbw_gb_s);
     json.key("trees_per_rank").integer(*result.trees_per_rank);
   }
-  write_trial(json.key("best_built_in"), result.best_built_in);
-  json.key("trials").begin_array();
-  for (const SynthesisTrial& trial : result.trials) {
-    write_trial(json, trial);
-  }
-  json.end_array();
+  write_keys(json, result);
   return document.finish();
 }
 

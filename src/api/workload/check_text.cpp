@@ -65,6 +65,11 @@ std::string summary(const CheckResult& result) {
                      : counted(std::ssize(result.problems), "problem") + " found.\n");
 }
 
+RANKCAST_JSON_KEYS(GroupSizeCount, members, groups, first_names)
+RANKCAST_JSON_KEYS(TrafficTotal, kind, members, calls, unsized_calls, least_bytes, most_bytes,
+                   total_bytes)
+RANKCAST_JSON_KEYS(CheckResult, workload, workload_format, ranks, programs, nodes, groups, traffic)
+
 std::string to_json(const CheckResult& result) {
   JsonDocument document("check", result.warnings);
   JsonWriter& json = document.writer();
@@ -72,31 +77,7 @@ std::string to_json(const CheckResult& result) {
   for (const Problem& problem : result.problems) {
     json.text(problem.message);
   }
-  json.end_array()
-      .key("workload")
-      .text(result.workload)
-      .key("workload_format")
-      .text(result.workload_format);
-  json.key("ranks").integer(result.ranks).key("programs").integer(result.programs);
-  json.key("nodes").begin_object();
-  for (const auto& [kind, count] : result.nodes) {
-    json.key(kind).integer(count);
-  }
-  json.end_object().key("groups").begin_array();
-  for (const GroupSizeCount& count : result.groups) {
-    json.begin_object().key("members").integer(count.members).key("groups").integer(count.groups);
-    json.key("first_names").begin_array();
-    std::ranges::for_each(count.first_names, [&](const std::string& name) { json.text(name); });
-    json.end_array().end_object();
-  }
-  json.end_array().key("traffic").begin_array();
-  for (const TrafficTotal& total : result.traffic) {
-    json.begin_object().key("kind").text(total.kind).key("members").integer(total.members);
-    json.key("calls").integer(total.calls).key("unsized_calls").integer(total.unsized_calls);
-    json.key("least_bytes").integer(total.least_bytes).key("most_bytes").integer(total.most_bytes);
-    json.key("total_bytes").number(total.total_bytes).end_object();
-  }
-  json.end_array();
+  write_keys(json.end_array(), result);
   return document.finish();
 }
 

@@ -59,7 +59,7 @@ AstraPlanner::AstraPlanner(const System& system, const Cluster& cluster, Planner
       options_(std::move(options)),
       flaws_(flaws),
       warnings_(warnings),
-      chunk_phases_(system, options_.options) {}
+      chunk_phases_(system, options_.network) {}
 
 AstraPlanner::SharedSchedule AstraPlanner::schedule(const CollectiveCall& call) {
   const Node& node = call.node;
@@ -159,10 +159,10 @@ AstraPlanner::SharedSchedule AstraPlanner::native_schedule(const CollectiveCall&
   const Node& node = call.node;
   const std::uint32_t involved =
       names_no_group(call.group) ? node.dimensions.value_or(all_dimensions) : all_dimensions;
-  const std::size_t dimensions = options_.options.dimensions.size();
+  const std::size_t dimensions = options_.network.dimensions.size();
   const std::size_t listed = setting.by_dimension.size();
   // A short list does no harm to subgroups, or to collectives that stay within it.
-  if (listed > dimensions || (call.group.members.size() == options_.options.ranks() &&
+  if (listed > dimensions || (call.group.members.size() == options_.network.ranks() &&
                               listed < dimensions && listed < 32 && involved >> listed != 0)) {
     check_dimensions(setting, dimensions);
   }
@@ -200,11 +200,11 @@ AstraPlanner::SharedSchedule AstraPlanner::lower_recipe(const ChunkPhases& chunk
     warnings_.add(fmt::format("{} has no local-mem-bw, so reductions take no time", system_.path));
   }
   add_phase_flaws(chunk_phases, call.node, system_, flaws_);
-  if (!options_.options.congestion_aware) {
+  if (!options_.network.congestion_aware) {
     add_sharing_flaw(chunk_phases, call.node, cluster_.grid, flaws_);
   }
   const QueueForm form = options_.fix_queue_order
-                             ? fastest_form(chunk_phases, options_.options.congestion_aware)
+                             ? fastest_form(chunk_phases, options_.network.congestion_aware)
                              : QueueForm::competing_chunks;
   queues_can_deadlock_ = queues_can_deadlock_ ||
                          (form == QueueForm::competing_chunks && chunk_phases.phases.size() > 1 &&
@@ -216,7 +216,7 @@ AstraPlanner::SharedSchedule AstraPlanner::lower_plan(const plan::Plan& plan) co
   // Every move has its own size.
   plan::Schedule schedule = plan::lower(plan, Bytes());
   return std::make_shared<const plan::Schedule>(
-      options_.options.handshakes ? with_handshakes(schedule) : std::move(schedule));
+      options_.network.handshakes ? with_handshakes(schedule) : std::move(schedule));
 }
 
 AstraPlanner::SharedSchedule AstraPlanner::in_listed_order(const SharedSchedule& by_rank,

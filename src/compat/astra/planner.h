@@ -18,7 +18,7 @@
 namespace rankcast::astra {
 
 struct PlannerOptions {
-  NetworkOptions options;
+  NetworkOptions network;
   /// Reads a Chakra plan with the sizes that it records. Called once for each prefix.
   std::function<plan::Plan(const std::string& prefix)> read_custom_plan;
   /// For the user's own plans, and for the collectives on which ASTRA-sim fails.

@@ -10,20 +10,12 @@
 #include "cluster/cluster.h"
 #include "engine/contract/observer.h"
 #include "engine/contract/rules.h"
+#include "engine/fast/fast_paths.h"
 #include "plan/planner.h"
 #include "workload/costs/rank_program.h"
 #include "workload/workload.h"
 
 namespace rankcast {
-
-/// Shortcuts. Each gives exactly the times of the reference engine.
-struct FastPaths {
-  bool reuse_collectives = true;  ///< Time a collective that has its links to itself only once.
-  bool run_ahead = true;          ///< Time lanes that share no link without an event queue.
-  bool skip_periods = true;       ///< Jump over loop passes that repeat the previous one.
-  bool propagate_rates = true;    ///< Update only the rates that a change affects.
-  bool fold_ranks = true;         ///< Run one of each class of symmetric ranks (folding/folding.h).
-};
 
 struct EngineOptions {
   Rules rules;

@@ -2,13 +2,10 @@
 
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
-
-#include "base/units.h"
 
 namespace rankcast::cli {
 
@@ -39,8 +36,7 @@ Parameter positional(std::string name, std::string help);
 /// Everything after "--", untouched.
 Parameter rest(std::string name, std::string help);
 
-/// The values on a command line, by any of their parameter's names. A getter is empty if the
-/// parameter was not given, and refuses a bad value with the flag as the error's place.
+/// The values on a command line, by any of their parameter's names.
 class Arguments {
  public:
   using Values = std::vector<std::string>;
@@ -50,15 +46,6 @@ class Arguments {
   [[nodiscard]] bool has(std::string_view name) const;
   [[nodiscard]] const Values& all(std::string_view name) const;
   [[nodiscard]] std::string text(std::string_view name, std::string_view otherwise = "") const;
-  [[nodiscard]] std::optional<std::int64_t> integer(std::string_view name, std::int64_t least,
-                                                    std::int64_t most) const;
-  [[nodiscard]] std::optional<double> number(std::string_view name, double least,
-                                             double most) const;
-  [[nodiscard]] std::optional<Bytes> size(std::string_view name) const;
-  [[nodiscard]] std::optional<Time> time(std::string_view name) const;
-  /// The position of the value in `choices`, compared by normalized_name.
-  [[nodiscard]] std::optional<std::size_t> choice(
-      std::string_view name, const std::vector<std::string_view>& choices) const;
 
  private:
   std::vector<std::pair<std::string, Values>> values_;  ///< By Parameter::names.
@@ -81,7 +68,7 @@ struct Command {
   std::function<int(const Arguments&)> action;
 };
 
-/// Joins lists of parameters, for commands that share some.
+/// Joins lists of parameters, keeping the first of each name.
 std::vector<Parameter> operator+(std::vector<Parameter> first,
                                  const std::vector<Parameter>& second);
 

@@ -7,6 +7,9 @@
 #include <chrono>
 #include <cstdio>
 
+#include "base/error.h"
+#include "base/text.h"
+
 namespace rankcast::cli {
 namespace {
 
@@ -28,6 +31,23 @@ void print_warnings(const std::vector<std::string>& warnings) {
 
 Parameter json_option() {
   return option("--json", "FILE", "Write the result as JSON. With -, print that JSON alone.");
+}
+
+Parameter report_option() {
+  return option("--report", "F.html", "Write a report that opens in a browser, offline.");
+}
+
+void refuse_nameless_output(const std::string& flag, const std::string& path) {
+  if (path.empty() || path == "-") {
+    refuse(flag, quote(path) + " is not the name of a file", "name the file to write");
+  }
+}
+
+ReportOutput::ReportOutput(const Arguments& arguments) {
+  if (arguments.has("--report")) {
+    refuse_nameless_output("--report", arguments.text("--report"));
+    file_.emplace(arguments.text("--report"));
+  }
 }
 
 ResultOutput::ResultOutput(const Arguments& arguments) {

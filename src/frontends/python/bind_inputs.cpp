@@ -22,11 +22,6 @@ void bind_workloads(nb::module_& module) {
       .def_prop_ro("name", [](const WorkloadHandle& self) { return decoded(self.name()); })
       .def_prop_ro("ranks", &WorkloadHandle::ranks)
       .def_prop_ro("warnings", warnings_of<WorkloadHandle>);
-  nb::class_<WorkloadOptions>(module, "WorkloadOptions")
-      .def(nb::init<>())
-      .def_rw("groups", &WorkloadOptions::groups)
-      .def_rw("ranks", &WorkloadOptions::ranks)
-      .def_rw("time_unit", &WorkloadOptions::time_unit);
   module.def("workload_files", files_behind<workload_files>);
   module.def(
       "load_workload",

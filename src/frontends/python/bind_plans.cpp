@@ -3,32 +3,6 @@
 #include "rankcast/reports.h"
 
 namespace rankcast::python {
-namespace {
-
-void bind_plan_options(nb::module_& module) {
-  nb::class_<PlanOptions>(module, "PlanOptions")
-      .def(nb::init<>())
-      .def_rw("collective", &PlanOptions::collective)
-      .def_rw("root", &PlanOptions::root);
-  nb::class_<PlanCheckOptions, PlanOptions>(module, "PlanCheckOptions")
-      .def(nb::init<>())
-      .def_rw("strict", &PlanCheckOptions::strict)
-      .def_rw("target", &PlanCheckOptions::target);
-  nb::class_<BuiltinPlanOptions>(module, "BuiltinPlanOptions")
-      .def(nb::init<>())
-      .def_rw("algorithm", &BuiltinPlanOptions::algorithm)
-      .def_rw("cluster", &BuiltinPlanOptions::cluster)
-      .def_rw("ranks", &BuiltinPlanOptions::ranks)
-      .def_rw("bytes", &BuiltinPlanOptions::bytes)
-      .def_rw("root", &BuiltinPlanOptions::root);
-  nb::class_<PlanWriteOptions>(module, "PlanWriteOptions")
-      .def(nb::init<>())
-      .def_rw("bytes", &PlanWriteOptions::bytes)
-      .def_rw("target", &PlanWriteOptions::target)
-      .def_rw("cluster", &PlanWriteOptions::cluster);
-}
-
-}  // namespace
 
 void bind_plans(nb::module_& module) {
   nb::class_<PlanHandle>(module, "PlanHandle")
@@ -37,7 +11,6 @@ void bind_plans(nb::module_& module) {
       .def_prop_ro("ranks", &PlanHandle::ranks)
       .def_prop_ro("warnings", warnings_of<PlanHandle>)
       .def("report_html", [](const PlanHandle& self) { return decoded(report_html(self)); });
-  bind_plan_options(module);
   bind_result<PlanCheck>(module, "PlanCheck");
   bind_result<PlanDescription>(module, "PlanDescription");
   bind_result<WrittenPlan>(module, "WrittenPlan");

@@ -3,6 +3,7 @@
 #include "rankcast/diff.h"
 #include "rankcast/reports.h"
 #include "rankcast/run.h"
+#include "rankcast/transformer.h"
 
 namespace rankcast::python {
 namespace {
@@ -15,46 +16,20 @@ void connect_callbacks(SimulationOptions& options, nb::handle progress) {
   };
 }
 
-void bind_options(nb::module_& module) {
-  nb::class_<SimulationOptions>(module, "SimulationOptions")
-      .def_rw("cluster", &SimulationOptions::cluster)
-      .def_rw("system", &SimulationOptions::system)
-      .def_rw("plans", &SimulationOptions::plans)
-      .def_rw("network_model", &SimulationOptions::network_model)
-      .def_rw("engine", &SimulationOptions::engine)
-      .def_rw("disabled_fast_paths", &SimulationOptions::disabled_fast_paths);
-  nb::class_<RunOptions, SimulationOptions>(module, "RunOptions")
-      .def(nb::init<>())
-      .def_rw("remote_memory", &RunOptions::remote_memory)
-      .def_rw("algorithm", &RunOptions::algorithm)
-      .def_rw("compute", &RunOptions::compute)
-      .def_rw("compute_scale", &RunOptions::compute_scale)
-      .def_rw("replay", &RunOptions::replay)
-      .def_rw("comm_scale", &RunOptions::comm_scale)
-      .def_rw("log", &RunOptions::log)
-      .def_rw("timeline", &RunOptions::timeline)
-      .def_rw("report", &RunOptions::report)
-      .def_rw("keep_report", &RunOptions::keep_report)
-      .def_rw("events", &RunOptions::events)
-      .def_rw("event_ranks", &RunOptions::event_ranks)
-      .def_rw("event_window", &RunOptions::event_window)
-      .def_rw("free_network", &RunOptions::free_network);
-  nb::class_<BenchOptions, SimulationOptions>(module, "BenchOptions")
-      .def(nb::init<>())
-      .def_rw("ranks", &BenchOptions::ranks)
-      .def_rw("algorithms", &BenchOptions::algorithms)
-      .def_rw("min_bytes", &BenchOptions::min_bytes)
-      .def_rw("max_bytes", &BenchOptions::max_bytes)
-      .def_rw("step_factor", &BenchOptions::step_factor)
-      .def_rw("root", &BenchOptions::root);
-}
-
 }  // namespace
 
 void bind_simulation(nb::module_& module) {
-  bind_options(module);
-  bind_result<RunResult>(module, "RunResult").def("report_html", [](const RunResult& self) {
-    return decoded(self.report_html);
+  module.def("transformer", transformer, ReleaseGil());
+  bind_result<RunResult>(module, "RunResult");
+  module.def("run_report", [](const WorkloadHandle& workload, RunOptions options) {
+    options.keep_report = true;
+    options.log = options.timeline = options.report = "";
+    connect_callbacks(options, nb::none());
+    const std::string page = [&] {
+      const nb::gil_scoped_release released;
+      return run(workload, options).report_html;
+    }();
+    return decoded(page);
   });
   bind_result<BenchResult>(module, "BenchResult").def("report_html", [](const BenchResult& self) {
     return decoded(report_html(self));

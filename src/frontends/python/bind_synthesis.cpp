@@ -4,20 +4,6 @@
 namespace rankcast::python {
 
 void bind_synthesis(nb::module_& module) {
-  nb::class_<SynthesisOptions>(module, "SynthesisOptions")
-      .def(nb::init<>())
-      .def_rw("cluster", &SynthesisOptions::cluster)
-      .def_rw("ranks", &SynthesisOptions::ranks)
-      .def_rw("method", &SynthesisOptions::method)
-      .def_rw("bytes", &SynthesisOptions::bytes)
-      .def_rw("chunks", &SynthesisOptions::chunks)
-      .def_rw("root", &SynthesisOptions::root)
-      .def_rw("seed", &SynthesisOptions::seed)
-      .def_rw("taccl_topology", &SynthesisOptions::taccl_topology)
-      .def_rw("sketch", &SynthesisOptions::sketch)
-      .def_rw("time_limit_s", &SynthesisOptions::time_limit_s)
-      .def_rw("pin_routes", &SynthesisOptions::pin_routes)
-      .def_rw("messages_only", &SynthesisOptions::messages_only);
   bind_result<SynthesisResult>(module, "SynthesisResult").def_ro("plan", &SynthesisResult::plan);
   module.def(
       "synthesize",

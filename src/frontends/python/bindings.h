@@ -42,9 +42,9 @@ nb::class_<Result> bind_result(nb::module_& module, const char* name) {
 
 void bind_inputs(nb::module_& module);
 void bind_lang(nb::module_& module);
+void bind_options(nb::module_& module);
 void bind_plans(nb::module_& module);
 void bind_simulation(nb::module_& module);
 void bind_synthesis(nb::module_& module);
-void bind_transformer(nb::module_& module);
 
 }  // namespace rankcast::python

@@ -54,9 +54,9 @@ NB_MODULE(_core, module) {
   nb::register_exception_translator(translate_error);
   module.def("version", rankcast::version);
   bind_inputs(module);
+  bind_options(module);
   bind_plans(module);
   bind_lang(module);
   bind_simulation(module);
   bind_synthesis(module);
-  bind_transformer(module);
 }

@@ -9,6 +9,7 @@
 #include "base/table.h"
 #include "base/text.h"
 #include "base/unit_text.h"
+#include "results/analysis/result_keys.h"
 
 namespace rankcast::report {
 namespace {
@@ -16,29 +17,6 @@ namespace {
 template <typename Item>
 std::span<const Item> first_items(const std::vector<Item>& items, std::size_t most) {
   return {items.data(), std::min(items.size(), most)};
-}
-
-void write_optional(JsonWriter& json, const std::optional<double>& value) {
-  value ? json.number(*value) : json.null();
-}
-
-void write_collectives(JsonWriter& json, std::span<const CollectiveTotal> totals) {
-  json.begin_array();
-  for (const CollectiveTotal& total : totals) {
-    json.begin_object().key("collective").text(total.collective);
-    if (total.communicator.empty()) {
-      json.key("communicators").integer(total.communicators);
-    } else {
-      json.key("communicator").text(total.communicator);
-    }
-    json.key("members").integer(total.members).key("algorithms").texts(total.algorithms);
-    json.key("count").unsigned_integer(total.count).key("bytes").number(total.bytes);
-    json.key("time_ns").number(total.time_ns).key("waiting_ns").number(total.waiting_ns);
-    json.key("busbw_gb_s").number(total.busbw_gb_s).key("critical_ns");
-    write_optional(json, total.critical_ns);
-    json.end_object();
-  }
-  json.end_array();
 }
 
 std::string format_amount(double bytes) {
@@ -128,32 +106,13 @@ std::string format_share(double part, double whole) {
 }
 
 void write_analysis(JsonWriter& json, const Analysis& analysis, std::size_t most_collectives) {
-  json.key("critical_path").begin_object();
-  for (const PathPartName& part : path_part_names) {
-    json.key(part.key).number(analysis.critical_path.*part.time);
-  }
-  json.end_object().key("free_network_ns");
-  write_optional(json, analysis.free_network_ns);
-  write_collectives(json.key("collective_types"), analysis.collective_types);
-  write_collectives(json.key("collectives"), first_items(analysis.collectives, most_collectives));
-
-  const MessageTotal& messages = analysis.messages;
-  json.key("messages").begin_object().key("count").unsigned_integer(messages.count);
-  json.key("bytes").number(messages.bytes).key("time_ns").number(messages.time_ns).end_object();
-
-  json.key("used_links").unsigned_integer(analysis.used_links).key("busiest_links").begin_array();
-  for (const LinkTotal& link : analysis.busiest_links) {
-    json.begin_object().key("link").text(link.link);
-    json.key("bandwidth_gb_s").number(link.bandwidth_gb_s).key("bytes").number(link.bytes);
-    json.key("utilisation").number(link.utilisation).end_object();
-  }
-  json.end_array().key("stragglers").begin_array();
-  for (const Straggler& rank : analysis.stragglers) {
-    json.begin_object().key("rank").integer(rank.rank);
-    json.key("collectives").unsigned_integer(rank.collectives);
-    json.key("delay_ns").number(rank.delay_ns).end_object();
-  }
-  json.end_array();
+  visit_keys(analysis, [&](std::string_view key, const auto& member) {
+    if (key == "collectives") {
+      write_json(json.key(key), first_items(analysis.collectives, most_collectives));
+    } else {
+      write_json(json.key(key), member);
+    }
+  });
 }
 
 std::string analysis_summary(const Analysis& analysis, double finish_ns) {

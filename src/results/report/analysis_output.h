@@ -27,8 +27,7 @@ inline constexpr std::array<PathPartName, 6> path_part_names = {{
 }};
 
 /// Adds the analysis to an open JSON object, with at most `most_collectives` rows by communicator.
-void write_analysis(JsonWriter& json, const Analysis& analysis,
-                    std::size_t most_collectives = SIZE_MAX);
+void write_analysis(JsonWriter& json, const Analysis& analysis, std::size_t most_collectives);
 
 /// Paragraphs for a run's summary, each after an empty line.
 std::string analysis_summary(const Analysis& analysis, double finish_ns);

@@ -37,7 +37,7 @@ struct Study {
     }
     Warnings warnings;
     Flaws flaws("", warnings);
-    AstraPlanner planner(system, cluster, {.options = options, .fix_queue_order = fix_queue_order},
+    AstraPlanner planner(system, cluster, {.network = options, .fix_queue_order = fix_queue_order},
                          flaws, warnings);
     Accounting accounting(options.ranks());
     simulate(cluster, group, planner, accounting);

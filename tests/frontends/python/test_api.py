@@ -1,5 +1,6 @@
 """The Python package. On RING a byte takes 1 ns on each link, after 1 us of latency."""
 
+import inspect
 import json
 import os
 import pickle
@@ -7,6 +8,7 @@ import signal
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 import rankcast as rc
@@ -46,7 +48,7 @@ def test_errors_carry_the_programs_message(rankcast, tmp_path):
         rc.run(tmp_path / "absent")
     assert f"error: {caught.value}\n" == rankcast("run", tmp_path / "absent", status=2).stderr
     assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
-    with pytest.raises(rc.UnusableInputError, match="ranks: -1"):
+    with pytest.raises(rc.UnusableInputError, match="ranks: '-1' is out of range"):
         rc.bench("all_reduce", ranks=-1)
 
 
@@ -153,3 +155,16 @@ def test_builders_take_iterables_numpy_values_and_paths(tmp_path):
         assert rc.run(work.build(), machine.build()).finish_ns == 6000
     with pytest.raises(rc.UnusableInputError, match="1.5 is not a whole number"):
         work.compute("1us", ranks=[1.5])
+
+
+def test_the_keywords_types_follow_the_option_tables():
+    tool = Path(__file__).parents[3] / "tools/write_keywords"
+    done = subprocess.run([sys.executable, tool, "--check"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+def test_keywords_appear_in_the_signature_and_the_help():
+    assert "network_model" in inspect.signature(rc.run).parameters
+    assert "bucket_bytes: Of a gradient bucket" in rc.transformer.__doc__
+    with pytest.raises(TypeError, match="did you mean 'micro_batch'"):
+        rc.transformer("llama3-8b", microbatch=2)

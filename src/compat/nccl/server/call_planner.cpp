@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "compat/nccl/server/patterns.h"
+#include "compat/nccl/server/data/patterns.h"
 
 namespace rankcast::live {
 

@@ -10,7 +10,7 @@
 #include <tuple>
 #include <vector>
 
-#include "compat/nccl/server/contribution.h"
+#include "compat/nccl/server/data/contribution.h"
 #include "workload/workload.h"
 
 namespace rankcast::live {

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "compat/nccl/server/patterns.h"
+#include "compat/nccl/server/data/patterns.h"
 
 namespace rankcast::live {
 namespace {

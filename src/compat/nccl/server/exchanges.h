@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 #include "compat/nccl/server/communicators.h"
-#include "compat/nccl/server/races.h"
+#include "compat/nccl/server/data/races.h"
 #include "compat/nccl/server/rounds.h"
 #include "compat/nccl/server/streams.h"
 #include "compat/nccl/server/timer.h"

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "compat/nccl/server/contribution.h"
+#include "compat/nccl/server/data/contribution.h"
 
 namespace rankcast::live {
 

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "compat/nccl/server/communicators.h"
-#include "compat/nccl/server/patterns.h"
+#include "compat/nccl/server/data/patterns.h"
 
 namespace rankcast::live {
 

@@ -2,52 +2,37 @@
 
 #include <algorithm>
 #include <array>
-#include <limits>
 
 #include "base/choice.h"
 #include "base/error.h"
 #include "frontends/cli/commands.h"
 #include "frontends/cli/console.h"
-#include "frontends/cli/input_flags.h"
-#include "frontends/cli/output_flags.h"
+#include "frontends/cli/option_flags.h"
 #include "rankcast/astra.h"
 
 namespace rankcast::cli {
 namespace {
 
 std::vector<Parameter> astra_flags() {
-  return {
-      flag("--congestion-aware", "Queue whole messages on links, as that back end does."),
-      option("--workload-configuration", "PREFIX",
-             "Rank r runs PREFIX.r.et. Any workload of 'rankcast run' will do.")
-          .required(),
-      option("--system,--system-configuration", "FILE", "system.json.").required(),
-      option("--cluster,--network-configuration", "FILE", "network.yml.").required(),
-      option("--remote-memory-configuration", "FILE", "Needed only by memory nodes."),
-      option("--groups,--comm-group-configuration", "FILE", "The members of each communicator."),
-      option("--num-queues-per-dim", "N", "The queues of chunks in each dimension (1)."),
-      option("--injection-scale", "X", "Multiply endpoint-delay."),
-      flag("--rendezvous-protocol", "A payload waits for a message from its receiver."),
-      positional("SWITCH", "The value of a --rendezvous-protocol that has no '='.")
-          .required(false)
-          .hidden(),
-      option("--logging-folder", "DIR", "Where log.log goes (log); \"\" for nowhere."),
-      option("--logging-configuration", "FILE", "Accepted and not used."),
-      option("--compute-scale", "X", "Accepted and not used, as in ASTRA-sim."),
-      option("--network-model", "M", "Refused: see --congestion-aware.").hidden(),
-      option("--logical-topology-configuration", "FILE", "Refused: it is for ns-3.").hidden(),
-      option("--comm-scale", "X", "Accepted and not used, as in ASTRA-sim."),
-  };
-}
-
-/// Those of `run`'s flags that ASTRA-sim's own do not replace.
-std::vector<Parameter> flags_shared_with_run() {
-  std::vector<Parameter> flags = workload_flags() + simulation_flags();
-  std::erase_if(flags, [](const Parameter& parameter) {
-    constexpr std::array<std::string_view, 5> replaced{"WORKLOAD", "--groups", "--cluster",
-                                                       "--system", "--network-model"};
-    return std::ranges::count(replaced, parameter.names) > 0;
-  });
+  std::vector<Parameter> flags =
+      std::vector{
+          option("--workload-configuration", "PREFIX",
+                 "Rank r runs PREFIX.r.et. Any workload of 'rankcast run' will do.")
+              .required(),
+          option("--groups,--comm-group-configuration", "FILE",
+                 "The members of each communicator."),
+          positional("SWITCH", "The value of a --rendezvous-protocol that has no '='.")
+              .required(false)
+              .hidden(),
+          option("--logging-configuration", "FILE", "Accepted and not used."),
+          option("--logical-topology-configuration", "FILE", "Refused: it is for ns-3.").hidden(),
+      } +
+      flags_of<AstraOptions>() + flags_of<WorkloadOptions>();
+  std::erase_if(flags, [](const Parameter& flag) { return flag.names == "--groups"; });
+  for (Parameter& flag : flags) {
+    flag.is_required |=
+        flag.name() == "--system-configuration" || flag.name() == "--network-configuration";
+  }
   return flags;
 }
 
@@ -72,22 +57,13 @@ std::string optional_path(const Arguments& arguments, std::string_view name) {
 }
 
 AstraOptions astra_options(const Arguments& arguments) {
-  constexpr double any = std::numeric_limits<double>::max();
-  AstraOptions options;
-  read_simulation_flags(arguments, options);
-  read_output_flags(arguments, options);
+  auto options = read_flags<AstraOptions>(arguments);
   if (options.free_network.empty() && options.report.empty() && !arguments.has("--json")) {
     options.free_network = "never";  // ASTRA-sim's own output has no place for it.
   }
   options.remote_memory = optional_path(arguments, "--remote-memory-configuration");
-  options.congestion_aware = arguments.has("--congestion-aware");
-  options.queues_per_dimension =
-      static_cast<std::uint32_t>(arguments.integer("--num-queues-per-dim", 1, 1 << 16).value_or(1));
-  options.injection_scale = arguments.number("--injection-scale", 0, any).value_or(1);
   options.rendezvous_protocol = wants_handshakes(arguments);
   options.logging_folder = arguments.text("--logging-folder", "log");
-  options.compute_scale = arguments.number("--compute-scale", 0, any).value_or(1);
-  options.comm_scale = arguments.number("--comm-scale", 0, any).value_or(1);
   return options;
 }
 
@@ -113,7 +89,7 @@ int stand_in_for_astra(const Arguments& arguments) {
   AstraOptions options = astra_options(arguments);
   show_progress(options, progress);
   const std::string path = arguments.text("--workload-configuration");
-  WorkloadOptions reading = workload_options(arguments);
+  WorkloadOptions reading = read_flags<WorkloadOptions>(arguments);
   reading.groups = optional_path(arguments, "--comm-group-configuration");
 
   AstraResult result = run_astra(path, reading, options);
@@ -135,8 +111,7 @@ Command astra_command() {
           "A warning names each of ASTRA-sim's modelling flaws that the result rests on. "
           "Links named AstraSim_Analytical_Congestion_Unaware and "
           "AstraSim_Analytical_Congestion_Aware run this command.",
-      .parameters =
-          astra_flags() + flags_shared_with_run() + output_flags() + std::vector{json_option()},
+      .parameters = astra_flags() + std::vector{json_option()},
       .examples = {{"rankcast astra --workload-configuration=w --system-configuration=system.json "
                     "--network-configuration=network.yml",
                     "Reproduce a run of the congestion-unaware back end."}},

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "frontends/cli/commands.h"
 #include "frontends/cli/console.h"
+#include "frontends/cli/option_flags.h"
 #include "rankcast/clusters.h"
 
 namespace rankcast::cli {
@@ -23,6 +24,11 @@ std::pair<std::uint32_t, std::uint32_t> read_route(std::string_view text) {
   return {rank(0), rank(1)};
 }
 
+Options query_options(ClusterQuery& query) {
+  return {Option{"--ranks", "N", &query.ranks, "Grow a preset to hold this many ranks."}.from(1),
+          {"--links", "", &query.every_link, "List every link, instead of each kind of link."}};
+}
+
 int show_cluster(const Arguments& arguments) {
   if (arguments.has("--yaml")) {
     if (arguments.has("--json")) {
@@ -32,8 +38,8 @@ int show_cluster(const Arguments& arguments) {
     return 0;
   }
   ResultOutput output(arguments);
-  ClusterQuery query{.every_link = arguments.has("--links")};
-  query.ranks = arguments.integer("--ranks", 1, highest_rank).value_or(0);
+  ClusterQuery query;
+  read_flags(arguments, query_options(query));
   for (const std::string& route : arguments.all("--route")) {
     query.routes.push_back(read_route(route));
   }
@@ -52,14 +58,15 @@ Command cluster_command() {
                  ResultOutput(arguments).deliver(list_clusters());
                  return 0;
                }};
+  ClusterQuery defaults;
   Command show{
       .name = "show",
       .summary = "Describe a cluster's devices, links and routes",
-      .parameters = {positional("CLUSTER", "A preset, a shape or a file, as for --cluster."),
-                     option("--ranks", "N", "Grow a preset to hold this many ranks."),
-                     option("--route", "FROM,TO", "Show the route between two ranks.").repeated(),
-                     flag("--links", "List every link, instead of each kind of link."),
-                     flag("--yaml", "Print a preset's YAML, to copy and change."), json_option()},
+      .parameters =
+          std::vector{positional("CLUSTER", "A preset, a shape or a file, as for --cluster.")} +
+          flags_of(query_options(defaults)) +
+          std::vector{option("--route", "FROM,TO", "Show the route between two ranks.").repeated(),
+                      flag("--yaml", "Print a preset's YAML, to copy and change."), json_option()},
       .examples = {{"rankcast cluster show dgx-h100:nodes=4 --route 0,9",
                     "See how rank 0 reaches another rail on another node."},
                    {"rankcast cluster show dgx-a100 --yaml", "Print the preset's own file."}},

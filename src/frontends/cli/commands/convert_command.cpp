@@ -1,15 +1,15 @@
 #include "base/text.h"
 #include "frontends/cli/commands.h"
 #include "frontends/cli/console.h"
-#include "frontends/cli/input_flags.h"
+#include "frontends/cli/option_flags.h"
 #include "rankcast/workloads.h"
 
 namespace rankcast::cli {
 namespace {
 
 int convert_workload(const Arguments& arguments) {
-  const ConvertResult result =
-      convert(arguments.text("WORKLOAD"), arguments.text("OUT"), workload_options(arguments));
+  const ConvertResult result = convert(arguments.text("WORKLOAD"), arguments.text("OUT"),
+                                       read_flags<WorkloadOptions>(arguments));
   print_warnings(result.warnings);
   print("Wrote " + counted(result.ranks, "rank") + " to " + result.written + "\n");
   return 0;

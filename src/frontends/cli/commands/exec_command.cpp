@@ -1,10 +1,7 @@
-#include <limits>
-
 #include "base/error.h"
 #include "frontends/cli/commands.h"
 #include "frontends/cli/console.h"
-#include "frontends/cli/input_flags.h"
-#include "frontends/cli/output_flags.h"
+#include "frontends/cli/option_flags.h"
 #include "rankcast/exec.h"
 
 namespace rankcast::cli {
@@ -12,15 +9,7 @@ namespace {
 
 int forecast_program(const Arguments& arguments) {
   ResultOutput output(arguments);
-  ExecOptions options;
-  read_simulation_flags(arguments, options);
-  read_output_flags(arguments, options);
-  options.algorithm = arguments.text("--algorithm");
-  options.ranks = arguments.integer("--ranks", 1, std::numeric_limits<std::int32_t>::max());
-  options.trace = arguments.text("--trace");
-  options.virtual_clock = arguments.has("--virtual-clock");
-  options.no_data = arguments.has("--no-data");
-  options.timeout_seconds = arguments.number("--timeout", 0, std::numeric_limits<double>::max());
+  auto options = read_flags<ExecOptions>(arguments);
   options.output_to_stderr = arguments.text("--json") == "-";
   options.notice = [](const std::string& text) { print_to_stderr("note: " + text + "\n"); };
   const ExecResult result = exec(arguments.all("PROGRAM"), options);
@@ -65,20 +54,8 @@ Command exec_command() {
       .details =
           "Collectives move real data by the plans that are timed. Ranks may be threads or "
           "processes. Kernels cannot run: a program declares their time with rankcastCompute.",
-      .parameters =
-          std::vector{
-              rest("PROGRAM", "The program and its arguments.").required(),
-              option("--ranks", "N", "The GPUs that it sees. The default is the whole cluster.")} +
-          simulation_flags() +
-          std::vector{
-              option("--algorithm", "NAME", "The built-in algorithm wherever no plan fits."),
-              option("--trace", "F",
-                     "Save the calls for 'rankcast run': F.json, or F.et for Chakra."),
-              flag("--virtual-clock", "Make the program's clocks follow simulated time."),
-              flag("--no-data", "Time the calls without moving data, which spares the memory."),
-              option("--timeout", "SECONDS",
-                     "How long ranks may wait for one that may only be slow; 0 for no limit.")} +
-          output_flags() + std::vector{json_option()},
+      .parameters = std::vector{rest("PROGRAM", "The program and its arguments.")} +
+                    flags_of<ExecOptions>() + std::vector{json_option()},
       .examples = {{"rankcast exec --cluster dgx-h100 -- ./my_nccl_program",
                     "Check its values, and forecast its time."},
                    {"rankcast exec --ranks 16 --trace calls.et -- mpirun -np 16 ./train",

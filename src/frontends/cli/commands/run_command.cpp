@@ -1,7 +1,6 @@
 #include "frontends/cli/commands.h"
 #include "frontends/cli/console.h"
-#include "frontends/cli/input_flags.h"
-#include "frontends/cli/output_flags.h"
+#include "frontends/cli/option_flags.h"
 #include "rankcast/run.h"
 
 namespace rankcast::cli {
@@ -10,10 +9,10 @@ namespace {
 int forecast_workload(const Arguments& arguments) {
   ResultOutput output(arguments);
   ProgressLine progress;
-  RunOptions options = run_options(arguments);
-  read_output_flags(arguments, options);
+  auto options = read_flags<RunOptions>(arguments);
   show_progress(options, progress);
-  const RunResult result = run({arguments.text("WORKLOAD"), workload_options(arguments)}, options);
+  const RunResult result =
+      run({arguments.text("WORKLOAD"), read_flags<WorkloadOptions>(arguments)}, options);
   progress.erase();
   output.deliver(result);
   return 0;
@@ -25,7 +24,7 @@ Command run_command() {
   return {
       .name = "run",
       .summary = "Forecast a workload on a cluster",
-      .parameters = workload_flags() + run_flags() + output_flags() + std::vector{json_option()},
+      .parameters = workload_flags() + flags_of<RunOptions>() + std::vector{json_option()},
       .examples = {{"rankcast run traces/step",
                     "Forecast traces/step.0.et, traces/step.1.et, ... on enough DGX H100 nodes."},
                    {"rankcast run step.json --cluster dgx-a100:nics=4 --json result.json",

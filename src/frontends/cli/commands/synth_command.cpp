@@ -1,38 +1,14 @@
-#include <limits>
-
 #include "base/collective.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "frontends/cli/commands.h"
 #include "frontends/cli/console.h"
-#include "frontends/cli/input_flags.h"
+#include "frontends/cli/option_flags.h"
 #include "rankcast/plans.h"
 #include "rankcast/synthesis.h"
 
 namespace rankcast::cli {
 namespace {
-
-SynthesisOptions synthesis_options(const Arguments& arguments) {
-  constexpr std::int64_t any = std::numeric_limits<std::int32_t>::max();
-  SynthesisOptions options;
-  if (arguments.has("--cluster")) {
-    options.cluster = arguments.text("--cluster");
-  }
-  options.ranks = arguments.integer("--ranks", 1, any);
-  options.method = arguments.text("--method");
-  if (const auto size = arguments.size("--size")) {
-    options.bytes = size->count();
-  }
-  options.chunks = arguments.integer("--chunks", 1, 1 << 16);
-  options.root = arguments.integer("--root", 0, any).value_or(0);
-  options.seed =
-      arguments.integer("--seed", 0, std::numeric_limits<std::int64_t>::max()).value_or(0);
-  options.taccl_topology = arguments.text("--taccl-topology");
-  options.sketch = arguments.text("--sketch");
-  options.time_limit_s = arguments.number("--time-limit", 0, any).value_or(options.time_limit_s);
-  options.pin_routes = !arguments.has("--default-routes");
-  return options;
-}
 
 /// Refuses, before the search, a path that the plan could not be written to.
 void check_plan_output(const std::string& path) {
@@ -53,10 +29,8 @@ bool can_hold_switch_steps(const std::string& path, const std::string& collectiv
 int synthesize_plan(const Arguments& arguments) {
   ResultOutput output(arguments);
   ProgressLine line;
-  SynthesisOptions options = synthesis_options(arguments);
-  options.progress = [&line](const Progress& progress) {
-    line.update(progress.done, progress.note);
-  };
+  auto options = read_flags<SynthesisOptions>(arguments);
+  options.progress = line.callback();
   const std::string path = arguments.text("-o");
   if (arguments.has("-o")) {
     check_plan_output(path);
@@ -90,26 +64,15 @@ Command synth_command() {
           "The plan's simulated time is shown beside a lower bound and the best built-in "
           "algorithm.",
       .parameters =
-          {positional("COLLECTIVE",
-                      "all_gather, reduce_scatter, all_reduce, alltoall, broadcast or reduce."),
-           cluster_option(),
-           option("--method", "NAME",
-                  "greedy, forest or sketch. The default is the fastest of those that apply and "
-                  "the built-in algorithms."),
-           option("--size", "SIZE", "Of the whole buffer: 64K, 1G (32M)."),
-           option("--chunks", "K",
-                  "For each rank, pair of ranks or broadcast; for forest, trees for each rank."),
-           option("--seed", "S", "Of the random choices (0)."),
-           option("--ranks", "N", "The default is every GPU."),
-           option("--root", "RANK", "Of a broadcast or reduce (0)."),
-           option("--taccl-topology", "FILE", "TACCL's topology file, in place of --cluster."),
-           option("--sketch", "FILE", "TACCL's sketch file."),
-           option("--time-limit", "SECONDS", "For the solver of sketch (20)."),
-           flag("--default-routes", "Never pin a connection to another path than the router's."),
-           option("-o,--output", "FILE", "Write the plan: .xml (MSCCL), .json (MSCCL++) or .et."),
-           option("--target", "msccl|rccl",
-                  "Write XML for that loader, and refuse what it cannot load."),
-           json_option()},
+          std::vector{positional(
+              "COLLECTIVE",
+              "all_gather, reduce_scatter, all_reduce, alltoall, broadcast or reduce.")} +
+          flags_of<SynthesisOptions>() +
+          std::vector{option("-o,--output", "FILE",
+                             "Write the plan: .xml (MSCCL), .json (MSCCL++) or .et."),
+                      option("--target", "msccl|rccl",
+                             "Write XML for that loader, and refuse what it cannot load."),
+                      json_option()},
       .examples = {{"rankcast plan synth all_gather --cluster mesh:4x4 --size 64M -o mesh.xml",
                     "Write the fastest plan that can be found."},
                    {"rankcast plan synth all_reduce --cluster dgx-a100:nodes=2 --method forest "

@@ -1,4 +1,4 @@
-#include "compat/nccl/server/memory.h"
+#include "compat/nccl/server/data/memory.h"
 
 #include <fmt/core.h>
 #include <sys/mman.h>

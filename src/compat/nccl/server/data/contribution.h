@@ -5,8 +5,8 @@
 #include <string>
 
 #include "compat/nccl/protocol/protocol.h"
+#include "compat/nccl/server/data/memory.h"
 #include "compat/nccl/server/graph.h"
-#include "compat/nccl/server/memory.h"
 #include "plan/plan.h"
 
 namespace rankcast::live {

@@ -1,4 +1,4 @@
-#include "compat/nccl/server/contribution.h"
+#include "compat/nccl/server/data/contribution.h"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 #include <optional>
 #include <vector>
 
-#include "compat/nccl/server/arithmetic.h"
+#include "compat/nccl/server/data/arithmetic.h"
 #include "plan/execute.h"
 
 namespace rankcast::live {

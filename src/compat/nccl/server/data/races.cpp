@@ -1,4 +1,4 @@
-#include "compat/nccl/server/races.h"
+#include "compat/nccl/server/data/races.h"
 
 #include <fmt/core.h>
 

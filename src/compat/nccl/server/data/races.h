@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "compat/nccl/server/contribution.h"
+#include "compat/nccl/server/data/contribution.h"
 #include "compat/nccl/server/graph.h"
 
 namespace rankcast::live {

@@ -1,4 +1,4 @@
-#include "compat/nccl/server/patterns.h"
+#include "compat/nccl/server/data/patterns.h"
 
 #include <algorithm>
 #include <map>

@@ -1,4 +1,4 @@
-#include "compat/nccl/server/arithmetic.h"
+#include "compat/nccl/server/data/arithmetic.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,0 +1,34 @@
+#include "api/common/engine_choice.h"
+
+#include <vector>
+
+#include "base/choice.h"
+
+namespace rankcast {
+
+EngineChoice choose_engine(const SimulationOptions& options) {
+  constexpr std::array<std::string_view, 2> engines{"fast", "reference"};
+  EngineChoice choice{.is_reference = !options.engine.empty() &&
+                                      choose(options.engine, engines, "--engine") == 1};
+  std::vector<std::string_view> names{"all"};
+  for (const FastPathName& path : fast_path_names) {
+    names.push_back(path.name);
+  }
+  for (const std::string& word : options.disabled_fast_paths) {
+    const std::string_view name = names[choose(word, names, "--disable-fast-paths")];
+    for (const FastPathName& path : fast_path_names) {
+      choice.fast_paths.*path.is_on &= name != "all" && name != path.name;
+    }
+  }
+  return choice;
+}
+
+std::string fast_path_list() {
+  std::string list;
+  for (const FastPathName& path : fast_path_names) {
+    list.append(list.empty() ? "" : ", ").append(path.name);
+  }
+  return list;
+}
+
+}  // namespace rankcast

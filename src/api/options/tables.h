@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+
+#include "api/options/option.h"
+
+// The options of each command. After changing a table that Python uses, run tools/write_keywords.
+
+namespace rankcast {
+
+struct AstraOptions;
+struct BenchOptions;
+struct BuiltinPlanOptions;
+struct CalibrateOptions;
+struct ExecOptions;
+struct OutputOptions;
+struct PlanCheckOptions;
+struct PlanOptions;
+struct PlanWriteOptions;
+struct RunOptions;
+struct SimulationOptions;
+struct SynthesisOptions;
+struct TransformerOptions;
+
+Options options_of(WorkloadOptions& options);
+Options options_of(TransformerOptions& options);
+
+Options options_of(RunOptions& options);
+/// Those of `run` that do not concern its outputs.
+Options input_options_of(RunOptions& options);
+Options options_of(AstraOptions& options);
+Options options_of(ExecOptions& options);
+/// `collective` is what a plan does if its file does not say.
+Options options_of(BenchOptions& options, const std::string& collective = "");
+Options options_of(CalibrateOptions& options);
+
+Options options_of(PlanOptions& options);
+Options options_of(BuiltinPlanOptions& options);
+Options options_of(PlanCheckOptions& options);
+Options options_of(PlanWriteOptions& options);
+Options options_of(SynthesisOptions& options);
+
+// Parts of several tables.
+Option cluster_option(Option::Field cluster);
+Options simulation_options(SimulationOptions& options, const std::string& collective = "");
+Options output_options(OutputOptions& options);
+
+}  // namespace rankcast

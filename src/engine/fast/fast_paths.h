@@ -1,0 +1,32 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace rankcast {
+
+/// Shortcuts. Each gives exactly the times of the reference engine.
+struct FastPaths {
+  bool reuse_collectives = true;  ///< Time a collective that has its links to itself only once.
+  bool run_ahead = true;          ///< Time lanes that share no link without an event queue.
+  bool skip_periods = true;       ///< Jump over loop passes that repeat the previous one.
+  bool propagate_rates = true;    ///< Update only the rates that a change affects.
+  bool fold_ranks = true;         ///< Run one of each class of symmetric ranks (engine/folding).
+
+  friend bool operator==(const FastPaths&, const FastPaths&) = default;
+};
+
+struct FastPathName {
+  std::string_view name;  ///< For --disable-fast-paths.
+  bool FastPaths::* is_on;
+};
+
+inline constexpr auto fast_path_names = std::to_array<FastPathName>({
+    {"reuse-collectives", &FastPaths::reuse_collectives},
+    {"run-ahead", &FastPaths::run_ahead},
+    {"skip-periods", &FastPaths::skip_periods},
+    {"propagate-rates", &FastPaths::propagate_rates},
+    {"fold-ranks", &FastPaths::fold_ranks},
+});
+
+}  // namespace rankcast

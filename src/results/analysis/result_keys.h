@@ -1,0 +1,38 @@
+#pragma once
+
+#include "base/io/json_record.h"
+#include "rankcast/run.h"
+
+// The keys of a run's result, for its JSON, its report and `diff`.
+
+namespace rankcast {
+
+RANKCAST_JSON_KEYS(CriticalPath, compute_ns, cpu_ns, collective_ns, p2p_ns, memory_ns, idle_ns)
+RANKCAST_JSON_KEYS(CollectiveTotal, collective, communicator, communicators, members, algorithms,
+                   count, bytes, time_ns, waiting_ns, busbw_gb_s, critical_ns)
+RANKCAST_JSON_KEYS(MessageTotal, count, bytes, time_ns)
+RANKCAST_JSON_KEYS(LinkTotal, link, bandwidth_gb_s, bytes, utilisation)
+RANKCAST_JSON_KEYS(Straggler, rank, collectives, delay_ns)
+RANKCAST_JSON_KEYS(Analysis, critical_path, free_network_ns, collective_types, collectives,
+                   messages, used_links, busiest_links, stragglers)
+RANKCAST_JSON_KEYS(TrainingResult, parameters, tokens, model_flops, tokens_per_second, mfu,
+                   memory_bytes, weight_bytes, gradient_bytes, optimizer_bytes, activation_bytes,
+                   capacity_bytes)
+RANKCAST_JSON_KEYS(RankResult, rank, finish_ns, compute_ns, exposed_comm_ns, other_ns, waiting_ns,
+                   hidden_comm_ns)
+RANKCAST_JSON_KEYS(UsedPlan, name, source, collective, ranks, least_bytes, most_bytes, calls)
+RANKCAST_JSON_KEYS(SkippedPlan, name, source, reason)
+RANKCAST_JSON_KEYS(RunResult, workload, cluster, gpus, network_model, engine, finish_ns,
+                   slowest_rank, plans, unused_plans, counters, ranks)
+
+/// A total is of one communicator, which it names, or of several, which it counts.
+inline void write_keys(JsonWriter& json, const CollectiveTotal& total) {
+  const std::string_view unused = total.communicator.empty() ? "communicator" : "communicators";
+  visit_keys(total, [&](std::string_view key, const auto& member) {
+    if (key != unused) {
+      write_json(json.key(key), member);
+    }
+  });
+}
+
+}  // namespace rankcast
