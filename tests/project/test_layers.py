@@ -67,3 +67,7 @@ def test_public_headers_include_no_internal_ones():
     headers = {header for _, header in includes_of(ROOT / "include")}
     assert headers
     assert [header for header in headers if not header.startswith("rankcast/")] == []
+
+
+def test_every_area_has_a_readme():
+    assert sorted(page.parent.name for page in SOURCE.glob("*/README.md")) == sorted(AREAS)

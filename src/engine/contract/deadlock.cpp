@@ -7,27 +7,15 @@
 #include <tuple>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 
 namespace rankcast {
 namespace {
 
-/// "rank 3", "ranks 0-2, 5".
 std::string name_ranks(const std::vector<Rank>& ranks) {
   constexpr std::size_t most_runs = 6;
-  std::string text = ranks.size() == 1 ? "rank " : "ranks ";
-  std::size_t runs = 0;
-  for (std::size_t first = 0, last = 0; first < ranks.size(); first = ++last) {
-    if (runs++ == most_runs) {
-      return fmt::format("{} and {} more", text, ranks.size() - first);
-    }
-    while (last + 1 < ranks.size() && ranks[last + 1].index() == ranks[last].index() + 1) {
-      ++last;
-    }
-    text += fmt::format("{}{}", first == 0 ? "" : ", ", ranks[first].index());
-    text += last == first ? "" : fmt::format("-{}", ranks[last].index());
-  }
-  return text;
+  return named_ranges("rank", ranks, most_runs);
 }
 
 std::string name_stalled_node(const Node& node) {

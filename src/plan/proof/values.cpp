@@ -6,25 +6,15 @@
 #include <utility>
 
 #include "base/huge_pages.h"
+#include "base/ranges.h"
 
 namespace rankcast::plan {
 namespace {
 
 std::string list_gpus(std::vector<std::uint32_t> members) {
-  constexpr std::size_t longest = 60;
+  constexpr std::size_t most_runs = 12;
   std::ranges::sort(members);
-  std::string text = members.size() == 1 ? "gpu " : "gpus ";
-  for (std::size_t first = 0, last = 0; first < members.size(); first = ++last) {
-    if (text.size() > longest) {
-      return fmt::format("{}, ... ({} in all)", text, members.size());
-    }
-    while (last + 1 < members.size() && members[last + 1] == members[last] + 1) {
-      ++last;
-    }
-    text += fmt::format("{}{}", first == 0 ? "" : ", ", members[first]);
-    text += last > first ? fmt::format("-{}", members[last]) : "";
-  }
-  return text;
+  return named_ranges("gpu", members, most_runs);
 }
 
 }  // namespace

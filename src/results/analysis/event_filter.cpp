@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "base/unit_text.h"
 
@@ -37,21 +38,20 @@ EventKinds parse_event_kinds(std::string_view list) {
 std::vector<bool> parse_rank_list(std::string_view list, std::size_t rank_count) {
   std::vector<bool> chosen(rank_count);
   for (const std::string_view item : split(list, ',')) {
-    const std::size_t dash = item.find('-');
-    const auto first = to_integer(trim(item.substr(0, dash)));
-    const auto last =
-        dash == std::string_view::npos ? first : to_integer(trim(item.substr(dash + 1)));
-    if (!first || !last || *first > *last) {
+    const std::optional<NumberRange> range = parse_range(item);
+    if (!range) {
       refuse("--event-ranks", fmt::format("{} is not a rank or a range of ranks", quote(item)),
              "write a list such as 0-3,8");
     }
-    if (*last >= std::ssize(chosen)) {
-      refuse(
-          "--event-ranks",
-          fmt::format("there is no rank {} among {}", *last, counted(std::ssize(chosen), "rank")),
-          fmt::format("name ranks from 0 to {}", std::ssize(chosen) - 1));
+    if (range->last >= std::ssize(chosen)) {
+      refuse("--event-ranks",
+             fmt::format("there is no rank {} among {}", range->last,
+                         counted(std::ssize(chosen), "rank")),
+             fmt::format("name ranks from 0 to {}", std::ssize(chosen) - 1));
     }
-    std::fill(chosen.begin() + *first, chosen.begin() + *last + 1, true);
+    for (std::int64_t rank = range->first; rank <= range->last; rank += range->step) {
+      chosen[rank] = true;
+    }
   }
   return chosen;
 }

@@ -7,6 +7,7 @@
 #include <optional>
 #include <set>
 
+#include "base/ranges.h"
 #include "results/analysis/run_view.h"
 
 namespace rankcast::report {
@@ -98,19 +99,8 @@ LikeRanks group_like_ranks(std::span<const Rank> ranks, const Accounting& accoun
 }
 
 std::string describe_ranks(std::span<const Rank> ranks) {
-  constexpr std::size_t longest = 80;
-  std::string text;
-  for (std::size_t first = 0, last = 0; first < ranks.size(); first = ++last) {
-    if (text.size() > longest) {
-      return text + ", ...";
-    }
-    while (last + 1 < ranks.size() && ranks[last + 1].index() == ranks[last].index() + 1) {
-      ++last;
-    }
-    text += fmt::format("{}{}", text.empty() ? "" : ", ", ranks[first].index());
-    text += last > first ? fmt::format("-{}", ranks[last].index()) : "";
-  }
-  return text;
+  constexpr std::size_t most_runs = 12;
+  return format_ranges(ranks, most_runs);
 }
 
 }  // namespace rankcast::report

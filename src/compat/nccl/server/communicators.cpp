@@ -6,26 +6,11 @@
 #include <set>
 #include <utility>
 
+#include "base/ranges.h"
+
 namespace rankcast::live {
-namespace {
 
-std::string ranges_of(std::span<const std::uint32_t> numbers) {
-  std::string text;
-  for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
-    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) {
-      ++last;
-    }
-    text += fmt::format("{}{}", text.empty() ? "" : ", ", numbers[first]);
-    text += last > first ? fmt::format("-{}", numbers[last]) : "";
-  }
-  return text;
-}
-
-}  // namespace
-
-std::string rank_list(std::span<const std::uint32_t> ranks) {
-  return (ranks.size() == 1 ? "rank " : "ranks ") + ranges_of(ranks);
-}
+std::string rank_list(std::span<const std::uint32_t> ranks) { return named_ranges("rank", ranks); }
 
 std::string excuse_of(std::span<const Member* const> absent) {
   std::map<std::string, std::vector<std::uint32_t>> ranks_by_excuse;
@@ -159,7 +144,8 @@ std::string Communicators::name_of(GroupId group) const {
   for (const Member* member : members_of(group)) {
     gpus.push_back(member->gpu.index());
   }
-  return fmt::format("the communicator of GPU{} {}", gpus.size() > 1 ? "s" : "", ranges_of(gpus));
+  return fmt::format("the communicator of GPU{} {}", gpus.size() > 1 ? "s" : "",
+                     format_ranges(gpus));
 }
 
 std::size_t Communicators::count_in_use() const {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/ranges.h"
 #include "base/text.h"
 #include "workload/workload.h"
 
@@ -32,20 +33,13 @@ std::string range_text(std::span<const Rank> range) {
 }  // namespace
 
 bool append_rank_ranges(std::string_view text, std::vector<Rank>& ranks) {
-  const auto number = [](std::string_view digits) { return to_integer(trim(digits)).value_or(-1); };
-  for (const std::string_view range : split(text, ',')) {
-    const std::size_t colon = range.find(':');
-    const std::string_view ends = range.substr(0, colon);
-    const std::size_t dash = ends.find('-');
-    const std::int64_t first = number(ends.substr(0, dash));
-    const std::int64_t last =
-        dash == std::string_view::npos ? first : number(ends.substr(dash + 1));
-    const std::int64_t step = colon == std::string_view::npos ? 1 : number(range.substr(colon + 1));
-    if (first < 0 || last < first || last >= max_ranks || step < 1 || step >= max_ranks ||
-        std::ssize(ranks) + (last - first) / step >= max_ranks) {
+  for (const std::string_view item : split(text, ',')) {
+    const std::optional<NumberRange> range = parse_range(item);
+    if (!range || range->last >= max_ranks ||
+        std::ssize(ranks) + (range->last - range->first) / range->step >= max_ranks) {
       return false;
     }
-    for (std::int64_t rank = first; rank <= last; rank += step) {
+    for (std::int64_t rank = range->first; rank <= range->last; rank += range->step) {
       ranks.emplace_back(rank);
     }
   }
