@@ -72,7 +72,9 @@ struct Axis {
   std::uint32_t size = 1;
 };
 
+struct Cabling;
 struct LibraryModel;
+struct Transport;
 
 struct Cluster {
   std::string name;
@@ -88,6 +90,11 @@ struct Cluster {
   /// and the product is the number of GPUs. Empty if the cluster has no such shape.
   std::vector<std::uint32_t> dimensions;
   bool from_astra = false;  ///< Read from network.yml, so involved_dim applies.
+
+  /// How the packet model's NICs and switches behave. If null, the defaults.
+  std::shared_ptr<const Transport> transport;
+  /// The switches and cables before they were pooled, where the packet model needs them.
+  std::shared_ptr<const Cabling> cabling;
 
   Routing routing = Routing::spray;
   std::uint64_t seed = 0;

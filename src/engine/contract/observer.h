@@ -107,6 +107,8 @@ struct Unfolding {
   Int128 message_picoseconds = 0;
 };
 
+struct PacketRecord;
+
 /// Receives a run as it happens. Calls come in the order of time; within an instant, a node's
 /// phases keep their order and causes precede their effects. Spans last for the call, unless noted.
 class Observer {
@@ -116,6 +118,9 @@ class Observer {
   /// If true, the engine executes every message, which gives the same times more slowly.
   [[nodiscard]] virtual bool wants_plan_steps() const { return false; }
   [[nodiscard]] virtual bool wants_link_rates() const { return false; }
+
+  /// Where the packet model writes what it sees, if anywhere. It must outlive the engine.
+  [[nodiscard]] virtual PacketRecord* packet_record() { return nullptr; }
 
   /// If true, the run may be folded. Rank program ids are then not those of the run, and no event
   /// has links.

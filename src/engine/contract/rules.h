@@ -3,10 +3,9 @@
 #include <cstdint>
 
 #include "base/units.h"
+#include "engine/contract/network_model.h"
 
 namespace rankcast {
-
-enum class NetworkModel : std::uint8_t { flow, ideal, store_forward };
 
 struct RemoteMemory {
   enum class Sharing : std::uint8_t { absent, unqueued, per_node, pool };
@@ -36,6 +35,8 @@ struct Rules {
   bool whole_nanoseconds = false;
   /// If not zero, a trace's receive sends this many bytes to its sender, whose payload waits.
   Bytes receive_handshake;
+
+  [[nodiscard]] NetworkCapabilities capabilities() const { return capabilities_of(network); }
 };
 
 }  // namespace rankcast

@@ -118,7 +118,7 @@ Bindings::Wiring Bindings::wire(GroupId id, const Group& group, const ScheduleFa
     const Link& physical = context_.cluster.links[link.index()];
     shape.links.push_back({physical.bandwidth, physical.latency});
   }
-  if (context_.rules().network == NetworkModel::store_forward) {
+  if (context_.rules().capabilities().stores_and_forwards) {
     shape.rank_order = rank_order_of(group);
     shape.sole_group = facts.all_unicast ? GroupId() : id;
   }

@@ -26,7 +26,8 @@ CollectiveRunner::CollectiveRunner(Context& context)
       fast_paths_(context.options.fast_paths),
       lanes_(context),
       claims_(context.cluster.links.size()) {
-  if (context.wants_plan_steps || context.meter.enabled()) {
+  if (context.wants_plan_steps || context.meter.enabled() ||
+      !context.rules().capabilities().replayable) {
     fast_paths_.reuse_collectives = fast_paths_.run_ahead = false;
   }
 }
@@ -63,7 +64,7 @@ std::uint32_t CollectiveRunner::open(const RunIdentity& identity, std::uint32_t 
   const std::uint32_t id = new_execution(identity, owner);
   TimingCache& timing = *identity.binding->timing;
   // Members end before the last has started, so there is no way back: it must not give up.
-  if (fast_paths_.run_ahead && context_.rules().network == NetworkModel::ideal &&
+  if (fast_paths_.run_ahead && context_.rules().capabilities().uncontended &&
       timing.facts->can_run_ahead && timing.facts->counters_stay_ordered) {
     Execution& execution = executions_[id];
     execution.run_ahead = run_aheads_.acquire();
@@ -148,9 +149,9 @@ const MemberFinishTimes& CollectiveRunner::ending_of(const RunIdentity& identity
 // would outlast the claim.
 
 bool CollectiveRunner::end_by_running_ahead(TimingCache& timing, std::vector<MemberEnd>& ends) {
-  const NetworkModel model = context_.rules().network;
+  const NetworkCapabilities network = context_.rules().capabilities();
   if (!fast_paths_.run_ahead || !timing.facts->can_run_ahead ||
-      (model == NetworkModel::store_forward && !timing.facts->all_unicast)) {
+      !(network.cuts_through || (network.stores_and_forwards && timing.facts->all_unicast))) {
     return false;
   }
   RunAhead ahead;
@@ -170,7 +171,7 @@ bool CollectiveRunner::end_by_running_ahead(TimingCache& timing, std::vector<Mem
   const auto outlasts_transfers = [&](const MemberEnd& end) {
     return end.time >= ahead.last_arrival();
   };
-  if (model == NetworkModel::ideal || std::ranges::any_of(ahead.ended, outlasts_transfers)) {
+  if (network.uncontended || std::ranges::any_of(ahead.ended, outlasts_transfers)) {
     ends = std::move(ahead.ended);
   }
   return true;
@@ -201,8 +202,7 @@ void CollectiveRunner::end_by_trial(const RunIdentity& identity, std::vector<Mem
   }
   context_.network->reset_links(identity.binding->footprint->links);
   switch_to_main_clock();
-  if (!ends.empty() && quiet > ends.back().time &&
-      context_.rules().network != NetworkModel::ideal) {
+  if (!ends.empty() && quiet > ends.back().time && !context_.rules().capabilities().uncontended) {
     ends.clear();
   }
 }

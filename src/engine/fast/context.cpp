@@ -3,6 +3,13 @@
 #include <utility>
 
 namespace rankcast::engine {
+namespace {
+
+NetworkShortcuts network_shortcuts(const FastPaths& paths) {
+  return {paths.propagate_rates, paths.batch_packets, paths.reuse_packets};
+}
+
+}  // namespace
 
 Context::Context(const Cluster& cluster, Observer& observer, EngineOptions options)
     : cluster(cluster),
@@ -10,8 +17,8 @@ Context::Context(const Cluster& cluster, Observer& observer, EngineOptions optio
       router(cluster),
       routes(cluster, rules().network),
       meter(cluster.links.size(), observer),
-      network(make_network({cluster, routes, clock, meter}, rules(),
-                           this->options.fast_paths.propagate_rates)),
+      network(make_network({cluster, routes, clock, meter, observer.packet_record()}, rules(),
+                           network_shortcuts(this->options.fast_paths))),
       wants_plan_steps(observer.wants_plan_steps()),
       observer_(observer) {}
 

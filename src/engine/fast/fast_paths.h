@@ -12,6 +12,8 @@ struct FastPaths {
   bool skip_periods = true;       ///< Jump over loop passes that repeat the previous one.
   bool propagate_rates = true;    ///< Update only the rates that a change affects.
   bool fold_ranks = true;         ///< Run one of each class of symmetric ranks (engine/folding).
+  bool batch_packets = true;      ///< Move packets port by port, without an event queue.
+  bool reuse_packets = true;      ///< Move the packets of traffic that repeats only once.
 
   friend bool operator==(const FastPaths&, const FastPaths&) = default;
 };
@@ -27,6 +29,8 @@ inline constexpr auto fast_path_names = std::to_array<FastPathName>({
     {"skip-periods", &FastPaths::skip_periods},
     {"propagate-rates", &FastPaths::propagate_rates},
     {"fold-ranks", &FastPaths::fold_ranks},
+    {"batch-packets", &FastPaths::batch_packets},
+    {"reuse-packets", &FastPaths::reuse_packets},
 });
 
 }  // namespace rankcast

@@ -177,6 +177,7 @@ void LaneRunner::start_transfer(std::uint32_t id, std::uint32_t lane, std::uint3
   context_.network->start({
       .id = context_.transfers.add({id, lane, index, report_sent ? 2U : 1U, context_.clock.now}),
       .route = RouteId(identity.binding->first_route.index() + op.target),
+      .channel = path.channel,
       .bytes = Bytes(op.amount),
       .allowance = run.facts->allowance(index),
       .order = {identity.group->members[sender], identity.group_id, identity.number,

@@ -11,7 +11,7 @@ void RunAhead::reset(Context& context, TimingCache& timing) {
   context_ = &context;
   timing_ = &timing;
   schedule_ = timing.facts->schedule.get();
-  stores_and_forwards_ = context.rules().network == NetworkModel::store_forward;
+  stores_and_forwards_ = context.rules().capabilities().stores_and_forwards;
   timer_ = CrossingTimer(context.rules().whole_nanoseconds);
   if (timing.legs.empty() && !stores_and_forwards_) {
     fill_legs(timing);

@@ -14,7 +14,7 @@ namespace {
 bool rules_allow_folding(const BatchRun& run) {
   const Rules& rules = run.options.rules;
   const RemoteMemory::Sharing sharing = rules.remote_memory.sharing;
-  return rules.rendezvous && rules.network != NetworkModel::store_forward &&
+  return rules.rendezvous && rules.capabilities().cuts_through &&
          rules.receive_handshake == Bytes() && sharing != RemoteMemory::Sharing::per_node &&
          sharing != RemoteMemory::Sharing::pool &&
          std::ranges::all_of(run.rank_programs, [](const RankProgram& rank_program) {

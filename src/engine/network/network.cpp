@@ -5,16 +5,17 @@
 namespace rankcast {
 
 std::unique_ptr<Network> make_network(const NetworkParts& parts, const Rules& rules,
-                                      bool propagate_rates) {
+                                      NetworkShortcuts shortcuts) {
   switch (rules.network) {
     case NetworkModel::ideal:
       return make_ideal_network(parts, rules.whole_nanoseconds);
     case NetworkModel::store_forward:
       return make_store_forward_network(parts, rules.whole_nanoseconds);
     case NetworkModel::flow:
+    case NetworkModel::packet:
       break;
   }
-  return make_flow_network(parts, propagate_rates);
+  return make_flow_network(parts, shortcuts.propagate_rates);
 }
 
 }  // namespace rankcast

@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 
+#include "engine/contract/observer.h"
 #include "engine/contract/rules.h"
 #include "engine/event/clock.h"
 #include "engine/network/crossing.h"
@@ -28,6 +29,7 @@ struct TransferOrder {
 struct TransferRequest {
   std::uint32_t id = 0;  ///< Dense, and unique among the transfers in flight.
   RouteId route;
+  std::uint32_t channel = 0;  ///< A pair of ranks keeps a connection for each group and channel.
   Bytes bytes;
   Allowance allowance;
   TransferOrder order;
@@ -45,6 +47,14 @@ struct NetworkParts {
   const RouteTable& routes;
   Clock& clock;
   LinkMeter& meter;
+  PacketRecord* packet_record = nullptr;
+};
+
+/// The fast paths that lie inside a network model.
+struct NetworkShortcuts {
+  bool propagate_rates = true;
+  bool batch_packets = true;
+  bool reuse_packets = true;
 };
 
 /// A network model. It answers a request with a transfer_arrived event and, if asked, a
@@ -70,6 +80,6 @@ class Network {
 };
 
 std::unique_ptr<Network> make_network(const NetworkParts& parts, const Rules& rules,
-                                      bool propagate_rates);
+                                      NetworkShortcuts shortcuts);
 
 }  // namespace rankcast

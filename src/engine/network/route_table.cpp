@@ -11,7 +11,7 @@ RouteId RouteTable::add(const Route& route) {
   entry.link_count = entry.contended_count = static_cast<std::uint32_t>(route.links.size());
   links_.insert(links_.end(), route.links.begin(), route.links.end());
 
-  if (model_ == NetworkModel::flow) {
+  if (network_.skips_never_full_links) {
     const auto can_fill = [&](LinkId link) { return !cluster_.links[link.index()].never_full; };
     const auto count = std::count_if(route.links.begin(), route.links.end(), can_fill);
     if (count > 0 && count < entry.link_count) {
@@ -23,7 +23,7 @@ RouteId RouteTable::add(const Route& route) {
   for (const LinkId link : std::span(links_).subspan(entry.first_contended)) {
     entry.bottleneck = std::min(entry.bottleneck, cluster_.links[link.index()].bandwidth);
   }
-  if (model_ == NetworkModel::ideal) {
+  if (network_.uncontended) {
     entry.contended_count = 0;
   }
   entries_.push_back(entry);

@@ -15,7 +15,8 @@ using RouteId = Id<struct RouteTag>;
 /// The routes that a run has used, stored flat. add() invalidates the spans.
 class RouteTable {
  public:
-  RouteTable(const Cluster& cluster, NetworkModel model) : cluster_(cluster), model_(model) {}
+  RouteTable(const Cluster& cluster, NetworkModel model)
+      : cluster_(cluster), network_(capabilities_of(model)) {}
 
   RouteId add(const Route& route);
 
@@ -43,7 +44,7 @@ class RouteTable {
   };
 
   const Cluster& cluster_;
-  NetworkModel model_;
+  NetworkCapabilities network_;
   std::vector<Entry> entries_;
   std::vector<LinkId> links_;
 };

@@ -12,6 +12,15 @@ bool FanOut::wants_link_rates() const {
   return std::ranges::any_of(observers_, &Observer::wants_link_rates);
 }
 
+PacketRecord* FanOut::packet_record() {
+  for (Observer* observer : observers_) {
+    if (PacketRecord* record = observer->packet_record()) {
+      return record;
+    }
+  }
+  return nullptr;
+}
+
 bool FanOut::can_unfold() const { return std::ranges::all_of(observers_, &Observer::can_unfold); }
 
 void FanOut::unfold(const Unfolding& unfolding) {

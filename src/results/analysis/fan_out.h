@@ -15,6 +15,7 @@ class FanOut final : public Observer {
 
   [[nodiscard]] bool wants_plan_steps() const override;
   [[nodiscard]] bool wants_link_rates() const override;
+  [[nodiscard]] PacketRecord* packet_record() override;
   [[nodiscard]] bool can_unfold() const override;
   void unfold(const Unfolding& unfolding) override;
 
