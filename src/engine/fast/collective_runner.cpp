@@ -26,8 +26,7 @@ CollectiveRunner::CollectiveRunner(Context& context)
       fast_paths_(context.options.fast_paths),
       lanes_(context),
       claims_(context.cluster.links.size()) {
-  if (context.wants_plan_steps || context.meter.enabled() ||
-      !context.rules().capabilities().replayable) {
+  if (context.wants_plan_steps || context.meter.enabled()) {
     fast_paths_.reuse_collectives = fast_paths_.run_ahead = false;
   }
 }
@@ -45,7 +44,7 @@ std::uint32_t CollectiveRunner::new_execution(const RunIdentity& identity, std::
 void CollectiveRunner::start(const RunIdentity& identity, std::uint32_t owner) {
   const Time now = context_.clock.now;
   Footprint& footprint = *identity.binding->footprint;
-  if (fast_paths_.reuse_collectives && claims_.is_free(footprint, now)) {
+  if (fast_paths_.reuse_collectives && can_replay(footprint) && claims_.is_free(footprint, now)) {
     if (const MemberFinishTimes& ending = ending_of(identity); !ending.stages.empty()) {
       const std::uint32_t id = new_execution(identity, owner);
       executions_[id].ending = &ending;
@@ -58,6 +57,11 @@ void CollectiveRunner::start(const RunIdentity& identity, std::uint32_t owner) {
   const std::uint32_t id = new_execution(identity, owner);
   open_run(id);
   lanes_.start_all(executions_[id].run);
+}
+
+bool CollectiveRunner::can_replay(const Footprint& footprint) const {
+  return context_.rules().capabilities().replayable ||
+         context_.network->leaves_to_flows(footprint.links);
 }
 
 std::uint32_t CollectiveRunner::open(const RunIdentity& identity, std::uint32_t owner) {
@@ -149,7 +153,9 @@ const MemberFinishTimes& CollectiveRunner::ending_of(const RunIdentity& identity
 // would outlast the claim.
 
 bool CollectiveRunner::end_by_running_ahead(TimingCache& timing, std::vector<MemberEnd>& ends) {
-  const NetworkCapabilities network = context_.rules().capabilities();
+  // A model that is not replayable gets here only with links that it leaves to flows.
+  const NetworkCapabilities own = context_.rules().capabilities();
+  const NetworkCapabilities network = own.replayable ? own : capabilities_of(NetworkModel::flow);
   if (!fast_paths_.run_ahead || !timing.facts->can_run_ahead ||
       !(network.cuts_through || (network.stores_and_forwards && timing.facts->all_unicast))) {
     return false;

@@ -56,6 +56,7 @@ class CollectiveRunner {
   };
 
   std::uint32_t new_execution(const RunIdentity& identity, std::uint32_t owner);
+  [[nodiscard]] bool can_replay(const Footprint& footprint) const;
   void open_run(std::uint32_t execution);
 
   bool end_by_running_ahead(TimingCache& timing, std::vector<MemberEnd>& ends);

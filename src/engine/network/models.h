@@ -14,6 +14,11 @@ std::unique_ptr<Network> make_store_forward_network(const NetworkParts& parts,
 /// Schedules the events that answer a request which started at `start`.
 inline void answer(const NetworkParts& parts, const TransferRequest& request, Time start,
                    Crossing crossing) {
+  if (request.is_part) {
+    parts.clock.schedule(start + crossing.sent, EventKind::network_wake,
+                         request.id + part_sent_wake);
+    return;
+  }
   crossing = request.allowance.apply(crossing, parts.routes.latency(request.route));
   if (request.report_sent) {
     parts.clock.schedule(start + crossing.sent, EventKind::transfer_sent, request.id);

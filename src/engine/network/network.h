@@ -34,7 +34,12 @@ struct TransferRequest {
   Allowance allowance;
   TransferOrder order;
   bool report_sent = false;
+  /// One model hands another a part of a transfer. The only answer is then a network_wake when
+  /// the last byte has left, whose subject is the id plus part_sent_wake.
+  bool is_part = false;
 };
+
+inline constexpr std::uint32_t part_sent_wake = 1U << 31;
 
 struct SolverCounts {
   std::uint64_t component = 0;
@@ -68,6 +73,12 @@ class Network {
   virtual void wake(std::uint32_t /*id*/) {}
   /// Closes the instant. It schedules nothing for the same instant.
   virtual void decide() {}
+
+  /// Whether a model that is not replayable leaves these links to the flow model, whose promises
+  /// then hold for traffic that stays on them.
+  [[nodiscard]] virtual bool leaves_to_flows(std::span<const LinkId> /*links*/) const {
+    return false;
+  }
 
   /// Between these two the clock may be set to another time, to run transfers on links that no
   /// other transfer uses. What awaits decide() is set aside meanwhile.
