@@ -9,17 +9,28 @@ namespace rankcast {
 struct TrainingResult {
   std::int64_t parameters = 0;
   std::int64_t tokens = 0;
-  double model_flops = 0;  ///< Of the whole step, without recomputation.
+  /// Of the whole step, without recomputation, and with attention over the whole sequence.
+  double model_flops = 0;
   double tokens_per_second = 0;
-  /// Model FLOP utilisation, from 0 to 1. Empty if the cluster gives no peak.
+  /// Model FLOP utilisation, as a share of the 16-bit peak. Empty if the cluster gives no peak.
   std::optional<double> mfu;
 
-  std::int64_t memory_bytes = 0;  ///< The sum of the next four.
+  std::int64_t memory_bytes = 0;  ///< What the GPU must have: allocated_bytes and reserve_bytes.
   std::int64_t weight_bytes = 0;
   std::int64_t gradient_bytes = 0;
   std::int64_t optimizer_bytes = 0;
   std::int64_t activation_bytes = 0;
   std::optional<std::int64_t> capacity_bytes;  ///< Empty if the cluster gives none.
+
+  std::int64_t other_bytes = 0;      ///< Buffers, and whatever is none of the four kinds above.
+  std::int64_t allocated_bytes = 0;  ///< The peak of those five together.
+  /// The allocator's slack, and the driver's and libraries' own memory.
+  std::int64_t reserve_bytes = 0;
+  std::optional<bool> fits;  ///< Empty if the cluster gives no capacity.
+
+  /// As model_flops and mfu, with only the attention scores that the mask leaves.
+  std::optional<double> causal_model_flops;
+  std::optional<double> causal_mfu;
 };
 
 }  // namespace rankcast

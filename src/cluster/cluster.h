@@ -31,18 +31,30 @@ struct Link {
 
 /// Zero stands for a figure that is not known.
 struct GpuModel {
-  double peak_flops = 0;  ///< Per second.
+  double peak_flops = 0;  ///< Per second, in dense 16-bit products.
+  double peak_flops_fp4 = 0;
+  double peak_flops_fp8 = 0;
+  double peak_flops_tf32 = 0;
+  double peak_flops_fp32 = 0;
+  double peak_flops_fp64 = 0;
   Rate memory_bandwidth;
   Bytes memory;
+  Rate host_bandwidth;                   ///< To or from the host's memory.
+  std::uint32_t compute_capability = 0;  ///< NVIDIA's, times ten: 90 for Hopper.
 
   // The compute model of generated traces. The defaults give a plain roofline.
   std::uint32_t multiprocessors = 0;  ///< A GEMM's tiles run in waves of this many.
   double gemm_efficiency = 1;         ///< The share of peak_flops that a large GEMM reaches.
-  double attention_efficiency = 1;    ///< The same for fused attention.
-  double memory_efficiency = 1;       ///< The share of memory_bandwidth that a kernel reaches.
-  Time kernel_latency;                ///< Added to each kernel on the GPU.
-  Time launch_interval;               ///< The host's time to issue one kernel.
-  double overlap_slowdown = 0;        ///< See Rules::overlap_slowdown.
+  double fp8_efficiency = 0;          ///< The same of peak_flops_fp8; gemm_efficiency if not known.
+  double fp4_efficiency = 0;
+  double attention_efficiency = 1;  ///< The same for fused attention with heads of size 128.
+  double attention_backward_efficiency = 0;  ///< attention_efficiency if not known.
+  /// The softmax of a score takes as long as this much more head size would.
+  double softmax_width = 0;
+  double memory_efficiency = 1;  ///< The share of memory_bandwidth that a kernel reaches.
+  Time kernel_latency;           ///< Added to each kernel on the GPU.
+  Time launch_interval;          ///< The host's time to issue one kernel.
+  double overlap_slowdown = 0;   ///< See Rules::overlap_slowdown.
 };
 
 struct Gpu {

@@ -21,13 +21,15 @@ class Hasher {
   void add(const std::string& text) { add_memory(std::span(text)); }
 
   void add(const Gemm& gemm) {
-    value_ = keyed_random(value_, gemm.m, gemm.n, gemm.k, gemm.batch, gemm.input_element_bytes,
-                          gemm.output_element_bytes);
+    value_ = keyed_random(value_, gemm.m, gemm.n, gemm.k, gemm.batch, gemm.input.number,
+                          gemm.input.bits, gemm.output.number, gemm.output.bits);
   }
   void add(const Kernel& kernel) {
     add(kernel.gemm);
     add(kernel.flops);
-    value_ = keyed_random(value_, kernel.kind, kernel.bytes.count(), kernel.count);
+    add(kernel.speed);
+    value_ =
+        keyed_random(value_, kernel.kind, kernel.bytes.count(), kernel.count, kernel.recomputed);
   }
   void add(const Attribute& attribute) {
     add(attribute.name);
@@ -62,6 +64,8 @@ std::uint64_t shared_part_hash(const Node& node, const NodeLinks& links) {
                           node.flops.has_value(), node.dimensions.has_value()}) {
     flags = flags * 2 + (flag ? 1 : 0);
   }
+  flags = flags * 256 + static_cast<int>(node.reduce_operator);
+  flags = flags * 256 + (node.element_type ? static_cast<int>(*node.element_type) + 1 : 0);
   Hasher hasher;
   hasher.add_memory(std::array<std::int64_t, 10>{
       static_cast<std::int64_t>(node.id), flags, node.priority, node.stream.value_or(0),

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/collective.h"
+#include "base/number_type.h"
 #include "base/units.h"
 #include "workload/attribute.h"
 
@@ -29,18 +30,23 @@ struct Gemm {
   std::int64_t n = 0;
   std::int64_t k = 0;
   std::int64_t batch = 1;
-  std::int32_t input_element_bytes = 2;
-  std::int32_t output_element_bytes = 2;
+  ElementType input;  ///< Selects the GPU's peak.
+  ElementType output;
 
   friend bool operator==(const Gemm&, const Gemm&) = default;
 };
 
-/// One GPU kernel of a generated trace, launched `count` times. The compute model times it.
+/// One generated or captured GPU kernel, launched `count` times. The compute model times it.
 struct Kernel {
+  /// Stored files hold these by position, so new ones go at the end.
   enum class Kind : std::uint8_t {
-    gemm,       ///< Described by `gemm` alone.
-    memory,     ///< Bound by `bytes` of memory traffic.
-    attention,  ///< Fused attention: `flops` and `bytes`.
+    gemm,    ///< Described by `gemm` alone.
+    memory,  ///< Bound by `bytes` of memory traffic.
+    /// Fused attention: `flops` and `bytes`. If `gemm` is set, it is the product of one head's
+    /// queries (m) and the keys that a query sees (n) over the head's size (k), for `batch` heads.
+    attention,
+    attention_backward,
+    host_copy,  ///< `bytes` move between the GPU's memory and the host's.
   };
 
   Kind kind = Kind::memory;
@@ -48,6 +54,8 @@ struct Kernel {
   double flops = 0;
   Bytes bytes;
   std::int32_t count = 1;
+  bool recomputed = false;  ///< It repeats work of the forward pass, to save memory.
+  double speed = 1;         ///< Relative to a well-tuned kernel of its kind.
 
   friend bool operator==(const Kernel&, const Kernel&) = default;
 };
@@ -83,6 +91,8 @@ struct Node {
   std::shared_ptr<const std::vector<Kernel>> kernels;
 
   Collective collective = Collective::all_reduce;
+  std::optional<NumberType> element_type;  ///< Of a collective, if known.
+  ReduceOperator reduce_operator = ReduceOperator::sum;
   std::uint32_t slot = 0;  ///< Into RankTrace::groups for a collective, else RankTrace::peers.
   std::int64_t tag = 0;    ///< Send and receive.
   std::uint32_t root = 0;  ///< A position in the group.

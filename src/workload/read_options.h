@@ -11,6 +11,8 @@ namespace rankcast {
 // Limits on one node, far above real use, that keep later sums from overflowing.
 inline constexpr Bytes max_transfer{std::int64_t{1} << 44};
 inline constexpr Bytes max_traffic{std::int64_t{1} << 60};
+inline constexpr double min_kernel_speed = 0.001;
+inline constexpr double max_kernel_speed = 1000;
 inline constexpr double max_flops = 1e30;
 inline constexpr std::int32_t max_gemm_side = 0x7fff'ffff;
 

@@ -48,15 +48,26 @@ struct Jitter {
   std::uint64_t seed = 0;
 };
 
-/// What a generated training step achieves, and the memory that its fullest GPU needs.
+/// What a training step achieves, and the memory that its fullest GPU needs. Zero stands for a
+/// figure that is not known.
 struct TrainingStep {
   std::int64_t tokens = 0;
   std::int64_t parameters = 0;
-  double model_flops = 0;  ///< Over all ranks, without recomputation.
+  /// Over all ranks, without recomputation, and with attention over the whole sequence.
+  double model_flops = 0;
   Bytes weight_memory;
   Bytes gradient_memory;
   Bytes optimizer_memory;
   Bytes activation_memory;
+  Bytes other_memory;  ///< Allocated too: buffers, and whatever cannot be told apart.
+  /// Beyond what is allocated: the allocator's slack, and the driver's and libraries' own memory.
+  Bytes reserve_memory;
+  double causal_model_flops = 0;  ///< As model_flops, with only the scores that the mask leaves.
+
+  [[nodiscard]] Bytes allocated_memory() const {
+    return weight_memory + gradient_memory + optimizer_memory + activation_memory + other_memory;
+  }
+  [[nodiscard]] Bytes memory() const { return allocated_memory() + reserve_memory; }
 
   friend bool operator==(const TrainingStep&, const TrainingStep&) = default;
 };

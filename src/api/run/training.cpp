@@ -1,15 +1,18 @@
 #include "api/run/training.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
+#include <vector>
 
 #include "base/text.h"
 #include "base/unit_text.h"
 #include "rankcast/transformer.h"
 #include "workload/generator/generator.h"
 #include "workload/generator/setup.h"
-#include "workload/generator/totals.h"
 
 namespace rankcast {
 namespace {
@@ -18,21 +21,55 @@ TrainingResult figures_of(const TrainingStep& step) {
   return {.parameters = step.parameters,
           .tokens = step.tokens,
           .model_flops = step.model_flops,
-          .memory_bytes = generator::memory_of(step).count(),
+          .memory_bytes = step.memory().count(),
           .weight_bytes = step.weight_memory.count(),
           .gradient_bytes = step.gradient_memory.count(),
           .optimizer_bytes = step.optimizer_memory.count(),
-          .activation_bytes = step.activation_memory.count()};
+          .activation_bytes = step.activation_memory.count(),
+          .other_bytes = step.other_memory.count(),
+          .allocated_bytes = step.allocated_memory().count(),
+          .reserve_bytes = step.reserve_memory.count(),
+          .causal_model_flops =
+              step.causal_model_flops > 0 ? std::optional(step.causal_model_flops) : std::nullopt};
 }
 
 std::string memory_line(const TrainingResult& training) {
   const auto size = [](std::int64_t bytes) { return format_size(Bytes(bytes)); };
-  return fmt::format(
-      "Memory     {}{} per GPU: weights {}, gradients {}, optimizer {}, activations {}\n",
-      size(training.memory_bytes),
-      training.capacity_bytes ? " of " + size(*training.capacity_bytes) : "",
-      size(training.weight_bytes), size(training.gradient_bytes), size(training.optimizer_bytes),
-      size(training.activation_bytes));
+  std::vector<std::string> parts;
+  for (const auto& [name, bytes] :
+       {std::pair("weights", training.weight_bytes),
+        {"gradients", training.gradient_bytes},
+        {"optimizer", training.optimizer_bytes},
+        {"activations", training.activation_bytes},
+        {training.other_bytes < training.allocated_bytes ? "buffers" : "allocated",
+         training.other_bytes},
+        {"reserve", training.reserve_bytes}}) {
+    if (bytes > 0) {
+      parts.push_back(fmt::format("{} {}", name, size(bytes)));
+    }
+  }
+  if (parts.empty()) {
+    return "";
+  }
+  return fmt::format("Memory     {}{} per GPU: {}\n", size(training.memory_bytes),
+                     training.capacity_bytes ? " of " + size(*training.capacity_bytes) : "",
+                     fmt::join(parts, ", "));
+}
+
+std::string throughput_line(const TrainingResult& training) {
+  std::vector<std::string> parts;
+  if (training.tokens > 0) {
+    parts.push_back(counted(std::llround(std::min(training.tokens_per_second, 1e18)), "token") +
+                    " per second");
+  }
+  if (training.mfu && training.model_flops > 0) {
+    parts.push_back(fmt::format("{:.1f}% model FLOP utilisation (MFU)", 100 * *training.mfu));
+    if (training.causal_mfu) {
+      parts.back() +=
+          fmt::format(" with whole attention, {:.1f}% with causal", 100 * *training.causal_mfu);
+    }
+  }
+  return parts.empty() ? "" : fmt::format("Throughput {}\n", fmt::join(parts, ", "));
 }
 
 }  // namespace
@@ -44,18 +81,22 @@ TrainingResult rate_training(const Workload& workload, const GpuModel& gpu, doub
   if (const double seconds = finish_ns / 1e9; seconds > 0) {
     training.tokens_per_second = static_cast<double>(step.tokens) / seconds;
     if (gpu.peak_flops > 0) {
-      training.mfu =
-          step.model_flops / seconds / gpu.peak_flops / static_cast<double>(workload.ranks.size());
+      const double most = seconds * gpu.peak_flops * static_cast<double>(workload.ranks.size());
+      training.mfu = step.model_flops / most;
+      if (training.causal_model_flops) {
+        training.causal_mfu = *training.causal_model_flops / most;
+      }
     }
   }
   if (gpu.memory > Bytes()) {
     training.capacity_bytes = gpu.memory.count();
+    training.fits = step.memory() <= gpu.memory;
   }
-  if (training.capacity_bytes && generator::memory_of(step) > gpu.memory) {
+  if (!training.fits.value_or(true)) {
     warnings.add(
         fmt::format("the step does not fit in memory: it needs about {} on a GPU that has {}; {}",
-                    format_size(generator::memory_of(step)), format_size(gpu.memory),
-                    step.activation_memory * 2 > generator::memory_of(step)
+                    format_size(step.memory()), format_size(gpu.memory),
+                    step.activation_memory * 2 > step.memory()
                         ? "most is activations, so try --recompute, --sequence-parallel or a "
                           "smaller --micro-batch"
                         : "most is the model's state, so try --distributed-optimizer, --fsdp, or "
@@ -65,12 +106,7 @@ TrainingResult rate_training(const Workload& workload, const GpuModel& gpu, doub
 }
 
 std::string training_lines(const TrainingResult& training) {
-  const std::string mfu =
-      training.mfu ? fmt::format(", {:.1f}% model FLOP utilisation (MFU)", 100 * *training.mfu)
-                   : "";
-  const double rate = std::min(training.tokens_per_second, 1e18);
-  return fmt::format("Throughput {} per second{}\n", counted(std::llround(rate), "token"), mfu) +
-         memory_line(training);
+  return throughput_line(training) + memory_line(training);
 }
 
 std::vector<std::string> transformer_models() {

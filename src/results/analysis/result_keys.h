@@ -17,7 +17,8 @@ RANKCAST_JSON_KEYS(Analysis, critical_path, free_network_ns, collective_types, c
                    messages, used_links, busiest_links, stragglers)
 RANKCAST_JSON_KEYS(TrainingResult, parameters, tokens, model_flops, tokens_per_second, mfu,
                    memory_bytes, weight_bytes, gradient_bytes, optimizer_bytes, activation_bytes,
-                   capacity_bytes)
+                   capacity_bytes, other_bytes, allocated_bytes, reserve_bytes, fits,
+                   causal_model_flops, causal_mfu)
 RANKCAST_JSON_KEYS(RankResult, rank, finish_ns, compute_ns, exposed_comm_ns, other_ns, waiting_ns,
                    hidden_comm_ns)
 RANKCAST_JSON_KEYS(UsedPlan, name, source, collective, ranks, least_bytes, most_bytes, calls)

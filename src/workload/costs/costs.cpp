@@ -6,6 +6,7 @@
 #include <array>
 #include <map>
 #include <tuple>
+#include <utility>
 
 #include "base/text.h"
 #include "base/unit_text.h"
@@ -24,6 +25,7 @@ enum class Doubt : std::uint8_t {
   recorded_for_roofline,
   cpu_roofline,
   assumed_peak,
+  other_types_peak,
   assumed_bandwidth,
   replayed_unsized,
   simulated_unrecorded,
@@ -34,6 +36,7 @@ enum class Doubt : std::uint8_t {
 struct DoubtTally {
   std::int64_t nodes = 0;
   const Node* first = nullptr;
+  const Node* last = nullptr;
 };
 
 using DoubtTallies = std::array<DoubtTally, static_cast<std::size_t>(Doubt::count)>;
@@ -61,6 +64,7 @@ class Pricer {
       const Node& node = nodes[i];
       if (node.kind == NodeKind::compute) {
         costs[i] = compute_cost(node, trace_.recorded_of(i), trace_.flops_of(i));
+        costs[i] = node.on_cpu ? scaled(costs[i], options_.host_scale) : costs[i];
       } else if (node.kind == NodeKind::memory_load || node.kind == NodeKind::memory_store) {
         costs[i] = memory_cost(node, trace_.recorded_of(i));
       } else if (node.kind != NodeKind::marker) {
@@ -78,7 +82,9 @@ class Pricer {
  private:
   void doubt(Doubt kind, const Node& node) {
     DoubtTally& tally = priced_.doubts[static_cast<std::size_t>(kind)];
-    tally.first = tally.nodes++ == 0 ? &node : tally.first;
+    if (std::exchange(tally.last, &node) != &node) {
+      tally.first = tally.nodes++ == 0 ? &node : tally.first;
+    }
   }
 
   Time compute_cost(const Node& node, Time recorded, std::optional<double> flops) {
@@ -96,6 +102,9 @@ class Pricer {
       return options_.prefer_roofline ? Time() : issue_time(*node.kernels, options_.gpu);
     }
     if (node.kernels && !(options_.prefer_roofline && has_work)) {
+      for (const Kernel& kernel : *node.kernels) {
+        check_peak(node, kernel.gemm.input.number);
+      }
       return run_time(*node.kernels, known_gpu(node, true, true));
     }
     if (!has_work && !node.bytes) {
@@ -126,6 +135,21 @@ class Pricer {
     return gpu;
   }
 
+  /// Kernels of several types run at the mean peak that their FLOPs weigh out.
+  double roofline_peak(const Node& node, const GpuModel& gpu) {
+    if (node.gemm) {
+      check_peak(node, node.gemm->input.number);
+      return peak_for(gpu, node.gemm->input.number);
+    }
+    return node.kernels ? mean_peak(*node.kernels, gpu) : gpu.peak_flops;
+  }
+
+  void check_peak(const Node& node, NumberType type) {
+    if (stated_peak(options_.gpu, type) <= 0 && bits_of(type) != 16) {
+      doubt(Doubt::other_types_peak, node);
+    }
+  }
+
   Time roofline_cost(const Node& node, std::optional<double> flops) {
     auto bytes = static_cast<double>(node.bytes.value_or(Bytes()).count());
     if (node.gemm) {
@@ -133,7 +157,7 @@ class Pricer {
       bytes = node.bytes ? bytes : bytes_of(*node.gemm);
     }
     const GpuModel gpu = known_gpu(node, flops > 0, bytes > 0);
-    const double seconds = std::max(flops.value_or(0) / gpu.peak_flops,
+    const double seconds = std::max(flops.value_or(0) / roofline_peak(node, gpu),
                                     bytes / static_cast<double>(gpu.memory_bandwidth.count()));
     return round_to_time(seconds * picoseconds_per_second);
   }
@@ -198,6 +222,10 @@ std::string doubt_text(Doubt doubt, const DoubtTally& tally) {
           "the GPU's peak performance is not given, so {:.0f} TFLOP/s (an H100) is assumed for the "
           "roofline time of {}; {}",
           assumed_peak_flops / 1e12, nodes("compute node"), set_figures);
+    case Doubt::other_types_peak:
+      return "the GPU has no peak for the number type of " + nodes("compute node") +
+             ", so the nearest type's is used; if the GPU computes in that type, set its peak in "
+             "the cluster's gpu block, as in peak_flops_fp8";
     case Doubt::assumed_bandwidth:
       return fmt::format(
           "the GPU's memory bandwidth is not given, so {} (an H100) is assumed for the roofline "
@@ -225,7 +253,7 @@ double flops_of(const Gemm& gemm) {
 double bytes_of(const Gemm& gemm) {
   const auto [m, n, k, batch] =
       std::tuple<double, double, double, double>(gemm.m, gemm.n, gemm.k, gemm.batch);
-  return batch * ((m + n) * k * gemm.input_element_bytes + m * n * gemm.output_element_bytes);
+  return batch * ((m + n) * k * gemm.input.bytes() + m * n * gemm.output.bytes());
 }
 
 double jitter_factor(const Jitter& jitter, Rank rank, std::uint64_t node_id) {

@@ -13,6 +13,7 @@ struct CostOptions {
   GpuModel gpu;
   bool prefer_roofline = false;  ///< For GPU nodes that have both FLOPs and a recorded time.
   double compute_scale = 1;
+  double host_scale = 1;  ///< Multiplies the cost of each CPU compute node.
   bool replay = false;
   double comm_scale = 1;  ///< Multiplies each replayed time.
   bool has_remote_memory = false;

@@ -74,16 +74,12 @@ TrainingStep stage_memory(const Setup& setup, const Shard& shard, std::int64_t s
 
 }  // namespace
 
-Bytes memory_of(const TrainingStep& step) {
-  return step.weight_memory + step.gradient_memory + step.optimizer_memory + step.activation_memory;
-}
-
 TrainingStep describe_step(const Setup& setup) {
   const Shard busiest = make_shard(setup, 0);
   TrainingStep step;
   for (std::int64_t stage = 0; stage < setup.pipeline.stages; ++stage) {
     const TrainingStep candidate = stage_memory(setup, busiest, stage);
-    step = memory_of(candidate) > memory_of(step) ? candidate : step;
+    step = candidate.memory() > step.memory() ? candidate : step;
   }
   const Setup whole{.model = setup.model};
   step.parameters = checked_bytes(parameters_at(whole, make_shard(whole, 0), 0).total()).count();

@@ -6,6 +6,5 @@
 namespace rankcast::generator {
 
 TrainingStep describe_step(const Setup& setup);
-Bytes memory_of(const TrainingStep& step);
 
 }  // namespace rankcast::generator

@@ -44,7 +44,7 @@ TEST_F(Costs, RooflineIsTheSlowerOfArithmeticAndMemory) {
   // 2 x 4,000^3 x 3 FLOPs outlast 3 x (3 x 4,000^2 x 2) bytes.
   add({.gemm = Gemm{.m = 4000, .n = 4000, .k = 4000, .batch = 3}});
   // (2 x 4 + 4 x 3) x 2 bytes in and 2 x 3 x 4 bytes out outlast 48 FLOPs.
-  add({.gemm = Gemm{.m = 2, .n = 3, .k = 4, .output_element_bytes = 4}});
+  add({.gemm = Gemm{.m = 2, .n = 3, .k = 4, .output = NumberType::fp32}});
   EXPECT_THAT(costs(), ElementsAre(nanoseconds(5), nanoseconds(7), Time(), milliseconds(384),
                                    nanoseconds(64)));
   EXPECT_THAT(warnings.messages(), IsEmpty());

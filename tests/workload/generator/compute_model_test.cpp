@@ -45,6 +45,44 @@ TEST(ComputeModel, TilesRunInWholeWaves) {
   EXPECT_EQ(time_of(product(256, 128, 4 * 12'800), gpu), Time(wave / 256 * (12'800 + 128)));
 }
 
+TEST(ComputeModel, AProductRunsAtItsTypesPeakOrTheNearest) {
+  GpuModel gpu = plain_gpu;
+  gpu.peak_flops_fp8 = 2e12;
+  gpu.peak_flops_fp32 = 1e11;
+  const auto time_in = [&](NumberType type) {
+    return time_of({.kind = Kernel::Kind::gemm, .gemm = {1000, 1000, 1000, 1, type}}, gpu);
+  };
+  EXPECT_EQ(time_in(NumberType::fp16), milliseconds(2));
+  EXPECT_EQ(time_in(NumberType::fp8), milliseconds(1));
+  EXPECT_EQ(time_in(NumberType::fp4), milliseconds(1));
+  EXPECT_EQ(time_in(NumberType::tf32), milliseconds(20));
+  EXPECT_EQ(time_in(NumberType::fp64), milliseconds(20));
+  gpu.fp8_efficiency = 0.5;
+  EXPECT_EQ(time_in(NumberType::fp8), milliseconds(2));
+}
+
+TEST(ComputeModel, TheSoftmaxGainsNothingFromSmallHeadsOrNarrowTypes) {
+  GpuModel gpu = plain_gpu;
+  gpu.peak_flops_fp8 = 2e12;
+  gpu.softmax_width = 128;
+  AttentionShape shape{.queries = 1000, .keys = 1000, .visible_keys = 500};
+  // 500,000 scores, each of two products with 128 multiply-adds.
+  EXPECT_EQ(time_of(attention_kernel(shape, false), gpu), microseconds(256));
+  EXPECT_EQ(time_of(attention_kernel(shape, true), gpu), microseconds(640));
+  shape.type = NumberType::fp8;
+  EXPECT_EQ(time_of(attention_kernel(shape, false), gpu), microseconds(192));
+  shape.type = NumberType::bf16;
+  shape.key_size = shape.value_size = 64;
+  EXPECT_EQ(time_of(attention_kernel(shape, false), gpu), microseconds(192));
+}
+
+TEST(ComputeModel, ACopyToTheHostAndASlowKernel) {
+  GpuModel gpu = plain_gpu;
+  gpu.host_bandwidth = gigabytes_per_second(1);
+  EXPECT_EQ(time_of({.kind = Kernel::Kind::host_copy, .bytes = Bytes(1000)}, gpu), microseconds(1));
+  EXPECT_EQ(time_of({.bytes = Bytes(500), .speed = 0.25}, gpu), Time(20'000));
+}
+
 TEST(ComputeModel, TheHostPaysForEachLaunch) {
   const std::vector<Kernel> kernels{{.count = 5}, product(8, 8, 8)};
   EXPECT_EQ(issue_time(kernels, {.launch_interval = microseconds(10)}), microseconds(60));

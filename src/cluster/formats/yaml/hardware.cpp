@@ -61,15 +61,36 @@ void read_transport(const Config& section, TransportCosts& costs) {
 }  // namespace
 
 void read_gpu_model(const Config& section, GpuModel& model) {
-  section.allow_keys({"peak_flops", "memory", "memory_bandwidth", "multiprocessors",
-                      "gemm_efficiency", "attention_efficiency", "memory_efficiency",
-                      "kernel_latency", "launch_interval", "overlap_slowdown"});
+  section.allow_keys({"peak_flops",         "memory",
+                      "memory_bandwidth",   "multiprocessors",
+                      "gemm_efficiency",    "attention_efficiency",
+                      "memory_efficiency",  "kernel_latency",
+                      "launch_interval",    "overlap_slowdown",
+                      "peak_flops_fp4",     "peak_flops_fp8",
+                      "peak_flops_tf32",    "peak_flops_fp32",
+                      "peak_flops_fp64",    "host_bandwidth",
+                      "compute_capability", "fp8_efficiency",
+                      "fp4_efficiency",     "attention_backward_efficiency",
+                      "softmax_width"});
   read_field(section, "peak_flops", model.peak_flops, read_flops);
+  read_field(section, "peak_flops_fp4", model.peak_flops_fp4, read_flops);
+  read_field(section, "peak_flops_fp8", model.peak_flops_fp8, read_flops);
+  read_field(section, "peak_flops_tf32", model.peak_flops_tf32, read_flops);
+  read_field(section, "peak_flops_fp32", model.peak_flops_fp32, read_flops);
+  read_field(section, "peak_flops_fp64", model.peak_flops_fp64, read_flops);
+  read_field(section, "host_bandwidth", model.host_bandwidth, &Config::rate);
+  read_count(section, "compute_capability", 1000, model.compute_capability);
   read_field(section, "memory", model.memory, &Config::size);
   read_field(section, "memory_bandwidth", model.memory_bandwidth, &Config::rate);
   read_count(section, "multiprocessors", 1'000'000, model.multiprocessors);
   read_field(section, "gemm_efficiency", model.gemm_efficiency, read_share);
   read_field(section, "attention_efficiency", model.attention_efficiency, read_share);
+  read_field(section, "fp8_efficiency", model.fp8_efficiency, read_share);
+  read_field(section, "fp4_efficiency", model.fp4_efficiency, read_share);
+  read_field(section, "attention_backward_efficiency", model.attention_backward_efficiency,
+             read_share);
+  read_field(section, "softmax_width", model.softmax_width,
+             [](const Config& value) { return value.number(0, 10'000); });
   read_field(section, "memory_efficiency", model.memory_efficiency, read_share);
   read_field(section, "kernel_latency", model.kernel_latency, &Config::time);
   read_field(section, "launch_interval", model.launch_interval, &Config::time);

@@ -1,9 +1,13 @@
 format: 1
 description: 8 V100 GPUs in a hybrid cube-mesh of NVLinks, with four 100 Gb/s NICs
-gpu:  # data sheet; dense 16-bit matrix arithmetic
+gpu:  # data sheet; dense matrix arithmetic, 16-bit unless named
   peak_flops: 125 TFLOP/s
+  peak_flops_fp32: 15.7 TFLOP/s
+  peak_flops_fp64: 7.8 TFLOP/s
   memory: 32 GiB
   memory_bandwidth: 0.9 TB/s
+  host_bandwidth: 12 GB/s
+  compute_capability: 70
   multiprocessors: 80
   # The compute model of generated steps: dgx-a100's, which explains it. No run of this GPU was fitted.
   gemm_efficiency: 0.78

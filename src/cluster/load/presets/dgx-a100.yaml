@@ -1,9 +1,14 @@
 format: 1
 description: 8 A100 GPUs on NVSwitch, with a 200 Gb/s NIC each
-gpu:  # data sheet; dense 16-bit matrix arithmetic
+gpu:  # data sheet; dense matrix arithmetic, 16-bit unless named
   peak_flops: 312 TFLOP/s
+  peak_flops_tf32: 156 TFLOP/s
+  peak_flops_fp32: 19.5 TFLOP/s
+  peak_flops_fp64: 19.5 TFLOP/s
   memory: 80 GiB
   memory_bandwidth: 2.039 TB/s
+  host_bandwidth: 25 GB/s
+  compute_capability: 80
   multiprocessors: 108  # a matrix product's tiles run in waves of this many
   # The compute model of generated steps. Fitted to vTrain's and LLM Foundry's runs.
   gemm_efficiency: 0.78  # share of the peak in a large matrix product; fitted

@@ -1,9 +1,16 @@
 format: 1
 description: 8 B200 GPUs on NVSwitch, with a 400 Gb/s NIC each
-gpu:  # data sheet; dense 16-bit matrix arithmetic
+gpu:  # data sheet; dense matrix arithmetic, 16-bit unless named
   peak_flops: 2250 TFLOP/s
+  peak_flops_fp4: 9000 TFLOP/s
+  peak_flops_fp8: 4500 TFLOP/s
+  peak_flops_tf32: 1125 TFLOP/s
+  peak_flops_fp32: 75 TFLOP/s
+  peak_flops_fp64: 37 TFLOP/s
   memory: 180 GiB
   memory_bandwidth: 8 TB/s
+  host_bandwidth: 50 GB/s
+  compute_capability: 100
   multiprocessors: 148
   # The compute model of generated steps: dgx-h100's, which explains it. No run of this GPU was fitted.
   gemm_efficiency: 0.6

@@ -1,9 +1,16 @@
 format: 1
 description: A rack of 72 GB200 GPUs on one NVLink domain, with a 400 Gb/s NIC each; nodes= counts racks
-gpu:  # data sheet; dense 16-bit matrix arithmetic
+gpu:  # data sheet; dense matrix arithmetic, 16-bit unless named
   peak_flops: 2500 TFLOP/s
-  memory: 186 GB
+  peak_flops_fp4: 10000 TFLOP/s
+  peak_flops_fp8: 5000 TFLOP/s
+  peak_flops_tf32: 1250 TFLOP/s
+  peak_flops_fp32: 80 TFLOP/s
+  peak_flops_fp64: 40 TFLOP/s
+  memory: 189471 MiB  # as nvidia-smi reports it
   memory_bandwidth: 8 TB/s
+  host_bandwidth: 200 GB/s
+  compute_capability: 100
   multiprocessors: 152
   # The compute model of generated steps: dgx-h100's, which explains it. No run of this GPU was fitted.
   gemm_efficiency: 0.6

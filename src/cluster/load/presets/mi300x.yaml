@@ -1,9 +1,14 @@
 format: 1
 description: 8 MI300X GPUs, fully connected, with a 400 Gb/s NIC each
-gpu:  # data sheet; dense 16-bit matrix arithmetic
+gpu:  # data sheet; dense matrix arithmetic, 16-bit unless named
   peak_flops: 1307 TFLOP/s
-  memory: 192 GB
+  peak_flops_fp8: 2615 TFLOP/s
+  peak_flops_tf32: 654 TFLOP/s
+  peak_flops_fp32: 163.4 TFLOP/s
+  peak_flops_fp64: 163.4 TFLOP/s
+  memory: 192 GiB
   memory_bandwidth: 5.3 TB/s
+  host_bandwidth: 50 GB/s
   multiprocessors: 304
   # The compute model of generated steps: dgx-h100's, which explains it. No run of this GPU was fitted.
   gemm_efficiency: 0.6

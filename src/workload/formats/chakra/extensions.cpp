@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -16,16 +17,38 @@ using Reals = std::vector<double>;
 
 constexpr std::size_t gemm_fields = 6;
 constexpr std::size_t kernel_fields = gemm_fields + 4;
+/// Added to the kind of a kernel that is recomputed.
+constexpr int recomputed_mark = 64;
+/// The kind of an entry that is no kernel: its last field is the speed of the kernel before it.
+constexpr int speed_entry = -1;
 constexpr std::string_view metadata_prefix = "rankcast_metadata.";
+
+/// Its size in bytes, or a negative number that counts the named types from -1.
+std::int64_t pack_element_type(ElementType type) {
+  return type.follows_from_size() ? type.bits / 8 : -1 - static_cast<int>(type.number);
+}
+
+ElementType unpack_element_type(std::int64_t code) {
+  return code >= 0 ? ElementType::of_bytes(code) : static_cast<NumberType>(-1 - code);
+}
 
 template <typename Number>
 std::optional<Gemm> gemm_from(std::span<const Number> fields) {
   const auto fits = [](Number value) { return value >= 0 && value <= max_gemm_side; };
-  if (fields.size() != gemm_fields || !std::ranges::all_of(fields, fits)) {
+  const auto is_type = [](Number value) {
+    return value >= -static_cast<int>(number_type_names.size()) && value <= ElementType::most_bytes;
+  };
+  if (fields.size() != gemm_fields || !std::ranges::all_of(fields.first(4), fits) ||
+      !std::ranges::all_of(fields.last(2), is_type)) {
     return std::nullopt;
   }
   const auto side = [&](std::size_t i) { return static_cast<std::int32_t>(fields[i]); };
-  return Gemm{side(0), side(1), side(2), side(3), side(4), side(5)};
+  return Gemm{side(0),
+              side(1),
+              side(2),
+              side(3),
+              unpack_element_type(side(4)),
+              unpack_element_type(side(5))};
 }
 
 bool unpack_workload_attribute(const Attribute& attribute, Workload& workload) {
@@ -39,11 +62,15 @@ bool unpack_workload_attribute(const Attribute& attribute, Workload& workload) {
   } else if (attribute.name == "rankcast_jitter_seed" && as_integer(attribute.value)) {
     workload.jitter.seed = static_cast<std::uint64_t>(*as_integer(attribute.value));
   } else if (attribute.name == "rankcast_training" && integers != nullptr &&
-             integers->size() == 6) {
-    const Integers& v = *integers;
-    workload.training = {v[0], v[1], 0, Bytes(v[2]), Bytes(v[3]), Bytes(v[4]), Bytes(v[5])};
+             (integers->size() == 6 || integers->size() == 8)) {
+    Integers v = *integers;
+    v.resize(8);
+    workload.training = {v[0],        v[1],        0,           Bytes(v[2]), Bytes(v[3]),
+                         Bytes(v[4]), Bytes(v[5]), Bytes(v[6]), Bytes(v[7])};
   } else if (attribute.name == "rankcast_model_flops" && workload.training && number >= 0) {
     workload.training->model_flops = number;
+  } else if (attribute.name == "rankcast_causal_model_flops" && workload.training && number >= 0) {
+    workload.training->causal_model_flops = number;
   } else {
     return false;
   }
@@ -53,8 +80,12 @@ bool unpack_workload_attribute(const Attribute& attribute, Workload& workload) {
 }  // namespace
 
 AttributeValue pack_gemm(const Gemm& gemm) {
-  return Integers{
-      gemm.m, gemm.n, gemm.k, gemm.batch, gemm.input_element_bytes, gemm.output_element_bytes};
+  return Integers{gemm.m,
+                  gemm.n,
+                  gemm.k,
+                  gemm.batch,
+                  pack_element_type(gemm.input),
+                  pack_element_type(gemm.output)};
 }
 
 AttributeValue pack_kernels(const std::vector<Kernel>& kernels) {
@@ -63,8 +94,13 @@ AttributeValue pack_kernels(const std::vector<Kernel>& kernels) {
     const auto gemm = std::get<Integers>(pack_gemm(kernel.gemm));
     fields.insert(fields.end(), gemm.begin(), gemm.end());
     fields.insert(fields.end(),
-                  {static_cast<double>(kernel.kind), static_cast<double>(kernel.count),
-                   static_cast<double>(kernel.bytes.count()), kernel.flops});
+                  {static_cast<double>(kernel.kind) + (kernel.recomputed ? recomputed_mark : 0),
+                   static_cast<double>(kernel.count), static_cast<double>(kernel.bytes.count()),
+                   kernel.flops});
+    if (kernel.speed != 1) {
+      fields.resize(fields.size() + gemm_fields);
+      fields.insert(fields.end(), {speed_entry, 0, 0, kernel.speed});
+    }
   }
   return fields;
 }
@@ -88,16 +124,24 @@ std::optional<std::vector<Kernel>> unpack_kernels(const AttributeValue& value) {
   std::vector<Kernel> kernels;
   for (std::size_t at = 0; at < fields->size(); at += kernel_fields) {
     const auto gemm = gemm_from(std::span(*fields).subspan(at, gemm_fields));
-    const auto rest = std::span(*fields).subspan(at + gemm_fields);
+    std::array<double, kernel_fields - gemm_fields> rest{};
+    std::ranges::copy(std::span(*fields).subspan(at + gemm_fields, rest.size()), rest.begin());
+    if (rest[0] == speed_entry && !kernels.empty() && rest[3] >= min_kernel_speed &&
+        rest[3] <= max_kernel_speed) {
+      kernels.back().speed = rest[3];
+      continue;
+    }
+    const bool recomputed = rest[0] >= recomputed_mark;
+    rest[0] -= recomputed ? recomputed_mark : 0;
     const auto within = [&](std::size_t i, double most) { return rest[i] >= 0 && rest[i] <= most; };
-    if (!gemm || !within(0, static_cast<double>(Kernel::Kind::attention)) ||
+    if (!gemm || !within(0, static_cast<double>(Kernel::Kind::host_copy)) ||
         !within(1, max_gemm_side) || !within(2, static_cast<double>(max_traffic.count())) ||
         !within(3, max_flops)) {
       return std::nullopt;
     }
     kernels.push_back({static_cast<Kernel::Kind>(static_cast<int>(rest[0])), *gemm, rest[3],
                        Bytes(static_cast<std::int64_t>(rest[2])),
-                       static_cast<std::int32_t>(rest[1])});
+                       static_cast<std::int32_t>(rest[1]), recomputed});
   }
   return kernels;
 }
@@ -134,8 +178,10 @@ Attributes pack_header(const Workload& workload, std::size_t rank) {
     header.push_back({"rankcast_training",
                       Integers{step->tokens, step->parameters, step->weight_memory.count(),
                                step->gradient_memory.count(), step->optimizer_memory.count(),
-                               step->activation_memory.count()}});
+                               step->activation_memory.count(), step->other_memory.count(),
+                               step->reserve_memory.count()}});
     header.push_back({"rankcast_model_flops", step->model_flops});
+    header.push_back({"rankcast_causal_model_flops", step->causal_model_flops});
   }
   return header;
 }

@@ -10,6 +10,7 @@ inline constexpr std::array<std::string_view, 7> node_type_names{
     "Compute", "Communication", "Send", "Receive", "MemoryLoad", "MemoryStore", "Marker"};
 
 /// By Kernel::Kind.
-inline constexpr std::array<std::string_view, 3> kernel_kind_names{"gemm", "memory", "attention"};
+inline constexpr std::array<std::string_view, 5> kernel_kind_names{
+    "gemm", "memory", "attention", "attention_backward", "host_copy"};
 
 }  // namespace rankcast::trace_json

@@ -35,16 +35,14 @@ std::optional<NodeKind> message_kind(const JsonValue& value) {
   return name == "recv" || name == "receive" ? std::optional(NodeKind::receive) : std::nullopt;
 }
 
-std::int32_t element_bytes(const JsonValue* value) {
+ElementType element_type(const JsonValue* value) {
   if (value == nullptr) {
-    return Gemm().input_element_bytes;
+    return {};
   }
   if (!value->is_text() || to_integer(value->text())) {
-    return static_cast<std::int32_t>(value->integer(0, 1024));
+    return ElementType::of_bytes(value->integer(0, ElementType::most_bytes));
   }
-  static constexpr std::array<std::string_view, 7> names{"fp8",  "int8", "fp16", "bf16",
-                                                         "fp32", "tf32", "fp64"};
-  return 1 << position_among(*value, names) / 2;
+  return static_cast<NumberType>(position_among(*value, number_type_names));
 }
 
 /// `find` gives the value of a key, or null.
@@ -58,15 +56,15 @@ Gemm gemm_from_keys(const Find& find) {
           side(Field::n, 0),
           side(Field::k, 0),
           side(Field::batch, 1),
-          element_bytes(find(Field::input_type)),
-          element_bytes(find(Field::output_type))};
+          element_type(find(Field::input_type)),
+          element_type(find(Field::output_type))};
 }
 
 Kernel read_kernel(const JsonValue& value) {
   static constexpr std::array<std::string_view, 6> gemm_keys{"M",     "N",         "K",
                                                              "Batch", "InputType", "OutputType"};
-  value.allow_keys(
-      {"Kind", "M", "N", "K", "Batch", "InputType", "OutputType", "FLOPs", "Bytes", "Count"});
+  value.allow_keys({"Kind", "M", "N", "K", "Batch", "InputType", "OutputType", "FLOPs", "Bytes",
+                    "Count", "Recomputed", "Speed"});
   Kernel kernel{.kind =
                     static_cast<Kernel::Kind>(position_among(value.at("Kind"), kernel_kind_names))};
   std::optional<JsonValue> entry;
@@ -83,6 +81,12 @@ Kernel read_kernel(const JsonValue& value) {
   }
   if (const auto count = value.find("Count")) {
     kernel.count = static_cast<std::int32_t>(count->integer(0, INT32_MAX));
+  }
+  if (const auto recomputed = value.find("Recomputed")) {
+    kernel.recomputed = recomputed->boolean();
+  }
+  if (const auto speed = value.find("Speed")) {
+    kernel.speed = speed->number(min_kernel_speed, max_kernel_speed);
   }
   return kernel;
 }

@@ -9,11 +9,15 @@
 namespace rankcast::trace_json {
 namespace {
 
+void write_element_type(JsonWriter& json, ElementType type) {
+  type.follows_from_size() ? json.integer(type.bits / 8) : json.text(name_of(type.number));
+}
+
 void write_gemm(JsonWriter& json, const Gemm& gemm) {
   json.key("M").integer(gemm.m).key("N").integer(gemm.n).key("K").integer(gemm.k);
   json.key("Batch").integer(gemm.batch);
-  json.key("InputType").integer(gemm.input_element_bytes);
-  json.key("OutputType").integer(gemm.output_element_bytes);
+  write_element_type(json.key("InputType"), gemm.input);
+  write_element_type(json.key("OutputType"), gemm.output);
 }
 
 void write_matrix(JsonWriter& json, const PairSizes& matrix) {
@@ -48,6 +52,12 @@ void write_kernels(JsonWriter& json, const std::vector<Kernel>& kernels) {
     write_unless_zero(json, "Bytes", kernel.bytes.count());
     if (kernel.count != 1) {
       json.key("Count").integer(kernel.count);
+    }
+    if (kernel.recomputed) {
+      json.key("Recomputed").boolean(true);
+    }
+    if (kernel.speed != 1) {
+      json.key("Speed").number(kernel.speed);
     }
     json.end_object();
   }

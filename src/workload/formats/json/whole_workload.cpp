@@ -51,7 +51,9 @@ Time time_unit_of(const JsonValue& root, const ReadOptions& options, Warnings& w
 
 TrainingStep read_training(const JsonValue& value) {
   value.allow_keys({"tokens", "parameters", "model_flops", "weight_memory", "gradient_memory",
-                    "optimizer_memory", "activation_memory"});
+                    "optimizer_memory", "activation_memory", "other_memory", "reserve_memory",
+                    "causal_model_flops"});
+  const auto causal_flops = value.find("causal_model_flops");
   const auto memory = [&](std::string_view key) {
     const auto size = value.find(key);
     return size ? size->size(max_traffic) : Bytes();
@@ -62,7 +64,10 @@ TrainingStep read_training(const JsonValue& value) {
           memory("weight_memory"),
           memory("gradient_memory"),
           memory("optimizer_memory"),
-          memory("activation_memory")};
+          memory("activation_memory"),
+          memory("other_memory"),
+          memory("reserve_memory"),
+          causal_flops ? causal_flops->number(0, max_flops) : 0};
 }
 
 class WorkloadReader {

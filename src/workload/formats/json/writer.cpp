@@ -146,6 +146,9 @@ class WorkloadWriter {
       json_.key("gradient_memory").integer(step->gradient_memory.count());
       json_.key("optimizer_memory").integer(step->optimizer_memory.count());
       json_.key("activation_memory").integer(step->activation_memory.count());
+      json_.key("other_memory").integer(step->other_memory.count());
+      json_.key("reserve_memory").integer(step->reserve_memory.count());
+      json_.key("causal_model_flops").number(step->causal_model_flops);
       json_.end_object();
     }
   }
