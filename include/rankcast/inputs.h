@@ -12,6 +12,7 @@
 namespace rankcast {
 
 struct Cluster;
+struct InputFiles;
 struct Workload;
 namespace plan {
 struct Plan;
@@ -37,10 +38,13 @@ class WorkloadHandle {
   [[nodiscard]] std::uint32_t ranks() const;
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
   [[nodiscard]] const std::shared_ptr<const Workload>& shared() const { return workload_; }
+  /// The files that it was read from, which no output may replace. Null if there are none.
+  [[nodiscard]] const std::shared_ptr<const InputFiles>& files() const { return files_; }
 
  private:
   std::shared_ptr<const Workload> workload_;
   std::vector<std::string> warnings_;
+  std::shared_ptr<const InputFiles> files_;
 };
 
 /// A preset can grow to fit a workload, so a cluster is built when it is first used.
@@ -68,17 +72,21 @@ class ClusterHandle {
 /// A collective algorithm. Whatever makes a handle for `run` or `bench` has proved it correct.
 class PlanHandle {
  public:
-  PlanHandle(plan::Plan&& plan, std::vector<std::string> warnings);
+  PlanHandle(plan::Plan&& plan, std::vector<std::string> warnings,
+             std::shared_ptr<const InputFiles> files = {});
 
   [[nodiscard]] const std::string& name() const;
   [[nodiscard]] std::string collective() const;
   [[nodiscard]] std::uint32_t ranks() const;
   [[nodiscard]] const std::vector<std::string>& warnings() const { return warnings_; }
   [[nodiscard]] const std::shared_ptr<const plan::Plan>& shared() const { return plan_; }
+  /// The files that it was read from, which no output may replace. Null if there are none.
+  [[nodiscard]] const std::shared_ptr<const InputFiles>& files() const { return files_; }
 
  private:
   std::shared_ptr<const plan::Plan> plan_;
   std::vector<std::string> warnings_;
+  std::shared_ptr<const InputFiles> files_;
 };
 
 }  // namespace rankcast

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "base/error.h"
+#include "base/io/file_guard.h"
 #include "base/io/input_file.h"
 #include "base/io/paths.h"
 #include "base/text.h"
@@ -136,6 +137,7 @@ class TraceFolder {
 
   /// Configuration and result files are JSON too, so only content tells.
   [[nodiscard]] bool mentions(const FileSeries& series, std::string_view text) const {
+    const UnguardedReads sniffing;
     return read_text_file(path_ + series.names.begin()->second).find(text) != std::string::npos;
   }
 

@@ -7,6 +7,7 @@
 
 #include "api/calibrate/fit/fit.h"
 #include "api/common/inputs.h"
+#include "base/io/file_guard.h"
 #include "base/io/output_file.h"
 #include "base/io/paths.h"
 #include "base/text.h"
@@ -146,6 +147,7 @@ CalibrateResult calibrate(const std::vector<std::string>& files, const Calibrate
   if (!options.fit && !options.output.empty()) {
     refuse("--score", "nothing is fitted, so there is nothing to write", "leave out -o or --score");
   }
+  const FileGuard guard;
   Warnings warnings;
   const auto sweeps = placed_sweeps(files, options, warnings);
   const std::string base = base_for(options);

@@ -1,5 +1,6 @@
 #include <mutex>
 
+#include "base/io/file_guard.h"
 #include "base/text.h"
 #include "cluster/load/load_cluster.h"
 #include "rankcast/inputs.h"
@@ -12,6 +13,7 @@ struct ClusterHandle::State {
   std::mutex mutex;
   Built latest;
   std::uint32_t latest_ranks = 0;
+  std::shared_ptr<const InputFiles> files;
 };
 
 ClusterHandle::ClusterHandle(std::string spec) : state_(std::make_shared<State>()) {
@@ -35,12 +37,15 @@ ClusterHandle::Built ClusterHandle::build(std::uint32_t ranks) const {
            "use a larger cluster");
   }
   if (!state_->fixed && (!latest.cluster || state_->latest_ranks != ranks)) {
+    const FileGuard guard;
     Warnings warnings;
     latest.cluster =
         std::make_shared<const Cluster>(load_cluster({.spec = spec(), .ranks = ranks}, warnings));
     latest.warnings = warnings.messages();
     state_->latest_ranks = ranks;
+    state_->files = guard.inputs();
   }
+  note_inputs(state_->files);
   return latest;
 }
 

@@ -7,6 +7,7 @@
 #include "api/common/inputs.h"
 #include "api/plan/plan_files.h"
 #include "base/choice.h"
+#include "base/io/file_guard.h"
 #include "compat/astra/apply_system.h"
 #include "compat/astra/formats/remote_memory.h"
 
@@ -55,6 +56,7 @@ std::string_view name_of(NetworkModel model) {
 void add_user_plans(const SimulationOptions& options, collectives::SelectorOptions& selection,
                     Warnings& warnings) {
   for (const PlanHandle& plan : options.plans) {
+    note_inputs(plan.files());
     add_all(warnings, plan.warnings());
     selection.plans.push_back(plan.shared());
   }

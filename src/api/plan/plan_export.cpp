@@ -2,6 +2,7 @@
 
 #include "api/common/inputs.h"
 #include "api/plan/plan_files.h"
+#include "base/io/file_guard.h"
 #include "base/io/output_file.h"
 #include "base/io/paths.h"
 #include "base/text.h"
@@ -70,9 +71,11 @@ std::vector<std::string> write_chakra_plan(const plan::Plan& plan, const std::st
       plan, size, {.copy_rate = costs.copy_rate, .reduce_rate = costs.reduce_rate},
       xml_for_metadata(plan));
   std::vector<std::string> paths;
+  OutputFiles files;
   for (const std::string& content : contents) {
-    write_file(paths.emplace_back(path_of(paths.size())), content);
+    files.add(paths.emplace_back(path_of(paths.size())), content);
   }
+  files.commit();
   return paths;
 }
 
@@ -87,6 +90,7 @@ PlanHandle builtin_plan(const std::string& collective, const BuiltinPlanOptions&
                        counted(options.bytes, "byte")),
            "name a collective such as all_reduce, and a size that is not negative");
   }
+  const FileGuard guard;
   Warnings warnings;
   const ClusterHandle::Built built =
       options.cluster.build(read_options_of({.ranks = options.ranks}).ranks.value_or(0));
@@ -100,11 +104,12 @@ PlanHandle builtin_plan(const std::string& collective, const BuiltinPlanOptions&
       *built.cluster, {.algorithm = collectives::parse_algorithm(options.algorithm, "--algorithm")},
       warnings);
   plan::Plan plan = selector.exported_plan(members, request);
-  return {std::move(plan), warnings.messages()};
+  return {std::move(plan), warnings.messages(), guard.inputs()};
 }
 
 WrittenPlan write_plan(const PlanHandle& handle, const std::string& path,
                        const PlanWriteOptions& options) {
+  const FileGuard guard(handle.files());
   const plan::Plan& plan = *handle.shared();
   const std::optional<msccl::Target> target = target_named(options.target);
   const std::string name = lower_case(path);

@@ -7,6 +7,7 @@
 
 #include "api/common/inputs.h"
 #include "base/choice.h"
+#include "base/io/file_guard.h"
 #include "base/io/input_file.h"
 #include "base/io/paths.h"
 #include "base/text.h"
@@ -112,6 +113,7 @@ std::vector<std::string> prepare_for_timing(ExaminedPlan& examined) {
 
 /// Other JSON, such as results, often lies beside plans.
 bool looks_like_plan(const std::string& path) {
+  const UnguardedReads sniffing;
   const std::string name = plain_file_name(path);
   return name.ends_with(".xml") || name.ends_with(".0.et") ||
          (name.ends_with(".json") &&
@@ -179,10 +181,11 @@ PlanIdentity identity_of(const plan::Plan& plan, std::string format,
 }
 
 PlanHandle load_plan(const std::string& path, const PlanOptions& options) {
+  const FileGuard guard;
   ExaminedPlan examined = examine_plan(path, options);
   throw_if_incorrect(path, examined.verdict);
   std::vector<std::string> warnings = prepare_for_timing(examined);
-  return {std::move(examined.file.plan), std::move(warnings)};
+  return {std::move(examined.file.plan), std::move(warnings), guard.inputs()};
 }
 
 std::vector<PlanHandle> load_plans(const std::string& path, const std::string& collective) {

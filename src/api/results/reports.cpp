@@ -1,5 +1,6 @@
 #include "rankcast/reports.h"
 
+#include "base/io/file_guard.h"
 #include "rankcast/outputs.h"
 #include "results/report/page.h"
 #include "results/report/plan_drawing.h"
@@ -17,6 +18,7 @@ std::string report_html(const PlanHandle& plan) {
 }
 
 std::vector<std::string> log_to_timeline(const std::string& log, const std::string& timeline) {
+  const FileGuard guard;
   Warnings warnings;
   TimelineFile file(timeline, "--output");
   read_log(log, file, warnings);

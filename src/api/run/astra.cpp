@@ -7,6 +7,8 @@
 #include "api/common/inputs.h"
 #include "api/common/scenario.h"
 #include "api/common/simulate.h"
+#include "base/io/file_guard.h"
+#include "base/io/output_file.h"
 #include "base/text.h"
 #include "cluster/load/load_cluster.h"
 #include "compat/astra/apply_system.h"
@@ -234,11 +236,13 @@ class AstraRun {
   }
 
   void report_memory(std::vector<AstraRank>& ranks) const {
+    OutputFiles files;
     for (std::uint32_t rank = 0; rank < ranks.size(); ++rank) {
       ranks[rank].peak_memory_bytes = memory_.peak(Rank(rank)).count();
-      write_file(fmt::format("{}.{}.json", system_.memory_trace_prefix, rank),
-                 memory_.trace(Rank(rank), statistics_.finish(Rank(rank))));
+      files.add(fmt::format("{}.{}.json", system_.memory_trace_prefix, rank),
+                memory_.trace(Rank(rank), statistics_.finish(Rank(rank))));
     }
+    files.commit();
   }
 
   const Workload& workload_;
@@ -257,6 +261,7 @@ class AstraRun {
 }  // namespace
 
 AstraResult run_astra(const WorkloadHandle& workload, const AstraOptions& options) {
+  const FileGuard guard(workload.files());
   Warnings warnings;
   return AstraRun(workload, workload.name(), checked_system(options, warnings), options, warnings)
       .run();
@@ -264,6 +269,7 @@ AstraResult run_astra(const WorkloadHandle& workload, const AstraOptions& option
 
 AstraResult run_astra(const std::string& workload, WorkloadOptions reading,
                       const AstraOptions& options) {
+  const FileGuard guard;
   Warnings warnings;
   astra::System system = checked_system(options, warnings);
   reading.keep_attributes = system.track_memory;

@@ -11,6 +11,7 @@
 #include "api/common/inputs.h"
 #include "api/common/scenario.h"
 #include "api/common/simulate.h"
+#include "base/io/file_guard.h"
 #include "base/io/paths.h"
 #include "base/text.h"
 #include "compat/nccl/server/call_planner.h"
@@ -54,8 +55,10 @@ collectives::SelectorOptions with_settings(collectives::SelectorOptions selectio
 
 /// So that a bad path or flag is refused before the program runs.
 void try_outputs(const ExecOptions& options, const Scenario& scenario, std::uint32_t gpus) {
+  std::optional<OutputClaim> trace;
   if (!options.trace.empty()) {
     check_workload_output(options.trace);
+    trace.emplace(options.trace);
   }
   Warnings repeated_later;
   const std::vector<Group> groups;
@@ -129,6 +132,8 @@ ExecResult exec(const std::vector<std::string>& command, const ExecOptions& opti
   if (command.empty()) {
     refuse("exec", "there is no program to run", "name it after --");
   }
+  const FileGuard guard;
+  std::ranges::for_each(command, note_input);
   Warnings warnings;
   const std::uint32_t ranks = read_options_of({.ranks = options.ranks}).ranks.value_or(0);
   const Scenario scenario = prepare_run(options, ranks, warnings);

@@ -4,10 +4,12 @@
 #include "api/common/scenario.h"
 #include "api/common/simulate.h"
 #include "api/run/training.h"
+#include "base/io/file_guard.h"
 
 namespace rankcast {
 
 RunResult run(const WorkloadHandle& workload, const RunOptions& options) {
+  const FileGuard guard(workload.files());
   Warnings warnings;
   add_all(warnings, workload.warnings());
   Scenario scenario = prepare_run(options, workload.ranks(), warnings);

@@ -1,3 +1,4 @@
+#include "base/io/file_guard.h"
 #include "rankcast/workloads.h"
 #include "workload/load/loader.h"
 
@@ -12,6 +13,7 @@ std::vector<std::string> workload_files(const std::string& path) {
 }
 
 ConvertResult save(const WorkloadHandle& workload, const std::string& path) {
+  const FileGuard guard(workload.files());
   return {workload.ranks(), write_workload(*workload.shared(), path), workload.warnings()};
 }
 

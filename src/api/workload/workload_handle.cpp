@@ -1,13 +1,16 @@
 #include "api/common/inputs.h"
+#include "base/io/file_guard.h"
 #include "workload/load/loader.h"
 
 namespace rankcast {
 
 WorkloadHandle::WorkloadHandle(const std::string& path, const WorkloadOptions& options) {
+  const FileGuard guard;
   Warnings warnings;
   workload_ =
       std::make_shared<const Workload>(load_workload(path, read_options_of(options), warnings));
   warnings_ = warnings.messages();
+  files_ = guard.inputs();
 }
 
 WorkloadHandle::WorkloadHandle(Workload&& workload, std::vector<std::string> warnings)

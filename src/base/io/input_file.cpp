@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/io/decompress.h"
+#include "base/io/file_guard.h"
 #include "base/unit_text.h"
 
 namespace rankcast {
@@ -91,6 +92,7 @@ void reserve_padding(std::string& content) { content.reserve(content.size() + in
 }  // namespace
 
 void read_file(const std::string& path, std::string& content, std::size_t limit) {
+  note_input(path);
   read_stored_bytes(path, content, limit);
   decompress_if_needed(path, content, limit);
   reserve_padding(content);

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "base/error.h"
+#include "base/io/file_guard.h"
 #include "base/text.h"
 #include "frontends/cli/commands.h"
 #include "frontends/cli/console.h"
@@ -33,6 +34,7 @@ const Command& subcommand_named(const Command& command, const std::string& path,
 
 int dispatch(const Command& command, const std::string& path, std::span<const std::string> words) {
   if (command.subcommands.empty()) {
+    const FileGuard guard;
     if (const auto arguments = parse_arguments(command, path, words)) {
       return command.action(*arguments);
     }

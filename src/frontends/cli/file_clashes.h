@@ -4,7 +4,8 @@
 
 namespace rankcast::cli {
 
-/// Refuses an output that is also an input or another output.
+/// Refuses two outputs that name one file, and tells the command's FileGuard of the inputs that are
+/// named. It learns of the others as they are read.
 void refuse_clashing_files(const Command& command, const Arguments& arguments);
 
 }  // namespace rankcast::cli

@@ -17,7 +17,9 @@ std::uint32_t process_of(const Track& track) {
   return track.rank.valid() ? track.rank.index() : overview_process;
 }
 
-/// Chrome's Trace Event format: one event a line, with times in exact decimal microseconds.
+/// Chrome's Trace Event format: one event a line, with times in microseconds. Perfetto rounds a
+/// start and a duration separately, and drops a box that then overlaps another, so both are whole
+/// nanoseconds here.
 class ChromeEncoder final : public TraceEncoder {
  public:
   explicit ChromeEncoder(OutputFile& file) : file_(file) {
@@ -43,17 +45,19 @@ class ChromeEncoder final : public TraceEncoder {
   void add_box(std::uint32_t id, const Track& track, const TraceBox& box) override {
     begin_event("X", box.name, process_of(track), id);
     out_.append(R"(,"cat":")").append(box.category).append("\"");
-    add_time("ts", box.start);
-    add_time("dur", box.end - box.start);
+    const std::int64_t start = whole_nanoseconds(box.start);
+    const std::int64_t length = whole_nanoseconds(box.end) - start;
+    add_time("ts", start);
+    add_time("dur", length);
     out_ += R"(,"args":)";
     add_annotations(box.annotations);
     end_event(box.category == "waiting" ? R"(,"cname":"grey")" : "");
     if (box.arrow_out != 0) {
-      add_arrow_end("s", id, track, box.arrow_out, box.start);
+      add_arrow_end("s", id, track, box.arrow_out, start);
     }
     if (box.arrow_in != 0) {
       // An arrow binds to the box around its time, and the box's end may belong to the next one.
-      add_arrow_end("f", id, track, box.arrow_in, box.end - (box.end - box.start) / 2);
+      add_arrow_end("f", id, track, box.arrow_in, start + length / 2);
     }
   }
 
@@ -65,7 +69,7 @@ class ChromeEncoder final : public TraceEncoder {
 
   void set_counter(LinkId /*link*/, std::string_view name, Time time, double percent) override {
     begin_event("C", name, link_process, 0);
-    add_time("ts", time);
+    add_time("ts", whole_nanoseconds(time));
     end_event(fmt::format(R"(,"args":{{"utilisation %":{:.5g}}})", percent));
   }
 
@@ -87,9 +91,9 @@ class ChromeEncoder final : public TraceEncoder {
 
   void end_event(std::string_view rest) { file_.write(out_.append(rest).append("}")); }
 
-  void add_time(std::string_view key, Time time) {
-    fmt::format_to(std::back_inserter(out_), R"(,"{}":{}.{:06})", key, time.count() / 1'000'000,
-                   time.count() % 1'000'000);
+  void add_time(std::string_view key, std::int64_t nanoseconds) {
+    fmt::format_to(std::back_inserter(out_), R"(,"{}":{}.{:03})", key, nanoseconds / 1000,
+                   nanoseconds % 1000);
     out_.erase(out_.find_last_not_of('0') + 1);
     if (out_.back() == '.') {
       out_.pop_back();
@@ -115,9 +119,9 @@ class ChromeEncoder final : public TraceEncoder {
   }
 
   void add_arrow_end(std::string_view phase, std::uint32_t id, const Track& track,
-                     std::uint64_t arrow, Time time) {
+                     std::uint64_t arrow, std::int64_t nanoseconds) {
     begin_event(phase, "message", process_of(track), id);
-    add_time("ts", time);
+    add_time("ts", nanoseconds);
     end_event(fmt::format(R"(,"cat":"message","id":{},"bp":"e")", arrow));
   }
 

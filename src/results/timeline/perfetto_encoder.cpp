@@ -167,7 +167,7 @@ class PerfettoEncoder final : public TraceEncoder {
   template <typename Fill>
   void add_event(TrackEventType type, std::uint64_t track, Time time, Fill fill) {
     add_packet([&](pbf_writer& packet) {
-      packet.add_uint64(packet_field::timestamp, (time.count() + 500) / 1000);
+      packet.add_uint64(packet_field::timestamp, whole_nanoseconds(time));
       pbf_writer event(packet, packet_field::event);
       event.add_enum(event_field::type, static_cast<std::int32_t>(type));
       event.add_uint64(event_field::track, track);

@@ -15,6 +15,9 @@
 
 namespace rankcast {
 
+/// Viewers know no finer time.
+inline std::int64_t whole_nanoseconds(Time time) { return (time.count() + 500) / 1000; }
+
 /// A detail that a viewer shows when a box is selected.
 struct Annotation {
   std::string_view key;

@@ -18,6 +18,7 @@
 #include "workload/formats/kineto/kineto.h"
 #include "workload/formats/text/text_workload.h"
 #include "workload/load/detect.h"
+#include "workload/load/kept_warnings.h"
 #include "workload/rank_files.h"
 #include "workload/replicate.h"
 #include "workload/validate.h"
@@ -182,7 +183,9 @@ Workload read_workload(const std::string& path, const ReadOptions& given, Warnin
   ReadOptions options = given;
   OpenTrace trace;
   const RankFiles files = files_named_by(path, trace);
-  Workload workload = read_files(files, trace, options, warnings);
+  Warnings of_the_files;
+  Workload workload = read_files(files, trace, options, of_the_files);
+  keep_warnings(workload, of_the_files.messages(), warnings);
   if (options.time_unit && trace.encoding() != Encoding::json &&
       !workload.format.ends_with("0.0.1")) {
     warnings.add("--time-unit is not used, since this kind of workload has a unit of its own");

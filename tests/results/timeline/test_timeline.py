@@ -103,6 +103,17 @@ def test_a_saved_log_gives_the_same_timeline(rankcast, tmp_path, name, read, log
     assert read(tmp_path / ("again-" + name)) == read(tmp_path / name)
 
 
+def test_both_formats_round_the_ends_of_a_box_alike(rankcast, tmp_path):
+    """Rounded apart, the second box's start (1.6 ns) and length (1.6 ns) would reach 4 ns."""
+    node = {"NodeType": "Compute", "ComputeTime": 1600}
+    graph = [node | {"ID": number} for number in range(3)]
+    (tmp_path / "w.json").write_text(json.dumps({"time_unit": "ps", "workload_graph": graph}))
+    for name, read in [("t.json", read_chrome), ("t.pftrace", read_perfetto)]:
+        rankcast("run", "w.json", "--ranks", 1, "--timeline", name, "--events", "compute")
+        spans = sorted((box.start, box.end) for box in read(tmp_path / name).boxes)
+        assert spans == [(0, 2), (2, 3), (3, 5)]
+
+
 def test_a_large_run_averages_its_links_and_says_so(rankcast, tmp_path):
     result = rankcast.json(*write_many_ranks(tmp_path, layers=6), "--timeline", "t.json")
     assert any("Plan steps are left out" in warning for warning in result["warnings"])
@@ -117,7 +128,7 @@ def test_a_log_as_a_spreadsheet_saves_it(rankcast, tmp_path):
     text = "\ufeffEnd_ns;Rank;EVENT;start_ns;mine\r\n\r\n# kept\r\n7,5;3.0; Compute;2;x\r\n;;;;\r\n"
     (tmp_path / "log.csv").write_bytes(text.encode())
     rankcast("timeline", "log.csv", "-o", "t.json")
-    assert read_chrome(tmp_path / "t.json").boxes == {Box("Rank 3", "Compute", "compute", 2, 7.5)}
+    assert read_chrome(tmp_path / "t.json").boxes == {Box("Rank 3", "Compute", "compute", 2, 8)}
 
 
 def astra_line(verb, rank, tick, node, name, kind):

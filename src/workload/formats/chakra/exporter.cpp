@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/io/file_guard.h"
 #include "base/io/json_writer.h"
 #include "base/io/output_file.h"
 #include "base/io/paths.h"
@@ -83,6 +84,7 @@ bool needs_group_file(const std::string& path, const std::string& prefix,
   if (!path_exists(path)) {
     return true;
   }
+  const UnguardedReads comparing;
   if (defines_all_groups(read_group_file(path), context)) {
     return false;
   }
@@ -111,19 +113,20 @@ void write_et_workload(const Workload& workload, const std::string& prefix) {
   const bool writes_groups = needs_group_file(group_file, prefix, context);
   EtNode record;
   std::string bytes;
-  // Rank 0 comes last, so a conversion that stops early does not look like a smaller workload.
-  for (std::size_t rank = workload.ranks.size(); rank-- > 0;) {
+  OutputFiles files;
+  for (std::size_t rank = 0; rank < workload.ranks.size(); ++rank) {
     bytes.clear();
     append_et_header(bytes, "0.0.4", pack_header(workload, rank));
     for (std::uint32_t i = 0; i < workload.ranks[rank].program->nodes.size(); ++i) {
       export_node(context, Rank(rank), i, record);
       append_et_node(bytes, record);
     }
-    write_file(path_of(rank), bytes);
+    files.add(path_of(rank), bytes);
   }
   if (writes_groups) {
-    write_file(group_file, group_file_text(context));
+    files.add(group_file, group_file_text(context));
   }
+  files.commit();
 }
 
 }  // namespace rankcast::chakra

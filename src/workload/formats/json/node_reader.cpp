@@ -234,13 +234,14 @@ void NodeReader::read_collective(const JsonValue& value, NodeSpec& spec) {
   Node& node = spec.node;
   const JsonValue* name = entries_.take(Field::comm_type);
   node.collective = name != nullptr ? collective_named(*name) : Collective::custom;
-  if (const JsonValue* sizes = entries_.take(Field::comm_size)) {
+  const JsonValue* sizes = entries_.take(Field::comm_size);
+  if (node.collective == Collective::barrier) {
+    node.bytes = Bytes();  // It moves no data, whatever size it is given.
+  } else if (sizes != nullptr) {
     const auto read = [](const JsonValue& item) { return item.size(max_transfer); };
     node.bytes = sizes->is_list()
                      ? by_group(read_list(*sizes, read), *sizes, spec, &Variations::bytes_by_group)
                      : read(*sizes);
-  } else if (node.collective == Collective::barrier) {
-    node.bytes = Bytes();
   }
   if (const JsonValue* matrices = entries_.take(Field::comm_size_out)) {
     read_pair_sizes(*matrices, spec);

@@ -7,6 +7,7 @@
 #include <future>
 #include <thread>
 
+#include "base/io/file_guard.h"
 #include "base/text.h"
 #include "workload/formats/kineto/communicators.h"
 #include "workload/formats/kineto/link.h"
@@ -68,7 +69,7 @@ RecordedJob read_job(const std::vector<std::string>& paths, Warnings& warnings) 
   std::optional<std::int64_t> stated_size;
   for (std::size_t next = 0; const std::string& path : paths) {
     for (; next < paths.size() && reading.size() < readers; ++next) {
-      reading.push_back(std::async(read_rank, std::cref(paths[next]), next));
+      reading.push_back(std::async(guarded(read_rank), std::cref(paths[next]), next));
     }
     RecordedRank rank = reading.front().get();
     reading.pop_front();
