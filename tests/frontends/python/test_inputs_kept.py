@@ -20,7 +20,7 @@ def test_no_output_replaces_the_file_of_a_loaded_input(tmp_path):
         lambda: workload.save(paths["w.json"]),
         lambda: plan.save(paths["puts.json"]),
         lambda: rc.run(workload, cluster, timeline=paths["w.json"]),
-        lambda: rc.run(workload, cluster, plan=plan, timeline=paths["puts.json"]),
+        lambda: rc.run(workload, cluster, plans=plan, timeline=paths["puts.json"]),
         lambda: rc.run(workload, cluster, report=paths["c.yaml"]),
     ]:
         with pytest.raises(rc.UnusableInputError, match="would be overwritten"):
