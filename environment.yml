@@ -19,6 +19,7 @@ dependencies:
   - nlohmann_json
   - protozero
   - tsl_robin_map
+  - utfcpp
   - xxhash
   - zlib
   - zstd

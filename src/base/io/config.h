@@ -49,8 +49,6 @@ inline std::span<const Config> one_or_many(const Config& value) {
 Config parse_yaml(std::string_view content, const std::string& path);
 /// Accepts // and /* */ comments.
 Config parse_json(std::string_view content, const std::string& path);
-/// Refuses bad syntax as parse_json does, in constant memory.
-void check_json_syntax(std::string_view content, const std::string& path);
 Config read_yaml(const std::string& path);
 Config read_json(const std::string& path);
 

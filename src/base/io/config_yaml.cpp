@@ -126,7 +126,7 @@ class YamlEvents final : public YAML::EventHandler {
 
 Config parse_yaml(std::string_view content, const std::string& path) {
   std::string text(content);
-  normalise_encoding(text);
+  normalise_encoding(text, path);
   std::istringstream stream(with_plain_spaces(text));
   Config result{.place = path + ":1:1"};
   try {

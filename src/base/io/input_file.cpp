@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/stat.h>
+#include <utf8cpp/utf8.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -60,31 +61,18 @@ void read_stored_bytes(const std::string& path, std::string& content, std::size_
   content.resize(used);
 }
 
-void append_utf8(std::string& out, char32_t code) {
-  const int tail = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  const unsigned lead = tail == 0 ? 0 : 0xff80U >> tail;
-  out += static_cast<char>(lead | (code >> (6 * tail)));
-  for (int i = tail - 1; i >= 0; --i) {
-    out += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3f));
+std::string utf8_from_utf16(std::string_view bytes, const std::string& path) {
+  const std::size_t high = bytes.starts_with('\xfe') ? 0 : 1;
+  std::u16string units(bytes.size() / 2, 0);
+  for (std::size_t i = 0; i < units.size(); ++i) {
+    units[i] = static_cast<unsigned char>(bytes[2 * i + high]) << 8 |
+               static_cast<unsigned char>(bytes[2 * i + 1 - high]);
   }
-}
-
-std::string utf8_from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit_at = [&](std::size_t i) -> char32_t {
-    const auto high = static_cast<unsigned char>(bytes[big_endian ? i : i + 1]);
-    const auto low = static_cast<unsigned char>(bytes[big_endian ? i + 1 : i]);
-    return high << 8 | low;
-  };
-  std::string out;
-  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    char32_t code = unit_at(i);
-    if ((code & 0xfc00) == 0xd800 && i + 3 < bytes.size() && (unit_at(i + 2) & 0xfc00) == 0xdc00) {
-      i += 2;
-      code = 0x10000 + ((code & 0x3ff) << 10) + (unit_at(i) & 0x3ff);
-    }
-    append_utf8(out, (code & 0x1f'f800) == 0xd800 ? 0xfffd : code);
+  try {
+    return utf8::utf16to8(units);
+  } catch (const utf8::exception&) {
+    refuse(path, "the file starts as UTF-16, but holds half a character", "save it as UTF-8");
   }
-  return out;
 }
 
 void reserve_padding(std::string& content) { content.reserve(content.size() + input_padding); }
@@ -104,16 +92,9 @@ std::string read_file(const std::string& path) {
   return content;
 }
 
-void normalise_encoding(std::string& content) {
-  // Without a byte-order mark, UTF-16 shows by the zero bytes of its first ASCII characters.
-  const auto zero_at = [&](std::size_t i) {
-    return content.size() >= 4 && content[i] == 0 && content[i + 2] == 0 && content[1 - i] != 0 &&
-           content[3 - i] != 0;
-  };
-  if (content.starts_with("\xff\xfe") || zero_at(1)) {
-    content = utf8_from_utf16(content, false);
-  } else if (content.starts_with("\xfe\xff") || zero_at(0)) {
-    content = utf8_from_utf16(content, true);
+void normalise_encoding(std::string& content, const std::string& path) {
+  if (content.starts_with("\xff\xfe") || content.starts_with("\xfe\xff")) {
+    content = utf8_from_utf16(content, path);
   }
   constexpr std::string_view mark = "\xef\xbb\xbf";
   std::size_t marks = 0;
@@ -127,7 +108,7 @@ void normalise_encoding(std::string& content) {
 std::string read_text_file(const std::string& path, std::size_t limit) {
   std::string content;
   read_file(path, content, limit);
-  normalise_encoding(content);
+  normalise_encoding(content, path);
   std::size_t kept = std::min(content.find('\r'), content.size());
   for (std::size_t i = kept; i < content.size(); ++i) {
     if (content[i] != '\r') {

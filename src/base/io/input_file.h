@@ -16,8 +16,8 @@ inline constexpr std::size_t input_limit = (std::size_t{4} << 30) - 1;
 void read_file(const std::string& path, std::string& content, std::size_t limit = input_limit);
 std::string read_file(const std::string& path);
 
-/// Turns text as people save it into plain UTF-8: no byte-order mark, no UTF-16.
-void normalise_encoding(std::string& content);
+/// Leaves UTF-8 with no byte-order mark. Only such a mark makes a text UTF-16.
+void normalise_encoding(std::string& content, const std::string& path);
 /// read_file and normalise_encoding, with every line ending turned into "\n".
 std::string read_text_file(const std::string& path, std::size_t limit = input_limit);
 

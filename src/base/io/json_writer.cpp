@@ -1,29 +1,15 @@
 #include "base/io/json_writer.h"
 
+#include <utf8cpp/utf8.h>
+
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cmath>
+#include <iterator>
 
 namespace rankcast {
 namespace {
-
-/// The length of the well-formed UTF-8 character that starts `text`, which is not ASCII, or 0.
-std::size_t utf8_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  const std::size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) {
-    return 0;
-  }
-  char32_t code = lead & (0x7f >> length);
-  for (std::size_t i = 1; i < length; ++i) {
-    if ((text[i] & 0xc0) != 0x80) {
-      return 0;
-    }
-    code = code << 6 | (text[i] & 0x3f);
-  }
-  const char32_t least = length == 4 ? 0x10000 : length == 3 ? 0x800 : 0x80;
-  return code >= least && code <= 0x10ffff && (code < 0xd800 || code > 0xdfff) ? length : 0;
-}
 
 template <typename Number, typename... Format>
 void append_number(std::string& out, Number value, Format... format) {
@@ -41,9 +27,11 @@ void append_json_string(std::string& out, std::string_view text) {
     const char c = text[i];
     const auto byte = static_cast<unsigned char>(c);
     if (byte >= 0x80) {
-      const std::size_t length = utf8_length(text.substr(i));
-      out += length == 0 ? "\xef\xbf\xbd" : text.substr(i, length);
-      i += length == 0 ? 0 : length - 1;
+      const char* const start = text.data() + i;
+      const char* const end = std::find_if(start, text.data() + text.size(),
+                                           [](unsigned char next) { return next < 0x80; });
+      utf8::unchecked::replace_invalid(start, end, std::back_inserter(out));
+      i += static_cast<std::size_t>(end - start) - 1;
     } else if (c == '"' || c == '\\' || c == '\n') {
       out += {'\\', c == '\n' ? 'n' : c};
     } else if (byte < 0x20 || c == '<') {

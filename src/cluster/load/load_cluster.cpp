@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <optional>
 
 #include "base/io/input_file.h"
 #include "base/io/paths.h"
@@ -68,16 +69,25 @@ class ClusterSource {
   Cluster start;
   Config description{.shape = Config::Shape::map};
   std::vector<std::uint32_t> dimensions;
+  bool is_ns3 = false;
   std::vector<std::string> files;  ///< All that were read.
 
  private:
   void add_named(const ClusterSpec& spec) {
+    const Config* nvls = spec.options.find("nvls");
+    if (nvls != nullptr && !nvswitches_reduce_) {
+      nvswitches_reduce_ = nvls->boolean();
+    }
     if (spec.is_file) {
       add_file(spec.head);
     } else if (const Preset* preset = find_preset(spec.head)) {
       add_description(parse_yaml(preset->yaml, "preset " + std::string(preset->name)), "");
     } else {
       refuse_unknown(spec);
+    }
+    if (nvls != nullptr && !is_ns3) {
+      refuse(nvls->place, "the option 'nvls' is for SimAI's topologies",
+             "leave it out; in a cluster file, set a switch's `reduces`");
     }
     if (!spec.sizes.empty()) {
       refuse(spec.options.place, quote(spec.sizes) + " is not an option",
@@ -101,7 +111,7 @@ class ClusterSource {
     files.push_back(path);
     const std::string content = read_text_file(path);
     if (is_ns3_topology(content)) {
-      start = read_ns3_topology(content, path, warnings_);
+      add_ns3_topology(content, path);
     } else if (const auto named = ns3_topology_named_in(content)) {
       add_ns3_configuration(path, *named);
     } else if (const Config document = parse_yaml(content, path); is_astra_network(document)) {
@@ -121,6 +131,11 @@ class ClusterSource {
     }
   }
 
+  void add_ns3_topology(std::string_view content, const std::string& path) {
+    start = read_ns3_topology(content, path, warnings_, nvswitches_reduce_);
+    is_ns3 = true;
+  }
+
   /// ns-3 resolves the path from its working directory, which is unknown here.
   void add_ns3_configuration(const std::string& path, const std::string& named) {
     const std::string folder = folder_of(path);
@@ -128,7 +143,7 @@ class ClusterSource {
          {folder + named, named, folder + named.substr(folder_of(named).size())}) {
       if (is_readable_path(topology)) {
         files.push_back(topology);
-        start = read_ns3_topology(read_text_file(topology), topology, warnings_);
+        add_ns3_topology(read_text_file(topology), topology);
         warnings_.add(path + ": only the topology is used, since no packet is simulated");
         return;
       }
@@ -150,7 +165,7 @@ class ClusterSource {
   void route_size_options(const ClusterSpec& spec) {
     spec.options.allow_keys({"nodes", "gpus-per-node", "nics", "oversubscription", "rails", "leaf",
                              "pod", "bandwidth", "latency", "efficiency", "routing", "seed",
-                             "dimensions"});
+                             "dimensions", "nvls"});
     move_option(spec, "nodes", "nodes", "count");
     move_option(spec, "gpus-per-node", "nodes", "gpus");
     move_option(spec, "nics", "nodes", "nics");
@@ -191,6 +206,7 @@ class ClusterSource {
   Warnings& warnings_;
   bool makes_shapes_;  ///< They can be large, and name no files.
   int depth_ = 0;
+  std::optional<bool> nvswitches_reduce_;
 };
 
 /// How many GPUs a node needs for the links that a preset wires by name.
@@ -266,6 +282,7 @@ Cluster load_unpooled_cluster(const ClusterRequest& request, Warnings& warnings)
     // As in ASTRA-sim, the ranks are the first GPUs of a larger topology.
     cluster.gpus.resize(static_cast<std::size_t>(logical_gpus));
     cluster.dimensions = source.dimensions;
+    cluster.from_astra = cluster.from_astra || source.is_ns3;
   }
   require_gpus(cluster, request.ranks, "there are " + counted(request.ranks, "rank"), place);
   cluster.lowest_dimension_only = request.lowest_dimension_only && cluster.from_astra;

@@ -33,7 +33,7 @@ void apply_figures(const System& system, Cluster& cluster) {
 void check_algorithms(const System& system, const Cluster& cluster) {
   for (const auto& [collective, setting] : system.collectives) {
     // One name is a flat algorithm, except where the file was written for these very dimensions.
-    if (cluster.from_astra || setting.by_dimension.size() > 1) {
+    if ((cluster.from_astra && !cluster.grid.empty()) || setting.by_dimension.size() > 1) {
       check_dimensions(setting, std::max<std::size_t>(cluster.dimensions.size(), 1));
     }
   }

@@ -26,6 +26,23 @@ CLI::Option* declare(CLI::App& app, const Parameter& parameter) {
   return parameter.is_repeated ? positional->expected(1, -1)->allow_extra_args() : positional;
 }
 
+/// CLI11 wants them last first, and after "--name=" it would take the next word for the value.
+std::vector<std::string> words_for_cli11(const CLI::App& app, std::span<const std::string> words) {
+  std::vector<std::string> given;
+  for (const std::string& word : words) {
+    const std::string name = word.substr(0, word.find('='));
+    const CLI::Option* option =
+        word.starts_with("--") && word == name + "=" ? app.get_option_no_throw(name) : nullptr;
+    if (option != nullptr && option->get_expected_min() > 0) {
+      given.insert(given.end(), {name, ""});
+    } else {
+      given.push_back(word);
+    }
+  }
+  std::ranges::reverse(given);
+  return given;
+}
+
 void refuse_leftovers(const Command& command, const std::string& path,
                       const std::vector<std::string>& leftovers) {
   for (const std::string& word : leftovers) {
@@ -85,7 +102,7 @@ std::optional<Arguments> parse_arguments(const Command& command, const std::stri
     end = is_rest ? std::find(words.begin(), words.end(), "--") : end;
   }
   try {
-    app.parse(std::vector<std::string>(std::make_reverse_iterator(end), words.rend()));
+    app.parse(words_for_cli11(app, {words.begin(), end}));
   } catch (const CLI::CallForHelp&) {
     return std::nullopt;
   } catch (const CLI::ArgumentMismatch&) {

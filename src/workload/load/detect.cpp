@@ -31,7 +31,7 @@ Encoding detect_encoding(std::string& content, const std::string& path) {
   if (content.empty() || is_binary(content, path)) {
     return Encoding::protobuf;
   }
-  normalise_encoding(content);
+  normalise_encoding(content, path);
   const std::string_view text = trim(content);
   if (!text.starts_with('{') && !text.starts_with('[') && !text.starts_with('/')) {
     return Encoding::text;

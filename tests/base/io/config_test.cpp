@@ -41,6 +41,11 @@ TEST(Config, JsonHasLinesAndColumnsDespiteComments) {
   EXPECT_EQ(root.at("b").items()[2].place, "f:3:19");
 }
 
+TEST(Config, JsonKeepsNumbersAsWritten) {
+  EXPECT_EQ(parse_json("[18446744073709551616 ]", "f").items()[0].text(), "18446744073709551616");
+  EXPECT_EQ(parse_json(" 1.50", "f").text(), "1.50");
+}
+
 TEST(Config, SyntaxErrorsHaveAPlace) {
   EXPECT_THAT(json_error("{\"a\": 1,\n}"), StartsWith("f:2:1: invalid JSON: a comma"));
   EXPECT_THAT(json_error("{\"a\": tru}"), StartsWith("f:1:10: invalid JSON"));

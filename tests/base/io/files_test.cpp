@@ -77,10 +77,12 @@ TEST_F(Files, UnreadablePathsAreNamed) {
 TEST_F(Files, TextReadsTheSameHoweverItWasSaved) {
   for (const std::string_view saved :
        {"\xef\xbb\xbfxy\r\né"sv, "xy\ré"sv, "\xff\xfex\0y\0\r\0\n\0\xe9\0"sv,
-        "\xfe\xff\0x\0y\0\n\0\xe9"sv, "x\0y\0\n\0\xe9\0"sv}) {
+        "\xfe\xff\0x\0y\0\n\0\xe9"sv}) {
     EXPECT_EQ(read_text_file(folder.write("text", saved)), "xy\né");
   }
   EXPECT_EQ(read_text_file(folder.write("pair", "\xff\xfe\x3d\xd8\x00\xde"sv)), "\U0001F600");
+  EXPECT_THAT(error_of([&] { read_text_file(folder.write("half", "\xff\xfe\x3d\xd8"sv)); }),
+              HasSubstr("half a character"));
   EXPECT_EQ(place_in_text("f", "ab\ncd", 4), "f:2:2");
 }
 
@@ -122,7 +124,7 @@ TEST(JsonWriter, IndentsOuterLevelsOnly) {
 TEST(JsonWriter, TextStaysText) {
   std::string out;
   append_json_string(out, "</script>\"\\\n\x01é\xff\xc0\x80");
-  EXPECT_EQ(out, "\"\\u003c/script>\\\"\\\\\\n\\u0001é\uFFFD\uFFFD\uFFFD\"");
+  EXPECT_EQ(out, "\"\\u003c/script>\\\"\\\\\\n\\u0001é\uFFFD\uFFFD\"");
 }
 
 }  // namespace

@@ -61,3 +61,8 @@ def test_unusable_flags_exit_with_2_and_a_remedy(rankcast, words, message):
     assert message in done.stderr
     assert "fix: " in done.stderr
     assert done.stdout == ""
+
+
+def test_an_empty_value_after_an_equals_sign_takes_no_other_word(rankcast):
+    flags = ("--system=", "--cluster=switch:2", "-b", "1K")
+    assert rankcast.json("bench", "all_reduce", *flags)["rows"][0]["ranks"] == 2

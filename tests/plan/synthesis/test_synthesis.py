@@ -192,3 +192,13 @@ def test_the_summary_explains_an_all_reduce_above_the_optimum(rankcast):
     flags = ["--cluster", "dgx-a100:nodes=2,nics=1", "--ranks", 9, "--method", "forest"]
     assert "this plan beats" in rankcast("plan", "synth", "all_reduce", *flags).stdout
     assert "this plan beats" not in rankcast("plan", "synth", "all_gather", *flags).stdout
+
+
+def test_a_taccl_topology_may_state_its_units(rankcast):
+    stated = TOPOLOGY | {"name": "Four", "size": "1M", "time_unit": "2us", "alpha": 0.25}
+    stated |= {"node_betas_list": [5], "remote_alpha": 1, "remote_beta": 50}
+    usual, halved = (
+        rankcast.json("plan", "synth", "all_gather", *taccl_flags(rankcast, topology=topology))
+        for topology in (TOPOLOGY, stated)
+    )
+    assert (halved["time_us"], halved["warnings"]) == (usual["time_us"], usual["warnings"])

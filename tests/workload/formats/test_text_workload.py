@@ -156,3 +156,22 @@ def test_explains_a_bad_file(rankcast, tmp_path, content, messages):
 def test_asks_for_the_number_of_ranks(rankcast, tmp_path):
     (tmp_path / "w.txt").write_text(text("DATA", row()))
     assert "--ranks" in rankcast("run", "w.txt", status=2).stderr
+
+
+def test_aicbs_inference_runs_forward_only(run):
+    layer = row("100 ALLREDUCE 1000", "7 NONE 0", "7 NONE 0")
+    assert run(text(f"{TRANSFORMER} 2 mode: 1 checkpoints: 0", layer))["finish_ns"] == 1100
+    staged = text(f"{TRANSFORMER} 1 pp: 2 mode: 1 pp_comm: 50", layer)
+    assert run(staged)["finish_ns"] == 100 + 50 + 100
+
+
+def test_aicbs_other_name_for_expert_groups(run):
+    header = f"{TRANSFORMER} 1 expert_parallel_npu_group: 2"
+    assert groups(run(text(header, row("0 ALLTOALL_EP 100")), ranks=4)) == {"alltoall": 2}
+
+
+def test_a_micro_all_gather_has_its_writers_size(run):
+    gathered = run(text("MICRO", row(weights="1 ALLGATHER 800", name="micro_test")), ranks=8)
+    assert (gathered["finish_ns"], gathered["warnings"]) == (700, [])
+    shard = run(text("MICRO", row(weights="1 ALLGATHER 800")), ranks=8)
+    assert shard["finish_ns"] == 5600 and "one rank's shard" in shard["warnings"][0]

@@ -35,7 +35,8 @@ struct SweepHints {
   std::optional<std::uint32_t> hosts;
 };
 
-/// Reads either of the formats below. Refuses a file without any measurement.
+/// Reads nccl-tests output, or a table with the columns collective, ranks, nodes, bytes and
+/// time_us. Refuses a file without any measurement.
 std::vector<Sweep> read_sweeps(const std::string& path, const SweepHints& hints,
                                Warnings& warnings);
 
@@ -43,9 +44,6 @@ std::vector<Sweep> read_sweeps(const std::string& path, const SweepHints& hints,
 /// prints it. The out-of-place times are taken.
 std::vector<Sweep> parse_nccl_tests(std::string_view text, const std::string& path,
                                     const SweepHints& hints, Warnings& warnings);
-/// A table with the columns collective, ranks, nodes, bytes and time_us.
-std::vector<Sweep> parse_sweep_table(std::string_view text, const std::string& path,
-                                     Warnings& warnings);
 
 /// Refuses figures that no run can have produced.
 Measurement checked_measurement(double bytes, double microseconds, const std::string& place);

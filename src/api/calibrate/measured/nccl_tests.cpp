@@ -16,6 +16,8 @@ namespace {
 
 using Words = std::span<const std::string>;
 
+constexpr std::int64_t most_listed_ranks = 1 << 21;
+
 /// In lower case. The tag that mpirun puts before a line is not followed by a space.
 std::vector<std::string> words_of_log(std::string_view line) {
   std::string text = lower_case(line);
@@ -62,7 +64,7 @@ struct TestRun {
   std::string program;
   std::string algorithms;
   std::string protocols;
-  std::map<std::string, std::string> host_of_rank;
+  std::map<std::int64_t, std::string> host_of_rank;
   std::set<std::string> groups;
   std::vector<Measurement> rows;
   bool reduces = false;
@@ -83,10 +85,10 @@ class NcclTestsReader {
       return read_row(Words(words).subspan(type - 2), fmt::format("{}:{}", path_, number));
     }
     read_settings(words);
-    if (const auto rank = word_after(words, "rank");
-        !rank.empty() && !word_after(words, "pid").empty()) {
+    if (const auto rank = to_integer(word_after(words, "rank"));
+        rank >= 0 && rank < most_listed_ranks && !word_after(words, "pid").empty()) {
       end_run_with_rows();
-      run_.host_of_rank[rank] = word_after(words, "on");
+      run_.host_of_rank[*rank] = word_after(words, "on");
       run_.groups.insert(word_after(words, "group"));
     } else if (!word_after(words, "nthread").empty()) {
       end_run_with_rows();
@@ -188,6 +190,58 @@ class NcclTestsReader {
            "give --collective, or name the file after it, as in all_gather.txt");
   }
 
+  /// People shorten the list of ranks before they publish it. If its end is cut off, an
+  /// all-reduce's ratio of bus to algorithm bandwidth, 2 (n - 1) / n, may still allow only one
+  /// number.
+  [[nodiscard]] std::uint32_t ranks_of_run() const {
+    if (run_.host_of_rank.empty()) {
+      return 0;
+    }
+    const auto listed = static_cast<std::uint32_t>(run_.host_of_rank.rbegin()->first + 1);
+    const Collective collective =
+        collective_within(run_.program)
+            .value_or(hints_.collective.value_or(
+                collective_within(path_).value_or(Collective::broadcast)));
+    if (run_.algbw < 1 || bus_factor(collective, 2) == bus_factor(collective, 4) ||
+        run_.busbw <= run_.algbw * bus_factor(collective, listed) ||
+        bandwidths_fit(collective, listed)) {
+      return listed;
+    }
+    // Both bandwidths are rounded to 0.01 GB/s.
+    const double limit = collective == Collective::all_reduce ? 2 : 1;
+    const auto ranks_at = [&](double rounding) {
+      return limit / (limit - (run_.busbw + rounding) / (run_.algbw - rounding));
+    };
+    const double least = std::ceil(ranks_at(-0.005));
+    if (least <= listed || least > most_listed_ranks || least != std::floor(ranks_at(0.005))) {
+      refuse(path_,
+             fmt::format("the output lists {}, but its bus bandwidth is that of more",
+                         counted(listed, "rank")),
+             "give the whole output, or --ranks and --nodes");
+    }
+    return static_cast<std::uint32_t>(least);
+  }
+
+  /// Zero if not known. A shortened list tells if it shows where the second host begins.
+  [[nodiscard]] std::uint32_t hosts_of_run(std::uint32_t ranks) const {
+    const auto& listed = run_.host_of_rank;
+    std::set<std::string> hosts;
+    for (const auto& [rank, host] : listed) {
+      hosts.insert(host);
+    }
+    if (listed.size() == ranks) {
+      return static_cast<std::uint32_t>(hosts.size());
+    }
+    for (const auto& [rank, host] : listed) {
+      if (host != listed.begin()->second) {
+        const auto before = listed.find(rank - 1);
+        const bool is_second = before != listed.end() && listed.begin()->first == 0;
+        return is_second && ranks % rank == 0 ? static_cast<std::uint32_t>(ranks / rank) : 0;
+      }
+    }
+    return listed.contains(0) && listed.contains(ranks - 1) ? 1 : 0;
+  }
+
   void end_run_with_rows() {
     if (run_.rows.empty()) {
       return;
@@ -196,11 +250,7 @@ class NcclTestsReader {
       refuse(path_, "the ranks were split into groups that ran at once",
              "measure without NCCL_TESTS_SPLIT");
     }
-    std::set<std::string> hosts;
-    for (const auto& [rank, host] : run_.host_of_rank) {
-      hosts.insert(host);
-    }
-    const auto ranks = hints_.ranks.value_or(run_.host_of_rank.size());
+    const std::uint32_t ranks = hints_.ranks ? *hints_.ranks : ranks_of_run();
     if (ranks < 2) {
       refuse(path_, ranks == 1 ? "the run had a single rank" : "the output does not list its ranks",
              "give the whole output of a run on several GPUs, or --ranks and --nodes");
@@ -211,10 +261,8 @@ class NcclTestsReader {
           "{}: the bus bandwidth is not that of {} on {}; check --collective and --ranks", path_,
           name_of(collective), counted(ranks, "rank")));
     }
-    // A shortened list of ranks says nothing of the hosts.
-    const auto listed = run_.host_of_rank.size() == ranks ? hosts.size() : 0;
-    sweeps_.push_back({path_, collective, ranks, hints_.hosts.value_or(listed), run_.algorithms,
-                       run_.protocols, std::move(run_.rows)});
+    sweeps_.push_back({path_, collective, ranks, hints_.hosts.value_or(hosts_of_run(ranks)),
+                       run_.algorithms, run_.protocols, std::move(run_.rows)});
     run_ = {};
   }
 

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "base/io/config.h"
 #include "base/text.h"
@@ -107,9 +109,11 @@ TopologyHeader read_topology_header(Words& words) {
   return header;
 }
 
+enum class Role : std::uint8_t { gpu, nvswitch, network_switch };
+
 /// A device's index is its ns-3 node id.
-void read_topology_devices(Words& words, const TopologyHeader& header, Cluster& cluster) {
-  enum class Role : std::uint8_t { gpu, nvswitch, network_switch };
+std::vector<Role> read_topology_devices(Words& words, const TopologyHeader& header, bool reduces,
+                                        Cluster& cluster) {
   std::vector<Role> roles(header.devices, Role::gpu);
   for (std::uint32_t i = 0; i < header.nvswitches + header.switches; ++i) {
     const std::uint32_t id = words.integer("a switch id", 0, header.devices - 1);
@@ -118,9 +122,6 @@ void read_topology_devices(Words& words, const TopologyHeader& header, Cluster& 
     }
     roles[id] = i < header.nvswitches ? Role::nvswitch : Role::network_switch;
   }
-  // NVSwitches reduce from the Hopper generation on.
-  const bool reduces = header.gpu_type.starts_with('h') || header.gpu_type.starts_with('b') ||
-                       header.gpu_type.starts_with("gb");
   for (std::uint32_t id = 0; id < header.devices; ++id) {
     const auto rank = static_cast<std::uint32_t>(cluster.gpus.size());
     if (roles[id] == Role::gpu) {
@@ -129,6 +130,29 @@ void read_topology_devices(Words& words, const TopologyHeader& header, Cluster& 
       add_switch(cluster, fmt::format("nvswitch{}", id), reduces);
     } else {
       add_switch(cluster, fmt::format("switch{}", id));
+    }
+  }
+  return roles;
+}
+
+/// NVLink spreads each transfer over all of a node's NVSwitches, whatever the network's routing. So
+/// the first of those that serve the same GPUs takes all their links, which then add up.
+void join_nvswitches(const std::vector<Role>& roles, Cluster& cluster) {
+  std::map<DeviceId, std::set<DeviceId>> neighbours;
+  for (const Link& link : cluster.links) {
+    if (roles[link.from.index()] == Role::nvswitch) {
+      neighbours[link.from].insert(link.to);
+    }
+  }
+  std::map<std::set<DeviceId>, DeviceId> first_serving;
+  std::map<DeviceId, DeviceId> joined;
+  for (const auto& [nvswitch, gpus] : neighbours) {
+    joined[nvswitch] = first_serving.emplace(gpus, nvswitch).first->second;
+  }
+  for (Link& link : cluster.links) {
+    for (DeviceId* end : {&link.from, &link.to}) {
+      const auto found = joined.find(*end);
+      *end = found != joined.end() ? found->second : *end;
     }
   }
 }
@@ -162,14 +186,20 @@ bool is_ns3_topology(std::string_view content) {
   return to_integer(Words(content, "").next()).has_value();
 }
 
-Cluster read_ns3_topology(std::string_view content, const std::string& path, Warnings& warnings) {
+Cluster read_ns3_topology(std::string_view content, const std::string& path, Warnings& warnings,
+                          std::optional<bool> nvswitches_reduce) {
   Words words(content, path);
   const TopologyHeader header = read_topology_header(words);
   Cluster cluster{.name = path, .description = "ns-3 topology", .routing = Routing::ecmp};
-  read_topology_devices(words, header, cluster);
+  // NVSwitches reduce from the Hopper generation on.
+  const bool is_recent = header.gpu_type.starts_with('h') || header.gpu_type.starts_with('b') ||
+                         header.gpu_type.starts_with("gb");
+  const std::vector<Role> roles =
+      read_topology_devices(words, header, nvswitches_reduce.value_or(is_recent), cluster);
   for (std::uint32_t link = 0; link < header.links; ++link) {
     read_topology_link(words, cluster, warnings);
   }
+  join_nvswitches(roles, cluster);
   // ns-3 stops reading here, and published files keep notes below the links.
   if (to_integer(words.next())) {
     warnings.add(fmt::format("{}: the first line counts {}, so those from here on are ignored",

@@ -46,15 +46,21 @@ struct CostUnits {
 
 CostUnits infer_units(const Config& file, const std::string& name, const std::string& path,
                       Warnings& warnings) {
-  CostUnits units{size_in_name(name).value_or(mebibytes(1))};
+  const Config* stated_size = file.find("size");
+  const Config* stated_unit = file.find("time_unit");
+  const auto size = stated_size != nullptr ? stated_size->size() : size_in_name(name);
+  CostUnits units{size.value_or(mebibytes(1)),
+                  stated_unit != nullptr ? to_nanoseconds(stated_unit->time()) / 1e3 : 1};
   // TACCL rounds costs to integers, so its users scale them up by a power of ten.
-  while (file.at("alpha").number(0, highest_cost) * units.microseconds > 2) {
+  while (stated_unit == nullptr &&
+         file.at("alpha").number(0, highest_cost) * units.microseconds > 2) {
     units.microseconds /= 10;
   }
-  if (units.microseconds != 1 || !size_in_name(name)) {
+  if ((stated_unit == nullptr && units.microseconds != 1) || !size) {
     warnings.add(fmt::format(
-        "{}: the file has no units; its costs are taken to be for {}, in steps of {}", path,
-        format_size(units.size), format_time(round_to_time(units.microseconds * 1e6))));
+        "{}: the file has no units; its costs are taken to be for {}, in steps of {}; state them "
+        "with the keys size and time_unit",
+        path, format_size(units.size), format_time(round_to_time(units.microseconds * 1e6))));
   }
   return units;
 }
@@ -160,7 +166,7 @@ Topology read_topology(const std::string& path, Warnings& warnings) {
   const Config file = read_json(path);
   file.allow_keys({"name", "gpus_per_node", "nics_per_node", "alpha", "node_betas_list",
                    "node_invbws_list", "remote_alpha", "remote_beta", "remote_invbw", "links",
-                   "betas", "invbws"});
+                   "betas", "invbws", "size", "time_unit"});
   Topology topology{.name = file.at("name").text()};
   topology.gpus = file.at("gpus_per_node").integer(1, synthesis::most_sketch_ranks);
   const CostUnits units = infer_units(file, topology.name, path, warnings);

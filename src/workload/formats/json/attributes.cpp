@@ -8,8 +8,8 @@
 #include <functional>
 #include <limits>
 
+#include "base/io/json_value.h"
 #include "workload/formats/chakra/attribute_codec.h"
-#include "workload/formats/json/json_value.h"
 
 namespace rankcast::trace_json {
 namespace {

@@ -5,9 +5,11 @@
 #include "base/io/json_writer.h"
 #include "workload/attribute.h"
 
-namespace rankcast::trace_json {
-
+namespace rankcast {
 class JsonValue;
+}
+
+namespace rankcast::trace_json {
 
 // An attribute is a plain JSON value, or {"uint64": 7} where its protobuf type is not the usual
 // one. Any other JSON is kept as text, with the type "json".

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/error.h"
-#include "workload/formats/json/json_value.h"
+#include "base/io/json_value.h"
 #include "workload/formats/json/spec.h"
 
 namespace rankcast::trace_json {

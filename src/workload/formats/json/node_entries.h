@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "workload/formats/json/json_value.h"
+#include "base/io/json_value.h"
 
 namespace rankcast::trace_json {
 

@@ -3,15 +3,13 @@
 #include <utility>
 
 #include "base/io/input_file.h"
+#include "base/io/json_value.h"
 #include "base/text.h"
-#include "workload/formats/json/json_value.h"
 #include "workload/formats/json/records.h"
 #include "workload/formats/json/whole_workload.h"
 
 namespace rankcast {
 namespace {
-
-using trace_json::JsonValue;
 
 enum class JsonForm : std::uint8_t {
   whole_workload,
@@ -60,7 +58,7 @@ std::optional<JsonForm> form_of(const JsonValue& root) {
 
 struct JsonTrace::State {
   simdjson::dom::parser parser;
-  trace_json::JsonSource source;
+  JsonSource source;
   simdjson::dom::element root;
   JsonForm form = JsonForm::whole_workload;
 
@@ -129,7 +127,7 @@ void JsonTrace::open(std::string& content, const std::string& path) {
     state.form = JsonForm::record_stream;
     return;
   }
-  state.root = trace_json::parse_document(state.parser, content, path);
+  state.root = parse_document(state.parser, content, path);
   const std::optional<JsonForm> form = form_of(state.top());
   if (!form) {
     refuse(path,

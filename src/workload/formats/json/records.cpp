@@ -4,12 +4,12 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/io/json_value.h"
 #include "base/text.h"
 #include "workload/formats/chakra/attribute_codec.h"
 #include "workload/formats/chakra/keys.h"
 #include "workload/formats/chakra/pytorch.h"
 #include "workload/formats/json/attributes.h"
-#include "workload/formats/json/json_value.h"
 
 namespace rankcast::trace_json {
 namespace {

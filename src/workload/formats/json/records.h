@@ -3,9 +3,11 @@
 #include "base/units.h"
 #include "workload/formats/chakra/et_file.h"
 
-namespace rankcast::trace_json {
-
+namespace rankcast {
 class JsonValue;
+}
+
+namespace rankcast::trace_json {
 
 // JSON forms in which an object is one Chakra record.
 

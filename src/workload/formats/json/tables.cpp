@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "base/io/json_value.h"
 #include "base/text.h"
-#include "workload/formats/json/json_value.h"
 
 namespace rankcast::trace_json {
 

@@ -9,9 +9,11 @@
 #include "workload/formats/json/spec.h"
 #include "workload/group_table.h"
 
-namespace rankcast::trace_json {
-
+namespace rankcast {
 class JsonValue;
+}
+
+namespace rankcast::trace_json {
 
 /// What the nodes of one file share: its groups, and each distinct rank set, group list and peer
 /// rule, which are stored once in the WorkloadSpec.

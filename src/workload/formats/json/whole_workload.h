@@ -7,9 +7,11 @@
 #include "workload/read_options.h"
 #include "workload/workload.h"
 
-namespace rankcast::trace_json {
-
+namespace rankcast {
 class JsonValue;
+}
+
+namespace rankcast::trace_json {
 
 /// Reads Rankcast's JSON format, of which AMD's one-file traces are a subset.
 Workload read_whole_workload(const JsonValue& root, const std::string& path, GroupTable groups,

@@ -91,15 +91,15 @@ std::optional<Bytes> plausible_size(double bytes) {
 }
 
 /// The total of the tensors that `record_shapes` lists for an operator.
-std::optional<Bytes> input_tensor_bytes(const Field& args) {
-  const std::vector<Field> shapes = items_of(args["Input Dims"]);
-  const std::vector<Field> types = items_of(args["Input type"]);
+std::optional<Bytes> input_tensor_bytes(const JsonValue& args) {
+  const std::vector<JsonValue> shapes = args["Input Dims"].items();
+  const std::vector<JsonValue> types = args["Input type"].items();
   if (shapes.empty() || shapes.size() != types.size()) {
     return std::nullopt;
   }
   double total = 0;
   for (std::size_t i = 0; i < shapes.size(); ++i) {
-    std::optional<double> bytes = element_bytes(text_of(types[i]));
+    std::optional<double> bytes = element_bytes(types[i].as_text());
     if (!bytes) {
       return std::nullopt;
     }
@@ -111,15 +111,15 @@ std::optional<Bytes> input_tensor_bytes(const Field& args) {
   return plausible_size(total);
 }
 
-std::vector<std::int64_t> named_members(const Field& args) {
+std::vector<std::int64_t> named_members(const JsonValue& args) {
   std::vector<std::int64_t> members = integers_of(args["Process Group Ranks"]);
   if (!members.empty()) {
     return members;
   }
   constexpr std::int64_t largest_group = 1 << 22;
-  const std::int64_t first = integer_of(args["Global rank start"]).value_or(-1);
-  const std::int64_t stride = integer_of(args["Global rank stride"]).value_or(-1);
-  const std::int64_t size = integer_of(args["Group size"]).value_or(0);
+  const std::int64_t first = args["Global rank start"].as_integer().value_or(-1);
+  const std::int64_t stride = args["Global rank stride"].as_integer().value_or(-1);
+  const std::int64_t size = args["Group size"].as_integer().value_or(0);
   if (first >= 0 && stride > 0 && std::max({first, stride, size}) <= largest_group) {
     for (std::int64_t i = 0; i < size; ++i) {
       members.push_back(first + i * stride);
@@ -129,56 +129,56 @@ std::vector<std::int64_t> named_members(const Field& args) {
 }
 
 /// The arguments that PyTorch 2.2 and later add to a kernel and to its `record_param_comms`.
-CommFacts read_named_arguments(const Field& args) {
-  const std::string_view name = text_of(args["Collective name"]);
+CommFacts read_named_arguments(const JsonValue& args) {
+  const std::string_view name = args["Collective name"].as_text();
   CommFacts facts = facts_of_name(name);
   if (name.empty()) {
     return facts;
   }
-  if (const std::string_view group = text_of(args["Process Group Name"]); !group.empty()) {
+  if (const std::string_view group = args["Process Group Name"].as_text(); !group.empty()) {
     facts.group = group;
   }
-  facts.sequence = integer_of(args["Seq"]);
+  facts.sequence = args["Seq"].as_integer();
   if (facts.role == Role::wait) {
     return facts;
   }
   facts.members = named_members(args);
-  facts.group_size = integer_of(args["Group size"]);
+  facts.group_size = args["Group size"].as_integer();
   facts.splits = integers_of(args["In split size"]);
   if (facts.is_transfer()) {
-    facts.partner = integer_of(args[facts.role == Role::send ? "Dst Rank" : "Src Rank"]);
+    facts.partner = args[facts.role == Role::send ? "Dst Rank" : "Src Rank"].as_integer();
   }
-  std::optional<std::int64_t> elements = integer_of(args["In msg nelems"]);
+  std::optional<std::int64_t> elements = args["In msg nelems"].as_integer();
   if (facts.role == Role::receive && elements.value_or(0) == 0) {
-    elements = integer_of(args["Out msg nelems"]);
+    elements = args["Out msg nelems"].as_integer();
   }
-  if (const auto bytes = element_bytes(text_of(args["dtype"])); bytes && elements) {
+  if (const auto bytes = element_bytes(args["dtype"].as_text()); bytes && elements) {
     facts.input = plausible_size(*bytes * static_cast<double>(*elements));
   }
   return facts;
 }
 
-CommFacts read_parameters_operator(const Field& args) {
+CommFacts read_parameters_operator(const JsonValue& args) {
   CommFacts facts = read_named_arguments(args);
-  const std::string_view first_type = text_of(args["Input type"].at(0));
+  const std::string_view first_type = args["Input type"].item(0).as_text();
   const bool starts_with_tensors = !first_type.empty() && first_type != "Scalar";
-  facts.complete_from(read_comm_parameters(items_of(args["Concrete Inputs"]), starts_with_tensors));
+  facts.complete_from(read_comm_parameters(args["Concrete Inputs"].items(), starts_with_tensors));
   return facts;
 }
 
-CommFacts read_c10d_operator(std::string_view name, const Field& args) {
+CommFacts read_c10d_operator(std::string_view name, const JsonValue& args) {
   CommFacts facts = facts_of_name(name);
-  const Field inputs = args["Concrete Inputs"];
+  const JsonValue inputs = args["Concrete Inputs"];
   if (facts.is_transfer() || facts.collective == Collective::broadcast) {
-    facts.partner = integer_of(inputs.at(2));
+    facts.partner = inputs.item(2).as_integer();
   } else if (facts.role == Role::collective && has_root(facts.collective)) {
-    facts.partner = integer_of(inputs.at(3));
+    facts.partner = inputs.item(3).as_integer();
   }
   return facts;
 }
 
 /// "all_reduce", or "send 0->1" and "recv 1<-0", which end in the peer.
-CommFacts read_backend_operator(std::string_view name, const Field& args) {
+CommFacts read_backend_operator(std::string_view name, const JsonValue& args) {
   CommFacts facts = facts_of_name(name);
   facts.input = input_tensor_bytes(args);
   if (const auto arrow = name.find_last_of("->"); facts.is_transfer() && arrow < name.size()) {
@@ -214,29 +214,29 @@ void CommFacts::complete_from(const CommFacts& other) {
   }
 }
 
-CommFacts read_comm_parameters(std::span<const Field> values, bool starts_with_tensors) {
+CommFacts read_comm_parameters(std::span<const JsonValue> values, bool starts_with_tensors) {
   enum Position : std::size_t { sequence, group, rank, name, in_splits, out_splits, rest };
   values = values.subspan(starts_with_tensors && !values.empty() ? 1 : 0);
   if (values.size() < rest) {
     return {};
   }
-  CommFacts facts = facts_of_name(text_of(values[name]));
-  facts.sequence = integer_of(values[sequence]);
-  keep_known(facts.sequence, integer_of(values[sequence].at(0)));
-  if (const std::string_view group_name = text_of(values[group].at(0)); !group_name.empty()) {
+  CommFacts facts = facts_of_name(values[name].as_text());
+  facts.sequence = values[sequence].as_integer();
+  keep_known(facts.sequence, values[sequence].item(0).as_integer());
+  if (const std::string_view group_name = values[group].item(0).as_text(); !group_name.empty()) {
     facts.group = group_name;
   }
   facts.splits = integers_of(values[in_splits]);
   if (facts.is_transfer()) {
-    facts.partner = integer_of(values[rank]);
+    facts.partner = values[rank].as_integer();
   }
   if (values.size() > rest && starts_with_tensors) {
-    facts.group_size = integer_of(values.back());
+    facts.group_size = values.back().as_integer();
   }
   return facts;
 }
 
-std::optional<CommOperator> read_comm_operator(std::string_view name, const Field& args) {
+std::optional<CommOperator> read_comm_operator(std::string_view name, const JsonValue& args) {
   using Layer = CommOperator::Layer;
   if (name == "record_param_comms") {
     return CommOperator{.layer = Layer::parameters, .facts = read_parameters_operator(args)};
@@ -252,7 +252,7 @@ std::optional<CommOperator> read_comm_operator(std::string_view name, const Fiel
   return std::nullopt;
 }
 
-std::optional<CommFacts> read_comm_kernel(std::string_view name, const Field& args) {
+std::optional<CommFacts> read_comm_kernel(std::string_view name, const JsonValue& args) {
   const std::string_view function = name.substr(0, name.find('('));
   const std::string_view bare = function.substr(function.starts_with("void ") ? 5 : 0);
   const bool of_library =

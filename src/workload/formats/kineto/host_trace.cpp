@@ -2,9 +2,9 @@
 
 #include "base/io/paths.h"
 #include "workload/formats/kineto/comm_facts.h"
-#include "workload/formats/kineto/json_fields.h"
 #include "workload/formats/kineto/kineto.h"
 #include "workload/formats/kineto/profile.h"
+#include "workload/formats/kineto/profiler_json.h"
 
 namespace rankcast::kineto {
 
@@ -28,18 +28,19 @@ namespace {
 
 /// Each `record_param_comms` of a host trace, in the order of the calls.
 std::vector<CommFacts> read_host_parameters(const std::string& path) {
-  simdjson::dom::parser parser;
+  const ProfilerJson file(path);
   std::multimap<std::int64_t, CommFacts> by_id;
-  for (const Field& node : items_of(load_json(path, parser)["nodes"])) {
-    if (text_of(node["name"]) != "record_param_comms") {
+  for (const JsonValue& node : file.root()["nodes"].items()) {
+    if (node["name"].as_text() != "record_param_comms") {
       continue;
     }
     const bool nested = node["inputs"].is_object();  // From schema 1.0.2 on.
-    const Field values = nested ? node["inputs"]["values"] : node["inputs"];
-    const Field types = nested ? node["inputs"]["types"] : node["input_types"];
-    const bool starts_with_tensors = text_of(types.at(0)).find("Tensor") != std::string_view::npos;
-    by_id.emplace(integer_of(node["id"]).value_or(0),
-                  read_comm_parameters(items_of(values), starts_with_tensors));
+    const JsonValue values = nested ? node["inputs"]["values"] : node["inputs"];
+    const JsonValue types = nested ? node["inputs"]["types"] : node["input_types"];
+    const bool starts_with_tensors =
+        types.item(0).as_text().find("Tensor") != std::string_view::npos;
+    by_id.emplace(node["id"].as_integer().value_or(0),
+                  read_comm_parameters(values.items(), starts_with_tensors));
   }
   std::vector<CommFacts> calls;
   for (auto& entry : by_id) {

@@ -7,8 +7,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "workload/formats/kineto/comm_facts.h"
-#include "workload/formats/kineto/json_fields.h"
 #include "workload/formats/kineto/profile.h"
+#include "workload/formats/kineto/profiler_json.h"
 
 namespace rankcast::kineto {
 namespace {
@@ -19,11 +19,8 @@ constexpr std::int64_t longest_profile_ns = 86'400'000'000'000;
 constexpr std::int64_t streams_per_device = std::int64_t{1} << 32;
 
 /// Timestamps are microseconds since 1970, too many digits for a double to hold as nanoseconds.
-std::optional<std::int64_t> nanoseconds_of(const Field& microseconds) {
-  double value = 0;
-  if (microseconds.get(value) != simdjson::SUCCESS) {
-    value = to_number(text_of(microseconds)).value_or(-1);
-  }
+std::optional<std::int64_t> nanoseconds_of(const JsonValue& microseconds) {
+  const double value = microseconds.as_number().value_or(-1);
   if (value < 0 || value > 4e15) {
     return std::nullopt;
   }
@@ -50,23 +47,23 @@ RuntimeCall::Kind kind_of_call(std::string_view name) {
   return has("Memcpy") && !has("Async") ? Kind::copy : Kind::other;
 }
 
-std::int64_t thread_of(const Field& event) {
-  const Field id = event["tid"];
-  const auto number = integer_of(id);
-  return number ? *number : static_cast<std::int64_t>(std::hash<std::string_view>()(text_of(id)));
+std::int64_t thread_of(const JsonValue& event) {
+  const JsonValue id = event["tid"];
+  const auto number = id.as_integer();
+  return number ? *number : static_cast<std::int64_t>(std::hash<std::string_view>()(id.as_text()));
 }
 
 class EventReader {
  public:
   explicit EventReader(Profile& profile) : profile_(profile) {}
 
-  void read(const Field& event) {
+  void read(const JsonValue& event) {
     ++position_;
-    if (text_of(event["ph"]) != "X") {
+    if (event["ph"].as_text() != "X") {
       return;
     }
-    const std::string category = lower_case(text_of(event["cat"]));
-    const std::string_view name = text_of(event["name"]);
+    const std::string category = lower_case(event["cat"].as_text());
+    const std::string_view name = event["name"].as_text();
     if (category == "cpu_op" || category == "user_annotation" || category == "operator") {
       read_operator(event, name);
     } else if (category.ends_with("runtime") || category.ends_with("_driver")) {
@@ -90,11 +87,11 @@ class EventReader {
   }
 
  private:
-  static std::int64_t correlation_of(const Field& args) {
-    return integer_of(args["correlation"]).value_or(-1);
+  static std::int64_t correlation_of(const JsonValue& args) {
+    return args["correlation"].as_integer().value_or(-1);
   }
 
-  Interval interval_of(const Field& event) {
+  Interval interval_of(const JsonValue& event) {
     const auto start = nanoseconds_of(event["ts"]);
     const auto length = nanoseconds_of(event["dur"]);
     if (start && !origin_ns_) {
@@ -104,7 +101,7 @@ class EventReader {
     if (!start || !length || std::abs(*start - *origin_ns_) + *length > longest_profile_ns) {
       refuse(fmt::format("{}: traceEvents[{}]", profile_.path, position_ - 1),
              fmt::format("the event {} has no usable \"ts\" and \"dur\"",
-                         quote(text_of(event["name"]))),
+                         quote(event["name"].as_text())),
              "both are microseconds, not negative, and all events lie within one day");
     }
     const Time from = nanoseconds(*start - *origin_ns_);
@@ -112,9 +109,9 @@ class EventReader {
     return {from, from + nanoseconds(*length)};
   }
 
-  void read_operator(const Field& event, std::string_view name) {
+  void read_operator(const JsonValue& event, std::string_view name) {
     // The profiler gives a negative length to an operator that was still open when it stopped.
-    if (double length = 0; event["dur"].get(length) == simdjson::SUCCESS && length < 0) {
+    if (event["dur"].as_number().value_or(0) < 0) {
       return;
     }
     const Interval time = interval_of(event);
@@ -128,17 +125,17 @@ class EventReader {
     }
   }
 
-  std::int64_t stream_of(const Field& args, std::string_view key) {
-    const std::int64_t stream = integer_of(args[key]).value_or(-1);
+  std::int64_t stream_of(const JsonValue& args, std::string_view key) {
+    const std::int64_t stream = args[key].as_integer().value_or(-1);
     if (stream < 0 || stream >= streams_per_device - 1) {
       return -1;
     }
-    const auto device = devices_.emplace(integer_of(args["device"]).value_or(0), devices_.size());
+    const auto device = devices_.emplace(args["device"].as_integer().value_or(0), devices_.size());
     return static_cast<std::int64_t>(device.first->second) * streams_per_device + stream;
   }
 
-  void read_operation(const Field& event, std::string_view name) {
-    const Field args = event["args"];
+  void read_operation(const JsonValue& event, std::string_view name) {
+    const JsonValue args = event["args"];
     GpuOperation operation{.time = interval_of(event),
                            .name = std::string(name),
                            .stream = stream_of(args, "stream"),
@@ -153,10 +150,10 @@ class EventReader {
     profile_.operations.push_back(std::move(operation));
   }
 
-  void read_named_wait(const Field& args) {
+  void read_named_wait(const JsonValue& args) {
     profile_.named_waits[correlation_of(args)] = {
         stream_of(args, "stream"), stream_of(args, "wait_on_stream"),
-        integer_of(args["wait_on_cuda_event_record_corr_id"]).value_or(-1)};
+        args["wait_on_cuda_event_record_corr_id"].as_integer().value_or(-1)};
   }
 
   Profile& profile_;
@@ -167,9 +164,9 @@ class EventReader {
   std::map<std::int64_t, std::size_t> devices_;
 };
 
-void read_distributed_info(const Field& info, Profile& profile) {
-  profile.rank = integer_of(info["rank"]);
-  profile.world_size = integer_of(info["world_size"]);
+void read_distributed_info(const JsonValue& info, Profile& profile) {
+  profile.rank = info["rank"].as_integer();
+  profile.world_size = info["world_size"].as_integer();
   const bool fits = profile.rank.value_or(0) >= 0 && profile.world_size.value_or(1) <= 1 << 22 &&
                     (!profile.world_size || profile.rank.value_or(0) < *profile.world_size);
   if (!fits) {
@@ -178,8 +175,8 @@ void read_distributed_info(const Field& info, Profile& profile) {
                        profile.world_size.value_or(0)),
            "ranks count from 0, and a job has at most 4,194,304");
   }
-  for (const Field& group : items_of(info["pg_config"])) {
-    profile.groups[std::string(text_of(group["pg_name"]))] = integers_of(group["ranks"]);
+  for (const JsonValue& group : info["pg_config"].items()) {
+    profile.groups[std::string(group["pg_name"].as_text())] = integers_of(group["ranks"]);
   }
 }
 
@@ -194,15 +191,15 @@ void sort_by_start(std::vector<Event>& events) {
 }  // namespace
 
 Profile read_profile(const std::string& path) {
-  simdjson::dom::parser parser;
-  const Field document = load_json(path, parser);
+  const ProfilerJson file(path);
+  const JsonValue document = file.root();
   Profile profile{.path = path};
   read_distributed_info(document["distributedInfo"], profile);
   profile.epoch_ns = std::clamp<std::int64_t>(
-      integer_of(document["baseTimeNanoseconds"]).value_or(0), 0, std::int64_t{1} << 62);
+      document["baseTimeNanoseconds"].as_integer().value_or(0), 0, std::int64_t{1} << 62);
 
   EventReader reader(profile);
-  for (const Field& event : items_of(document["traceEvents"])) {
+  for (const JsonValue& event : document["traceEvents"].items()) {
     reader.read(event);
   }
   if (profile.operations.empty()) {

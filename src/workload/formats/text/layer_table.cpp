@@ -26,15 +26,16 @@ constexpr std::array<std::string_view, 11> strategy_names{"DATA",
                                                           "HYBRID_DLRM",
                                                           "HYBRID_DLRM_ENHANCED",
                                                           "HYBRID_CUSTOMIZED"};
-constexpr std::array<std::string_view, 9> header_keys{"model_parallel_NPU_group",
-                                                      "checkpoints",
-                                                      "checkpoint_initiates",
-                                                      "ep",
-                                                      "pp",
-                                                      "vpp",
-                                                      "ga",
-                                                      "all_gpus",
-                                                      "pp_comm"};
+constexpr std::array<std::string_view, 10> header_keys{"model_parallel_NPU_group",
+                                                       "checkpoints",
+                                                       "checkpoint_initiates",
+                                                       "ep",
+                                                       "pp",
+                                                       "vpp",
+                                                       "ga",
+                                                       "all_gpus",
+                                                       "pp_comm",
+                                                       "mode"};
 constexpr std::array<std::string_view, 7> collective_names{
     "NONE",     "ALLREDUCE",         "ALLGATHER", "REDUCESCATTER",
     "ALLTOALL", "ALLREDUCEALLTOALL", "BROADCAST"};
@@ -65,6 +66,7 @@ class TableParser {
     Words header = next_line(" \t\r:");
     table_.header_place = place();
     table_.strategy = strategy_of(header.empty() ? "" : header.front());
+    table_.forward_only = table_.strategy == Strategy::inference;
     parse_header(header);
     const Words count = next_line();
     if (count.size() != 1) {
@@ -85,6 +87,8 @@ class TableParser {
     // AICB writes this strategy without checkpoints, which would be pointless in ASTRA-sim.
     table_.from_simai |=
         table_.strategy == Strategy::recomputing_transformer && table_.checkpoints.empty();
+    table_.from_simai |=
+        table_.strategy == Strategy::micro && table_.layers.front().name == "micro_test";
     return std::move(table_);
   }
 
@@ -150,6 +154,9 @@ class TableParser {
         for (std::int64_t left = take(word, 0, most_layers); left > 0; --left) {
           layers.insert(take(fmt::format("a layer in {}", word), 0, most_layers));
         }
+      } else if (key == "mode") {
+        table_.forward_only = take(word, 0, 1) == 1;
+        table_.from_simai = true;
       } else if (key == "ppcomm") {
         table_.pipeline_message = Bytes(take(word, 0, most_bytes));
       } else {
@@ -163,8 +170,10 @@ class TableParser {
     const std::string key = normalized_name(word);
     table_.from_simai = true;
     for (const auto& [name, value] :
-         {std::pair("ep", &table_.expert_parallel), std::pair("pp", &table_.stages),
-          std::pair("vpp", &table_.chunks), std::pair("ga", &table_.micro_batches)}) {
+         {std::pair("ep", &table_.expert_parallel),
+          std::pair("expertparallelnpugroup", &table_.expert_parallel),
+          std::pair("pp", &table_.stages), std::pair("vpp", &table_.chunks),
+          std::pair("ga", &table_.micro_batches)}) {
       if (key == name) {
         return *value;
       }

@@ -51,6 +51,7 @@ struct LayerTable {
   std::string header_place;
   Strategy strategy = Strategy::data;
   bool from_simai = false;  ///< So an all-gather's size is the gathered total.
+  bool forward_only = false;
 
   std::optional<std::int64_t> model_parallel;
   std::optional<std::int64_t> ranks;

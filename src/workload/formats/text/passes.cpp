@@ -158,7 +158,7 @@ void PassWriter::run_all() {
   }
   if (table_.last_bottom_layer || table_.strategy == Strategy::data) {
     run_data_parallel_backward();
-  } else if (table_.strategy != Strategy::inference) {
+  } else if (!table_.forward_only) {
     backward(all);
   }
 }

@@ -141,6 +141,9 @@ void write_stage(const LayerTable& table, const Pipeline& pipeline, std::int64_t
   StageLink link(pipeline, *table.pipeline_message, chain);
   writer.forward(before);
   for (const Pass& pass : schedule_passes(pipeline, stage)) {
+    if (table.forward_only && !pass.forward) {
+      continue;
+    }
     const std::int64_t first = body.begin + pass.micro_batch * length;
     const Rows rows{first + length * pass.chunk / pipeline.chunks,
                     first + length * (pass.chunk + 1) / pipeline.chunks};
@@ -154,8 +157,10 @@ void write_stage(const LayerTable& table, const Pipeline& pipeline, std::int64_t
   }
   link.finish();
   writer.forward(after);
-  writer.backward(after);
-  writer.backward(before);
+  if (!table.forward_only) {
+    writer.backward(after);
+    writer.backward(before);
+  }
 }
 
 Workload build_workload(const std::string& path, const LayerTable& table,
@@ -165,6 +170,14 @@ Workload build_workload(const std::string& path, const LayerTable& table,
   if (is_transformer && !table.model_parallel) {
     refuse(table.header_place, "the header lacks the size of the model-parallel group",
            "add \"model_parallel_NPU_group: N\" after the strategy");
+  }
+  if (table.strategy == Strategy::micro && !table.from_simai &&
+      any_layer(table, [](const Layer& layer) {
+        return std::ranges::count(layer.weight_gradient.collectives, Collective::all_gather) > 0;
+      })) {
+    warnings.add(path +
+                 ": an all-gather's size is taken for one rank's shard, as in ASTRA-sim; if it is "
+                 "the gathered total, as in SimAI, add \"ep: 1\" to the header");
   }
   Workload workload;
   workload.format = table.from_simai ? "SimAI text" : "ASTRA-sim 1.0 text";

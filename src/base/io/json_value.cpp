@@ -1,4 +1,4 @@
-#include "workload/formats/json/json_value.h"
+#include "base/io/json_value.h"
 
 #include <fmt/core.h>
 
@@ -8,12 +8,12 @@
 
 #include "base/error.h"
 #include "base/huge_pages.h"
-#include "base/io/config.h"
 #include "base/io/input_file.h"
+#include "base/io/json_syntax.h"
 #include "base/text.h"
 #include "base/unit_text.h"
 
-namespace rankcast::trace_json {
+namespace rankcast {
 namespace {
 
 /// Calls a parser of base/unit_text.h, finding the place only if it fails.
@@ -24,54 +24,6 @@ auto parse_at(const JsonValue& value, const Parse& parse) {
   } catch (const Error&) {
     return parse(value.text(), value.place());
   }
-}
-
-/// Returns the position after the comment that starts at `start`, or `start` if it never ends.
-std::size_t blank_comment(std::string& text, std::size_t start) {
-  const bool is_line = text[start + 1] == '/';
-  const std::size_t ending = text.find(is_line ? "\n" : "*/", start + 2);
-  if (!is_line && ending == std::string::npos) {
-    return start;
-  }
-  const std::size_t end = is_line ? std::min(ending, text.size()) : ending + 2;
-  std::replace_if(text.data() + start, text.data() + end, [](char c) { return c != '\n'; }, ' ');
-  return end;
-}
-
-/// Turns a whole number beyond 64 bits, such as a count of FLOPs, into a real one of equal length.
-/// Returns the position after the number that starts at `start`.
-std::size_t give_exponent(std::string& text, std::size_t start, bool& is_changed) {
-  const std::size_t end = std::min(text.find_first_not_of("0123456789.eE+-", start), text.size());
-  std::uint64_t ignored = 0;
-  const auto read = std::from_chars(text.data() + start, text.data() + end, ignored);
-  if (read.ec == std::errc::result_out_of_range && read.ptr == text.data() + end) {
-    text.replace(end - 2, 2, "e2");
-    is_changed = true;
-  }
-  return end;
-}
-
-/// Rewrites what simdjson refuses and people write, without moving anything, so places stay right.
-/// Returns whether there was any.
-bool make_strict(std::string& text) {
-  bool is_changed = false;
-  bool in_string = false;
-  for (std::size_t i = 0, next = 0; i < text.size(); i = std::max(i + 1, next)) {
-    if (text[i] == '"') {
-      in_string = !in_string;
-    } else if (in_string) {
-      next = text[i] == '\\' ? i + 2 : i;
-    } else if (text[i] >= '0' && text[i] <= '9') {
-      next = give_exponent(text, i, is_changed);
-    } else if (text[i] == '/' && (text[i + 1] == '/' || text[i + 1] == '*')) {
-      next = blank_comment(text, i);
-      if (next == i) {
-        break;
-      }
-      is_changed = true;
-    }
-  }
-  return is_changed;
 }
 
 /// The parser fills about three times the text's size, and page faults would take longer than the
@@ -90,16 +42,46 @@ void reserve_in_huge_pages(simdjson::dom::parser& parser, std::size_t size) {
 
 }  // namespace
 
-std::int64_t JsonValue::any_integer(std::int64_t least, std::int64_t most) const {
-  std::optional<std::int64_t> value;
-  if (std::int64_t whole = 0; element_.get(whole) == simdjson::SUCCESS) {
-    value = whole;
-  } else if (is_text()) {
-    value = to_integer(text());
-  } else if (double real = 0; element_.get(real) == simdjson::SUCCESS && std::abs(real) < 0x1p63 &&
-                              std::trunc(real) == real) {
-    value = static_cast<std::int64_t>(real);
+JsonValue JsonValue::part(simdjson::simdjson_result<simdjson::dom::element> found,
+                          std::string_view key, std::size_t index) const {
+  static const simdjson::dom::document absent = [] {
+    simdjson::dom::document document;
+    const std::string text = "null";
+    simdjson::dom::parser parser;
+    parser.parse_into_document(document, text).value();
+    return document;
+  }();
+  simdjson::dom::element element;
+  return {std::move(found).get(element) == simdjson::SUCCESS ? element : absent.root(), *this, key,
+          index};
+}
+
+std::vector<JsonValue> JsonValue::items() const {
+  std::vector<JsonValue> all;
+  if (is_list()) {
+    for_each_item([&](const JsonValue& value) { all.push_back(value); });
   }
+  return all;
+}
+
+std::optional<double> JsonValue::as_number() const {
+  double value = 0;
+  return element_.get(value) == simdjson::SUCCESS ? value : to_number(as_text());
+}
+
+std::optional<std::int64_t> JsonValue::as_integer() const {
+  if (std::int64_t whole = 0; element_.get(whole) == simdjson::SUCCESS) {
+    return whole;
+  }
+  if (double real = 0; element_.get(real) == simdjson::SUCCESS && std::abs(real) < 0x1p63 &&
+                       std::trunc(real) == real) {
+    return static_cast<std::int64_t>(real);
+  }
+  return is_text() ? to_integer(text()) : std::nullopt;
+}
+
+std::int64_t JsonValue::any_integer(std::int64_t least, std::int64_t most) const {
+  const std::optional<std::int64_t> value = as_integer();
   if (!value || *value < least || *value > most) {
     expect(least == INT64_MIN ? "a whole number"
                               : fmt::format("a whole number from {} to {}", least, most));
@@ -124,10 +106,7 @@ std::uint64_t JsonValue::any_unsigned_integer() const {
 }
 
 double JsonValue::number(double least, double most) const {
-  double value = NAN;
-  if (element_.get(value) != simdjson::SUCCESS) {
-    value = is_text() ? to_number(text()).value_or(NAN) : NAN;
-  }
+  const double value = as_number().value_or(NAN);
   if (!(value >= least && value <= most)) {
     expect(fmt::format("a number from {:g} to {:g}", least, most));
   }
@@ -262,21 +241,40 @@ void JsonValue::refuse_repeated_key() const {
   refuse(place(), "the key " + quote(key_) + " occurs twice", "remove one of them");
 }
 
-simdjson::dom::element parse_document(simdjson::dom::parser& parser, std::string& text,
-                                      const std::string& path) {
-  reserve_in_huge_pages(parser, text.size());
-  simdjson::dom::element root;
-  const auto parse = [&] { return parser.parse(text.data(), text.size(), false).get(root); };
-  simdjson::error_code error = parse();
-  if (error != simdjson::SUCCESS && make_strict(text)) {
-    error = parse();
+void blank_comments(std::string& text) {
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (in_string || text[i] == '"') {
+      in_string = in_string != (text[i] == '"');
+      i += text[i] == '\\' ? 1 : 0;
+    } else if (text[i] == '/' && (text[i + 1] == '/' || text[i + 1] == '*')) {
+      const bool is_line = text[i + 1] == '/';
+      const std::size_t ending = text.find(is_line ? "\n" : "*/", i + 2);
+      if (!is_line && ending == std::string::npos) {
+        return;
+      }
+      const std::size_t end = is_line ? std::min(ending, text.size()) : ending + 2;
+      std::replace_if(text.data() + i, text.data() + end, [](char c) { return c != '\n'; }, ' ');
+    }
   }
-  if (error == simdjson::SUCCESS) {
-    return root;
-  }
-  check_json_syntax(text, path);
-  refuse(path, fmt::format("this JSON cannot be read ({})", simdjson::error_message(error)),
-         "keep nesting within 1,024 levels and the text in UTF-8");
 }
 
-}  // namespace rankcast::trace_json
+simdjson::dom::element parse_document(simdjson::dom::parser& parser, std::string& text,
+                                      const std::string& path, void (*repair)(std::string&)) {
+  reserve_in_huge_pages(parser, text.size());
+  simdjson::dom::element root;
+  if (parser.parse(text).get(root) == simdjson::SUCCESS) {
+    return root;
+  }
+  repair(text);
+  // simdjson names no place, and takes no whole number beyond 64 bits, such as a count of FLOPs.
+  if (parser.parse(text).get(root) != simdjson::SUCCESS) {
+    if (const auto error = parser.parse(reprinted_json(text, path)).get(root)) {
+      refuse(path, fmt::format("this JSON cannot be read ({})", simdjson::error_message(error)),
+             "keep nesting within 1,024 levels");
+    }
+  }
+  return root;
+}
+
+}  // namespace rankcast

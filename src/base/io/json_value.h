@@ -6,10 +6,11 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/units.h"
 
-namespace rankcast::trace_json {
+namespace rankcast {
 
 /// The text that a value was parsed from.
 struct JsonSource {
@@ -63,6 +64,22 @@ class JsonValue {
   /// A number of bytes, or a text such as "64M".
   [[nodiscard]] Bytes size(Bytes most) const;
 
+  // For files whose writers differ in what they give. These refuse nothing, and what is absent or
+  // of another type is null or empty.
+  [[nodiscard]] JsonValue operator[](std::string_view key) const {
+    return part(element_[key], key, 0);
+  }
+  [[nodiscard]] JsonValue item(std::size_t index) const {
+    return part(element_.at(index), key_, index);
+  }
+  [[nodiscard]] std::vector<JsonValue> items() const;
+  [[nodiscard]] std::string_view as_text() const {
+    std::string_view value;
+    return element_.get(value) == simdjson::SUCCESS ? value : std::string_view();
+  }
+  [[nodiscard]] std::optional<std::int64_t> as_integer() const;
+  [[nodiscard]] std::optional<double> as_number() const;
+
   /// Of a list. Exact only up to 2^24.
   [[nodiscard]] std::size_t length() const { return list().size(); }
   /// Never fewer than the items of a list that are objects of at least `bytes` in the file.
@@ -108,6 +125,8 @@ class JsonValue {
             std::size_t index)
       : element_(element), source_(parent.source_), parent_(&parent), key_(key), index_(index) {}
 
+  [[nodiscard]] JsonValue part(simdjson::simdjson_result<simdjson::dom::element> found,
+                               std::string_view key, std::size_t index) const;
   /// Negative unless the value is a whole number without quotes, as nearly all are.
   [[nodiscard]] std::int64_t plain_count() const {
     std::int64_t count = 0;
@@ -141,8 +160,13 @@ class JsonValue {
   std::size_t index_ = 0;
 };
 
-/// Accepts comments, which it blanks out in `text`. Refuses bad syntax with line and column.
-simdjson::dom::element parse_document(simdjson::dom::parser& parser, std::string& text,
-                                      const std::string& path);
+/// Overwrites // and /* */ comments with spaces.
+void blank_comments(std::string& text);
 
-}  // namespace rankcast::trace_json
+/// If `text` is not strict JSON, `repair` may change it in place. Refuses bad syntax with line and
+/// column. The result lives until `parser` is used again.
+simdjson::dom::element parse_document(simdjson::dom::parser& parser, std::string& text,
+                                      const std::string& path,
+                                      void (*repair)(std::string&) = blank_comments);
+
+}  // namespace rankcast
