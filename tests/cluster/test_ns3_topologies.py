@@ -14,7 +14,7 @@ def test_whether_nvswitches_reduce_can_be_stated(rankcast, tmp_path):
     (tmp_path / "t.txt").write_text("3 2 1 0 2 X1\n2\n0 2 8Gbps 0ms 0\n1 2 8Gbps 0ms 0\n")
     bench = ("bench", "all_reduce", "-b", 4000, "--algorithm", "switch", "--cluster")
     assert rankcast.json(*bench, "t.txt:nvls=yes")["rows"][0]["algorithm"] == "switch"
-    assert "switch" in rankcast(*bench, "t.txt", status=2).stderr
+    assert rankcast.json(*bench, "t.txt")["rows"][0]["algorithm"] == "ring"
     assert "SimAI" in rankcast(*bench, "dgx-h100:nvls=no", status=2).stderr
 
 
