@@ -43,6 +43,7 @@ collectives::SelectorOptions with_settings(collectives::SelectorOptions selectio
                                            Warnings& warnings) {
   selection.library_algorithms = settings.algorithms;
   selection.library_protocols = settings.protocols;
+  selection.library_nvls = settings.nvls;
   for (const std::string_view file : split(settings.plan_files, ':')) {
     if (!file.empty()) {
       const PlanHandle plan = load_plan(std::string(file));

@@ -48,9 +48,10 @@ std::shared_ptr<const plan::Schedule> ask(const SoloTimings& timings, GroupId id
 }
 
 bool ask_the_same(const Node* a, const Node* b) {
-  return a == b ||
-         std::tie(a->collective, a->bytes, a->root, a->dimensions, a->pair_sizes, a->plan_file) ==
-             std::tie(b->collective, b->bytes, b->root, b->dimensions, b->pair_sizes, b->plan_file);
+  return a == b || std::tie(a->collective, a->bytes, a->root, a->dimensions, a->pair_sizes,
+                            a->plan_file, a->element_type, a->reduce_operator) ==
+                       std::tie(b->collective, b->bytes, b->root, b->dimensions, b->pair_sizes,
+                                b->plan_file, b->element_type, b->reduce_operator);
 }
 
 /// Calls that ask the same and get the same schedule on this group do so on all of its cast.

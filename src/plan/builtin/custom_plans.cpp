@@ -20,6 +20,24 @@ std::string label_of(const plan::Plan& plan) {
   return plan.source.empty() ? plan.name : plan.source;
 }
 
+/// MSCCL and RCCL leave such calls to the library, and MSCCL++ refuses them. Empty if none would.
+std::string why_runtimes_skip(const plan::Plan& plan, const Request& request) {
+  if (request.reduce_operator == ReduceOperator::average) {
+    return fmt::format("the {} takes an average, for which runtimes use no plan",
+                       name_of(request.collective));
+  }
+  if (!request.element_type) {
+    return "";
+  }
+  const std::int64_t elements =
+      request.whole_buffer.count() / std::max(bits_of(*request.element_type) / 8, 1);
+  return elements % plan.chunks == 0
+             ? ""
+             : fmt::format("runtimes need a count that divides by its {}, and the {} has {}",
+                           counted(plan.chunks, "chunk"), name_of(request.collective),
+                           counted(elements, "element"));
+}
+
 }  // namespace
 
 CustomPlans::CustomPlans(const SelectorOptions& options, Warnings& warnings)
@@ -85,6 +103,9 @@ CustomPlans::Record CustomPlans::judge(const SharedPlan& plan, const Request& re
     return {plan, Fit::size,
             fmt::format("its size window is {}, and the {} has {}", window_text(*plan), kind,
                         format_size(request.whole_buffer))};
+  }
+  if (const std::string reason = named ? "" : why_runtimes_skip(*plan, request); !reason.empty()) {
+    return {plan, Fit::runtime, reason};
   }
   return {plan, Fit::used, {}};
 }

@@ -26,7 +26,16 @@ class CustomPlans {
 
  private:
   /// How near a plan came to running. The nearest miss is the one that is explained.
-  enum class Fit : std::uint8_t { collective, members, root, placement, size, other, used };
+  enum class Fit : std::uint8_t {
+    collective,
+    members,
+    root,
+    placement,
+    size,
+    runtime,
+    other,
+    used
+  };
 
   struct Record {
     SharedPlan plan;

@@ -29,6 +29,8 @@ struct CallKey {
   Bytes input;
   std::uint32_t root = 0;
   Collective collective = Collective::all_reduce;
+  std::optional<NumberType> element_type;
+  ReduceOperator reduce_operator = ReduceOperator::sum;
 
   friend bool operator==(const CallKey&, const CallKey&) = default;
 };
@@ -85,6 +87,14 @@ UnevenSizes uneven_sizes(const CollectiveCall& call) {
 
 }  // namespace
 
+Request request_of(const Node& node, std::uint32_t members) {
+  return {.collective = node.collective,
+          .whole_buffer = whole_buffer(node.collective, node.bytes.value_or(Bytes()), members),
+          .root = has_root(node.collective) ? node.root : 0,
+          .element_type = node.element_type,
+          .reduce_operator = node.reduce_operator};
+}
+
 class Selector::State {
  public:
   State(const Cluster& cluster, SelectorOptions options, Warnings& warnings)
@@ -112,15 +122,16 @@ class Selector::State {
         return counted_call(bind_uneven(topology, named, std::move(sizes)), call);
       }
     }
-    const CallKey key{&topology, named.get(), node.bytes.value_or(Bytes()),
-                      has_root(node.collective) ? node.root : 0, node.collective};
+    const CallKey key{&topology,
+                      named.get(),
+                      node.bytes.value_or(Bytes()),
+                      has_root(node.collective) ? node.root : 0,
+                      node.collective,
+                      node.element_type,
+                      node.reduce_operator};
     auto found = calls_.find(key);
     if (found == calls_.end()) {
-      const Request request{key.collective,
-                            whole_buffer(key.collective, key.input, topology.layout.span()),
-                            key.root,
-                            {},
-                            {}};
+      const Request request = request_of(node, topology.layout.span());
       found = calls_.emplace(key, bind(topology, choose(topology, named, request), request)).first;
     }
     return counted_call(found->second, call);
@@ -226,7 +237,7 @@ class Selector::State {
   PricedSpec spec_for(const GroupTopology& topology, const Algorithm& algorithm,
                       const Request& request) {
     if (library_.serves(algorithm) && topology.layout.span() > 1) {
-      return library_.choose(topology, algorithm, request.collective, request.whole_buffer);
+      return library_.choose(topology, algorithm, request);
     }
     PlanSpec spec =
         choose_spec(topology, algorithm, request.collective, request.whole_buffer, warnings_);

@@ -33,6 +33,7 @@ struct SelectorOptions {
   /// The values of NCCL_ALGO and NCCL_PROTO, for clusters that run the vendor library's choice.
   std::string library_algorithms;
   std::string library_protocols;
+  bool library_nvls = true;  ///< NCCL_NVLS_ENABLE.
 };
 
 /// One collective, apart from its members.
@@ -43,7 +44,12 @@ struct Request {
   std::optional<std::uint32_t> dimensions;  ///< As Node::dimensions.
   /// Set only when real data moves: the plan must then support this placement of the buffers.
   std::optional<bool> in_place;
+  std::optional<NumberType> element_type;
+  ReduceOperator reduce_operator = ReduceOperator::sum;
 };
+
+/// What a node asks of a group of this many members, on whichever dimensions.
+Request request_of(const Node& node, std::uint32_t members);
 
 /// The calls that one plan served on groups of one size.
 struct PlanUse {

@@ -4,15 +4,15 @@ import functools
 import json
 import os
 import re
-import signal
+import shlex
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 from conftest import ROOT, Program
 
 PROGRAMS = Path(__file__).parent / "programs"
+CC = shlex.split(os.environ.get("CC", "cc"))
 
 
 def shell(*words):
@@ -29,7 +29,7 @@ def build(tmp_path_factory):
     def compile_once(name, *version):
         flags = Program(folder)("config", "--cflags", "--libs", *version).stdout.split()
         program = folder / (Path(name).stem + "".join(version))
-        shell("cc", "-Wall", "-pthread", PROGRAMS / name, "-o", program, *flags, "-lm")
+        shell(*CC, "-Wall", "-pthread", PROGRAMS / name, "-o", program, *flags, "-lm")
         return program
 
     return compile_once
@@ -103,7 +103,8 @@ def test_calls_that_fail_are_counted(run, rankcast, build):
 def test_nccl_1_has_its_own_error_codes(run):
     done = run("old_codes.c", version=["--nccl1"])
     assert "on another device" in done.stderr
-    assert done.result["warnings"][0].startswith("9 calls failed")
+    assert "device 1 is; call cudaSetDevice(0) first" in done.stderr
+    assert done.result["warnings"][0].startswith("10 calls failed")
 
 
 def test_estimate_events_and_forecast_match_bench(run, rankcast):
@@ -164,7 +165,7 @@ def test_times_do_not_depend_on_the_host(run, rankcast):
     ],
 )
 def test_mistakes_are_diagnosed(run, how, mistake, message):
-    assert message in run("ranks.c", how, mistake, status=1).stderr
+    assert message in run("ranks.c", how, mistake, flags=["--timeout", 1], status=1).stderr
 
 
 @pytest.mark.parametrize(
@@ -251,7 +252,7 @@ def test_grouped_sends_pay_what_bench_does(
     ],
 )
 def test_other_sends_pay_their_links_and_say_so(run, script, microseconds):
-    done = run("sends.c", script)
+    done = run("sends.c", script, flags=["--timeout", 1])
     assert done.result["finish_ns"] / 1000 == pytest.approx(microseconds, rel=1e-4)
     assert "only their links" in done.result["warnings"][-1]
     assert ("waited in vain" in str(done.result["warnings"])) == (script == "late")
@@ -316,14 +317,86 @@ def test_polling_for_a_rank_that_never_comes_times_out(run, script):
     assert "give a longer --timeout" in done.stderr
 
 
-def test_a_stopped_rank_is_not_a_hung_one(rankcast, build):
-    command = [rankcast.path, "exec", "--", build("ranks.c"), "fork", "stopped"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        stopped = int(process.stdout.readline())
-        time.sleep(0.6)  # Twice as long as it takes to see that all are asleep.
-        os.kill(stopped, signal.SIGCONT)
-        process.communicate()
-    assert process.returncode == 0
+@pytest.mark.parametrize("how", ["threads", "fork"])
+def test_shrinking_recovers_from_a_lost_rank(run, how):
+    result = run("ranks.c", how, "recover").result
+    assert [(used["ranks"], used["calls"]) for used in result["plans"]] == [(3, 1)]
+    assert result["warnings"] == [
+        "ncclCommShrink cancelled a call of ncclAllReduce, which moved no data"
+    ]
+
+
+def test_misuse_of_the_runtime_fails_as_in_cuda(run):
+    assert run("runtime.c", "misuse").result["warnings"][0].startswith("9 calls failed")
+
+
+def test_copies_of_rows(run):
+    assert run("runtime.c", "rows").stderr.startswith("ab--ef--\n")
+
+
+@pytest.mark.parametrize(("script", "microseconds"), [("legacy", 12), ("per-thread", 7)])
+def test_a_default_stream_for_each_thread(run, script, microseconds):
+    assert float(run("runtime.c", script).stderr) == pytest.approx(microseconds)
+
+
+# NCCL's numbers for types and operators.
+INT8, INT32, HALF, FLOAT, FP8 = 0, 2, 6, 7, 10
+SUM, PRODUCT, MAX, AVERAGE = 0, 1, 2, 4
+
+
+def plan_of_all_reduce(run, kind, operator, count=1 << 26, flags=()):
+    result = run("reduce.c", kind, operator, count, flags=["--no-data", *flags]).result
+    return result["plans"][0]["name"], result
+
+
+@pytest.mark.parametrize(
+    ("kind", "operator", "in_switch"),
+    [
+        (FLOAT, SUM, True),
+        (HALF, MAX, True),
+        (INT32, MAX, True),
+        (FLOAT, MAX, False),
+        (FLOAT, AVERAGE, False),
+        (INT32, AVERAGE, False),
+        (HALF, PRODUCT, False),
+        (INT8, SUM, False),
+        (FP8, SUM, False),
+    ],
+)
+def test_nvls_has_only_some_types_and_operators(run, rankcast, kind, operator, in_switch):
+    name, result = plan_of_all_reduce(run, kind, operator, flags=["--trace", "t.json"])
+    assert (name == "nccl:nvls") == in_switch
+    assert rankcast.json("run", "t.json", "--cluster", "dgx-h100")["ranks"] == result["ranks"]
+
+
+@pytest.mark.parametrize(
+    ("variables", "file", "name", "warned"),
+    [
+        ({"NCCL_NVLS_ENABLE": "0"}, "", "nccl:ring", []),
+        ({"NCCL_NVLS_ENABLE": "1", "NCCL_DEBUG": "INFO"}, "", "nccl:nvls", []),
+        ({}, "# NCCL_ALGO=Tree\r\nNCCL_ALGO=Ring\r\n", "nccl:ring", []),
+        ({"NCCL_ALGO": "Tree"}, "NCCL_ALGO=Ring", "nccl:tree", []),
+        ({"NCCL_P2P_DISABLE": "1"}, "NCCL_BUFFSIZE=1", "nccl:nvls", ["BUFFSIZE", "P2P_DISABLE"]),
+    ],
+)
+def test_settings_are_followed_or_named(run, monkeypatch, tmp_path, variables, file, name, warned):
+    (tmp_path / "nccl.conf").write_text(file)
+    for variable, value in {"NCCL_CONF_FILE": "nccl.conf", **variables}.items():
+        monkeypatch.setenv(variable, value)
+    used, result = plan_of_all_reduce(run, FLOAT, SUM)
+    assert used.split("/")[0] == name
+    assert [text.split()[0].removeprefix("NCCL_") for text in result["warnings"]] == warned
+
+
+@pytest.mark.parametrize(
+    ("operator", "count", "reason"),
+    [(SUM, 1000, None), (SUM, 1002, "divides by its 8 chunks"), (AVERAGE, 1000, "an average")],
+)
+def test_a_plan_runs_only_where_its_runtime_would(run, rankcast, operator, count, reason):
+    write_plan(rankcast, "all_reduce", 8)
+    name, result = plan_of_all_reduce(run, FLOAT, operator, count, ["--plan", "plan.xml"])
+    assert name.startswith("nccl:") == bool(reason)
+    assert reason in result["unused_plans"][0]["reason"] if reason else not result["unused_plans"]
 
 
 def test_warnings(run):

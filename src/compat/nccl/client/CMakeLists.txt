@@ -21,8 +21,21 @@ function(stand_in name file)
   add_dependencies(stand_ins ${name})
 endfunction()
 
+# The rest of the runtime exists so that programs load. A definition in the sources overrides these.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cudart/other_functions.txt)
+file(STRINGS cudart/other_functions.txt lines REGEX "^[^#]")
+string(REGEX REPLACE "([A-Za-z0-9_]+);?" "REFUSED(\\1)\n" refused "${lines}")
+set(other_functions "${CMAKE_CURRENT_BINARY_DIR}/other_functions.cpp")
+file(CONFIGURE OUTPUT "${other_functions}" CONTENT [[
+namespace rankcast::cudart { int refuse_function(const char* function); }
+#define REFUSED(name) extern "C" __attribute__((weak, visibility("default"))) int name() \
+  { return rankcast::cudart::refuse_function(#name); }
+@refused@]] @ONLY)
+set_source_files_properties("${other_functions}" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 stand_in(stand_in_cudart libcudart.so.13 FOLDERS cudart SYMBOL_VERSION libcudart.so.13
          EXPORTS cuda* __cuda* rankcast* USES compat/nccl/protocol)
+target_sources(stand_in_cudart PRIVATE "${other_functions}")
 stand_in(stand_in_nccl2 libnccl.so.2 FOLDERS core v2 EXPORTS nccl* pnccl* USES compat/nccl/protocol
          LIBRARIES stand_in_cudart)
 stand_in(stand_in_nccl1 libnccl.so.1 FOLDERS core v1 EXPORTS nccl* USES compat/nccl/protocol

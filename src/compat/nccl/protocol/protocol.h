@@ -12,7 +12,7 @@
 
 namespace rankcast::wire {
 
-inline constexpr std::uint32_t version = 2;
+inline constexpr std::uint32_t version = 3;
 inline constexpr const char* socket_variable = "RANKCAST_SOCKET";
 
 /// Finer than the codes of any one library, each of which has its own table.
@@ -33,6 +33,8 @@ enum class Status : std::uint32_t {
   peer_aborted,
   unreachable,
   unsupported,
+  peer_enabled,
+  peer_not_enabled,
 };
 
 /// Thrown on either side. The program sees it as an error code, and may go on.
@@ -55,7 +57,7 @@ enum class Verb : std::uint32_t {
   memory_in_use,   ///< -> bytes
   create_stream,   ///< flag (non-blocking) -> stream
   destroy_stream,  ///< stream
-  create_event,    ///< -> event
+  create_event,    ///< flag (no timing) -> event
   destroy_event,   ///< subject
   record_event,    ///< subject, stream
   follow_event,    ///< subject, stream
@@ -70,7 +72,7 @@ enum class Verb : std::uint32_t {
   join,            ///< subject (token), amount (ranks), rank, flag (NCCL 1), payload (settings)
                    ///< -> member
   split,           ///< subject (member), amount (colour), rank (key) -> member
-  shrink,          ///< subject (member), payload (excluded ranks) -> member
+  shrink,          ///< subject (member), flag (abort first), payload (excluded ranks) -> member
   await_member,    ///< subject, flag (only ask) -> ranks, rank
   flush_member,    ///< subject
   leave,           ///< subject, flag (abort)

@@ -4,12 +4,9 @@
 #include <fmt/core.h>
 #include <spawn.h>
 #include <sys/signalfd.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <algorithm>
-#include <array>
-#include <cstdint>
 #include <fstream>
 #include <memory>
 
@@ -65,28 +62,11 @@ std::vector<pid_t> family_of(pid_t root) {
   return family;
 }
 
-/// The kernel's letter for it, and that of a zombie for one that has gone.
-char state_of(const std::string& folder) {
+/// Whether it has gone, or is a zombie.
+bool has_gone(pid_t process) {
   std::string line;
-  std::getline(std::ifstream(folder + "stat"), line);
-  return line.empty() ? 'Z' : line.at(line.rfind(')') + 2);
-}
-
-bool has_ended(const std::string& folder) { return state_of(folder) == 'Z'; }
-
-bool sleeps_for_ever(const std::string& thread) {
-  // One that a signal or a debugger has stopped still shows the call that it was in.
-  if (const char state = state_of(thread); state != 'S') {
-    return state == 'Z';
-  }
-  std::ifstream file(thread + "syscall");
-  long call = -1;
-  std::array<std::uint64_t, 4> arguments{};
-  file >> call >> std::hex >> arguments[0] >> arguments[1] >> arguments[2] >> arguments[3];
-  const bool has_timeout = arguments[3] != 0;
-  return file ? (call == SYS_futex && !has_timeout) || call == SYS_wait4 || call == SYS_waitid ||
-                    call == SYS_recvmsg || has_ended(thread)
-              : has_ended(thread);
+  std::getline(std::ifstream(fmt::format("/proc/{}/stat", process)), line);
+  return line.empty() || line.at(line.rfind(')') + 2) == 'Z';
 }
 
 }  // namespace
@@ -128,7 +108,6 @@ Child::~Child() {
     // A launcher such as mpirun needs a moment to clean up after itself.
     constexpr int patience_ms = 2000;
     const std::vector<pid_t> family = family_of(pid_);
-    const auto has_gone = [](pid_t pid) { return has_ended(fmt::format("/proc/{}/", pid)); };
     std::ranges::for_each(family, [](pid_t pid) { kill(pid, SIGTERM); });
     for (int waited = 0; waited < patience_ms && !std::ranges::all_of(family, has_gone); ++waited) {
       usleep(1000);
@@ -154,12 +133,6 @@ void Child::check() {
   if (int status = 0; !status_ && waitpid(pid_, &status, WNOHANG) == pid_) {
     status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
   }
-}
-
-bool Child::is_asleep() const {
-  return !status_ && std::ranges::all_of(family_of(pid_), [](pid_t process) {
-    return std::ranges::all_of(threads_of(process), sleeps_for_ever);
-  });
 }
 
 }  // namespace rankcast::live

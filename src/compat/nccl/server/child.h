@@ -30,9 +30,6 @@ class Child {
   /// As a shell gives it: 128 + n after signal n. Empty while it runs.
   [[nodiscard]] std::optional<int> status() const { return status_; }
   [[nodiscard]] bool interrupted() const { return interrupted_; }
-  /// Whether every thread of the program and its descendants is in a wait that has no time limit,
-  /// and that only another of them, or the simulator, can end.
-  [[nodiscard]] bool is_asleep() const;
 
  private:
   pid_t pid_ = 0;

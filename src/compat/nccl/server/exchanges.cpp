@@ -319,7 +319,7 @@ void Exchanges::end_if_delivered(const MessageKey& key) {
   }
 }
 
-void Exchanges::abort(const Member& member) {
+void Exchanges::abort(const Member& member, std::string_view function) {
   const auto is_cancelled = [&](const auto& entry) {
     const auto& [group, from, to] = entry.first.first;
     const Message& message = entry.second;
@@ -330,7 +330,7 @@ void Exchanges::abort(const Member& member) {
     if (const Message& message = entry.second; is_cancelled(entry)) {
       for (const Contribution* part : {&message.send, &message.receive}) {
         start_sends(rounds_.close(part->round));
-        cancel(*part, member.rank);
+        cancel(*part, member.rank, function);
       }
     }
   }
@@ -339,20 +339,21 @@ void Exchanges::abort(const Member& member) {
     const auto& [key, meeting] = entry;
     const bool ends = key.first == member.group && meeting.called < meeting.members.size();
     for (std::size_t rank = 0; ends && rank < meeting.members.size(); ++rank) {
-      cancel(meeting.members[rank], member.rank);
+      cancel(meeting.members[rank], member.rank, function);
     }
     return ends;
   });
 }
 
-void Exchanges::cancel(const Contribution& part, std::uint32_t aborted_rank) {
+void Exchanges::cancel(const Contribution& part, std::uint32_t aborted_rank,
+                       std::string_view function) {
   if (!part.operation.valid()) {
     return;
   }
   parts_.graph.cancel(part.operation);
   parts_.communicators.member(part.call.member).fault = {
       wire::Status::peer_aborted, fmt::format("rank {} aborted the communicator", aborted_rank)};
-  parts_.warnings.add(fmt::format("ncclCommAbort cancelled a call of {}, which moved no data",
+  parts_.warnings.add(fmt::format("{} cancelled a call of {}, which moved no data", function,
                                   wire::name_of(part.call.function)));
 }
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "base/error.h"
@@ -36,7 +37,7 @@ class Exchanges {
   /// data on real GPUs.
   void launch(ThreadId thread, std::span<const wire::Call> calls);
   /// Cancels what waits for a call of this member, and what it waits for itself.
-  void abort(const Member& member);
+  void abort(const Member& member, std::string_view function = "ncclCommAbort");
   /// For when nothing else can go on. A ring's far ranks may be waiting for what its near ones do
   /// next, and then it is no collective. False if no send was held for a round.
   bool release_held_sends();
@@ -70,7 +71,7 @@ class Exchanges {
   void start_sends(const Rounds::Sends& sends);
   void start_round(const Rounds::Complete& round);
   void end_if_delivered(const MessageKey& key);
-  void cancel(const Contribution& part, std::uint32_t aborted_rank);
+  void cancel(const Contribution& part, std::uint32_t aborted_rank, std::string_view function);
   void add_stall(GroupId group, std::span<const Contribution> parts,
                  std::span<const std::uint32_t> ranks, std::vector<Stall>& stalls) const;
 

@@ -97,7 +97,7 @@ std::optional<wire::Reply> Session::dispatch(const Envelope& envelope) {
       streams_.destroy(request.stream);
       break;
     case create_event:
-      return reply_with(streams_.create_event());
+      return reply_with(streams_.create_event(gpu, request.flag == 0));
     case destroy_event:
       streams_.destroy_event(request.subject);
       break;
@@ -108,7 +108,7 @@ std::optional<wire::Reply> Session::dispatch(const Envelope& envelope) {
       return await(envelope, streams_.gpu_of(stream), streams_.pending(stream));
     }
     case await_event: {
-      const OpId event = streams_.event(request.subject);
+      const OpId event = streams_.event(request.subject).record;
       return await(envelope, event.valid() ? graph_[event].gpu : gpu, {event});
     }
     case await_gpu:
@@ -126,9 +126,8 @@ std::optional<wire::Reply> Session::dispatch(const Envelope& envelope) {
       return this->join(envelope);
     case split:
       return reply_with(communicators_.split(used_member(envelope), request.amount, request.rank));
-    case shrink:
-      return reply_with(
-          communicators_.shrink(used_member(envelope), items_in<std::int32_t>(envelope.payload)));
+    case wire::Verb::shrink:
+      return this->shrink(envelope);
     case await_member:
       threads_[envelope.thread].wait = {
           .member = &communicators_.member(request.subject),
@@ -207,12 +206,11 @@ wire::Reply Session::queue_work(const Envelope& envelope) {
   const std::uint32_t stream = streams_.find(request.stream, Rank(request.gpu), envelope.thread);
   Operation operation;
   if (request.verb == wire::Verb::record_event) {
-    OpId& event = streams_.event(request.subject);
-    event = streams_.enqueue(stream, envelope.thread, {});
+    streams_.record_event(request.subject, stream, envelope.thread);
     return {};
   }
   if (request.verb == wire::Verb::follow_event) {
-    operation.after = {streams_.event(request.subject)};
+    operation.after = {streams_.event(request.subject).record};
   } else if (request.verb == wire::Verb::compute) {
     threads_[envelope.thread].drives_gpu = true;
     operation.node = std::make_shared<const Node>(
@@ -240,11 +238,14 @@ void Session::configure(LibrarySettings settings, std::int64_t ranks) {
     warnings_.add(rejection.reason + "; NCCL lets that pass only in a communicator of one rank");
     settings.algorithms = settings.protocols = "";
   }
+  for (const std::string& name : std::exchange(settings.unsimulated, {})) {
+    warnings_.add(name + " is set, but is not simulated, so the forecast is that without it");
+  }
   if (timer_) {
     if (settings != settings_) {
       warnings_.add(
-          "NCCL_ALGO, NCCL_PROTO or MSCCL_XML_FILES differs between ranks or over time; the first "
-          "communicator's values hold for the whole run");
+          "NCCL's settings differ between ranks or over time; the first communicator's values hold "
+          "for the whole run");
     }
     return;
   }
@@ -284,6 +285,14 @@ Member& Session::used_member(const Envelope& envelope) {
   Member& member = communicators_.member(envelope.request.subject);
   member.user = envelope.thread;
   return member;
+}
+
+wire::Reply Session::shrink(const Envelope& envelope) {
+  Member& parent = used_member(envelope);
+  if (envelope.request.flag != 0) {
+    exchanges_.value().abort(parent, "ncclCommShrink");
+  }
+  return reply_with(communicators_.shrink(parent, items_in<std::int32_t>(envelope.payload)));
 }
 
 wire::Reply Session::leave(const wire::Request& request) {

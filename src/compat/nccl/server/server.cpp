@@ -121,7 +121,6 @@ class Server {
   }
 
   void accept_connection() {
-    asleep_looks_ = 0;  // It only waited for its turn.
     wire::Descriptor socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
     if (socket.get() < 0 && (errno == EMFILE || errno == ENFILE)) {
       refuse_socket(listener_.path());
@@ -149,8 +148,6 @@ class Server {
     }
     connection.stands_for_process = envelope.request.verb == wire::Verb::open_process;
     envelope.descriptor = attached.get();
-    // A thread that polls looks asleep while it waits for each reply.
-    asleep_looks_ = 0;
     session_.handle(envelope);
     return true;
   }
@@ -164,22 +161,15 @@ class Server {
   }
 
   void watch_for_hang() {
-    constexpr double seconds_between_looks = 0.1;
+    constexpr double seconds_if_doomed = 0.1;
     constexpr double seconds_if_blocked = 3;
     constexpr double seconds_if_unknown = 30;
     const double quiet = std::chrono::duration<double>(session_.quiet_for()).count();
-    if (quiet < seconds_between_looks) {
-      next_look_ = seconds_between_looks;
-      asleep_looks_ = 0;
-    }
-    const Outlook outlook = quiet < next_look_ ? Outlook::open : session_.outlook();
+    const Outlook outlook = quiet < seconds_if_doomed ? Outlook::open : session_.outlook();
     if (outlook == Outlook::open) {
       return;
     }
-    next_look_ = quiet + seconds_between_looks;
-    // One look is not of one instant, so a thread could wake another behind it.
-    asleep_looks_ = child_.is_asleep() ? asleep_looks_ + 1 : 0;
-    const bool is_certain = outlook == Outlook::doomed || asleep_looks_ >= 3;
+    const bool is_certain = outlook == Outlook::doomed;
     const double limit = launch_.timeout_seconds.value_or(
         outlook == Outlook::blocked ? seconds_if_blocked : seconds_if_unknown);
     if ((is_certain || (limit > 0 && quiet > limit)) && !session_.release_held_sends()) {
@@ -198,8 +188,6 @@ class Server {
   Session session_;
   Child child_;  ///< Last, so that it is stopped before its sockets close.
   std::uint32_t accepted_ = 0;
-  double next_look_ = 0;
-  int asleep_looks_ = 0;
 };
 
 }  // namespace

@@ -133,8 +133,21 @@ Outlook Session::outlook() {
       (timer_ && awaits_operation() && timer_->next_instant())) {
     return Outlook::open;
   }
+  // A thread that polls may have a timeout of its own, after which it gives up a lost rank.
+  const auto polls = [](const auto& entry) {
+    return entry.second.wait && entry.second.wait->gives_up;
+  };
+  if (std::ranges::any_of(threads_, polls)) {
+    return Outlook::unknown;
+  }
+  // Calls that are only queued hold up nobody, and may yet be aborted.
+  std::vector<Stall> holding;
+  communicators_.list_stalls(holding);
+  if (exchanges_ && awaits_operation()) {
+    exchanges_->list_stalls(holding);
+  }
   Outlook outlook = Outlook::blocked;
-  for (const Stall& stall : stalls()) {
+  for (const Stall& stall : holding) {
     for (const Member* member : stall.absent) {
       if (member != nullptr && member->state > Member::State::active) {
         return Outlook::doomed;
@@ -145,11 +158,7 @@ Outlook Session::outlook() {
       }
     }
   }
-  // A thread that polls may have a timeout of its own.
-  const auto polls = [](const auto& entry) {
-    return entry.second.wait && entry.second.wait->gives_up;
-  };
-  return std::ranges::any_of(threads_, polls) ? Outlook::unknown : outlook;
+  return outlook;
 }
 
 bool Session::release_held_sends() {

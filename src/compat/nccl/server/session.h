@@ -93,6 +93,7 @@ class Session {
   wire::Reply allocate(const Envelope& envelope);
   wire::Reply queue_work(const Envelope& envelope);
   wire::Reply join(const Envelope& envelope);
+  wire::Reply shrink(const Envelope& envelope);
   wire::Reply leave(const wire::Request& request);
   std::optional<wire::Reply> event_time(const Envelope& envelope);
   void note_hidden_wait(const Envelope& envelope);

@@ -68,12 +68,38 @@ NameSets enabled_by(std::string_view value, std::span<const std::string_view> na
   return enabled;
 }
 
+/// Logging, bootstrap and error handling, and what installations and nccl-tests leave behind.
+bool changes_no_time(std::string_view name) {
+  constexpr std::array<std::string_view, 20> prefixes{
+      "NCCL_ASYNC_ERROR",   "NCCL_BLOCKING_WAIT", "NCCL_CHECK_",     "NCCL_COMM_",
+      "NCCL_CONF_FILE",     "NCCL_DEBUG",         "NCCL_GRAPH_DUMP", "NCCL_HOME",
+      "NCCL_IB_RETRY",      "NCCL_IB_TIMEOUT",    "NCCL_INCLUDE",    "NCCL_LIB",
+      "NCCL_OOB_",          "NCCL_RAS_",          "NCCL_ROOT",       "NCCL_SET_THREAD_NAME",
+      "NCCL_SOCKET_IFNAME", "NCCL_TESTS_",        "NCCL_TOPO_DUMP",  "NCCL_VERSION"};
+  return std::ranges::any_of(prefixes,
+                             [&](std::string_view prefix) { return name.starts_with(prefix); });
+}
+
 }  // namespace
 
 LibrarySettings settings_in(std::string_view payload) {
-  std::vector<std::string_view> values = split(payload, '\0');
-  values.resize(3);
-  return {std::string(values[0]), std::string(values[1]), std::string(values[2])};
+  LibrarySettings settings;
+  for (const std::string_view entry : filled_parts(payload, '\0')) {
+    const std::string_view name = entry.substr(0, entry.find('='));
+    const std::string_view value = entry.substr(name.size() + 1);
+    if (name == "NCCL_ALGO") {
+      settings.algorithms = value;
+    } else if (name == "NCCL_PROTO") {
+      settings.protocols = value;
+    } else if (name == "MSCCL_XML_FILES") {
+      settings.plan_files = value;
+    } else if (name == "NCCL_NVLS_ENABLE") {
+      settings.nvls = to_integer(trim(value)) != 0;
+    } else if (!value.empty() && !changes_no_time(name)) {
+      settings.unsimulated.emplace_back(name);
+    }
+  }
+  return settings;
 }
 
 void check_spelling(const LibrarySettings& settings) {

@@ -2,17 +2,21 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "compat/nccl/protocol/protocol.h"
 #include "plan/builtin/selector.h"
 
 namespace rankcast::live {
 
-/// NCCL_ALGO, NCCL_PROTO and MSCCL_XML_FILES, as a rank's environment has them.
+/// What a rank's environment and configuration files say.
 struct LibrarySettings {
-  std::string algorithms;
-  std::string protocols;
-  std::string plan_files;
+  std::string algorithms;  ///< NCCL_ALGO.
+  std::string protocols;   ///< NCCL_PROTO.
+  std::string plan_files;  ///< MSCCL_XML_FILES.
+  bool nvls = true;        ///< NCCL_NVLS_ENABLE.
+  /// The names of those that may change a time on real GPUs, and do not here.
+  std::vector<std::string> unsimulated;
 
   friend bool operator==(const LibrarySettings&, const LibrarySettings&) = default;
 };

@@ -1,5 +1,7 @@
 #include "compat/nccl/server/streams.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -88,8 +90,8 @@ OpId Streams::enqueue(std::uint32_t stream, ThreadId thread, Operation operation
   return streams_[stream].tail = graph_.add(std::move(operation));
 }
 
-std::uint64_t Streams::create_event() {
-  events_[++last_event_] = {};
+std::uint64_t Streams::create_event(Rank gpu, bool is_timed) {
+  events_[++last_event_] = {gpu, is_timed, {}};
   return last_event_;
 }
 
@@ -98,12 +100,22 @@ void Streams::destroy_event(std::uint64_t handle) {
   events_.erase(handle);
 }
 
-OpId& Streams::event(std::uint64_t handle) {
+Streams::Event& Streams::event(std::uint64_t handle) {
   const auto found = events_.find(handle);
   if (found == events_.end()) {
     wire::reject(wire::Status::bad_handle, "the event was never created, or has been destroyed");
   }
   return found->second;
+}
+
+void Streams::record_event(std::uint64_t handle, std::uint32_t stream, ThreadId thread) {
+  Event& recorded = event(handle);
+  if (recorded.gpu != gpu_of(stream)) {
+    wire::reject(wire::Status::bad_handle,
+                 fmt::format("the event was made on GPU {}, and the stream is on GPU {}",
+                             recorded.gpu.index(), gpu_of(stream).index()));
+  }
+  recorded.record = enqueue(stream, thread, {});
 }
 
 void Streams::touch(ThreadId thread, Rank gpu) {

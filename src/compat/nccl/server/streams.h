@@ -32,10 +32,16 @@ class Streams {
   void set_tail(std::uint32_t stream, OpId tail) { streams_[stream].tail = tail; }
   std::uint64_t next_batch() { return ++batches_; }
 
-  std::uint64_t create_event();
+  struct Event {
+    Rank gpu;
+    bool is_timed = true;
+    OpId record;  ///< Not valid until it is recorded.
+  };
+
+  std::uint64_t create_event(Rank gpu, bool is_timed);
   void destroy_event(std::uint64_t handle);
-  /// Not valid until the event is recorded.
-  OpId& event(std::uint64_t handle);
+  Event& event(std::uint64_t handle);
+  void record_event(std::uint64_t handle, std::uint32_t stream, ThreadId thread);
 
   /// A thread that starts to use a GPU follows what others have waited for there. From then on it
   /// follows only threads that have ended, since it may have joined them.
@@ -70,7 +76,7 @@ class Streams {
   std::vector<Stream> streams_;  ///< The first are the default streams, by GPU.
   std::vector<Device> devices_;
   std::map<ThreadId, Host> hosts_;
-  std::map<std::uint64_t, OpId> events_;
+  std::map<std::uint64_t, Event> events_;
   std::uint64_t last_event_ = 0;
   std::uint64_t batches_ = 0;
   Time latest_clock_;

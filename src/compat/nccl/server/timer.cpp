@@ -28,8 +28,8 @@ void Timer::start_send(Rank from, Rank to, const Node& node, Time start, const D
 
 void Timer::submit(RankProgram rank_program, const Node& node, std::uint32_t member,
                    const Done& done) {
-  auto& program =
-      programs_[{node.name, node.kind, node.collective, *node.bytes, node.root, node.pair_sizes}];
+  auto& program = programs_[{node.name, node.kind, node.collective, *node.bytes, node.root,
+                             node.pair_sizes, node.element_type, node.reduce_operator}];
   if (!program) {
     Program lone;
     lone.append(node);
@@ -67,10 +67,7 @@ void Timer::on_nodes(std::span<const NodeEvent> events) {
 
 collectives::SharedPlan Timer::plan_for(std::span<const Rank> members, const Node& node) {
   const auto count = static_cast<std::uint32_t>(members.size());
-  return planner_.of_collectives().plan_for(
-      members, {.collective = node.collective,
-                .whole_buffer = whole_buffer(node.collective, *node.bytes, count),
-                .root = node.root});
+  return planner_.of_collectives().plan_for(members, collectives::request_of(node, count));
 }
 
 }  // namespace rankcast::live

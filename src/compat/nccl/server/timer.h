@@ -51,7 +51,7 @@ class Timer final : private Observer {
   Engine engine_;
   std::map<GroupId, GroupId> engine_groups_;
   std::map<std::tuple<std::string, NodeKind, Collective, Bytes, std::uint32_t,
-                      std::shared_ptr<const PairSizes>>,
+                      std::shared_ptr<const PairSizes>, std::optional<NumberType>, ReduceOperator>,
            std::shared_ptr<const Program>>
       programs_;
   std::shared_ptr<const std::vector<Time>> simulated_cost_;

@@ -210,11 +210,23 @@ PricedSpec priced(const LibrarySpecs& specs, LibraryPick pick, Time network_surp
   return {std::move(spec), pricing};
 }
 
+/// NVLS adds types of 16 to 64 bits, and compares all of those but float and double. An average is
+/// a scaled sum, which it lacks. A call of no known type is taken to be in 16 bits.
+bool has_nvls_kernel(const Request& request) {
+  using enum NumberType;
+  const NumberType type = request.element_type.value_or(bf16);
+  const ReduceOperator op = request.reduce_operator;
+  const bool compares = op == ReduceOperator::min || op == ReduceOperator::max;
+  return request.collective == Collective::all_gather ||
+         (bits_of(type) >= 16 && (op == ReduceOperator::sum ||
+                                  (compares && type != tf32 && type != fp32 && type != fp64)));
+}
+
 }  // namespace
 
 LibraryChooser::LibraryChooser(const Cluster& cluster, Router& router,
                                const SelectorOptions& options, Warnings& warnings)
-    : warnings_(warnings) {
+    : nvls_enabled_(options.library_nvls), warnings_(warnings) {
   const bool follows_nodes = !cluster.library || cluster.dimensions.empty() ||
                              cluster.dimensions == dimensions_of_nodes(cluster);
   if (!follows_nodes) {
@@ -242,8 +254,10 @@ bool LibraryChooser::serves(const Algorithm& algorithm) const {
 }
 
 PricedSpec LibraryChooser::choose(const GroupTopology& topology, const Algorithm& algorithm,
-                                  Collective collective, Bytes whole_buffer) const {
+                                  const Request& request) const {
   using enum Collective;
+  const Collective collective = request.collective;
+  const Bytes whole_buffer = request.whole_buffer;
   if (collective == barrier) {
     // The library has none. Frameworks use a tiny all-reduce, which takes as many rounds as this.
     return {{.collective = barrier, .levels = {{Method::bruck}}}, {&LibraryModel::ll}};
@@ -264,7 +278,9 @@ PricedSpec LibraryChooser::choose(const GroupTopology& topology, const Algorithm
         "on unequal nodes without a switch, all of NCCL's channels are simulated on the same "
         "links, so large calls can be several times too slow; fill the nodes equally");
   }
-  const Communicator communicator = specs.communicator(library_->tuning);
+  Communicator communicator = specs.communicator(library_->tuning);
+  communicator.reducing_switch =
+      communicator.reducing_switch && nvls_enabled_ && has_nvls_kernel(request);
   if (const auto pick = pick_as_nccl(communicator, collective, whole_buffer, filter)) {
     const bool is_tree =
         pick->algorithm == LibraryAlgorithm::tree || pick->algorithm == LibraryAlgorithm::nvls_tree;

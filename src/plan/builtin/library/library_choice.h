@@ -17,11 +17,12 @@ class LibraryChooser {
   /// Whether the cluster has a library, and the algorithm leaves the choice to it.
   [[nodiscard]] bool serves(const Algorithm& algorithm) const;
   [[nodiscard]] PricedSpec choose(const GroupTopology& topology, const Algorithm& algorithm,
-                                  Collective collective, Bytes whole_buffer) const;
+                                  const Request& request) const;
 
  private:
   const LibraryModel* library_ = nullptr;
   LibraryFilter filter_;
+  bool nvls_enabled_;
   Time network_surplus_;
   Warnings& warnings_;
 };

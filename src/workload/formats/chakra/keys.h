@@ -40,9 +40,11 @@ enum class Key : std::uint8_t {
   gemm,
   kernels,
   pair_sizes,
+  element_type,
+  reduce_operator,
 };
 
-inline constexpr std::array<std::string_view, 27> key_names{"is_cpu_op",
+inline constexpr std::array<std::string_view, 29> key_names{"is_cpu_op",
                                                             "num_ops",
                                                             "tensor_size",
                                                             "comm_size",
@@ -68,7 +70,9 @@ inline constexpr std::array<std::string_view, 27> key_names{"is_cpu_op",
                                                             "rankcast_launch_order",
                                                             "rankcast_gemm",
                                                             "rankcast_kernels",
-                                                            "rankcast_pair_sizes"};
+                                                            "rankcast_pair_sizes",
+                                                            "rankcast_element_type",
+                                                            "rankcast_reduce_operator"};
 
 constexpr std::string_view key_name(Key key) { return key_names[static_cast<std::size_t>(key)]; }
 

@@ -167,6 +167,12 @@ class NodeExporter {
     if (node_.root != 0) {
       add_small(Key::comm_root, node_.root);
     }
+    if (node_.element_type) {
+      add_small(Key::element_type, static_cast<int>(*node_.element_type));
+    }
+    if (node_.reduce_operator != ReduceOperator::sum) {
+      add_small(Key::reduce_operator, static_cast<int>(node_.reduce_operator));
+    }
     if (node_.dimensions) {
       // ASTRA-sim reads one entry for each dimension of its network, and assumes up to four.
       std::vector<bool> flags(std::max<std::size_t>(std::bit_width(*node_.dimensions), 4));

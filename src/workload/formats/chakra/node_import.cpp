@@ -260,6 +260,11 @@ class NodeImporter {
     read_group();
     read_dimensions();
     node_.root = integer(Key::comm_root, 0, max_ranks - 1).value_or(0);
+    if (const auto type = integer(Key::element_type, 0, std::ssize(number_type_names) - 1)) {
+      node_.element_type = static_cast<NumberType>(*type);
+    }
+    node_.reduce_operator = static_cast<ReduceOperator>(
+        integer(Key::reduce_operator, 0, static_cast<int>(ReduceOperator::average)).value_or(0));
     if (const auto* file = std::get_if<std::string>(take(Key::plan_file)); file && !file->empty()) {
       node_.plan_file = path_in(folder_of(context_.path), *file);
     }

@@ -13,4 +13,8 @@ inline constexpr std::array<std::string_view, 7> node_type_names{
 inline constexpr std::array<std::string_view, 5> kernel_kind_names{
     "gemm", "memory", "attention", "attention_backward", "host_copy"};
 
+/// By ReduceOperator.
+inline constexpr std::array<std::string_view, 5> reduce_operator_names{"sum", "prod", "max", "min",
+                                                                       "avg"};
+
 }  // namespace rankcast::trace_json

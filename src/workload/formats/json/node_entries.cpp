@@ -11,14 +11,15 @@ namespace rankcast::trace_json {
 namespace {
 
 /// By Field.
-constexpr std::array<std::string_view, 35> field_names{
+constexpr std::array<std::string_view, 37> field_names{
     "ID",           "Name",       "NodeType",    "data_deps",   "comm_type",
     "ComputeTime",  "CommGroups", "CommSize",    "CommTime",    "FLOPs",
     "Bytes",        "Device",     "Stream",      "LaunchOrder", "Kernels",
     "Attributes",   "M",          "N",           "K",           "Batch",
     "InputType",    "OutputType", "CommSizeOut", "Ranks",       "Peer",
     "PeerOffset",   "Tag",        "RankTime",    "Root",        "Priority",
-    "involved_dim", "PlanFile",   "ctrl_deps",   "comm_src",    "comm_dst"};
+    "involved_dim", "PlanFile",   "DataType",    "ReduceOp",    "ctrl_deps",
+    "comm_src",     "comm_dst"};
 
 /// Chakra's names for the same things, normalized.
 constexpr std::array<std::pair<std::string_view, Field>, 5> chakra_field_names{{

@@ -47,6 +47,8 @@ enum class Field : std::uint8_t {
   priority,
   involved_dim,
   plan_file,
+  data_type,
+  reduce_op,
   ctrl_deps,
   comm_src,
   comm_dst,

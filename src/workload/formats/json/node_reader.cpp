@@ -256,6 +256,7 @@ void NodeReader::read_collective(const JsonValue& value, NodeSpec& spec) {
   if (const JsonValue* root = entries_.take(Field::root)) {
     node.root = static_cast<std::uint32_t>(root->integer(0, max_ranks - 1));
   }
+  read_type_and_operator(entries_, node);
   if (const JsonValue* flags = entries_.take(Field::involved_dim)) {
     node.dimensions = read_dimension_mask(*flags);
   }

@@ -121,6 +121,16 @@ Collective read_collective_name(const JsonValue& value) {
   return static_cast<Collective>(position_among(value, names));
 }
 
+void read_type_and_operator(NodeEntries& entries, Node& node) {
+  if (const JsonValue* type = entries.take(Field::data_type)) {
+    node.element_type = static_cast<NumberType>(position_among(*type, number_type_names));
+  }
+  if (const JsonValue* name = entries.take(Field::reduce_op)) {
+    node.reduce_operator =
+        static_cast<ReduceOperator>(position_among(*name, reduce_operator_names));
+  }
+}
+
 Gemm read_gemm(NodeEntries& entries) {
   for (const Field side : {Field::m, Field::n, Field::k}) {
     entries.require(side);

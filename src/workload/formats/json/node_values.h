@@ -14,6 +14,8 @@ namespace rankcast::trace_json {
 NodeKind read_node_kind(NodeEntries& entries);
 /// Also "AllGatherV" and the other uneven forms, as their even kind.
 Collective read_collective_name(const JsonValue& value);
+/// Those of a collective.
+void read_type_and_operator(NodeEntries& entries, Node& node);
 Gemm read_gemm(NodeEntries& entries);
 std::shared_ptr<const std::vector<Kernel>> read_kernels(const JsonValue& list);
 /// A square matrix, as a list of rows.

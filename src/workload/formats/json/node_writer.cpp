@@ -177,6 +177,13 @@ void NodeWriter::write_collective(const Node& node, JsonWriter& json) {
     write_matrix(json.key("CommSizeOut"), *node.pair_sizes);
   }
   write_unless_zero(json, "Root", node.root);
+  if (node.element_type) {
+    json.key("DataType").text(name_of(*node.element_type));
+  }
+  if (node.reduce_operator != ReduceOperator::sum) {
+    json.key("ReduceOp")
+        .text(reduce_operator_names.at(static_cast<std::size_t>(node.reduce_operator)));
+  }
   if (node.dimensions) {
     json.key("involved_dim").begin_array();
     for (std::uint32_t rest = *node.dimensions; rest != 0; rest >>= 1) {

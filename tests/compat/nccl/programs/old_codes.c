@@ -16,5 +16,7 @@ int main(void) {
   EXPECT(ncclBcast(data, -1, ncclInt, 0, comms[0], 0), 12);
   EXPECT(ncclBcast(data, 1, (ncclDataType_t)7, 0, comms[0], 0), 13);
   EXPECT(ncclAllReduce(data, data, 1, ncclInt, (ncclRedOp_t)4, comms[0], 0), 14);
+  OK(cudaSetDevice(1));
+  EXPECT(ncclBcast(data, 1, ncclInt, 0, comms[0], 0), 1);
   return 0;
 }

@@ -85,6 +85,7 @@ static void timed(const Gpus* g) {
   OK(ncclGroupSimulateEnd(&info));
   cudaEvent_t start = NULL;
   cudaEvent_t end = NULL;
+  OK(cudaSetDevice(0));
   OK(cudaEventCreate(&start) || cudaEventCreate(&end) || cudaEventRecord(start, g->streams[0]));
   OK(ncclGroupStart() || ncclGroupStart());
   all_reduce(g, 1 << 18, ncclFloat, NULL);
@@ -98,7 +99,7 @@ static void timed(const Gpus* g) {
 /* 5 us on GPU 0, then by an event 7 us on GPU 1, then by the host 11 us on GPU 0. */
 static void ordered(const Gpus* g) {
   cudaEvent_t event = NULL;
-  OK(rankcastCompute(g->streams[0], 5, NULL) || cudaEventCreate(&event));
+  OK(rankcastCompute(g->streams[0], 5, NULL) || cudaSetDevice(0) || cudaEventCreate(&event));
   OK(cudaEventRecord(event, g->streams[0]) || cudaStreamWaitEvent(g->streams[1], event, 0));
   OK(rankcastCompute(g->streams[1], 7, NULL) || cudaStreamSynchronize(g->streams[1]));
   OK(rankcastCompute(g->streams[0], 11, NULL));

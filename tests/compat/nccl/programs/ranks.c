@@ -1,6 +1,5 @@
 /* Four ranks as threads or processes: ranks threads|fork SCRIPT [SLOW_RANK]. */
 #include <pthread.h>
-#include <semaphore.h>
 #include <signal.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -80,27 +79,23 @@ static void err(const Part* part, ncclComm_t comm, int* data, cudaStream_t strea
   OK(cudaStreamSynchronize(stream));
 }
 
-static sem_t* continued(void) {
-  static sem_t semaphore;
-  return &semaphore;
-}
-
-static void note_continued(int number) {
-  (void)number;
-  sem_post(continued());
-}
-
-/* Has this process stopped in a wait with no timeout, and prints its id for whoever continues it.
- */
-static void get_stopped(void) {
-  OK(sem_init(continued(), 0, 0) || signal(SIGCONT, note_continued) == SIG_ERR);
-  if (fork() == 0) {
-    usleep(20000);
-    OK(kill(getppid(), SIGSTOP));
-    printf("%d\n", getppid());
-    exit(0);
+/* Rank 2 is lost, and the others shrink the communicator while their call waits for it. */
+static void recover(const Part* part, ncclComm_t comm, int* data, cudaStream_t stream) {
+  int lost = 2;
+  ncclComm_t rest = NULL;
+  if (part->rank == lost) {
+    return;
   }
-  sem_wait(continued());
+  if (part->rank == 0) {
+    OK(ncclAllReduce(data, data, 1, ncclInt, ncclSum, comm, stream));
+    for (int polls = 0; polls < 20; ++polls) {
+      EXPECT(cudaStreamQuery(stream), cudaErrorNotReady);
+    }
+  }
+  OK(ncclCommShrink(comm, &lost, 1, &rest, NULL, part->rank == 0 ? NCCL_SHRINK_ABORT : 0));
+  OK(cudaMemcpy(data, &part->rank, sizeof(int), cudaMemcpyHostToDevice));
+  OK(ncclAllReduce(data, data, 1, ncclInt, ncclSum, rest, stream));
+  EXPECT(first_of(data), 0 + 1 + 3);
 }
 
 static void* run(void* argument) {
@@ -109,13 +104,12 @@ static void* run(void* argument) {
   cudaStream_t stream = NULL;
   ncclComm_t comm = NULL;
   OK(cudaStreamCreate(&stream));
-  if (DOES("stopped")) {
-    get_stopped();
-  }
   if (!DOES("absent")) {
     OK(ncclCommInitRank(&comm, ranks, part->id, part->rank));
-    const int trains = strcmp(part->script, "train") == 0 || strcmp(part->script, "stopped") == 0;
-    (trains ? train : err)(part, comm, data, stream);
+    const int recovers = strcmp(part->script, "recover") == 0;
+    (strcmp(part->script, "train") == 0 ? train
+     : recovers                         ? recover
+                                        : err)(part, comm, data, stream);
   }
   OK(cudaFree(data));
   return NULL;

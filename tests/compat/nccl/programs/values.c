@@ -137,7 +137,7 @@ static void check(const Case* c, ncclComm_t* comms, cudaStream_t* streams, char*
     }
     OK(cudaMemsetAsync(memory[rank], 0x55, 2 * shard * n, streams[rank]));
     OK(cudaMemcpyAsync(in, host, inputs * shard, cudaMemcpyHostToDevice, streams[rank]));
-    OK(call(c, in, out[rank], comms[rank], streams[rank]));
+    OK(cudaSetDevice(rank) || call(c, in, out[rank], comms[rank], streams[rank]));
   }
 #ifdef NCCL_MAJOR
   OK(ncclGroupEnd());

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <random>
 #include <set>
@@ -22,14 +21,12 @@ Handles& handles() {
   return *table;
 }
 
-std::string library_settings() {
-  std::string settings;
-  for (const char* name : {"NCCL_ALGO", "NCCL_PROTO", "MSCCL_XML_FILES"}) {
-    const char* value = std::getenv(name);
-    settings += value != nullptr ? value : "";
-    settings += '\0';
+std::string settings_payload() {
+  std::string payload;
+  for (const auto& [name, value] : library_settings()) {
+    payload += name + '=' + value + '\0';
   }
-  return settings;
+  return payload;
 }
 
 }  // namespace
@@ -68,7 +65,7 @@ Comm join(UniqueId id, int ranks, int rank, int device, bool blocking, bool from
                         .amount = ranks,
                         .rank = rank};
   std::memcpy(&request.subject, &id[id_mark.size()], sizeof request.subject);
-  return adopt(ask(request, library_settings()).value, device, blocking);
+  return adopt(ask(request, settings_payload()).value, device, blocking);
 }
 
 std::vector<Comm> join_all(int count, const int* devices, bool from_nccl1) {

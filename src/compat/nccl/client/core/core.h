@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "compat/nccl/client/link.h"
@@ -26,6 +27,7 @@ struct ncclComm {
   bool blocking = true;
   std::atomic<int> ranks = 0;  ///< Zero until it has formed.
   std::atomic<int> rank = 0;
+  std::atomic<bool> is_finalized = false;
   std::atomic<ncclComm*> latest_part = nullptr;  ///< From ncclCommSplit.
   std::mutex mutex;                              ///< Guards `factors`.
   std::map<int, Factor> factors;                 ///< By operator.
@@ -47,6 +49,9 @@ template <typename Item>
 std::string_view as_payload(const std::vector<Item>& items) {
   return {reinterpret_cast<const char*>(items.data()), items.size() * sizeof(Item)};
 }
+
+/// NCCL's and MSCCL's variables, from the environment and then from NCCL's configuration files.
+std::map<std::string, std::string> library_settings();
 
 void make_unique_id(UniqueId id);
 /// Does not wait for the other ranks.

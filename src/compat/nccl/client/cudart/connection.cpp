@@ -125,6 +125,7 @@ wire::Reply ask(wire::Request request, std::string_view payload, int descriptor)
     thread.socket = connect_to_simulator();
     pthread_setspecific(process().thread_end, &thread);
   }
+  request.stream = request.stream == 0 ? thread.default_stream : request.stream;
   const wire::Reply reply = converse(thread.socket, request, payload, descriptor);
   thread.clock_ps = reply.clock_ps;
   thread.drives_gpu = reply.drives_gpu != 0;

@@ -1,6 +1,10 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <set>
 
 #include "compat/nccl/client/cudart/runtime.h"
 
@@ -14,7 +18,7 @@ struct ErrorText {
 };
 
 const ErrorText& text_of(cudaError_t code) {
-  static constexpr std::array<ErrorText, 10> texts{{
+  static constexpr std::array<ErrorText, 12> texts{{
       {cudaSuccess, "cudaSuccess", "no error"},
       {cudaErrorInvalidValue, "cudaErrorInvalidValue", "invalid argument"},
       {cudaErrorMemoryAllocation, "cudaErrorMemoryAllocation", "out of memory"},
@@ -23,6 +27,10 @@ const ErrorText& text_of(cudaError_t code) {
       {cudaErrorInvalidDevice, "cudaErrorInvalidDevice", "no such device"},
       {cudaErrorInvalidResourceHandle, "cudaErrorInvalidResourceHandle", "no such stream or event"},
       {cudaErrorNotReady, "cudaErrorNotReady", "the work has not finished"},
+      {cudaErrorPeerAccessAlreadyEnabled, "cudaErrorPeerAccessAlreadyEnabled",
+       "peer access is already enabled"},
+      {cudaErrorPeerAccessNotEnabled, "cudaErrorPeerAccessNotEnabled",
+       "peer access has not been enabled"},
       {cudaErrorNotSupported, "cudaErrorNotSupported", "not supported on simulated GPUs"},
       {cudaErrorUnknown, "cudaErrorUnknown", "unknown error"},
   }};
@@ -75,6 +83,20 @@ int attribute_of(const cudaDeviceProp& properties, cudaDeviceAttr attribute) {
   wire::reject(Status::unsupported, "attribute " + std::to_string(attribute) + " is not simulated");
 }
 
+/// What the process has set for one device.
+struct DeviceSettings {
+  unsigned flags = 0;
+  std::set<int> peers;
+};
+
+void use_current_settings(const std::function<void(DeviceSettings&)>& use) {
+  static std::mutex mutex;
+  static auto* const by_gpu = new std::map<std::uint32_t, DeviceSettings>;
+  const std::uint32_t gpu = current_gpu();
+  const std::scoped_lock lock(mutex);
+  use((*by_gpu)[gpu]);
+}
+
 }  // namespace
 
 cudaError_t code_of(Status status) {
@@ -96,6 +118,10 @@ cudaError_t code_of(Status status) {
       return failed(cudaErrorNoDevice);
     case Status::unsupported:
       return failed(cudaErrorNotSupported);
+    case Status::peer_enabled:
+      return failed(cudaErrorPeerAccessAlreadyEnabled);
+    case Status::peer_not_enabled:
+      return failed(cudaErrorPeerAccessNotEnabled);
     default:
       return failed(cudaErrorInvalidValue);
   }
@@ -155,15 +181,55 @@ cudaError_t cudaDeviceCanAccessPeer(int* can, int device, int peer) {
                  [&] { target(can) = gpu_of_device(device) != gpu_of_device(peer) ? 1 : 0; });
 }
 
-cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned /*flags*/) {
-  return guarded(__func__, [&] { gpu_of_device(peer); });
+cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned flags) {
+  return guarded(__func__, [&] {
+    require(flags == 0, Status::bad_argument, "the flags must be 0");
+    require(gpu_of_device(peer) != current_gpu(), Status::bad_device,
+            "a device is not its own peer");
+    use_current_settings([&](DeviceSettings& settings) {
+      require(settings.peers.insert(peer).second, Status::peer_enabled,
+              "access to this peer is already enabled");
+    });
+  });
 }
+
+cudaError_t cudaDeviceDisablePeerAccess(int peer) {
+  return guarded(__func__, [&] {
+    gpu_of_device(peer);
+    use_current_settings([&](DeviceSettings& settings) {
+      require(settings.peers.erase(peer) > 0, Status::peer_not_enabled,
+              "access to this peer has not been enabled");
+    });
+  });
+}
+
+cudaError_t cudaSetDeviceFlags(unsigned flags) {
+  return guarded(__func__, [&] {
+    use_current_settings([&](DeviceSettings& settings) { settings.flags = flags; });
+  });
+}
+
+cudaError_t cudaGetDeviceFlags(unsigned* flags) {
+  return guarded(__func__, [&] {
+    use_current_settings([&](const DeviceSettings& settings) {
+      target(flags) = settings.flags | cudaDeviceMapHost;
+    });
+  });
+}
+
+cudaError_t cudaProfilerStart() { return cudaSuccess; }
+cudaError_t cudaProfilerStop() { return cudaSuccess; }
 
 cudaError_t cudaDeviceSynchronize() {
   return guarded(__func__, [] { ask({.verb = Verb::await_gpu, .gpu = current_gpu()}); });
 }
 
-cudaError_t cudaDeviceReset() { return cudaDeviceSynchronize(); }
+cudaError_t cudaDeviceReset() {
+  return guarded(__func__, [] {
+    ask({.verb = Verb::await_gpu, .gpu = current_gpu()});
+    use_current_settings([](DeviceSettings& settings) { settings = {}; });
+  });
+}
 
 cudaError_t cudaMemGetInfo(size_t* free_bytes, size_t* total_bytes) {
   return guarded(__func__, [&] {

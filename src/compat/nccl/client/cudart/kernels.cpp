@@ -46,10 +46,17 @@ cudaError_t refuse_kernel(const void* kernel) {
 
 }  // namespace
 
+int rankcast::cudart::refuse_function(const char* function) {
+  return guarded(function, [] { require(false, Status::unsupported, "not supported"); });
+}
+
 RANKCAST_EXPORT void* __cudaRegisterFatBinary() { return &kernels(); }
 RANKCAST_EXPORT void __cudaRegisterFatBinaryEnd() {}
 RANKCAST_EXPORT void __cudaUnregisterFatBinary() {}
 RANKCAST_EXPORT void __cudaRegisterVar() {}
+RANKCAST_EXPORT void __cudaRegisterHostVar() {}
+RANKCAST_EXPORT void __cudaRegisterManagedVar() {}
+RANKCAST_EXPORT void __cudaRegisterUnifiedTable() {}
 RANKCAST_EXPORT char __cudaInitModule() { return 1; }
 RANKCAST_EXPORT unsigned __cudaPushCallConfiguration() { return 0; }
 RANKCAST_EXPORT cudaError_t __cudaPopCallConfiguration() { return cudaSuccess; }
@@ -65,27 +72,11 @@ RANKCAST_EXPORT cudaError_t __cudaGetKernel(const void** handle, const void* ker
   return cudaSuccess;
 }
 
-RANKCAST_EXPORT cudaError_t __cudaLaunchKernel(const void* kernel) { return refuse_kernel(kernel); }
-RANKCAST_EXPORT cudaError_t cudaLaunchKernel(const void* kernel) { return refuse_kernel(kernel); }
-RANKCAST_EXPORT cudaError_t cudaLaunchCooperativeKernel(const void* kernel) {
-  return refuse_kernel(kernel);
-}
-RANKCAST_EXPORT cudaError_t cudaLaunchKernelExC(const void* /*config*/, const void* kernel) {
-  return refuse_kernel(kernel);
-}
+#define RANKCAST_LAUNCH(name, ...)                                                \
+  RANKCAST_EXPORT cudaError_t name(__VA_ARGS__) { return refuse_kernel(kernel); } \
+  RANKCAST_EXPORT cudaError_t name##_ptsz(__VA_ARGS__) { return refuse_kernel(kernel); }
 
-#define RANKCAST_UNSUPPORTED_CUDA(name)                                                  \
-  RANKCAST_EXPORT cudaError_t name() {                                                   \
-    return guarded(#name, [] { require(false, Status::unsupported, "not supported"); }); \
-  }
-
-RANKCAST_UNSUPPORTED_CUDA(cudaStreamBeginCapture)
-RANKCAST_UNSUPPORTED_CUDA(cudaStreamEndCapture)
-RANKCAST_UNSUPPORTED_CUDA(cudaGraphInstantiate)
-RANKCAST_UNSUPPORTED_CUDA(cudaGraphLaunch)
-RANKCAST_UNSUPPORTED_CUDA(cudaGraphExecDestroy)
-RANKCAST_UNSUPPORTED_CUDA(cudaGraphDestroy)
-RANKCAST_UNSUPPORTED_CUDA(cudaLaunchHostFunc)
-RANKCAST_UNSUPPORTED_CUDA(cudaStreamAddCallback)
-RANKCAST_UNSUPPORTED_CUDA(cudaMemcpyToSymbol)
-RANKCAST_UNSUPPORTED_CUDA(cudaMemcpyFromSymbol)
+RANKCAST_LAUNCH(__cudaLaunchKernel, const void* kernel)
+RANKCAST_LAUNCH(cudaLaunchKernel, const void* kernel)
+RANKCAST_LAUNCH(cudaLaunchCooperativeKernel, const void* kernel)
+RANKCAST_LAUNCH(cudaLaunchKernelExC, const void* /*config*/, const void* kernel)

@@ -123,6 +123,21 @@ void copy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind, cu
   }
 }
 
+/// Both pitches and the width are in bytes.
+void copy_rows(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
+               std::size_t width, std::size_t height, cudaMemcpyKind kind, cudaStream_t stream,
+               bool is_async) {
+  require(width <= to_pitch && width <= from_pitch, Status::bad_argument,
+          "the width is greater than a pitch");
+  if (width == to_pitch && width == from_pitch) {
+    width *= std::exchange(height, 1);
+  }
+  for (std::size_t row = 0; row < height; ++row) {
+    copy(static_cast<char*>(to) + row * to_pitch, static_cast<const char*>(from) + row * from_pitch,
+         width, kind, stream, is_async);
+  }
+}
+
 }  // namespace
 
 Location locate(const void* pointer) {
@@ -154,6 +169,14 @@ cudaError_t cudaMallocManaged(void** pointer, size_t bytes, unsigned /*flags*/) 
 
 cudaError_t cudaMallocAsync(void** pointer, size_t bytes, cudaStream_t /*stream*/) {
   return cudaMalloc(pointer, bytes);
+}
+
+cudaError_t cudaMallocPitch(void** pointer, size_t* pitch, size_t width, size_t height) {
+  return guarded(__func__, [&] {
+    constexpr std::size_t alignment = 512;
+    target(pitch) = (width + alignment - 1) / alignment * alignment;
+    target(pointer) = allocate(*pitch * height, {});
+  });
 }
 
 cudaError_t cudaMallocHost(void** pointer, size_t bytes) {
@@ -195,6 +218,21 @@ cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, cudaMemcpyKind 
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpyKind kind,
                             cudaStream_t stream) {
   return guarded(__func__, [&] { copy(to, from, bytes, kind, stream, true); });
+}
+
+cudaError_t cudaMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch,
+                         size_t width, size_t height, cudaMemcpyKind kind) {
+  return guarded(__func__, [&] {
+    copy_rows(to, to_pitch, from, from_pitch, width, height, kind, nullptr, false);
+  });
+}
+
+cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch,
+                              size_t width, size_t height, cudaMemcpyKind kind,
+                              cudaStream_t stream) {
+  return guarded(__func__, [&] {
+    copy_rows(to, to_pitch, from, from_pitch, width, height, kind, stream, true);
+  });
 }
 
 cudaError_t cudaMemcpyPeer(void* to, int to_device, const void* from, int from_device,

@@ -13,6 +13,7 @@ using wire::Verb;
 struct ThreadState {
   int socket = -1;
   int device = 0;
+  std::uint64_t default_stream = 0;  ///< What stream 0 means in the present call.
   cudaError_t last_error = cudaSuccess;
   std::int64_t clock_ps = 0;
   bool drives_gpu = false;
@@ -28,6 +29,9 @@ client::Location locate(const void* pointer);
 
 /// Also keeps it for cudaGetLastError.
 cudaError_t code_of(Status status);
+
+/// The body of each function in other_functions.txt.
+int refuse_function(const char* function);
 
 template <typename Body>
 cudaError_t guarded(std::string_view function, const Body& body) {

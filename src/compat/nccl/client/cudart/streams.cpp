@@ -62,14 +62,22 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
   return tell(__func__, Verb::follow_event, stream, event);
 }
 
-cudaError_t cudaEventCreate(cudaEvent_t* event) {
-  return guarded(__func__, [&] {
-    target(event) = std::bit_cast<cudaEvent_t>(ask({.verb = Verb::create_event}).value);
-  });
+/// A capture never begins, since graphs are not supported.
+cudaError_t cudaStreamIsCapturing(cudaStream_t /*stream*/, cudaStreamCaptureStatus* status) {
+  return guarded(__func__, [&] { target(status) = cudaStreamCaptureStatusNone; });
 }
 
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
-  return cudaEventCreate(event);
+cudaError_t cudaEventCreate(cudaEvent_t* event) {
+  return cudaEventCreateWithFlags(event, cudaEventDefault);
+}
+
+cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
+  return guarded(__func__, [&] {
+    target(event) = std::bit_cast<cudaEvent_t>(ask({.verb = Verb::create_event,
+                                                    .gpu = current_gpu(),
+                                                    .flag = flags & cudaEventDisableTiming})
+                                                   .value);
+  });
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
@@ -78,6 +86,10 @@ cudaError_t cudaEventDestroy(cudaEvent_t event) {
 
 cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
   return tell(__func__, Verb::record_event, stream, event);
+}
+
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream, unsigned /*flags*/) {
+  return cudaEventRecord(event, stream);
 }
 
 cudaError_t cudaEventSynchronize(cudaEvent_t event) {

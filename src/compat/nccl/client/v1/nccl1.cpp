@@ -40,6 +40,15 @@ void check_rank_count(int ranks) {
   require(ranks <= 32, Status::bad_device_count, "NCCL 1 has at most 32 ranks");
 }
 
+void check_current_device(const ncclComm& comm) {
+  if (const int current = rankcastLink()->current_device(); current != comm.device) {
+    rankcast::wire::reject(Status::bad_handle,
+                           "NCCL 1 needs the communicator's device to be current, and device " +
+                               std::to_string(current) + " is; call cudaSetDevice(" +
+                               std::to_string(comm.device) + ") first");
+  }
+}
+
 ncclResult_t launch(Function function, const void* input, void* output, int count, int type, int op,
                     int root, ncclComm_t comm, cudaStream_t stream) {
   return guarded(name_of(function), [&] {
@@ -52,6 +61,7 @@ ncclResult_t launch(Function function, const void* input, void* output, int coun
         checked_call({function, input, output, static_cast<std::size_t>(count),
                       static_cast<int>(types[type]), op, root, comm, stream, true})};
     if (!does_nothing(calls.front())) {
+      check_current_device(*known(comm));
       ask({.verb = Verb::launch}, as_payload(calls));
     }
   });

@@ -6,9 +6,9 @@ namespace rankcast::nccl {
 
 namespace {
 
-/// Not a string, since programs still call NCCL from static destructors, after the thread's own.
+/// One for the process, as in NCCL. Not a string, since programs call NCCL from static destructors.
 std::array<char, 512>& last_error() {
-  thread_local std::array<char, 512> text{};
+  static std::array<char, 512> text{};
   return text;
 }
 
@@ -53,6 +53,8 @@ Group& this_group() {
 }
 
 void keep_last_error(std::string_view reason) {
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
   last_error().at(reason.copy(last_error().data(), last_error().size() - 1)) = '\0';
 }
 

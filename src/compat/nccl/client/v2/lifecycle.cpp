@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cstdlib>
 #include <set>
 
 #include "compat/nccl/client/v2/groups.h"
@@ -26,8 +25,9 @@ bool is_blocking(const ncclConfig_t* config, bool otherwise = true) {
     }
     otherwise = is_set(config->blocking) ? config->blocking == 1 : otherwise;
   }
-  const char* forced = std::getenv("NCCL_COMM_BLOCKING");
-  return forced != nullptr ? std::string_view(forced) != "0" : otherwise;
+  const auto settings = library_settings();
+  const auto forced = settings.find("NCCL_COMM_BLOCKING");
+  return forced != settings.end() ? forced->second != "0" : otherwise;
 }
 
 ncclResult_t init_rank(const char* function, ncclComm_t* comm, int ranks, int rank, int id_count,
@@ -93,7 +93,7 @@ RANKCAST_DEFINE(ncclResult_t, ncclCommSplit, ncclComm_t comm, int color, int key
 }
 
 RANKCAST_DEFINE(ncclResult_t, ncclCommShrink, ncclComm_t comm, int* excluded, int excluded_count,
-                ncclComm_t* rest, ncclConfig_t* config, int /*flags*/) {
+                ncclComm_t* rest, ncclConfig_t* config, int flags) {
   return grouped(__func__, [&](Group& group) {
     const Comm parent = formed(comm);
     const bool blocking = is_blocking(config, parent->blocking);
@@ -102,8 +102,9 @@ RANKCAST_DEFINE(ncclResult_t, ncclCommShrink, ncclComm_t comm, int* excluded, in
     const std::set<int> ranks(excluded, excluded + excluded_count);
     require(*ranks.begin() >= 0 && *ranks.rbegin() < parent->ranks && !ranks.contains(parent->rank),
             Status::bad_rank, "an excluded rank does not exist, or is the caller");
-    const auto reply = ask({.verb = Verb::shrink, .subject = parent->member},
-                           as_payload(std::vector(ranks.begin(), ranks.end())));
+    const auto reply = ask(
+        {.verb = Verb::shrink, .flag = (flags & NCCL_SHRINK_ABORT) != 0, .subject = parent->member},
+        as_payload(std::vector(ranks.begin(), ranks.end())));
     const Comm made = adopt(reply.value, parent->device, blocking);
     *rest = made.get();
     group.add_forming(made);
@@ -112,7 +113,10 @@ RANKCAST_DEFINE(ncclResult_t, ncclCommShrink, ncclComm_t comm, int* excluded, in
 
 RANKCAST_DEFINE(ncclResult_t, ncclCommFinalize, ncclComm_t comm) {
   return comm == nullptr ? ncclSuccess : guarded(__func__, [&] {
-    ask({.verb = Verb::flush_member, .subject = formed(comm)->member});
+    const Comm finalized = formed(comm);
+    require(!finalized->is_finalized.exchange(true), Status::bad_argument,
+            "the communicator has been finalized already");
+    ask({.verb = Verb::flush_member, .subject = finalized->member});
   });
 }
 

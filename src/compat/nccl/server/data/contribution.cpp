@@ -21,6 +21,20 @@ constexpr std::array collective_of_function{Collective::all_reduce,     Collecti
                                             Collective::broadcast,      Collective::reduce,
                                             Collective::gather,         Collective::scatter};
 
+NumberType number_type_of(wire::Type type) {
+  using enum NumberType;
+  constexpr std::array types{int8, int8, int32, int32, int64, int64,
+                             fp16, fp32, fp64,  bf16,  fp8,   fp8};
+  return types.at(static_cast<std::size_t>(type));
+}
+
+/// NCCL runs an average and a scaled sum with the same kernels.
+ReduceOperator operator_of(wire::Reduction reduction) {
+  using enum ReduceOperator;
+  constexpr std::array operators{sum, product, max, min, average, average};
+  return operators.at(static_cast<std::size_t>(reduction));
+}
+
 bool reduces(Function function) {
   return function == Function::all_reduce || function == Function::reduce ||
          function == Function::reduce_scatter;
@@ -147,6 +161,8 @@ Node node_of(const wire::Call& call, std::uint32_t ranks) {
     node.kind = NodeKind::collective;
     node.collective = collective_of_function.at(static_cast<std::size_t>(call.function));
     node.root = call.root;
+    node.element_type = number_type_of(call.type);
+    node.reduce_operator = operator_of(call.reduction);
     node.bytes = *node.bytes * wire::shape_of(call, ranks, call.root).input;
   }
   return node;
