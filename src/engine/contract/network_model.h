@@ -20,12 +20,19 @@ struct NetworkCapabilities {
   /// Transfers affect each other only on shared links, and an idle link remembers nothing. Such a
   /// model implements Network::suspend, resume and reset_links.
   bool replayable = false;
+  /// A transfer is no more than its remaining work, which moves at its rate limit as long as its
+  /// links can carry all their transfers at theirs. Such a model implements Network::proceed,
+  /// progress and cancel.
+  bool hands_over = false;
 };
 
 constexpr NetworkCapabilities capabilities_of(NetworkModel model) {
   switch (model) {
     case NetworkModel::flow:
-      return {.cuts_through = true, .skips_never_full_links = true, .replayable = true};
+      return {.cuts_through = true,
+              .skips_never_full_links = true,
+              .replayable = true,
+              .hands_over = true};
     case NetworkModel::ideal:
       return {.cuts_through = true, .uncontended = true, .replayable = true};
     case NetworkModel::store_forward:

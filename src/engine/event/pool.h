@@ -27,6 +27,11 @@ class Pool {
   }
 
   void release(std::uint32_t index) { free_.push_back(index); }
+  [[nodiscard]] std::size_t in_use() const { return items_.size() - free_.size(); }
+  void clear() {
+    items_.clear();
+    free_.clear();
+  }
 
   Item& operator[](std::uint32_t index) { return items_[index]; }
   const Item& operator[](std::uint32_t index) const { return items_[index]; }

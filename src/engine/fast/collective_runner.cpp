@@ -4,22 +4,6 @@
 #include <utility>
 
 namespace rankcast::engine {
-namespace {
-
-MemberFinishTimes sort_into_stages(std::vector<MemberEnd>& ends) {
-  std::ranges::sort(ends, {}, [](const MemberEnd& end) { return std::pair(end.time, end.member); });
-  MemberFinishTimes ending;
-  for (const MemberEnd& end : ends) {
-    if (ending.stages.empty() || ending.stages.back().offset != end.time) {
-      ending.stages.push_back({end.time});
-    }
-    ending.members.push_back(end.member);
-    ending.stages.back().end_member = static_cast<std::uint32_t>(ending.members.size());
-  }
-  return ending;
-}
-
-}  // namespace
 
 CollectiveRunner::CollectiveRunner(Context& context)
     : context_(context),
@@ -46,16 +30,14 @@ void CollectiveRunner::start(const RunIdentity& identity, std::uint32_t owner) {
   Footprint& footprint = *identity.binding->footprint;
   if (fast_paths_.reuse_collectives && can_replay(footprint) && claims_.is_free(footprint, now)) {
     if (const MemberFinishTimes& ending = ending_of(identity); !ending.stages.empty()) {
-      const std::uint32_t id = new_execution(identity, owner);
-      executions_[id].ending = &ending;
-      claims_.claim(footprint, id, now + ending.stages.back().offset);
       ++context_.counters.reused_collectives;
-      end_due_stages(id);
+      predict(new_execution(identity, owner), ending);
       return;
     }
   }
   const std::uint32_t id = new_execution(identity, owner);
   open_run(id);
+  await_resumption(id);
   lanes_.start_all(executions_[id].run);
 }
 
@@ -122,18 +104,36 @@ void CollectiveRunner::handle(const Event& event) {
   }
 }
 
-void CollectiveRunner::take_news(std::vector<MemberFinished>& ends) {
-  ends.clear();
-  ends.swap(news_);
+bool CollectiveRunner::close_round() {
+  if (lanes_.serve_shared_counters()) {
+    return true;
+  }
+  if (!lanes_.reminders.empty()) {
+    collect_lane_news();
+    std::ranges::for_each(lanes_.reminders, [&](std::uint32_t id) { try_to_resume(id); });
+    lanes_.reminders.clear();
+  }
+  return has_news();
+}
+
+void CollectiveRunner::collect_lane_news() {
   for (const auto [id, member] : lanes_.news) {
+    Execution& execution = executions_[id];
     if (member != none) {
-      ends.push_back({executions_[id].owner, member});
+      news_.push_back({execution.owner, member});
     } else {
-      leave_links(executions_[id].identity.binding->footprint->links);
+      leave_links(execution.identity.binding->footprint->links);
+      std::erase(lanes_.reminders, id);
       executions_.release(id);
     }
   }
   lanes_.news.clear();
+}
+
+void CollectiveRunner::take_news(std::vector<MemberFinished>& ends) {
+  collect_lane_news();
+  ends.clear();
+  ends.swap(news_);
 }
 
 const MemberFinishTimes& CollectiveRunner::ending_of(const RunIdentity& identity) {
@@ -143,42 +143,49 @@ const MemberFinishTimes& CollectiveRunner::ending_of(const RunIdentity& identity
     if (!end_by_running_ahead(timing, ends)) {
       end_by_trial(identity, ends);
     }
-    timing.ending = ends.size() == identity.group->members.size() ? sort_into_stages(ends)
-                                                                  : MemberFinishTimes();
+    timing.ending = ends.size() == timing.facts->schedule->members
+                        ? MemberFinishTimes(std::move(ends))
+                        : MemberFinishTimes();
   }
   return *timing.ending;
 }
 
-// Both methods leave `ends` short if the plan hangs, or if a transfer outlasts the members and so
-// would outlast the claim.
-
-bool CollectiveRunner::end_by_running_ahead(TimingCache& timing, std::vector<MemberEnd>& ends) {
+bool CollectiveRunner::may_run_ahead(const TimingCache& timing) const {
   // A model that is not replayable gets here only with links that it leaves to flows.
   const NetworkCapabilities own = context_.rules().capabilities();
   const NetworkCapabilities network = own.replayable ? own : capabilities_of(NetworkModel::flow);
-  if (!fast_paths_.run_ahead || !timing.facts->can_run_ahead ||
-      !(network.cuts_through || (network.stores_and_forwards && timing.facts->all_unicast))) {
+  return fast_paths_.run_ahead && timing.facts->can_run_ahead && !timing.gave_up_running_ahead &&
+         (network.cuts_through || (network.stores_and_forwards && timing.facts->all_unicast));
+}
+
+/// A transfer that outlasts the members would outlast their claim.
+bool CollectiveRunner::ends_with_members(const RunAhead& ahead) const {
+  return context_.rules().capabilities().uncontended ||
+         std::ranges::any_of(
+             ahead.ended, [&](const MemberEnd& end) { return end.time >= ahead.last_arrival(); });
+}
+
+// Both methods leave `ends` short if the plan hangs, or if a transfer outlasts the members.
+
+bool CollectiveRunner::end_by_running_ahead(TimingCache& timing, std::vector<MemberEnd>& ends) {
+  if (!may_run_ahead(timing)) {
     return false;
   }
-  RunAhead ahead;
-  const bool keeps_legs = !timing.legs.empty();
-  ahead.reset(context_, timing);
+  const bool was_needed = timing.solo.has_value();
+  ahead_.reset(context_, timing);
   for (std::uint32_t member = 0; member < timing.facts->schedule->members; ++member) {
-    ahead.start_member(member, Time());
+    ahead_.start_member(member, Time());
   }
-  const bool succeeded = ahead.run();
-  if (!keeps_legs) {
-    timing.legs = std::vector<SoloTransfer>();
+  timing.gave_up_running_ahead = !ahead_.run();
+  if (!was_needed) {
+    timing.solo.reset();  // Most schedules never need it again.
   }
-  if (!succeeded) {
+  if (timing.gave_up_running_ahead) {
     return false;
   }
   ++context_.counters.run_ahead_collectives;
-  const auto outlasts_transfers = [&](const MemberEnd& end) {
-    return end.time >= ahead.last_arrival();
-  };
-  if (network.uncontended || std::ranges::any_of(ahead.ended, outlasts_transfers)) {
-    ends = std::move(ahead.ended);
+  if (ends_with_members(ahead_)) {
+    ends = ahead_.ended;
   }
   return true;
 }
@@ -213,6 +220,17 @@ void CollectiveRunner::end_by_trial(const RunIdentity& identity, std::vector<Mem
   }
 }
 
+/// The links must be free.
+void CollectiveRunner::predict(std::uint32_t id, const MemberFinishTimes& ending) {
+  Execution& execution = executions_[id];
+  execution.ending = &ending;
+  execution.start = context_.clock.now;
+  execution.next_stage = 0;
+  claims_.claim(*execution.identity.binding->footprint, id,
+                execution.start + ending.stages.back().offset);
+  end_due_stages(id);
+}
+
 void CollectiveRunner::end_due_stages(std::uint32_t id) {
   Execution& execution = executions_[id];
   const MemberFinishTimes& ending = *execution.ending;
@@ -230,35 +248,6 @@ void CollectiveRunner::end_due_stages(std::uint32_t id) {
     }
   }
   executions_.release(id);
-}
-
-void CollectiveRunner::use_links(std::span<const LinkId> links) {
-  claims_.use(links, context_.clock.now, evicted_);
-  while (!evicted_.empty()) {
-    const std::uint32_t id = evicted_.back();
-    evicted_.pop_back();
-    replay(id);
-  }
-}
-
-void CollectiveRunner::replay(std::uint32_t id) {
-  ++context_.counters.disturbed_collectives;
-  Clock& clock = context_.clock;
-  const Time now = clock.now;
-  // Members that end up to and including now keep their predicted ends; the replay's are dropped.
-  end_due_stages(id);
-  Execution& execution = executions_[id];
-  execution.generation = (execution.generation + 1) % event_detail_limit;
-  claims_.use(execution.identity.binding->footprint->links, now, evicted_);
-
-  switch_to_private_clock(execution.start);
-  execution.run = lanes_.open(execution.identity, id);
-  lanes_.start_all(execution.run);
-  for (settle_private_instant(); clock.now < now; settle_private_instant()) {
-    context_.network->decide();
-    clock.now = clock.queue.empty() ? now : std::min(now, clock.queue.next_time());
-  }
-  switch_to_main_clock();
 }
 
 void CollectiveRunner::switch_to_private_clock(Time start) {

@@ -1,21 +1,23 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
+#include "engine/fast/ahead/run_ahead.h"
 #include "engine/fast/bindings.h"
 #include "engine/fast/lane_runner.h"
 #include "engine/fast/link_claims.h"
-#include "engine/fast/run_ahead.h"
 
 namespace rankcast::engine {
 
 /// Runs each collective by the cheapest method that is exact.
 ///
 /// One that has its links to itself ends at times that are worked out once for its timing cache. If
-/// other traffic then comes to one of those links, the collective is replayed up to that instant on
-/// a clock of its own, and goes on message by message. Nothing before that instant changes.
+/// other traffic then comes to one of those links, the collective is brought up to that instant,
+/// and goes on message by message. Nothing before that instant changes. Once it is alone again, it
+/// *resumes*: its ends are predicted from where it stands.
 class CollectiveRunner {
  public:
   explicit CollectiveRunner(Context& context);
@@ -35,13 +37,21 @@ class CollectiveRunner {
 
   /// Takes the events of collectives, their lanes and their transfers.
   void handle(const Event& event);
-  bool serve_shared_counters() { return lanes_.serve_shared_counters(); }
+  /// To be called when no event is due. Returns whether there is more to do at this instant.
+  bool close_round();
 
+  /// No collective is running, and nobody uses a link.
+  [[nodiscard]] bool is_idle() const { return executions_.in_use() == 0 && claims_.have_no_user(); }
   [[nodiscard]] bool has_news() const { return !news_.empty() || !lanes_.news.empty(); }
   /// Replaces `ends` with the members that have ended since the last call.
   void take_news(std::vector<MemberFinished>& ends);
 
  private:
+  /// A prediction from the middle of a collective.
+  struct Resumption {
+    Checkpoint checkpoint;
+    MemberFinishTimes ending;  ///< From the checkpoint's time.
+  };
   struct Execution {
     RunIdentity identity;
     std::uint32_t owner = 0;
@@ -50,7 +60,9 @@ class CollectiveRunner {
     std::uint32_t members_left = 0;  ///< Likewise.
     /// If its end is predicted.
     const MemberFinishTimes* ending = nullptr;
-    Time start;
+    Time start;  ///< Of the prediction.
+    std::unique_ptr<Resumption> resumption;
+    std::uint64_t patience = 0;  ///< The transfers between its attempts to resume.
     std::uint32_t next_stage = 0;
     std::uint32_t generation = 0;  ///< A stage_end event of another generation is void.
   };
@@ -59,11 +71,21 @@ class CollectiveRunner {
   [[nodiscard]] bool can_replay(const Footprint& footprint) const;
   void open_run(std::uint32_t execution);
 
+  [[nodiscard]] bool may_run_ahead(const TimingCache& timing) const;
+  [[nodiscard]] bool ends_with_members(const RunAhead& ahead) const;
   bool end_by_running_ahead(TimingCache& timing, std::vector<MemberEnd>& ends);
   void end_by_trial(const RunIdentity& identity, std::vector<MemberEnd>& ends);
 
+  void predict(std::uint32_t execution, const MemberFinishTimes& ending);
   void end_due_stages(std::uint32_t execution);
-  void replay(std::uint32_t execution);
+  void collect_lane_news();
+
+  // In disturbance.cpp.
+  void disturb(std::uint32_t execution);
+  bool catch_up_by_running_ahead(std::uint32_t execution);
+  void catch_up_by_replay(std::uint32_t execution);
+  void await_resumption(std::uint32_t execution);
+  void try_to_resume(std::uint32_t execution);
 
   void switch_to_private_clock(Time start);
   void settle_private_instant();
@@ -74,7 +96,8 @@ class CollectiveRunner {
   LaneRunner lanes_;
   LinkClaims claims_;
   Pool<Execution> executions_;
-  Pool<RunAhead> run_aheads_;
+  Pool<RunAhead> run_aheads_;  ///< Of collectives whose members start apart.
+  RunAhead ahead_;
   std::vector<MemberFinished> news_;
   std::vector<std::uint32_t> evicted_;
   Clock other_clock_;

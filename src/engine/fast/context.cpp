@@ -6,7 +6,7 @@ namespace rankcast::engine {
 namespace {
 
 NetworkShortcuts network_shortcuts(const FastPaths& paths) {
-  return {paths.propagate_rates, paths.batch_packets, paths.reuse_packets};
+  return {paths.propagate_rates, paths.batch_packets, paths.reuse_packets, paths.bundle_flows};
 }
 
 }  // namespace

@@ -101,8 +101,7 @@ class Engine::State {
         communicators_.end_members();
       }
       scheduler_.release_finished();
-    } while (context.clock.has_due_event() || runner_.has_news() ||
-             runner_.serve_shared_counters());
+    } while (context.clock.has_due_event() || runner_.has_news() || runner_.close_round());
   }
 
   bool choose() {
@@ -201,6 +200,7 @@ WorkCounters Engine::counters() const {
   const SolverCounts solves = state_->context.network->solver_counts();
   counters.component_solves = solves.component;
   counters.propagated_solves = solves.propagated;
+  counters.bundled_transfers = solves.bundled_transfers;
   return counters;
 }
 

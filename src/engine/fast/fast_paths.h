@@ -9,11 +9,15 @@ namespace rankcast {
 struct FastPaths {
   bool reuse_collectives = true;  ///< Time a collective that has its links to itself only once.
   bool run_ahead = true;          ///< Time lanes that share no link without an event queue.
-  bool skip_periods = true;       ///< Jump over loop passes that repeat the previous one.
+  bool skip_periods = true;       ///< Jump over the passes of a recurrence that repeat.
   bool propagate_rates = true;    ///< Update only the rates that a change affects.
   bool fold_ranks = true;         ///< Run one of each class of symmetric ranks (engine/folding).
   bool batch_packets = true;      ///< Move packets port by port, without an event queue.
   bool reuse_packets = true;      ///< Move the packets of traffic that repeats only once.
+  bool bundle_flows = true;       ///< Keep one clock for transfers that share a route.
+  bool compile_loops = true;      ///< Record a pass of the loops, and run the rest as a recurrence.
+  bool solve_rings = true;        ///< Jump to the end of a recurrence that is a ring.
+  bool resume_collectives = true;  ///< Run ahead again when other traffic has left.
 
   friend bool operator==(const FastPaths&, const FastPaths&) = default;
 };
@@ -31,6 +35,10 @@ inline constexpr auto fast_path_names = std::to_array<FastPathName>({
     {"fold-ranks", &FastPaths::fold_ranks},
     {"batch-packets", &FastPaths::batch_packets},
     {"reuse-packets", &FastPaths::reuse_packets},
+    {"bundle-flows", &FastPaths::bundle_flows},
+    {"compile-loops", &FastPaths::compile_loops},
+    {"solve-rings", &FastPaths::solve_rings},
+    {"resume-collectives", &FastPaths::resume_collectives},
 });
 
 }  // namespace rankcast

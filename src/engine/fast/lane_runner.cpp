@@ -12,6 +12,8 @@ std::uint32_t LaneRunner::open(const RunIdentity& identity, std::uint32_t owner)
   const plan::Schedule& schedule = *run.facts->schedule;
   run.owner = owner;
   run.holds = schedule.members;
+  run.first_route = first_route_of(*identity.binding, *identity.group, context_);
+  run.transfers_to_reminder = 0;
   run.lanes.assign(schedule.lanes.size(), {});
   run.counters = schedule.counters;
   run.lanes_left.resize(schedule.members);
@@ -46,9 +48,13 @@ void LaneRunner::handle(const Event& event) {
     handle_transfer(event);
     return;
   }
+  Run& run = runs_[event.subject];
+  if (event.detail >= run.lanes.size() || run.lanes[event.detail].delayed_until != event.time) {
+    return;  // Its run was abandoned.
+  }
+  LaneState& lane = run.lanes[event.detail];
+  lane.delayed_until = Time(-1);
   if (context_.wants_plan_steps) {
-    const Run& run = runs_[event.subject];
-    const LaneState& lane = run.lanes[event.detail];
     report_step(run, event.detail, lane.next_op - 1, lane.since, Time());
   }
   advance(event.subject, event.detail);
@@ -59,11 +65,17 @@ void LaneRunner::handle_transfer(const Event& event) {
   TransferOwner& record = context_.transfers[event.subject];
   const TransferOwner transfer = record;
   const bool is_last_event = --record.awaited_events == 0;
+  if (transfer.owner == none) {  // Its run was abandoned.
+    if (is_last_event) {
+      context_.transfers.release(event.subject);
+    }
+    return;
+  }
   const Run& run = runs_[transfer.owner];
   const plan::Op& op = run.facts->schedule->ops[transfer.op];
   if (event.kind == EventKind::transfer_sent) {
     record.sent = context_.clock.now;
-    raise(transfer.owner, op.sent_counter, 1);
+    raise(transfer.owner, op.sent_counter, run.facts->sent_units(op));
     if (op.blocks) {
       woken_.push_back(transfer.lane);
     }
@@ -72,12 +84,11 @@ void LaneRunner::handle_transfer(const Event& event) {
       report_step(run, transfer.lane, transfer.op, transfer.started,
                   is_last_event ? transfer.sent : context_.clock.now);
     }
-    raise(transfer.owner, op.counter, 1);
+    raise(transfer.owner, op.counter, run.facts->arrival_units(op));
   }
   advance_woken(transfer.owner);
   if (is_last_event) {
-    context_.transfers.release(event.subject);
-    drop_hold(transfer.owner);
+    remove_transfer(event.subject);
   }
 }
 
@@ -99,8 +110,7 @@ void LaneRunner::advance(std::uint32_t id, std::uint32_t lane) {
     switch (op.kind) {
       case plan::OpKind::delay:
         if (op.amount > 0) {
-          state.since = context_.clock.now;
-          context_.clock.schedule(state.since + Time(op.amount), EventKind::lane_resume, id, lane);
+          delay(id, lane, context_.clock.now + Time(op.amount));
           return;
         }
         break;
@@ -128,9 +138,17 @@ void LaneRunner::advance(std::uint32_t id, std::uint32_t lane) {
         break;
     }
   }
+  state.has_ended = true;
   if (--run.lanes_left[ops.member] == 0) {
     end_member(id, ops.member);
   }
+}
+
+void LaneRunner::delay(std::uint32_t run, std::uint32_t lane, Time until) {
+  LaneState& state = runs_[run].lanes[lane];
+  state.since = context_.clock.now;
+  state.delayed_until = until;
+  context_.clock.schedule(until, EventKind::lane_resume, run, lane);
 }
 
 bool LaneRunner::acquire(std::uint32_t id, std::uint32_t lane, const plan::Op& op) {
@@ -162,7 +180,16 @@ bool LaneRunner::acquire(std::uint32_t id, std::uint32_t lane, const plan::Op& o
   return true;
 }
 
-void LaneRunner::start_transfer(std::uint32_t id, std::uint32_t lane, std::uint32_t index) {
+void LaneRunner::start_transfer(std::uint32_t id, std::uint32_t lane, std::uint32_t op) {
+  ++context_.counters.transfers;
+  context_.network->start(add_transfer(id, lane, op));
+  if (Run& run = runs_[id]; run.transfers_to_reminder > 0 && --run.transfers_to_reminder == 0) {
+    reminders.push_back(run.owner);
+  }
+}
+
+TransferRequest LaneRunner::add_transfer(std::uint32_t id, std::uint32_t lane,
+                                         std::uint32_t index) {
   Run& run = runs_[id];
   const plan::Schedule& schedule = *run.facts->schedule;
   const plan::Op& op = schedule.ops[index];
@@ -173,17 +200,33 @@ void LaneRunner::start_transfer(std::uint32_t id, std::uint32_t lane, std::uint3
   const std::uint32_t member = schedule.lanes[lane].member;
   const std::uint32_t sender = path.kind == plan::PathKind::unicast ? path.from : member;
   ++run.holds;
-  ++context_.counters.transfers;
-  context_.network->start({
-      .id = context_.transfers.add({id, lane, index, report_sent ? 2U : 1U, context_.clock.now}),
-      .route = RouteId(identity.binding->first_route.index() + op.target),
+  const std::uint32_t transfer =
+      context_.transfers.add({id, lane, index, report_sent ? 2U : 1U, context_.clock.now});
+  if (transfer >= place_of_transfer_.size()) {
+    place_of_transfer_.resize(transfer + 1);
+  }
+  place_of_transfer_[transfer] = static_cast<std::uint32_t>(run.transfers.size());
+  run.transfers.push_back(transfer);
+  return {
+      .id = transfer,
+      .route = RouteId(run.first_route.index() + op.target),
       .channel = path.channel,
       .bytes = Bytes(op.amount),
       .allowance = run.facts->allowance(index),
       .order = {identity.group->members[sender], identity.group_id, identity.number,
                 sender != member, lane, run.lanes[lane].transfers++},
       .report_sent = report_sent,
-  });
+  };
+}
+
+void LaneRunner::remove_transfer(std::uint32_t transfer) {
+  const std::uint32_t run = context_.transfers[transfer].owner;
+  std::vector<std::uint32_t>& transfers = runs_[run].transfers;
+  place_of_transfer_[transfers.back()] = place_of_transfer_[transfer];
+  transfers[place_of_transfer_[transfer]] = transfers.back();
+  transfers.pop_back();
+  context_.transfers.release(transfer);
+  drop_hold(run);
 }
 
 void LaneRunner::raise(std::uint32_t id, std::uint32_t counter, std::int64_t amount) {

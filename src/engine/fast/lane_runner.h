@@ -1,12 +1,12 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <map>
 #include <utility>
 #include <vector>
 
 #include "engine/fast/bindings.h"
+#include "engine/fast/checkpoint.h"
 #include "engine/fast/context.h"
 
 namespace rankcast::engine {
@@ -36,6 +36,19 @@ class LaneRunner {
   void start_member(std::uint32_t run, std::uint32_t member);
   void start_all(std::uint32_t run);
 
+  // For a network that hands over. In lane_checkpoints.cpp.
+  /// In place of start_all. The clock must show the checkpoint's time.
+  void start_from(std::uint32_t run, const Checkpoint& checkpoint);
+  /// All members must have started, and no event may be due.
+  [[nodiscard]] Checkpoint checkpoint(std::uint32_t run) const;
+  /// Ends the run without news. Its events that are still to come are void.
+  void abandon(std::uint32_t run);
+
+  /// Puts the run's owner in `reminders` once it has started this many more transfers.
+  void remind_after(std::uint32_t run, std::uint64_t transfers) {
+    runs_[run].transfers_to_reminder = transfers;
+  }
+
   /// Takes lane_resume events, and transfer events whose owner is a lane.
   void handle(const Event& event);
   /// Serves the counters that several lanes acquire. Returns whether any was waiting for that.
@@ -46,15 +59,16 @@ class LaneRunner {
   void resume();
 
   std::vector<MemberFinished> news;
+  std::vector<std::uint32_t> reminders;
 
  private:
-  struct LaneState {
-    std::uint32_t next_op = 0;
+  struct LaneState : LanePosition {
     std::uint32_t awaited_counter = none;
     std::uint32_t transfers = 0;
     bool waited = false;
-    Time since;  ///< When the present wait or delay began.
-    std::array<std::int64_t, plan::max_loop_depth> passes{};
+    bool has_ended = false;
+    Time since;              ///< When the present wait or delay began.
+    Time delayed_until{-1};  ///< The time of its one lane_resume event that counts.
   };
   struct Run {
     RunIdentity identity;
@@ -62,6 +76,9 @@ class LaneRunner {
     std::uint32_t owner = 0;
     /// Members, transfers and unserved shared counters that keep it open.
     std::uint32_t holds = 0;
+    RouteId first_route;
+    std::uint64_t transfers_to_reminder = 0;
+    std::vector<std::uint32_t> transfers;  ///< Those in flight.
     std::vector<LaneState> lanes;
     std::vector<std::int64_t> counters;
     std::vector<std::uint32_t> lanes_left;                      ///< By member.
@@ -73,6 +90,10 @@ class LaneRunner {
   void advance(std::uint32_t run, std::uint32_t lane);
   bool acquire(std::uint32_t run, std::uint32_t lane, const plan::Op& op);
   void start_transfer(std::uint32_t run, std::uint32_t lane, std::uint32_t op);
+  TransferRequest add_transfer(std::uint32_t run, std::uint32_t lane, std::uint32_t op);
+  void remove_transfer(std::uint32_t transfer);
+  void carry_on(std::uint32_t run, const Checkpoint::Transfer& transfer, bool has_left);
+  void delay(std::uint32_t run, std::uint32_t lane, Time until);
   void raise(std::uint32_t run, std::uint32_t counter, std::int64_t amount);
   void queue_for_service(std::uint32_t run, std::uint32_t counter);
   void end_member(std::uint32_t run, std::uint32_t member);
@@ -82,6 +103,7 @@ class LaneRunner {
 
   Context& context_;
   Pool<Run> runs_;
+  std::vector<std::uint32_t> place_of_transfer_;  ///< In Run::transfers.
   std::vector<std::uint32_t> woken_;
   std::vector<RunAndIndex> unserved_;  ///< Shared counters.
   std::vector<RunAndIndex> served_;    ///< Lanes.

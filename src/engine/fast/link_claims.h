@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <vector>
@@ -35,6 +36,14 @@ class LinkClaims {
       }
     }
     return true;
+  }
+
+  [[nodiscard]] bool have_no_user() const {
+    return std::ranges::all_of(links_, [](const State& state) { return state.users == 0; });
+  }
+  /// Of links that the caller uses.
+  [[nodiscard]] bool have_no_other_user(std::span<const LinkId> links) const {
+    return std::ranges::all_of(links, [&](LinkId link) { return links_[link.index()].users == 1; });
   }
 
   /// The footprint must be free.

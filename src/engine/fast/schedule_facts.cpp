@@ -37,21 +37,18 @@ class FactFinder {
     }
   }
 
-  [[nodiscard]] bool counters_stay_ordered() const {
-    for (std::size_t counter = 0; counter < traffic_.size(); ++counter) {
-      const CounterTraffic& traffic = traffic_[counter];
-      const bool taken_whole = traffic.acquisitions == 1 &&
-                               traffic.first_taken == schedule_.counters[counter] + traffic.raised;
-      if (traffic.acquisitions > 0 && !traffic.one_steady_producer && !taken_whole) {
-        return false;
-      }
+  [[nodiscard]] UnitOrder order_of(std::size_t counter) const {
+    const CounterTraffic& traffic = traffic_[counter];
+    if (traffic.acquisitions == 0 ||
+        (traffic.acquisitions == 1 &&
+         traffic.first_taken == schedule_.counters[counter] + traffic.raised)) {
+      return UnitOrder::irrelevant;
     }
-    return true;
+    return traffic.one_steady_producer ? UnitOrder::as_produced : UnitOrder::unknown;
   }
 
  private:
   void visit(std::uint32_t lane, std::uint32_t index, std::int64_t times) {
-    constexpr std::int64_t most_units_in_a_signal = 256;
     const Op& op = schedule_.ops[index];
     switch (op.kind) {
       case OpKind::repeat:
@@ -59,11 +56,11 @@ class FactFinder {
         break;
       case OpKind::transfer:
         facts_.path_bytes[op.target] += Bytes(op.amount) * times;
-        raise(op.counter, lane, index, times, true);
-        raise(op.sent_counter, lane, index, times, false);
+        note_user(facts_.sole_sender[op.target], op.blocks ? lane : ScheduleFacts::shared);
+        raise(op.counter, lane, index, times * facts_.arrival_units(op), true);
+        raise(op.sent_counter, lane, index, times * facts_.sent_units(op), false);
         break;
       case OpKind::signal:
-        facts_.can_run_ahead = facts_.can_run_ahead && op.amount <= most_units_in_a_signal;
         raise(op.counter, lane, index, times * op.amount, false);
         break;
       case OpKind::acquire:
@@ -74,16 +71,18 @@ class FactFinder {
     }
   }
 
+  static void note_user(std::uint32_t& user, std::uint32_t lane) {
+    user = user == none || user == lane ? lane : ScheduleFacts::shared;
+  }
+
   void take(const Op& op, std::uint32_t lane, std::int64_t times) {
-    std::uint32_t& acquirer = facts_.acquirer[op.counter];
-    acquirer = acquirer == none || acquirer == lane ? lane : ScheduleFacts::shared;
-    facts_.can_run_ahead = facts_.can_run_ahead && acquirer == lane;
+    note_user(facts_.acquirer[op.counter], lane);
+    facts_.can_run_ahead = facts_.can_run_ahead && facts_.acquirer[op.counter] == lane;
     CounterTraffic& traffic = traffic_[op.counter];
     traffic.acquisitions = traffic.acquisitions > 0 || times > 1 ? 2 : 1;
     traffic.first_taken = op.amount;
   }
 
-  /// Units stay in order if one lane raises the counter, always the same time after its own clock.
   void raise(std::uint32_t counter, std::uint32_t lane, std::uint32_t index, std::int64_t units,
              bool on_arrival) {
     if (counter == plan::no_counter) {
@@ -128,10 +127,14 @@ std::vector<Time> earliest_sent_times(const plan::Schedule& schedule) {
 
 }  // namespace
 
-ScheduleFacts::ScheduleFacts(std::shared_ptr<const plan::Schedule> source)
+ScheduleFacts::ScheduleFacts(std::shared_ptr<const plan::Schedule> source,
+                             std::shared_ptr<const RoutedSchedule> routing)
     : schedule(std::move(source)),
+      routed(std::move(routing)),
       first_lane(schedule->members + 1),
       acquirer(schedule->counters.size(), none),
+      unit_order(schedule->counters.size()),
+      sole_sender(schedule->paths.size(), none),
       path_bytes(schedule->paths.size()),
       earliest_sent(earliest_sent_times(*schedule)),
       all_unicast(std::ranges::all_of(schedule->paths, [](const plan::Path& path) {
@@ -143,7 +146,10 @@ ScheduleFacts::ScheduleFacts(std::shared_ptr<const plan::Schedule> source)
     finder.scan(lane);
   }
   std::partial_sum(first_lane.begin(), first_lane.end(), first_lane.begin());
-  counters_stay_ordered = finder.counters_stay_ordered();
+  for (std::size_t counter = 0; counter < unit_order.size(); ++counter) {
+    unit_order[counter] = finder.order_of(counter);
+  }
+  counters_stay_ordered = std::ranges::count(unit_order, UnitOrder::unknown) == 0;
 }
 
 }  // namespace rankcast::engine

@@ -45,6 +45,7 @@ class CrossingTimer {
 struct Allowance {
   Time earliest_sent;  ///< From its rate limit; zero without one.
   Time extra_latency;
+  Rate rate_limit = Rate::max();
 
   /// `crossing` and the result count from the start of the transfer.
   [[nodiscard]] Crossing apply(Crossing crossing, Time route_latency) const {

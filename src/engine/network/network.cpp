@@ -15,7 +15,7 @@ std::unique_ptr<Network> make_network(const NetworkParts& parts, const Rules& ru
     case NetworkModel::packet:
       break;
   }
-  return make_flow_network(parts, shortcuts.propagate_rates);
+  return make_flow_network(parts, shortcuts);
 }
 
 }  // namespace rankcast

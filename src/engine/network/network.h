@@ -41,9 +41,16 @@ struct TransferRequest {
 
 inline constexpr std::uint32_t part_sent_wake = 1U << 31;
 
+/// At `time` a transfer has `remaining` to go. With nothing to go, its last byte leaves at `time`.
+struct TransferProgress {
+  Time time;
+  Work remaining = 0;
+};
+
 struct SolverCounts {
   std::uint64_t component = 0;
   std::uint64_t propagated = 0;
+  std::uint64_t bundled_transfers = 0;
 };
 
 /// What a network model works with. All of it must outlive the model.
@@ -60,6 +67,7 @@ struct NetworkShortcuts {
   bool propagate_rates = true;
   bool batch_packets = true;
   bool reuse_packets = true;
+  bool bundle_flows = true;
 };
 
 /// A network model. It answers a request with a transfer_arrived event and, if asked, a
@@ -86,6 +94,14 @@ class Network {
   virtual void resume() {}
   /// Erases what a trial run has left on these links, which are idle.
   virtual void reset_links(std::span<const LinkId> /*links*/) {}
+
+  // For a model whose transfers can be handed over (NetworkCapabilities::hands_over).
+  /// Takes over a transfer that has begun. If it has work remaining, its time is now.
+  virtual void proceed(const TransferRequest& /*request*/, TransferProgress /*progress*/) {}
+  /// Of a transfer that has not arrived.
+  [[nodiscard]] virtual TransferProgress progress(std::uint32_t /*id*/) const { return {}; }
+  /// Withdraws a transfer that has work remaining. No event follows.
+  virtual void cancel(std::uint32_t /*id*/) {}
 
   [[nodiscard]] virtual SolverCounts solver_counts() const { return {}; }
 };

@@ -1,23 +1,35 @@
 #include "engine/network/route_table.h"
 
 #include <algorithm>
-#include <iterator>
 
 namespace rankcast {
 
-RouteId RouteTable::add(const Route& route) {
+RouteId RouteTable::add(const Route& route, std::span<const std::uint32_t> weights) {
+  if (!weights.empty()) {
+    weights_.resize(links_.size(), 1);
+  }
+  const auto append_links_if = [&](const auto& is_wanted) {
+    for (std::size_t hop = 0; hop < route.links.size(); ++hop) {
+      if (is_wanted(route.links[hop])) {
+        links_.push_back(route.links[hop]);
+        if (!weights.empty()) {
+          weights_.push_back(weights[hop]);
+        }
+      }
+    }
+  };
   Entry entry{.latency = route.latency};
   entry.first_link = entry.first_contended = static_cast<std::uint32_t>(links_.size());
   entry.link_count = entry.contended_count = static_cast<std::uint32_t>(route.links.size());
-  links_.insert(links_.end(), route.links.begin(), route.links.end());
+  append_links_if([](LinkId) { return true; });
 
   if (network_.skips_never_full_links) {
     const auto can_fill = [&](LinkId link) { return !cluster_.links[link.index()].never_full; };
-    const auto count = std::count_if(route.links.begin(), route.links.end(), can_fill);
+    const auto count = std::ranges::count_if(route.links, can_fill);
     if (count > 0 && count < entry.link_count) {
       entry.first_contended = static_cast<std::uint32_t>(links_.size());
       entry.contended_count = static_cast<std::uint32_t>(count);
-      std::copy_if(route.links.begin(), route.links.end(), std::back_inserter(links_), can_fill);
+      append_links_if(can_fill);
     }
   }
   for (const LinkId link : std::span(links_).subspan(entry.first_contended)) {
@@ -28,6 +40,12 @@ RouteId RouteTable::add(const Route& route) {
   }
   entries_.push_back(entry);
   return RouteId(entries_.size() - 1);
+}
+
+void RouteTable::clear() {
+  entries_.clear();
+  links_.clear();
+  weights_.clear();
 }
 
 }  // namespace rankcast

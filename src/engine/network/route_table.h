@@ -12,13 +12,22 @@ namespace rankcast {
 
 using RouteId = Id<struct RouteTag>;
 
+/// The route of a transfer that stands for a class of symmetric ones. Each link stands for a class
+/// of links, and carries as many of the transfers as its weight says.
+struct WeightedRoute {
+  Route route;
+  std::vector<std::uint32_t> weights;  ///< By link. Empty if all are 1.
+};
+
 /// The routes that a run has used, stored flat. add() invalidates the spans.
 class RouteTable {
  public:
   RouteTable(const Cluster& cluster, NetworkModel model)
       : cluster_(cluster), network_(capabilities_of(model)) {}
 
-  RouteId add(const Route& route);
+  /// Only the flow model honours weights.
+  RouteId add(const Route& route, std::span<const std::uint32_t> weights = {});
+  void clear();
 
   [[nodiscard]] std::span<const LinkId> links(RouteId id) const {
     const Entry& entry = entries_[id.index()];
@@ -29,8 +38,14 @@ class RouteTable {
     const Entry& entry = entries_[id.index()];
     return {links_.data() + entry.first_contended, entry.contended_count};
   }
+  /// The weights that go with a span from links() or contended_links(). Empty if all are 1.
+  [[nodiscard]] std::span<const std::uint32_t> weights(std::span<const LinkId> links) const {
+    const auto first = static_cast<std::size_t>(links.data() - links_.data());
+    return first < weights_.size() ? std::span(weights_).subspan(first, links.size())
+                                   : std::span<const std::uint32_t>();
+  }
   [[nodiscard]] Time latency(RouteId id) const { return entries_[id.index()].latency; }
-  /// The rate of a transfer that has the route to itself.
+  /// The bandwidth of its narrowest link.
   [[nodiscard]] Rate bottleneck(RouteId id) const { return entries_[id.index()].bottleneck; }
 
  private:
@@ -47,6 +62,7 @@ class RouteTable {
   NetworkCapabilities network_;
   std::vector<Entry> entries_;
   std::vector<LinkId> links_;
+  std::vector<std::uint32_t> weights_;  ///< Beside links_, up to the last weighted route.
 };
 
 }  // namespace rankcast

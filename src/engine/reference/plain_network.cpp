@@ -42,6 +42,10 @@ void PlainNetwork::start(Transfer request) {
     if (!std::ranges::all_of(links, never_full)) {
       std::erase_if(links, never_full);
     }
+    for (const LinkId link : links) {
+      transfer.ceiling = std::min(transfer.ceiling, cluster_.links[link.index()].bandwidth);
+    }
+    transfer.ceiling = std::min(transfer.ceiling, transfer.rate_limit);
     transfer.remaining = work_of(transfer.bytes);
     flows_.push_back(std::move(transfer));
   }
@@ -117,14 +121,17 @@ void PlainNetwork::share_links() {
       refuse(cluster_.name, "a link leaves less than 1 B/s for each of its transfers",
              "check the unit of its bandwidth");
     }
+    const auto is_capped = [&](const Underway* flow) { return flow->ceiling <= level; };
+    const bool any_capped = std::ranges::any_of(unfrozen, is_capped);
     std::erase_if(unfrozen, [&](Underway* flow) {
       const auto& links = flow->route.links;
-      if (std::ranges::none_of(links, [&](LinkId link) { return share[link] == level; })) {
+      const auto is_full = [&](LinkId link) { return share[link] == level; };
+      if (any_capped ? !is_capped(flow) : std::ranges::none_of(links, is_full)) {
         return false;
       }
-      flow->rate = level;
+      flow->rate = std::min(level, flow->ceiling);
       for (const LinkId link : links) {
-        unused[link] -= level;
+        unused[link] -= flow->rate;
       }
       return true;
     });

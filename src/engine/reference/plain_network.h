@@ -38,6 +38,7 @@ class PlainNetwork {
     Time started;
     bool is_sent = false;
     Work remaining = 0;
+    Rate ceiling = Rate::max();
     Rate rate;
     std::size_t next_link = 0;
   };

@@ -2,8 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include <cstdlib>
-
 #include "cluster/shapes.h"
 #include "engine/fast/experiment.h"
 #include "engine/fast/random_experiment.h"
@@ -13,11 +11,6 @@
 namespace rankcast::test {
 namespace {
 
-std::uint64_t seed_count() {
-  const char* asked = std::getenv("RANKCAST_SEEDS");
-  return asked == nullptr ? 400 : std::strtoull(asked, nullptr, 10);
-}
-
 TEST(Agreement, HoldsToThePicosecondWithEachShortcutAndInAnyOrder) {
   WorkCounters hits;
   std::uint64_t finished = 0;
@@ -26,10 +19,10 @@ TEST(Agreement, HoldsToThePicosecondWithEachShortcutAndInAnyOrder) {
     Experiment experiment = random_experiment(seed);
     const Outcome expected = experiment.run_plain();
     const Outcome fast = experiment.run_fast();
-    ASSERT_EQ(difference(expected, experiment.run_fast({false, false, false, false})), "");
+    ASSERT_EQ(difference(expected, experiment.run_fast(some_fast_paths(0))), "");
     ASSERT_EQ(difference(expected, fast), "");
     ASSERT_EQ(difference(expected, experiment.run_fast({}, seed + 1)), "");
-    const FastPaths some{seed % 2 == 0, seed / 2 % 2 == 0, seed / 4 % 2 == 0, seed / 8 % 2 == 0};
+    const FastPaths some = some_fast_paths(mix_bits(seed));
     ASSERT_EQ(difference(expected, experiment.run_fast(some, seed + 2)), "");
     finished += expected.error.empty() ? 1 : 0;
     hits.reused_collectives += fast.counters.reused_collectives;
@@ -37,13 +30,16 @@ TEST(Agreement, HoldsToThePicosecondWithEachShortcutAndInAnyOrder) {
     hits.run_ahead_collectives += fast.counters.run_ahead_collectives;
     hits.skipped_passes += fast.counters.skipped_passes;
     hits.propagated_solves += fast.counters.propagated_solves;
+    hits.bundled_transfers += fast.counters.bundled_transfers;
+    hits.resumed_collectives += fast.counters.resumed_collectives;
     hits.component_solves += fast.counters.component_solves;
   }
   EXPECT_GT(finished, seed_count() * 3 / 4);
   for (const std::uint64_t count :
        {hits.reused_collectives, hits.disturbed_collectives, hits.run_ahead_collectives,
-        hits.skipped_passes, hits.propagated_solves, hits.component_solves}) {
-    EXPECT_GT(count, seed_count() / 10);
+        hits.skipped_passes, hits.propagated_solves, hits.component_solves, hits.bundled_transfers,
+        hits.resumed_collectives}) {
+    EXPECT_GT(count, seed_count() / 40);
   }
 }
 

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
+#include <cstdlib>
+
 #include "engine/reference/reference.h"
 #include "rankcast/error.h"
 
@@ -162,6 +164,20 @@ Outcome Experiment::run() {
   Outcome fast = run_fast();
   EXPECT_EQ(difference(run_plain(), fast), "");
   return fast;
+}
+
+std::uint64_t seed_count() {
+  const char* asked = std::getenv("RANKCAST_SEEDS");
+  return asked == nullptr ? 400 : std::strtoull(asked, nullptr, 10);
+}
+
+FastPaths some_fast_paths(std::uint64_t bits) {
+  FastPaths paths;
+  for (const FastPathName& path : fast_path_names) {
+    paths.*path.is_on = bits % 2 == 1;
+    bits /= 2;
+  }
+  return paths;
 }
 
 std::string difference(const Outcome& a, const Outcome& b) {

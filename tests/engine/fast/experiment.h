@@ -94,6 +94,11 @@ class Experiment {
   Jitter jitter;
 };
 
+/// For seeded tests: 400, or what RANKCAST_SEEDS says.
+std::uint64_t seed_count();
+/// Each bit turns one on.
+FastPaths some_fast_paths(std::uint64_t bits);
+
 /// The first difference, or an empty string.
 std::string difference(const Outcome& a, const Outcome& b);
 

@@ -1,21 +1,25 @@
-// Progressive filling of every connected component that holds an edited link.
+// Progressive filling of every connected component that holds an edited link. Only crowded links
+// connect flows.
+
+#include <algorithm>
+#include <functional>
 
 #include "engine/network/fair_share/fair_share.h"
 
 namespace rankcast {
 
+/// Leaves visit_mark_ on the links and the unfrozen flows that take part.
 void FairShare::collect_components() {
   const std::uint64_t seen = ++visit_mark_;
   link_list_.clear();
+  ceilings_.clear();
   const auto visit = [&](std::uint32_t link) {
     if (links_[link].visit_mark != seen && !links_[link].uses.empty()) {
       links_[link].visit_mark = seen;
       link_list_.push_back(link);
     }
   };
-  for (const std::uint32_t link : edits_.links) {
-    visit(link);
-  }
+  std::ranges::for_each(edits_.links, visit);
   component_work_ = 0;
   // The list grows as it is walked.
   for (std::size_t next = 0; next < link_list_.size(); ++next) {
@@ -25,24 +29,51 @@ void FairShare::collect_components() {
       if (flow.visit_mark != seen) {
         flow.visit_mark = seen;
         edits_.flows.push_back(use.flow);
+        ceilings_.emplace_back(flow.ceiling, use.flow);
         for (const Hop hop : flow.hops) {
-          visit(hop.link);
+          if (links_[hop.link].is_crowded()) {
+            visit(hop.link);
+          }
         }
       }
     }
   }
 }
 
-void FairShare::freeze(std::uint32_t link, std::uint64_t frozen_mark) {
-  const std::int64_t level = links_[link].level;
-  for (const Use use : links_[link].uses) {
-    FlowState& flow = flows_[use.flow];
-    if (flow.visit_mark != frozen_mark) {
-      flow.visit_mark = frozen_mark;
-      for (const Hop hop : flow.hops) {
-        links_[hop.link].unused -= level;
-        --links_[hop.link].unfrozen;
-      }
+void FairShare::freeze(Flow index, std::int64_t rate) {
+  FlowState& flow = flows_[index];
+  if (flow.visit_mark != visit_mark_) {
+    return;
+  }
+  flow.visit_mark = 0;
+  for (const Hop hop : flow.hops) {
+    if (LinkState& link = links_[hop.link]; link.visit_mark == visit_mark_) {
+      link.unused -= rate * flow.transfers * hop.weight;
+      link.unfrozen -= flow.transfers * hop.weight;
+    }
+  }
+}
+
+/// Shares only grow, so a stale candidate is too low and can be corrected when it comes up.
+void FairShare::freeze_links_at(std::int64_t level) {
+  link_list_.clear();
+  while (!candidates_.empty() && candidates_.front().first == level) {
+    const std::uint32_t index = pop_lowest(candidates_).second;
+    LinkState& link = links_[index];
+    if (link.unfrozen == 0) {
+      continue;
+    }
+    const std::int64_t share = link.unused / link.unfrozen;
+    if (share == level) {
+      link.level = link.due_level = level;
+      link_list_.push_back(index);
+    } else {
+      push_candidate(share, index);
+    }
+  }
+  for (const std::uint32_t index : link_list_) {
+    for (const Use use : links_[index].uses) {
+      freeze(use.flow, level);
     }
   }
 }
@@ -55,31 +86,17 @@ void FairShare::solve_components() {
     LinkState& link = links_[index];
     link.level = link.due_level = no_level;
     link.unused = link.capacity;
-    link.unfrozen = static_cast<std::int64_t>(link.uses.size());
+    link.unfrozen = link.transfers;
     push_candidate(link.unused / link.unfrozen, index);
   }
-  const std::uint64_t frozen_mark = ++visit_mark_;
+  std::make_heap(ceilings_.begin(), ceilings_.end(), std::greater<>());
   while (!candidates_.empty()) {
-    // Shares only grow, so a stale candidate is too low and can be corrected when it comes up.
     const std::int64_t level = candidates_.front().first;
-    link_list_.clear();
-    while (!candidates_.empty() && candidates_.front().first == level) {
-      const std::uint32_t index = pop_candidate().second;
-      LinkState& link = links_[index];
-      if (link.unfrozen == 0) {
-        continue;
-      }
-      const std::int64_t share = link.unused / link.unfrozen;
-      if (share == level) {
-        link.level = link.due_level = level;
-        link_list_.push_back(index);
-      } else {
-        push_candidate(share, index);
-      }
+    while (!ceilings_.empty() && ceilings_.front().first <= level) {
+      const auto [ceiling, flow] = pop_lowest(ceilings_);
+      freeze(flow, ceiling);
     }
-    for (const std::uint32_t index : link_list_) {
-      freeze(index, frozen_mark);
-    }
+    freeze_links_at(level);
   }
 }
 

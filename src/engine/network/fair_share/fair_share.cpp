@@ -5,53 +5,68 @@
 
 namespace rankcast {
 
-FairShare::FairShare(std::span<const Rate> capacities, bool propagate)
-    : links_(capacities.size()), propagate_(propagate) {
-  for (std::size_t link = 0; link < capacities.size(); ++link) {
-    links_[link].capacity = std::min(capacities[link].count(), no_level - 1);
+FairShare::FairShare(std::size_t links, std::function<Rate(LinkId)> capacity_of, bool propagate)
+    : capacity_of_(std::move(capacity_of)),
+      state_of_link_(links, unused_link),
+      propagate_(propagate) {}
+
+std::uint32_t FairShare::state_of(LinkId link) {
+  std::uint32_t& index = state_of_link_[link.index()];
+  if (index == unused_link) {
+    index = static_cast<std::uint32_t>(links_.size());
+    links_.emplace_back().capacity = std::min(capacity_of_(link).count(), no_level - 1);
   }
+  return index;
 }
 
-void FairShare::add(Flow flow, std::span<const LinkId> links) {
+void FairShare::add(Flow flow, std::span<const LinkId> links,
+                    std::span<const std::uint32_t> weights, Rate limit) {
   if (flow >= flows_.size()) {
     flows_.resize(flow + 1);
   }
   FlowState& state = flows_[flow];
-  state.rate = -1;
-  bool alone = true;
-  std::int64_t narrowest = no_level;
-  for (const LinkId id : links) {
-    LinkState& link = links_[id.index()];
-    alone = alone && link.uses.empty();
-    narrowest = std::min(narrowest, link.capacity);
-    link.uses.push_back({flow, static_cast<std::uint32_t>(state.hops.size())});
-    state.hops.push_back({id.index(), static_cast<std::uint32_t>(link.uses.size() - 1)});
+  state.ceiling = limit.count();
+  for (std::uint32_t hop = 0; hop < links.size(); ++hop) {
+    const std::uint32_t index = state_of(links[hop]);
+    LinkState& link = links_[index];
+    state.ceiling = std::min(state.ceiling, link.capacity);
+    state.hops.push_back(
+        {index, static_cast<std::uint32_t>(link.uses.size()), weights.empty() ? 1 : weights[hop]});
+    link.uses.push_back({flow, hop});
   }
-  for (const LinkId id : links) {
-    LinkState& link = links_[id.index()];
-    if (!alone) {
-      mark_edited(id.index());
-    } else if (link.capacity == narrowest) {
-      link.level = link.due_level = narrowest;
-    }
-  }
-  edits_.flows.push_back(flow);
+  set_transfers(flow, 1);
 }
 
-void FairShare::remove(Flow flow) {
-  for (const Hop hop : flows_[flow].hops) {
+void FairShare::set_transfers(Flow flow, std::int64_t transfers) {
+  FlowState& state = flows_[flow];
+  const std::int64_t added = transfers - std::exchange(state.transfers, transfers);
+  for (const Hop hop : state.hops) {
     LinkState& link = links_[hop.link];
-    const Use moved = link.uses.back();
-    link.uses[hop.use] = moved;
-    flows_[moved.flow].hops[moved.hop].use = hop.use;
-    link.uses.pop_back();
-    if (link.uses.empty()) {
+    link.transfers += added * hop.weight;
+    link.demand += Int128{added * hop.weight} * state.ceiling;
+    if (link.transfers == 0) {
       link.level = link.due_level = no_level;
-    } else {
+    } else if (link.is_crowded() || link.level != no_level) {
       mark_edited(hop.link);
     }
   }
-  flows_[flow].hops.clear();
+  if (transfers == 0) {
+    detach(state);
+  } else {
+    state.rate = -1;
+    edits_.flows.push_back(flow);
+  }
+}
+
+void FairShare::detach(FlowState& flow) {
+  for (const Hop hop : flow.hops) {
+    std::vector<Use>& uses = links_[hop.link].uses;
+    const Use moved = uses.back();
+    uses[hop.use] = moved;
+    flows_[moved.flow].hops[moved.hop].use = hop.use;
+    uses.pop_back();
+  }
+  flow.hops.clear();
 }
 
 std::span<const FairShare::Flow> FairShare::solve() {
@@ -65,7 +80,7 @@ std::span<const FairShare::Flow> FairShare::solve() {
   changed_.clear();
   for (const Flow flow : edits_.flows) {
     FlowState& state = flows_[flow];
-    std::int64_t rate = no_level;
+    std::int64_t rate = state.ceiling;
     for (const Hop hop : state.hops) {
       rate = std::min(rate, links_[hop.link].level);
     }
@@ -103,10 +118,10 @@ void FairShare::push_candidate(std::int64_t level, std::uint32_t link) {
   std::push_heap(candidates_.begin(), candidates_.end(), std::greater<>());
 }
 
-FairShare::Candidate FairShare::pop_candidate() {
-  std::pop_heap(candidates_.begin(), candidates_.end(), std::greater<>());
-  const Candidate lowest = candidates_.back();
-  candidates_.pop_back();
+FairShare::Candidate FairShare::pop_lowest(std::vector<Candidate>& heap) {
+  std::pop_heap(heap.begin(), heap.end(), std::greater<>());
+  const Candidate lowest = heap.back();
+  heap.pop_back();
   return lowest;
 }
 

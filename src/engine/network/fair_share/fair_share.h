@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -13,20 +14,27 @@ namespace rankcast {
 /// Max-min fair rates on integers, kept up to date as flows come and go (docs/model.md).
 ///
 /// Each link has a level: the rate at which progressive filling saturates it, or none. A flow's
-/// rate is the lowest level on its route. A level depends only on lower levels, so solving a whole
-/// component and propagating changes, lowest first, reach the same answer.
+/// rate is the least of its ceiling and the levels on its route. A level depends only on lower
+/// levels, so solving a whole component and propagating changes, lowest first, reach the same
+/// answer. A link that can carry all its flows at their ceilings has no level, and costs no work.
 class FairShare {
  public:
+  /// Stands for any number of transfers with the same links and limit, and so the same rate.
   using Flow = std::uint32_t;
 
-  FairShare(std::span<const Rate> capacities, bool propagate);
+  /// A link's capacity is asked for when its first flow comes.
+  FairShare(std::size_t links, std::function<Rate(LinkId)> capacity_of, bool propagate);
 
-  /// The caller picks the numbers, and should keep them dense. `links` is not empty.
-  void add(Flow flow, std::span<const LinkId> links);
-  void remove(Flow flow);
+  /// Adds a flow of one transfer. The caller picks the numbers, and should keep them dense. `links`
+  /// is not empty. The transfer counts `weights` times on each, or once if there are none.
+  void add(Flow flow, std::span<const LinkId> links, std::span<const std::uint32_t> weights = {},
+           Rate limit = Rate::max());
+  /// With no transfers the flow is removed.
+  void set_transfers(Flow flow, std::int64_t transfers);
 
-  /// Returns the flows that are new or whose rate has changed.
+  /// Returns the flows that are new, or whose rate or number of transfers has changed.
   std::span<const Flow> solve();
+  /// Of each of its transfers.
   [[nodiscard]] Rate rate(Flow flow) const { return Rate(flows_[flow].rate); }
 
   /// Sets the unsolved edits aside until resume(), so that unrelated links can be solved alone.
@@ -38,6 +46,7 @@ class FairShare {
 
  private:
   static constexpr std::int64_t no_level = Rate::max().count();
+  static constexpr std::uint32_t unused_link = 0xffff'ffff;
 
   struct Use {
     Flow flow;
@@ -46,9 +55,12 @@ class FairShare {
   struct Hop {
     std::uint32_t link;
     std::uint32_t use;
+    std::uint32_t weight;
   };
   struct LinkState {
+    Int128 demand = 0;  ///< Of all its transfers at their ceilings.
     std::int64_t capacity = 0;
+    std::int64_t transfers = 0;  ///< Weighted.
     std::int64_t level = no_level;
     std::int64_t due_level = no_level;  ///< What the other links' present levels imply.
     std::vector<Use> uses;
@@ -56,9 +68,13 @@ class FairShare {
     std::uint64_t visit_mark = 0;
     std::int64_t unused = 0;  ///< While a component is being filled.
     std::int64_t unfrozen = 0;
+
+    [[nodiscard]] bool is_crowded() const { return demand > capacity; }
   };
   struct FlowState {
     std::vector<Hop> hops;
+    std::int64_t transfers = 0;
+    std::int64_t ceiling = 0;  ///< Its limit, or the capacity of its narrowest link.
     std::int64_t rate = 0;
     std::uint64_t visit_mark = 0;
   };
@@ -66,20 +82,32 @@ class FairShare {
     std::vector<std::uint32_t> links;
     std::vector<Flow> flows;  ///< Whose rates may have changed.
   };
-  using Candidate = std::pair<std::int64_t, std::uint32_t>;  ///< Level and link.
+  /// A flow on one link, as its ceiling and its other links hold it.
+  struct HeldFlow {
+    std::int64_t rate;
+    std::int64_t held_above;  ///< It takes less than any share above this.
+    std::int64_t transfers;
+  };
+  using Candidate = std::pair<std::int64_t, std::uint32_t>;  ///< A level, and its link or flow.
 
+  std::uint32_t state_of(LinkId link);
+  void detach(FlowState& flow);
   void mark_edited(std::uint32_t link);
   void push_candidate(std::int64_t level, std::uint32_t link);
-  Candidate pop_candidate();
+  static Candidate pop_lowest(std::vector<Candidate>& heap);
 
   bool try_propagation();
   bool propagate(std::int64_t budget);
   void reconsider(std::uint32_t link);
+  std::int64_t level_due_on(std::uint32_t link);
 
   void solve_components();
   void collect_components();
-  void freeze(std::uint32_t link, std::uint64_t frozen_mark);
+  void freeze_links_at(std::int64_t level);
+  void freeze(Flow flow, std::int64_t rate);
 
+  std::function<Rate(LinkId)> capacity_of_;
+  std::vector<std::uint32_t> state_of_link_;  ///< By LinkId: its place in links_.
   std::vector<LinkState> links_;
   std::vector<FlowState> flows_;
   Edits edits_;
@@ -96,8 +124,9 @@ class FairShare {
   std::uint64_t propagated_solves_ = 0;
 
   std::vector<Candidate> candidates_;
+  std::vector<Candidate> ceilings_;
   std::vector<std::uint32_t> link_list_;
-  std::vector<std::int64_t> limits_;
+  std::vector<HeldFlow> held_;
   std::vector<Flow> changed_;
 };
 

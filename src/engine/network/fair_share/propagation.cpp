@@ -26,37 +26,42 @@ bool FairShare::try_propagation() {
   return false;
 }
 
-void FairShare::reconsider(std::uint32_t index) {
-  LinkState& link = links_[index];
-  limits_.clear();
+std::int64_t FairShare::level_due_on(std::uint32_t index) {
+  const LinkState& link = links_[index];
+  held_.clear();
   for (const Use use : link.uses) {
-    std::int64_t limit = no_level;
-    for (const Hop hop : flows_[use.flow].hops) {
-      limit = hop.link == index ? limit : std::min(limit, links_[hop.link].level);
+    const FlowState& flow = flows_[use.flow];
+    std::int64_t level = no_level;
+    for (const Hop hop : flow.hops) {
+      level = hop.link == index ? level : std::min(level, links_[hop.link].level);
     }
-    limits_.push_back(limit);
+    // In a tie a ceiling comes before a link, whereas links freeze together.
+    held_.push_back({std::min(level, flow.ceiling), std::min(level, flow.ceiling - 1),
+                     flow.transfers * flow.hops[use.hop].weight});
   }
-  work_ += static_cast<std::int64_t>(limits_.size());
+  work_ += std::ssize(held_);
 
   // Flows that are held below the share elsewhere leave more for the rest.
   std::int64_t unused = link.capacity;
-  link.due_level = no_level;
-  for (std::size_t unfrozen = limits_.size(); unfrozen > 0;) {
-    const std::int64_t share = unused / static_cast<std::int64_t>(unfrozen);
-    std::size_t kept = 0;
-    for (std::size_t i = 0; i < unfrozen; ++i) {
-      if (limits_[i] < share) {
-        unused -= limits_[i];
-      } else {
-        limits_[kept++] = limits_[i];
+  for (std::int64_t unfrozen = link.transfers; unfrozen > 0;) {
+    const std::int64_t share = unused / unfrozen;
+    const auto frozen = std::erase_if(held_, [&](const HeldFlow& flow) {
+      if (flow.held_above < share) {
+        unused -= flow.rate * flow.transfers;
+        unfrozen -= flow.transfers;
       }
+      return flow.held_above < share;
+    });
+    if (frozen == 0) {
+      return share;
     }
-    if (kept == unfrozen) {
-      link.due_level = share;
-      break;
-    }
-    unfrozen = kept;
   }
+  return no_level;
+}
+
+void FairShare::reconsider(std::uint32_t index) {
+  LinkState& link = links_[index];
+  link.due_level = link.is_crowded() ? level_due_on(index) : no_level;
   if (link.due_level != link.level) {
     push_candidate(std::min(link.level, link.due_level), index);
   }
@@ -72,7 +77,7 @@ bool FairShare::propagate(std::int64_t budget) {
     }
   }
   while (!candidates_.empty()) {
-    const auto [lowest, index] = pop_candidate();
+    const auto [lowest, index] = pop_lowest(candidates_);
     LinkState& link = links_[index];
     if (link.level == link.due_level || lowest != std::min(link.level, link.due_level)) {
       continue;

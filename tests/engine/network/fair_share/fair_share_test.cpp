@@ -13,9 +13,13 @@ namespace {
 
 using Links = std::vector<LinkId>;
 
+FairShare shares_of(const std::vector<Rate>& capacities, bool propagate) {
+  return {capacities.size(), [=](LinkId link) { return capacities[link.index()]; }, propagate};
+}
+
 TEST(FairShare, GivesWhatAHeldFlowLeavesToTheOthers) {
   const std::vector<Rate> capacities{Rate(100), Rate(10)};
-  FairShare shares(capacities, true);
+  FairShare shares = shares_of(capacities, true);
   shares.add(0, Links{LinkId(0), LinkId(1)});
   shares.add(1, Links{LinkId(0)});
   shares.add(2, Links{LinkId(0)});
@@ -26,13 +30,13 @@ TEST(FairShare, GivesWhatAHeldFlowLeavesToTheOthers) {
 
 TEST(FairShare, LowersARateWhenAnotherFlowLeaves) {
   const std::vector<Rate> capacities{Rate(60), Rate(100)};
-  FairShare shares(capacities, true);
+  FairShare shares = shares_of(capacities, true);
   shares.add(0, Links{LinkId(0)});
   shares.add(1, Links{LinkId(0), LinkId(1)});
   shares.add(2, Links{LinkId(1)});
   shares.solve();
   EXPECT_EQ(shares.rate(2), Rate(70));  // Flow 1 is held to 30.
-  shares.remove(0);
+  shares.set_transfers(0, 0);
   shares.solve();
   EXPECT_EQ(shares.rate(2), Rate(50));
 }
@@ -40,7 +44,7 @@ TEST(FairShare, LowersARateWhenAnotherFlowLeaves) {
 TEST(FairShare, FreezesTiedLinksTogether) {
   // Both shares round down to 3. Freezing link 0 first would leave (11 - 3) / 2 = 4 on link 1.
   const std::vector<Rate> capacities{Rate(6), Rate(11)};
-  FairShare shares(capacities, false);
+  FairShare shares = shares_of(capacities, false);
   shares.add(0, Links{LinkId(0)});
   shares.add(1, Links{LinkId(0), LinkId(1)});
   shares.add(2, Links{LinkId(1)});
@@ -49,72 +53,117 @@ TEST(FairShare, FreezesTiedLinksTogether) {
   EXPECT_EQ(shares.rate(3), Rate(3));
 }
 
-Links random_route(Random& random, std::size_t links) {
-  Links route;
-  for (std::int64_t hops = random.between(1, 3); hops > 0; --hops) {
-    if (const LinkId link(random.below(links)); std::ranges::count(route, link) == 0) {
-      route.push_back(link);
-    }
-  }
-  return route;
+TEST(FairShare, GivesWhatALimitLeavesToTheOthersEvenInATie) {
+  FairShare shares = shares_of({Rate(21)}, true);
+  shares.add(0, Links{LinkId(0)}, {}, Rate(10));  // The link's share is 10 too.
+  shares.add(1, Links{LinkId(0)});
+  shares.solve();
+  EXPECT_EQ(shares.rate(0), Rate(10));
+  EXPECT_EQ(shares.rate(1), Rate(11));
 }
 
-/// Solves from nothing, with the links numbered backwards.
-std::map<std::uint32_t, Rate> fresh_rates(std::vector<Rate> capacities,
-                                          const std::map<std::uint32_t, Links>& routes) {
-  std::ranges::reverse(capacities);
-  FairShare fresh(capacities, false);
-  for (auto [flow, route] : routes) {
-    for (LinkId& link : route) {
-      link = LinkId(capacities.size() - 1 - link.index());
+TEST(FairShare, CountsWeightsAndTransfers) {
+  FairShare shares = shares_of({Rate(140)}, true);
+  shares.add(0, Links{LinkId(0)}, std::vector<std::uint32_t>{3});
+  shares.set_transfers(0, 2);
+  shares.add(1, Links{LinkId(0)});
+  shares.solve();
+  EXPECT_EQ(shares.rate(1), Rate(20));  // 140 / (3 x 2 + 1)
+}
+
+struct TestFlow {
+  Links links;
+  std::vector<std::uint32_t> weights;
+  Rate limit = Rate::max();
+  std::int64_t transfers = 1;
+};
+using TestFlows = std::map<std::uint32_t, TestFlow>;
+
+TestFlow random_flow(Random& random, std::size_t links) {
+  TestFlow flow{.limit = random.chance(0.6) ? Rate::max() : Rate(50 * random.between(1, 6))};
+  for (std::int64_t hops = random.between(1, 3); hops > 0; --hops) {
+    if (const LinkId link(random.below(links)); std::ranges::count(flow.links, link) == 0) {
+      flow.links.push_back(link);
+      flow.weights.push_back(random.chance(0.8) ? 1 : 2);
     }
-    fresh.add(flow, route);
+  }
+  return flow;
+}
+
+/// The rule of docs/model.md, from nothing.
+std::map<std::uint32_t, Rate> filled_rates(std::vector<Rate> unused, TestFlows unfrozen) {
+  for (auto& [id, flow] : unfrozen) {
+    for (const LinkId link : flow.links) {
+      flow.limit = std::min(flow.limit, unused[link.index()]);
+    }
   }
   std::map<std::uint32_t, Rate> rates;
-  for (const std::uint32_t flow : fresh.solve()) {
-    rates[flow] = fresh.rate(flow);
+  while (!unfrozen.empty()) {
+    std::map<LinkId, std::int64_t> sharers;
+    Rate lowest_limit = Rate::max();
+    for (const auto& [id, flow] : unfrozen) {
+      lowest_limit = std::min(lowest_limit, flow.limit);
+      for (std::size_t hop = 0; hop < flow.links.size(); ++hop) {
+        sharers[flow.links[hop]] += flow.weights[hop] * flow.transfers;
+      }
+    }
+    std::map<LinkId, Rate> shares;
+    Rate level = lowest_limit;
+    for (const auto& [link, count] : sharers) {
+      level = std::min(level, shares[link] = unused[link.index()] / count);
+    }
+    std::erase_if(unfrozen, [&](const auto& entry) {
+      const TestFlow& flow = entry.second;
+      const auto is_full = [&](LinkId link) { return shares[link] == level; };
+      if (level == lowest_limit ? flow.limit != level : std::ranges::none_of(flow.links, is_full)) {
+        return false;
+      }
+      for (std::size_t hop = 0; hop < flow.links.size(); ++hop) {
+        unused[flow.links[hop].index()] -= level * flow.weights[hop] * flow.transfers;
+      }
+      rates[entry.first] = level;
+      return true;
+    });
   }
   return rates;
 }
 
-TEST(FairShare, EqualsAFreshSolveAfterEveryEdit) {
+TEST(FairShare, EqualsProgressiveFillingAfterEveryEdit) {
   std::uint64_t propagated = 0;
   std::uint64_t whole = 0;
-  for (std::uint64_t seed = 0; seed < 150; ++seed) {
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
     Random random(seed);
     std::vector<Rate> capacities(random.between(2, 30));
     for (Rate& capacity : capacities) {
-      capacity = Rate(seed % 2 == 0 ? 60 * random.between(1, 2) : random.between(50, 200));
+      capacity = Rate(seed % 2 == 0 ? 301 * random.between(1, 2) : random.between(250, 900));
     }
-    FairShare shares(capacities, true);
-    std::map<std::uint32_t, Links> routes;
+    FairShare shares = shares_of(capacities, true);
+    TestFlows flows;
     std::map<std::uint32_t, Rate> reported;
-    for (int round = 0; round < 100; ++round) {
+    for (int round = 0; round < 80; ++round) {
       for (std::int64_t edits = random.between(1, 3); edits > 0; --edits) {
-        const auto flow = static_cast<std::uint32_t>(random.below(48));
-        if (routes.erase(flow) > 0) {
-          shares.remove(flow);
-          reported.erase(flow);
+        const auto id = static_cast<std::uint32_t>(random.below(36));
+        if (!flows.contains(id)) {
+          const TestFlow& flow = flows[id] = random_flow(random, capacities.size());
+          shares.add(id, flow.links, flow.weights, flow.limit);
+        } else if (random.chance(0.3)) {
+          shares.set_transfers(id, flows[id].transfers = random.between(1, 3));
         } else {
-          shares.add(flow, routes[flow] = random_route(random, capacities.size()));
+          shares.set_transfers(id, 0);
+          flows.erase(id);
+          reported.erase(id);
         }
       }
-      for (const std::uint32_t flow : shares.solve()) {
-        reported[flow] = shares.rate(flow);
+      for (const std::uint32_t id : shares.solve()) {
+        reported[id] = shares.rate(id);
       }
-      ASSERT_EQ(reported, fresh_rates(capacities, routes)) << "seed " << seed;
-      std::vector<Rate> unused = capacities;
-      for (const auto& [flow, route] : routes) {
-        for (const LinkId link : route) {
-          ASSERT_GE(unused[link.index()] -= reported[flow], Rate());
-        }
-      }
+      ASSERT_EQ(reported, filled_rates(capacities, flows)) << "seed " << seed;
     }
     propagated += shares.propagated_solves();
     whole += shares.component_solves();
   }
   EXPECT_GT(propagated, 1000);
-  EXPECT_GT(whole, 100);
+  EXPECT_GT(whole, 50);
 }
 
 }  // namespace

@@ -1,0 +1,207 @@
+// Long rings, chains and trees with uneven hops, alone and disturbed, against the reference engine.
+
+#include <gtest/gtest.h>
+
+#include <numeric>
+
+#include "base/random.h"
+#include "cluster/shapes.h"
+#include "engine/fast/experiment.h"
+#include "engine/fast/schedules.h"
+#include "support/print.h"
+
+namespace rankcast::test {
+namespace {
+
+enum class LoopShape : std::uint8_t { ring, chain, tree };
+
+/// Each channel passes messages from member to member, in a lane of its own.
+class LongLoops {
+ public:
+  LongLoops(Random& random, std::uint32_t members, LoopShape shape)
+      : random_(random),
+        members_(members),
+        shape_(shape),
+        channels_(random.chance(0.7) ? 1 : 2),
+        lead_(random.chance(0.6) ? 1 : 2),
+        slots_(random.chance(0.7) ? 0 : random.between(3, 4)),
+        rounds_(random.chance(0.8) ? 1 : 2),
+        passes_(random.between(12, 40)),
+        blocks_(random.chance(0.85)) {}
+
+  plan::Schedule build() {
+    schedule_.members = members_;
+    schedule_.counters.assign(std::size_t{members_} * channels_, 0);
+    schedule_.counters.resize(2 * schedule_.counters.size(), slots_);
+    const bool is_limited = (channels_ > 1 || shape_ == LoopShape::tree) && random_.chance(0.8);
+    for (std::uint32_t member = 0; member < members_; ++member) {
+      for (std::uint32_t channel = 0; channel < channels_; ++channel) {
+        schedule_.paths.push_back({.from = member,
+                                   .to = next_of(member),
+                                   .channel = channel,
+                                   .extra_latency = nanoseconds(random_.between(0, 3) * 170),
+                                   .rate_limit = is_limited ? Rate(250'000'000) : Rate::max()});
+        add_lane(member, channel);
+      }
+    }
+    return schedule_;
+  }
+
+ private:
+  [[nodiscard]] std::uint32_t next_of(std::uint32_t member) const {
+    return shape_ == LoopShape::tree ? member / 2 : (member + 1) % members_;
+  }
+  [[nodiscard]] bool sends(std::uint32_t member) const {
+    return shape_ == LoopShape::ring || member != (shape_ == LoopShape::tree ? 0 : members_ - 1);
+  }
+  [[nodiscard]] std::uint32_t size() const { return schedule_.ops.size(); }
+  [[nodiscard]] std::uint32_t credits_of(std::uint32_t path) const {
+    return members_ * channels_ + path;
+  }
+
+  void send(std::uint32_t path) {
+    if (slots_ > 0) {
+      add({.kind = plan::OpKind::acquire, .counter = credits_of(path), .amount = 1});
+    }
+    add({.kind = plan::OpKind::transfer,
+         .blocks = blocks_,
+         .counter = path,
+         .target = path,
+         .amount = 1000});
+  }
+
+  void receive(std::uint32_t member, std::uint32_t channel) {
+    for (std::uint32_t other = 0; other < members_; ++other) {
+      if (const std::uint32_t path = other * channels_ + channel;
+          sends(other) && next_of(other) == member) {
+        add({.kind = plan::OpKind::acquire, .counter = path, .amount = 1});
+        if (slots_ > 0) {
+          add({.kind = plan::OpKind::signal, .counter = credits_of(path), .amount = 1});
+        }
+      }
+    }
+  }
+
+  void add_lane(std::uint32_t member, std::uint32_t channel) {
+    const std::uint32_t first = size();
+    const std::uint32_t path = member * channels_ + channel;
+    const std::int64_t lead = shape_ == LoopShape::ring ? lead_ : 0;
+    for (std::int64_t i = 0; i < lead; ++i) {
+      send(path);
+    }
+    const std::uint32_t body = size();
+    receive(member, channel);
+    add({.amount = random_.chance(0.9) && blocks_ ? 0 : 1'200'000});
+    if (sends(member)) {
+      send(path);
+    }
+    add({.kind = plan::OpKind::repeat, .depth = 1, .target = body, .amount = passes_});
+    for (std::int64_t i = 0; i < lead; ++i) {
+      receive(member, channel);
+    }
+    add({.kind = plan::OpKind::repeat, .target = first, .amount = rounds_});
+    schedule_.lanes.push_back({member, first, size()});
+  }
+
+  void add(const plan::Op& op) { schedule_.ops.push_back(op); }
+
+  Random& random_;
+  std::uint32_t members_;
+  LoopShape shape_;
+  std::uint32_t channels_;
+  std::int64_t lead_;  ///< The messages that a member of a ring sends before it receives.
+  std::int64_t slots_;
+  std::int64_t rounds_;
+  std::int64_t passes_;
+  bool blocks_;
+  plan::Schedule schedule_;
+};
+
+Experiment long_loop_experiment(std::uint64_t seed) {
+  Random random(seed);
+  const auto shape = static_cast<LoopShape>(random.chance(0.5) ? 0 : random.between(1, 2));
+  const auto members =
+      static_cast<std::uint32_t>(random.between(3, shape == LoopShape::ring ? 26 : 9));
+  Experiment experiment(make_switch(members, {gigabytes_per_second(1), nanoseconds(100)}));
+  if (random.chance(0.5)) {
+    experiment.cluster.links[random.below(members)].bandwidth = Rate(777'000'001);
+  }
+  if (random.chance(0.3)) {
+    experiment.rules.network =
+        random.chance(0.5) ? NetworkModel::ideal : NetworkModel::store_forward;
+  }
+  std::vector<std::uint32_t> ranks(members);
+  std::iota(ranks.begin(), ranks.end(), 0);
+  const GroupId all = experiment.add_group(ranks);
+  const std::int64_t tag = experiment.add_schedule(LongLoops(random, members, shape).build());
+  for (const std::uint32_t rank : ranks) {
+    experiment.collective(rank, all, tag);
+  }
+  for (std::int64_t sends = random.between(0, 3); sends > 0; --sends) {
+    const auto from = static_cast<std::uint32_t>(random.below(members));
+    const Time at = nanoseconds(100 * random.between(0, 400)) + Time(random.between(0, 1));
+    experiment.send(from, random.below(members), Bytes(random.between(0, 3000)),
+                    {experiment.compute(from, at)});
+  }
+  return experiment;
+}
+
+TEST(LongLoops, AgreeWithTheReferenceThroughEveryShortcut) {
+  WorkCounters hits;
+  const std::uint64_t seeds = seed_count() / 4;
+  for (std::uint64_t seed = 0; seed < seeds; ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    Experiment experiment = long_loop_experiment(seed);
+    const Outcome expected = experiment.run_plain();
+    const Outcome fast = experiment.run_fast({}, seed % 2);
+    ASSERT_EQ(expected.error, "");
+    ASSERT_EQ(difference(expected, fast), "");
+    ASSERT_EQ(difference(expected, experiment.run_fast(some_fast_paths(mix_bits(seed) | 3))), "");
+    hits.compiled_passes += fast.counters.compiled_passes > 0 ? 1 : 0;
+    hits.skipped_passes +=
+        fast.counters.skipped_passes > 0 && fast.counters.solved_rings == 0 ? 1 : 0;
+    hits.solved_rings += fast.counters.solved_rings > 0 ? 1 : 0;
+    hits.resumed_collectives += fast.counters.resumed_collectives > 0 ? 1 : 0;
+    hits.disturbed_collectives += fast.counters.disturbed_collectives > 1 ? 1 : 0;
+  }
+  EXPECT_GT(hits.compiled_passes, seeds / 20);
+  EXPECT_GT(hits.skipped_passes, seeds / 20);
+  EXPECT_GT(hits.solved_rings, seeds / 20);
+  EXPECT_GT(hits.resumed_collectives, seeds / 20);
+  EXPECT_GT(hits.disturbed_collectives, seeds / 20);
+}
+
+TEST(LongLoops, ADisturbedRingSendsFewMessagesOneByOne) {
+  // A step is 1000 ns on the wire and 100 ns of latency. The send shares the first link for 600 ns
+  // of step 5000, which therefore ends 300 ns late on one member, and then on each next one.
+  Experiment experiment(make_ring(4, {gigabytes_per_second(1), nanoseconds(100)}));
+  const GroupId all = experiment.add_group({0, 1, 2, 3});
+  const std::int64_t ring = experiment.add_schedule(ring_schedule(4, 10'000, Bytes(1000)));
+  std::vector<NodeRef> calls;
+  for (std::uint32_t rank = 0; rank < 4; ++rank) {
+    calls.push_back(experiment.collective(rank, all, ring));
+  }
+  experiment.send(0, 1, Bytes(300), {experiment.compute(0, nanoseconds(1100) * 5000)});
+  const Outcome outcome = experiment.run_fast();
+  EXPECT_EQ(outcome.end(calls[0]), nanoseconds(1100) * 10'000 + nanoseconds(300));
+  EXPECT_EQ(outcome.counters.resumed_collectives, 1);
+  EXPECT_LT(outcome.counters.transfers, 20);
+}
+
+TEST(RateLimits, LeaveTheRestOfALinkToOtherTransfers) {
+  // The limited transfer takes 0.25 GB/s throughout, so the send gets 0.75 GB/s.
+  Experiment experiment(make_full(2, {gigabytes_per_second(1), Time()}));
+  plan::Schedule limited = ring_schedule(2, 1, Bytes(1000));
+  limited.paths[0].rate_limit = Rate(250'000'000);
+  const GroupId both = experiment.add_group({0, 1});
+  const std::int64_t tag = experiment.add_schedule(limited);
+  const NodeRef call = experiment.collective(0, both, tag);
+  experiment.collective(1, both, tag);
+  const NodeRef send = experiment.send(0, 1, Bytes(1500));
+  const Outcome outcome = experiment.run();
+  EXPECT_EQ(outcome.end(send), nanoseconds(2000));
+  EXPECT_EQ(outcome.end(call), nanoseconds(4000));
+}
+
+}  // namespace
+}  // namespace rankcast::test
