@@ -54,7 +54,7 @@ struct PlanIdentity {
 
 struct PlanCheckOptions : PlanOptions {
   bool strict = false;  ///< A hang or race that needs a large size is a fault too.
-  std::string target;   ///< "msccl" or "rccl": also check that loader's attributes and limits.
+  std::string target;   ///< "msccl", "rccl" or "azure": also check what that loader demands.
 };
 
 struct PlanFault {
@@ -114,8 +114,8 @@ PlanDescription describe_plan(const PlanHandle& plan, std::int64_t bytes = defau
 
 struct PlanWriteOptions {
   std::optional<std::int64_t> bytes;  ///< For Chakra, whose messages have fixed sizes.
-  std::string target;                 ///< For XML: "msccl" or "rccl". Its limits are then enforced.
-  ClusterHandle cluster;              ///< For Chakra: its GPUs set how long reductions take.
+  std::string target;     ///< For XML: "msccl", "rccl" or "azure", whose limits then hold.
+  ClusterHandle cluster;  ///< For Chakra: its GPUs set how long reductions take.
 };
 
 struct WrittenPlan : PlanIdentity {

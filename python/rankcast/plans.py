@@ -68,7 +68,7 @@ class Plan(RankedInput[_core.PlanHandle]):
         size: int | str | None = None,
         cluster: ClusterLike = "dgx-h100",
     ) -> None:
-        """Writes MSCCL .xml (for the `target` "msccl" or "rccl"), MSCCL++ .json or Chakra .et.
+        """Writes MSCCL .xml (`target`: "msccl", "rccl" or "azure"), MSCCL++ .json or Chakra .et.
 
         Only Chakra's files depend on `size` and on the cluster's GPUs.
         """

@@ -162,6 +162,7 @@ struct Plan {
   bool needs_fences = false;
   /// Scratch has this fixed size, and a pipeline's window wraps within each chunk's share of it.
   std::optional<Bytes> scratch_bytes;
+  bool alternates_scratch = false;  ///< Calls take the two halves of scratch in turn.
   /// Of an exported built-in plan: which costs of the cluster's library it paid, so that it pays
   /// the same when it is read back. See collectives/pricing.h.
   std::string pricing;

@@ -12,6 +12,7 @@
 #include "plan/plan_file.h"
 #include "plan/proof/control_flow.h"
 #include "plan/proof/hangs.h"
+#include "plan/proof/later_calls.h"
 #include "plan/proof/races.h"
 #include "plan/proof/scales.h"
 
@@ -64,8 +65,8 @@ bool check_ranges(const Unrolled& flat, const MemoryMap& map, Faults& faults) {
 void prove_data(const ControlFlow& control, RaceFinder& races, Faults& faults, Verdict& verdict) {
   const Unrolled& flat = control.flat();
   const Plan& plan = *flat.plan;
-
-  for (const bool in_place : placements_of(plan)) {
+  const std::vector<bool> placements = placements_of(plan);
+  for (const bool in_place : placements) {
     const MemoryMap map(flat, Layout(plan, plan.collective, in_place));
     if (!check_ranges(flat, map, faults)) {
       return;
@@ -82,6 +83,14 @@ void prove_data(const ControlFlow& control, RaceFinder& races, Faults& faults, V
     if (const auto writer = in_place ? std::nullopt : dataflow.input_writer()) {
       verdict.warnings.push_back(
           fmt::format("out of place, {} overwrites the caller's input", flat.describe(*writer)));
+    }
+    // Scratch is the same in both placements.
+    if (plan.needs_fences && in_place == placements.back() && faults.empty() &&
+        verdict.later_calls.empty()) {
+      Faults later;
+      check_later_calls(control.links(), races.graph(MemoryModel::sequential), dataflow, map, later,
+                        verdict.warnings);
+      verdict.later_calls = later.list();
     }
   }
   verdict.searched_steps += races.searched();

@@ -42,6 +42,9 @@ struct WrapFault {
 
 struct Verdict {
   std::vector<Fault> faults;  ///< The first few of each kind.
+  /// What goes wrong only when calls follow each other. It is looked for in plans that need
+  /// fences, whose runtime keeps scratch and semaphores from call to call.
+  std::vector<Fault> later_calls;
   std::optional<SizeHang> hang;
   std::optional<WrapFault> wrap;
   /// What the proof leaves open.

@@ -39,12 +39,12 @@ Options options_of(PlanCheckOptions& options) {
   return options_of(static_cast<PlanOptions&>(options)) +
          Options{{"--strict", "", &options.strict,
                   "Fail on a hang or race that needs a large size, too."},
-                 {"--target", "msccl|rccl", &options.target,
+                 {"--target", "msccl|rccl|azure", &options.target,
                   "Also check that loader's attributes and limits."}};
 }
 
 Options options_of(PlanWriteOptions& options) {
-  return {{"--target", "msccl|rccl", &options.target,
+  return {{"--target", "msccl|rccl|azure", &options.target,
            "Write XML for that loader, and refuse what it cannot load."},
           plan_size_option(&options.bytes),
           cluster_option(&options.cluster)};

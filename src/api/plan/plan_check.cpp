@@ -32,6 +32,14 @@ PlanCheck check_of(const plan::Plan& plan, const plan::Verdict& verdict, PlanIde
   if (verdict.correct()) {
     std::ranges::copy(proof_warnings(plan, verdict), std::back_inserter(check.warnings));
   }
+  // Without a postcondition, a plan may be a fragment that is not meant to be repeated.
+  if (plan.collective == Collective::custom && !options.strict) {
+    std::ranges::copy(later_call_warnings(plan, verdict), std::back_inserter(check.warnings));
+  } else {
+    for (const plan::Fault& fault : verdict.later_calls) {
+      check.faults.push_back({std::string(name_of(fault.kind)), fault.text});
+    }
+  }
   if (verdict.hang) {
     check.hangs_above_bytes = verdict.hang->above.count();
   }
@@ -127,7 +135,9 @@ PlanCheck check_plan(const PlanHandle& handle, const PlanCheckOptions& options) 
                              Bytes::max(), options);
   std::vector<std::string> objections;
   if (target && check.faults.empty()) {
-    objections = loader_objections(msccl::export_plan(plan, target), *target);
+    const msccl::Document document = msccl::export_plan(plan, target);
+    objections = loader_objections(document, *target);
+    std::ranges::copy(document.warnings, std::back_inserter(check.warnings));
   }
   return concluded(std::move(check), objections);
 }
@@ -136,6 +146,8 @@ PlanDescription describe_plan(const std::string& path, std::int64_t bytes,
                               const PlanOptions& options) {
   const ExaminedPlan examined = examine_plan(path, options);
   std::vector<std::string> warnings = examined.file.warnings;
+  std::ranges::copy(later_call_warnings(examined.file.plan, examined.verdict),
+                    std::back_inserter(warnings));
   for (const plan::Fault& fault : examined.verdict.faults) {
     const std::string text =
         fmt::format("the plan is incorrect: {}: {}", name_of(fault.kind), fault.text);

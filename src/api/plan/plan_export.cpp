@@ -17,8 +17,7 @@ namespace {
 std::string exported_xml(const plan::Plan& plan, std::optional<msccl::Target> target,
                          Warnings& warnings) {
   const msccl::Document document = msccl::export_plan(plan, target);
-  const bool only_rccl =
-      plan.collective == Collective::gather || plan.collective == Collective::scatter;
+  const bool only_rccl = msccl::is_counted_by_share(plan.collective);
   const msccl::Target loader =
       target.value_or(only_rccl ? msccl::Target::rccl : msccl::Target::msccl);
   for (const std::string& objection : loader_objections(document, loader)) {
@@ -30,7 +29,11 @@ std::string exported_xml(const plan::Plan& plan, std::optional<msccl::Target> ta
              "smaller --size), "
              "or leave out --target to write it anyway");
     }
-    warnings.add(text);
+    warnings.add(text + "; see --target");
+  }
+  if (!target && plan.collective == Collective::reduce_scatter) {
+    warnings.add(
+        "only msccl knows its spelling of reduce-scatter; give --target for rccl or azure");
   }
   add_all(warnings, document.warnings);
   return to_xml(document);

@@ -39,7 +39,7 @@ void read_plan_file(const std::string& path, std::optional<msccl::Target> target
   }
   const bool is_chakra =
       plain_file_name(path).ends_with(".et") || !path_exists(path) || is_folder(path);
-  const std::string content = is_chakra ? "" : read_text_file(path);
+  std::string content = is_chakra ? "" : read_text_file(path);
   const bool is_xml =
       !is_chakra && !plain_file_name(path).ends_with(".json") && !trim(content).starts_with('{');
   if (is_xml || trim(content).starts_with('<')) {
@@ -47,13 +47,17 @@ void read_plan_file(const std::string& path, std::optional<msccl::Target> target
     examined.file = to_plan(document);
     examined.objections =
         target ? loader_objections(document, *target) : std::vector<std::string>();
+    if (const auto caution = target ? root_caution(document) : std::nullopt) {
+      examined.file.warnings.push_back(path + ": " + *caution);
+    }
     return;
   }
   if (target) {
     refuse("--target", fmt::format("{} is not MSCCL XML, which alone that loader reads", path),
            "leave out --target, or convert the plan with it");
   }
-  examined.file = is_chakra ? chakra_plan::read_plan(path) : mscclpp::read_plan(content, path);
+  examined.file =
+      is_chakra ? chakra_plan::read_plan(path) : mscclpp::read_plan(std::move(content), path);
 }
 
 /// Returns false if the collective had to be inferred, and none fits.
@@ -97,6 +101,7 @@ std::vector<std::string> prepare_for_timing(ExaminedPlan& examined) {
   }
   std::vector<std::string> warnings = examined.file.warnings;
   std::ranges::copy(proof_warnings(plan, examined.verdict), std::back_inserter(warnings));
+  std::ranges::copy(later_call_warnings(plan, examined.verdict), std::back_inserter(warnings));
   if (const auto& wrap = examined.verdict.wrap; wrap && wrap->above < plan.most_bytes) {
     warnings.push_back(
         fmt::format("{}: above {} it reuses scratch unsafely, and may give a wrong result",
@@ -165,6 +170,16 @@ std::vector<std::string> proof_warnings(const plan::Plan& plan, const plan::Verd
     warning = place_of(plan) + ": " + warning;
   }
   return warnings;
+}
+
+std::vector<std::string> later_call_warnings(const plan::Plan& plan, const plan::Verdict& verdict) {
+  if (verdict.later_calls.empty()) {
+    return {};
+  }
+  return {
+      fmt::format("{}: later calls can go wrong: {}; 'plan convert' writes a mended copy "
+                  "where it can",
+                  place_of(plan), verdict.later_calls[0].text)};
 }
 
 PlanIdentity identity_of(const plan::Plan& plan, std::string format,

@@ -25,6 +25,8 @@ ExaminedPlan examine_plan(const std::string& path, const PlanOptions& options,
 std::optional<msccl::Target> target_named(const std::string& name);
 /// What a proof has left open, for the user.
 std::vector<std::string> proof_warnings(const plan::Plan& plan, const plan::Verdict& verdict);
+/// One call can still be timed, so other commands than `plan check` only warn of these faults.
+std::vector<std::string> later_call_warnings(const plan::Plan& plan, const plan::Verdict& verdict);
 PlanIdentity identity_of(const plan::Plan& plan, std::string format,
                          std::vector<std::string> warnings);
 

@@ -55,6 +55,7 @@ Dataflow::Dataflow(const StepRelations& links, const MemoryMap& map,
       values_(flat_.plan->members, map.layout().input_chunks() * flat_.scale.chunk,
               flat_.scale.chunk),
       holds_packets_(map.size()),
+      first_writer_(flat_.plan->needs_fences ? map.size() : 0, nobody),
       first_sent_(flat_.steps.size()) {
   reserve_large(cells_, map.size());
   cells_.resize(map.size());
@@ -167,6 +168,9 @@ void Dataflow::write(std::uint32_t index, std::uint32_t cell, Values::Token toke
     }
     note({earlier.step, index, cell, earlier.made, token});
   }
+  if (state.writer == nobody && !first_writer_.empty()) {
+    first_writer_[cell] = index;
+  }
   state = {token, index};
 }
 
@@ -203,6 +207,27 @@ void Dataflow::note(const Conflict& conflict) {
     }
   }
   conflicts_.push_back(conflict);
+}
+
+std::vector<Conflict> Dataflow::conflicts_between_calls() const {
+  std::vector<Conflict> conflicts;
+  for (std::uint32_t member = 0; member < flat_.plan->members; ++member) {
+    const std::uint32_t start = map_.position(member, {Buffer::scratch});
+    const std::uint32_t end = start + flat_.plan->role(member).scratch_chunks * flat_.scale.chunk;
+    for (std::uint32_t cell = start; cell < end; ++cell) {
+      const Cell& state = cells_[cell];
+      if (state.writer == nobody) {
+        continue;
+      }
+      if (state.last_read == nobody) {
+        conflicts.push_back({state.writer, first_writer_[cell], cell});
+      }
+      for (std::uint32_t at = state.last_read; at != nobody; at = reads_[at].previous) {
+        conflicts.push_back({reads_[at].step, first_writer_[cell], cell, reads_[at].made});
+      }
+    }
+  }
+  return conflicts;
 }
 
 std::vector<RemoteResult> Dataflow::remote_results() const {

@@ -41,6 +41,9 @@ class Dataflow {
 
   /// Those that the order within a lane, or a direct dependency, does not settle.
   [[nodiscard]] const std::vector<Conflict>& conflicts() const { return conflicts_; }
+  /// Each last access to scratch, and the first write there, which stands for that of a later call.
+  /// Only of a plan that needs fences.
+  [[nodiscard]] std::vector<Conflict> conflicts_between_calls() const;
   [[nodiscard]] Values& values() { return values_; }
   [[nodiscard]] std::vector<RemoteResult> remote_results() const;
   /// A step that writes an input buffer, if any.
@@ -78,6 +81,7 @@ class Dataflow {
   Values values_;
   std::vector<Cell> cells_;
   std::vector<bool> holds_packets_;
+  std::vector<std::uint32_t> first_writer_;  ///< By cell; empty unless the plan needs fences.
   std::vector<Read> reads_;
   std::vector<Conflict> conflicts_;
   std::vector<Values::Token> results_;  ///< Of the current move, by cell.

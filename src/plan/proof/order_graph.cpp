@@ -209,6 +209,44 @@ bool OrderGraph::precedes_end(std::uint32_t step, std::uint32_t member) {
   return reaches(effect_of_[step], end_of_[member], true);
 }
 
+OrderGraph::Marks OrderGraph::marks_at(const Marks& of_node,
+                                       const std::vector<std::uint32_t>& nodes) {
+  Marks marks(nodes.size());
+  std::ranges::transform(nodes, marks.begin(), [&](std::uint32_t node) { return of_node[node]; });
+  return marks;
+}
+
+OrderGraph::Starts OrderGraph::starts_before(const Marks& of_member) const {
+  Marks of_node(track_of_.size());
+  for (const FlatLane& lane : flat_.lanes) {
+    for (std::uint32_t step = lane.first; step < lane.end; ++step) {
+      of_node[issue_of_[step]] = of_member[lane.member];
+    }
+  }
+  for (std::size_t member = 0; member < end_of_.size(); ++member) {
+    of_node[end_of_[member]] = of_member[member];
+  }
+  for (std::size_t node = 0; node < of_node.size(); ++node) {
+    for (std::uint32_t number = first_edge_[node]; number < first_edge_[node + 1]; ++number) {
+      of_node[node] |= of_node[edges_[number].from];
+    }
+  }
+  return {marks_at(of_node, effect_of_), marks_at(of_node, end_of_)};
+}
+
+OrderGraph::Marks OrderGraph::ends_after(const Marks& of_member) const {
+  Marks of_node(track_of_.size());
+  for (std::size_t member = 0; member < end_of_.size(); ++member) {
+    of_node[end_of_[member]] = of_member[member];
+  }
+  for (std::size_t node = of_node.size(); node-- > 0;) {
+    for (std::uint32_t number = first_edge_[node]; number < first_edge_[node + 1]; ++number) {
+      of_node[edges_[number].from] |= of_node[node];
+    }
+  }
+  return marks_at(of_node, effect_of_);
+}
+
 /// Searches backwards, nearest first, and no further than the start of `from`.
 bool OrderGraph::reaches(std::uint32_t from, std::uint32_t to, bool through_relaxed) {
   const std::uint32_t track = track_of_[from];

@@ -34,6 +34,18 @@ class OrderGraph {
   /// A read needs only control flow to order it; a write must also have become visible.
   bool precedes(std::uint32_t earlier, std::uint32_t later, bool earlier_writes);
   bool precedes_end(std::uint32_t step, std::uint32_t member);
+
+  /// Sets of bits, by member or by step.
+  using Marks = std::vector<std::uint64_t>;
+  struct Starts {
+    Marks of_step;
+    Marks of_end;  ///< By member.
+  };
+  /// For each step, and for each member's end: the marks of the members whose start it follows.
+  [[nodiscard]] Starts starts_before(const Marks& of_member) const;
+  /// For each step: the marks of the members whose end follows it.
+  [[nodiscard]] Marks ends_after(const Marks& of_member) const;
+
   [[nodiscard]] std::uint64_t searched() const { return searched_; }
 
  private:
@@ -62,6 +74,7 @@ class OrderGraph {
   const Sequences& sequences_of(std::uint32_t semaphore);
   bool precedes_lane(std::uint32_t step, std::uint32_t lane);
   std::uint32_t close_node(std::uint32_t track);
+  static Marks marks_at(const Marks& of_node, const std::vector<std::uint32_t>& nodes);
   bool reaches(std::uint32_t from, std::uint32_t to, bool through_relaxed);
 
   const StepRelations& links_;

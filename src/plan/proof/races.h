@@ -23,9 +23,9 @@ class RaceFinder {
   /// Whether the lanes that wait on one semaphore always take it in the same order.
   bool waits_take_turns();
   [[nodiscard]] std::uint64_t searched() const;
+  OrderGraph& graph(MemoryModel model);
 
  private:
-  OrderGraph& graph(MemoryModel model);
   /// Whether `later` can happen in no schedule that lacks `earlier`. Nothing if that costs too
   /// much.
   std::optional<bool> needs(std::uint32_t later, std::uint32_t earlier);

@@ -70,7 +70,7 @@ Command synth_command() {
           flags_of<SynthesisOptions>() +
           std::vector{option("-o,--output", "FILE",
                              "Write the plan: .xml (MSCCL), .json (MSCCL++) or .et."),
-                      option("--target", "msccl|rccl",
+                      option("--target", "msccl|rccl|azure",
                              "Write XML for that loader, and refuse what it cannot load."),
                       json_option()},
       .examples = {{"rankcast plan synth all_gather --cluster mesh:4x4 --size 64M -o mesh.xml",

@@ -70,14 +70,16 @@ struct Gpu {
   std::vector<InitialCopy> copies;
 };
 
-/// An MSCCL-IR file, as written.
+/// An MSCCL-IR file.
 struct Document {
   std::string path;
   std::string name;
   std::string coll;  ///< As spelled; empty if absent.
   std::optional<Collective> collective;
   plan::Protocol protocol = plan::Protocol::simple;
-  std::int32_t chunks = 0;
+  std::int32_t chunks = 0;  ///< In the whole buffer, as the window's bytes are.
+  /// The file counts chunks and bytes in one rank's share, as RCCL does for a gather or scatter.
+  bool counts_one_share = false;
   std::optional<bool> in_place;
   std::optional<bool> out_of_place;
   std::optional<Bytes> least_bytes;
@@ -91,6 +93,10 @@ struct Document {
   std::vector<plan::Fault> faults;
   std::vector<std::string> warnings;
 };
+
+constexpr bool is_counted_by_share(std::optional<Collective> collective) {
+  return collective == Collective::gather || collective == Collective::scatter;
+}
 
 /// The maxBytes that stands for no limit.
 inline constexpr Bytes unlimited_window{std::int64_t{1} << 40};

@@ -24,6 +24,7 @@ Document head_of(const plan::Plan& plan, Target target) {
                     .collective = plan.collective,
                     .protocol = plan.protocol,
                     .chunks = static_cast<std::int32_t>(plan.chunks),
+                    .counts_one_share = is_counted_by_share(plan.collective),
                     .in_place = plan.in_place,
                     .out_of_place = plan.out_of_place,
                     .least_bytes = plan.least_bytes,
@@ -33,6 +34,32 @@ Document head_of(const plan::Plan& plan, Target target) {
     document.timing = plan.messaging;
   }
   return document;
+}
+
+/// With the destination they are the 16 sources that a kernel adds at once. The loaders end only a
+/// block's first run by themselves.
+constexpr std::size_t most_joined_reductions = 15;
+/// Set aside when a communicator is made, so it should be small beside a GPU's memory.
+constexpr Bytes most_preallocated_scratch = mebibytes(2048);
+
+void end_reduction_runs(Document& document) {
+  for (Gpu& gpu : document.gpus) {
+    for (Block& block : gpu.blocks) {
+      for (const std::size_t position : ends_of_reduction_runs(block, most_joined_reductions)) {
+        block.steps[position].publishes = true;
+      }
+    }
+  }
+}
+
+void limit_preallocated_scratch(Document& document) {
+  const Bytes window = window_for_scratch(document, most_preallocated_scratch);
+  if (window < *document.most_bytes && window > *document.least_bytes) {
+    document.most_bytes = window;
+    document.warnings.push_back(fmt::format(
+        "maxBytes is set to {}, since MSCCL allocates scratch for that size at the start: {} here",
+        format_size(window), format_size(most_preallocated_scratch)));
+  }
 }
 
 plan::Verdict verify_document(const Document& document, std::uint32_t root) {
@@ -84,6 +111,13 @@ Document export_plan(const plan::Plan& plan, std::optional<Target> target) {
     document.warnings.push_back(
         fmt::format("maxBytes is set to {}, since above that size the plan would hang in MSCCL",
                     format_size(verdict.hang->above)));
+  }
+  end_reduction_runs(document);
+  if (target == Target::msccl) {
+    limit_preallocated_scratch(document);
+  }
+  if (const std::optional<std::string> caution = root_caution(document)) {
+    document.warnings.push_back(fmt::format("{} ({})", *caution, plan.root));
   }
   return document;
 }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "base/unit_text.h"
 #include "plan/unroll.h"
 
 namespace rankcast::msccl {
@@ -26,6 +27,7 @@ constexpr std::int64_t most_elements = 4096;
 constexpr std::int64_t most_children = 1024;
 constexpr std::int64_t largest_awaited_block = 127;
 constexpr std::int64_t largest_offset = 32'767;
+constexpr Bytes largest_gpu_memory = mebibytes(std::int64_t{288} << 10);
 
 Limits limits_of(Target target) {
   if (target == Target::msccl) {
@@ -35,6 +37,15 @@ Limits limits_of(Target target) {
         32,
         {"algo outofplace", "algo minBytes", "algo maxBytes"},
         {"allreduce", "allgather", "reduce_scatter", "alltoall", "reduce", "broadcast", "custom"}};
+  }
+  if (target == Target::azure) {
+    // Its parser also knows gather and scatter, but no call leads to them.
+    return {64,
+            1024,
+            32,
+            {"algo name"},
+            {"allreduce", "allgather", "reducescatter", "alltoall", "reduce", "broadcast", "send",
+             "recv"}};
   }
   return {64,
           64,
@@ -58,6 +69,19 @@ class LimitChecker {
     }
     if (!document_.coll.empty() && std::ranges::count(limits_.collectives, document_.coll) == 0) {
       found_.push_back(fmt::format("coll={} is unknown to it", quote(document_.coll)));
+    }
+    if (target_ == Target::rccl && is_counted_by_share(document_.collective) &&
+        !document_.counts_one_share) {
+      object("share",
+             "nchunksperloop counts the whole buffer, not one rank's share of it, so only "
+             "a part of the data would move");
+    }
+    if (target_ == Target::msccl &&
+        document_.most_bytes > window_for_scratch(document_, largest_gpu_memory)) {
+      object("scratch",
+             "it allocates scratch for maxBytes at the start, which would take more "
+             "than " +
+                 format_size(largest_gpu_memory));
     }
     at_most(std::ssize(document_.gpus), most_children, "gpus:");
     for (const Gpu& gpu : document_.gpus) {
@@ -117,6 +141,9 @@ class LimitChecker {
     if (block.channel < 0) {
       object("negative channel", "chan is negative");
     }
+    if (!ends_of_reduction_runs(block, block.steps.size()).empty()) {
+      object("run", "it would join re steps that differ in cnt");
+    }
     bool after_waiting_nop = false;
     for (const Instruction& step : block.steps) {
       step_ = &step - block.steps.data();
@@ -159,6 +186,43 @@ class LimitChecker {
 };
 
 }  // namespace
+
+std::vector<std::size_t> ends_of_reduction_runs(const Block& block, std::size_t most) {
+  std::vector<std::size_t> ends;
+  std::size_t length = 1;
+  for (std::size_t position = 1; position < block.steps.size(); ++position) {
+    const Instruction& last = block.steps[position - 1];
+    const Instruction& next = block.steps[position];
+    const bool joins = last.type == Type::re && next.type == Type::re && !last.publishes &&
+                       next.awaited_block < 0 && last.source.buffer == next.source.buffer &&
+                       last.destination.buffer == next.destination.buffer &&
+                       last.destination.offset == next.destination.offset;
+    const bool must_end = joins && (length == most || last.count != next.count);
+    if (must_end) {
+      ends.push_back(position - 1);
+    }
+    length = joins && !must_end ? length + 1 : 1;
+  }
+  return ends;
+}
+
+Bytes window_for_scratch(const Document& document, Bytes scratch) {
+  std::int32_t chunks = 0;
+  for (const Gpu& gpu : document.gpus) {
+    chunks = std::max(chunks, gpu.scratch_chunks);
+  }
+  const Int128 window = chunks > 0 ? Int128{scratch.count() / chunks} * document.chunks
+                                   : Int128{Bytes::max().count()};
+  return Bytes(static_cast<std::int64_t>(std::min<Int128>(window, Bytes::max().count())));
+}
+
+std::optional<std::string> root_caution(const Document& document) {
+  if (!document.collective || !has_root(*document.collective)) {
+    return std::nullopt;
+  }
+  return "the runtime runs this plan for a call with any root, and it is right for only one; load "
+         "it only for programs that use that root";
+}
 
 std::vector<std::string> loader_objections(const Document& document, Target target) {
   return LimitChecker(document, target).run();

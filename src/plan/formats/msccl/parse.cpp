@@ -326,6 +326,28 @@ void read_settings(const Element& algo, Document& document) {
   with("maxBytes", [&](auto slot) { document.most_bytes = size(slot, 0); });
 }
 
+/// The sizes of the buffers tell whether a gather or scatter counts one share or all of them.
+void count_whole_buffer(Document& document) {
+  const std::int64_t ranks = std::ssize(document.gpus);
+  const std::int64_t whole = document.chunks * ranks;
+  const bool gathers = document.collective == Collective::gather;
+  const auto fits_share = [&](const Gpu& gpu) {
+    return (gathers ? gpu.input_chunks : gpu.output_chunks) == document.chunks ||
+           (gathers ? gpu.output_chunks : gpu.input_chunks) == whole;
+  };
+  document.counts_one_share = is_counted_by_share(document.collective) && whole > 0 &&
+                              whole <= INT32_MAX && std::ranges::any_of(document.gpus, fits_share);
+  if (!document.counts_one_share) {
+    return;
+  }
+  document.chunks = static_cast<std::int32_t>(whole);
+  for (std::optional<Bytes>* size : {&document.least_bytes, &document.most_bytes}) {
+    if (*size) {
+      *size = std::min(std::min(**size, unlimited_window) * ranks, unlimited_window);
+    }
+  }
+}
+
 void read_algo(const Source& source, pugi::xml_node node) {
   Document& document = source.document;
   const Element algo(source, node, algo_attributes);
@@ -356,6 +378,7 @@ void read_algo(const Source& source, pugi::xml_node node) {
         {plan::FaultKind::structure, fmt::format("ngpus is {}, but the file has {}", stated,
                                                  counted(std::ssize(gpus), "gpu"))});
   }
+  count_whole_buffer(document);
 }
 
 }  // namespace

@@ -28,13 +28,17 @@ void write_algo_tag(const Document& document, std::string& text) {
       channels = std::max(channels, block.channel + 1);
     }
   }
+  const std::int64_t shares = document.counts_one_share ? std::ssize(document.gpus) : 1;
+  const std::int64_t least = document.least_bytes.value_or(Bytes()).count();
+  const Bytes most = document.most_bytes.value_or(unlimited_window);
   text += fmt::format(
       R"(<algo name="{}" proto="{}" nchannels="{}" nchunksperloop="{}" ngpus="{}" coll="{}" )"
       R"(inplace="{:d}" outofplace="{:d}" minBytes="{}" maxBytes="{}")",
       loadable_name(document.name), protocol_names[static_cast<int>(document.protocol)], channels,
-      document.chunks, document.gpus.size(), document.coll, document.in_place.value_or(false),
-      document.out_of_place.value_or(false), document.least_bytes.value_or(Bytes()).count(),
-      document.most_bytes.value_or(unlimited_window).count());
+      document.chunks / shares, document.gpus.size(), document.coll,
+      document.in_place.value_or(false), document.out_of_place.value_or(false),
+      (least + shares - 1) / shares,
+      most < unlimited_window ? std::max<std::int64_t>(1, most.count() / shares) : most.count());
   if (const std::optional<plan::Messaging>& timing = document.timing) {
     text += fmt::format(R"( rankcast="1" rankcast_depth="{}")", timing->depth);
     if (timing->message_bytes != Bytes::max()) {

@@ -1,1 +1,1 @@
-rankcast_module(USES base base/io plan)
+rankcast_module(USES base base/io plan LIBRARIES simdjson::simdjson)

@@ -1,10 +1,14 @@
 #include "plan/formats/mscclpp/draft.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
+#include "plan/formats/mscclpp/openings.h"
 #include "plan/formats/mscclpp/signal_map.h"
 #include "plan/proof/control_flow.h"
+#include "plan/proof/later_calls.h"
+#include "plan/proof/races.h"
 
 namespace rankcast::mscclpp {
 namespace {
@@ -78,7 +82,7 @@ class Drafter {
         gpus_(plan.members),
         signals_(control_.links(), gpus_) {}
 
-  std::vector<DraftGpu> run() {
+  std::vector<DraftGpu> run(bool alternates_scratch) {
     for (std::uint32_t member = 0; member < gpus_.size(); ++member) {
       gpus_[member].scratch_chunks = flat_.plan->role(member).scratch_chunks;
     }
@@ -100,6 +104,7 @@ class Drafter {
       }
       gpus_[lane.member].blocks.push_back(rejoined(ops_));
     }
+    add_openings(needed_openings(alternates_scratch), gpus_);
     std::ranges::for_each(gpus_, continue_long_blocks);
     return std::move(gpus_);
   }
@@ -107,6 +112,22 @@ class Drafter {
  private:
   /// Who carries an operation out: all of a block's threads, one of them, or several.
   enum class Kind : std::uint8_t { fence, data, one_thread, some_threads };
+
+  /// The author of an MSCCL++ plan answers for its caller's buffers, and is warned.
+  [[nodiscard]] std::set<Opening> needed_openings(bool alternates_scratch) const {
+    plan::RaceFinder races(control_.links(), control_.order());
+    std::set<Opening> openings;
+    for (const auto& [step, at, owner] :
+         early_accesses(flat_, races.graph(plan::MemoryModel::sequential))) {
+      if (at.buffer == plan::Buffer::scratch ? !alternates_scratch : !flat_.plan->needs_fences) {
+        const plan::FlatLane& lane = flat_.lanes[flat_.steps[step].lane];
+        const bool by_port = at.place == Place::connection || at.place == Place::port;
+        openings.insert(
+            {lane.member, lane.number, owner, by_port ? ChannelType::port : ChannelType::memory});
+      }
+    }
+    return openings;
+  }
 
   Address new_scratch(const FlatStep& step) {
     std::uint32_t& used = gpus_[flat_.member_of(step)].scratch_chunks;
@@ -137,13 +158,9 @@ class Drafter {
   }
 
   void add_on_channels(std::string_view name, const std::vector<ChannelRef>& channels) {
-    for (auto first = channels.begin(); first != channels.end();) {
-      const auto limit = first + std::min<std::ptrdiff_t>(most_ids_in_op, channels.end() - first);
-      const auto end = std::find_if(
-          first, limit, [&](const ChannelRef& next) { return next.type != first->type; });
-      add(end - first == 1 ? Kind::one_thread : Kind::some_threads,
-          {.name = name, .channels = {first, end}});
-      first = end;
+    for (DraftOp& op : ops_on_channels(name, channels)) {
+      const Kind kind = op.channels.size() == 1 ? Kind::one_thread : Kind::some_threads;
+      add(kind, std::move(op));
     }
   }
 
@@ -266,21 +283,29 @@ class Drafter {
     add_sends(step, sum);
   }
 
+  /// One operation serves several ports, since the executor's separate flush does nothing.
   void add_sends(const FlatStep& step, const Address& sum) {
-    std::vector<ChannelRef> ports;
+    Addresses inboxes;
     for (const Address& destination : flat_.destinations(step)) {
       if (destination.place == Place::connection) {
         if (destination.peer == sum.peer) {
           refuse_step(flat_, index_, "a message from a gpu to itself");
         }
-        Address inbox = inboxes_[{index_, control_.links().connection_of(destination)}];
+        Address& inbox =
+            inboxes.emplace_back(inboxes_[{index_, control_.links().connection_of(destination)}]);
         inbox.place = Place::port;
         inbox.channel = destination.channel;
-        add_request("pws", sum, inbox);
-        ports.push_back(ops_.back().channels[0]);
       }
     }
-    std::for_each(ports.rbegin(), ports.rend(), [&](const ChannelRef& port) { add_flush(port); });
+    for (std::size_t first = 0; first < inboxes.size(); first += most_ids_in_op) {
+      const std::size_t count = std::min(most_ids_in_op, inboxes.size() - first);
+      const Addresses some(inboxes.begin() + first, inboxes.begin() + first + count);
+      DraftOp op = data_op("pwsf", Addresses(count, sum), some);
+      for (const Address& inbox : some) {
+        op.channels.push_back(signals_.port({sum.peer, inbox.peer, inbox.channel}));
+      }
+      add(count == 1 ? Kind::one_thread : Kind::some_threads, std::move(op));
+    }
   }
 
   plan::ControlFlow control_;
@@ -297,6 +322,21 @@ class Drafter {
 
 }  // namespace
 
-std::vector<DraftGpu> draft_gpus(const plan::Plan& plan) { return Drafter(plan).run(); }
+std::vector<DraftOp> ops_on_channels(std::string_view name,
+                                     const std::vector<ChannelRef>& channels) {
+  std::vector<DraftOp> ops;
+  for (const ChannelRef& channel : channels) {
+    if (ops.empty() || ops.back().channels.size() == most_ids_in_op ||
+        ops.back().channels[0].type != channel.type) {
+      ops.push_back({name});
+    }
+    ops.back().channels.push_back(channel);
+  }
+  return ops;
+}
+
+std::vector<DraftGpu> draft_gpus(const plan::Plan& plan, bool alternates_scratch) {
+  return Drafter(plan).run(alternates_scratch);
+}
 
 }  // namespace rankcast::mscclpp

@@ -49,8 +49,14 @@ struct DraftGpu {
 
 inline constexpr std::size_t most_ops_in_block = 64;
 
+/// Operations of this name that cover the channels, in order.
+std::vector<DraftOp> ops_on_channels(std::string_view name,
+                                     const std::vector<ChannelRef>& channels);
+
 /// A message becomes a put into scratch of its own and a signal, through a port, since only ports
-/// reach other nodes. Refuses a step that no operation stands for.
-std::vector<DraftGpu> draft_gpus(const plan::Plan& plan);
+/// reach other nodes. A block that could touch a peer's memory before the peer has begun the call
+/// first waits for it, unless it sends packets and scratch alternates. Refuses a step that no
+/// operation stands for.
+std::vector<DraftGpu> draft_gpus(const plan::Plan& plan, bool alternates_scratch);
 
 }  // namespace rankcast::mscclpp

@@ -19,55 +19,55 @@ std::string current_name_of(const std::string& old_name) {
 
 class OldResolver final : public Resolver {
  public:
-  OldResolver(const Config& gpu, std::uint32_t member, Connector& connector) {
-    for (const Config& entry : items_of(gpu, "channels")) {
-      const ChannelType type = read_channel_type(entry.at("type"));
+  OldResolver(const JsonValue& gpu, std::uint32_t member, Connector& connector) {
+    for_each_in(gpu, "channels", [&](const JsonValue& entry) {
+      const ChannelType type = read_channel_type(required(entry, "type"));
       if (type == ChannelType::in_switch) {
-        const plan::Buffer buffer = read_buffer(entry.at("buff"));
-        for (const Config& group : entry.at("rankGroups").items()) {
+        const plan::Buffer buffer = read_buffer(required(entry, "buff"));
+        required(entry, "rankGroups").for_each_item([&](const JsonValue& group) {
           gpu_[{type, buffer, buffer}].push_back(
-              {type, connector.group(member, group.at("ranks"))});
-        }
-        continue;
+              {type, connector.group(member, required(group, "ranks"))});
+        });
+        return;
       }
       // The executor pairs a type's channels in order, whatever their buffers.
-      for (const Config& peer : entry.at("connectedTo").items()) {
-        gpu_[{type, read_buffer(entry.at("srcbuff")), read_buffer(entry.at("dstbuff"))}].push_back(
-            connector.connect(member, peer, type));
-      }
-    }
+      required(entry, "connectedTo").for_each_item([&](const JsonValue& peer) {
+        gpu_[{type, read_buffer(required(entry, "srcbuff")),
+              read_buffer(required(entry, "dstbuff"))}]
+            .push_back(connector.connect(member, peer, type));
+      });
+    });
   }
 
-  void begin_block(const Config& block) override {
+  void begin_block(const JsonValue& block) override {
     block_.clear();
-    for (const Config& entry : items_of(block, "channels")) {
-      const Key key = key_of(entry, read_channel_type(entry.at("ctype")));
-      for (const Config& id : entry.at("cids").items()) {
+    for_each_in(block, "channels", [&](const JsonValue& entry) {
+      const Key key = key_of(entry, read_channel_type(required(entry, "ctype")));
+      required(entry, "cids").for_each_item([&](const JsonValue& id) {
         block_[key].push_back(entry_of(gpu_[key], id, "such channel"));
-      }
-    }
+      });
+    });
   }
 
-  void resolve(const Config& op, Operation& operation) const override {
+  void resolve(const JsonValue& op, Operation& operation) const override {
     operation.name = current_name_of(operation.name);
-    if (const Config* type = op.find("ctype")) {
+    if (const auto type = entry_at(op, "ctype")) {
       operation.channel_type = read_channel_type(*type);
     }
     const bool puts =
         operation.name == "put" || operation.name == "ppkt" || operation.name.starts_with("pws");
     if (operation.channel_type != ChannelType::in_switch) {
       // Puts and gets list their local operands, one for each channel.
-      add_local(op, puts && op.find("srcs") != nullptr ? "" : "src", "srcs", operation.sources);
-      add_local(op, puts || op.find("dsts") != nullptr ? "" : "dst", "dsts",
-                operation.destinations);
+      add_local(op, puts && entry_at(op, "srcs") ? "" : "src", "srcs", operation.sources);
+      add_local(op, puts || entry_at(op, "dsts") ? "" : "dst", "dsts", operation.destinations);
     }
     if (operation.name == "get") {
       operation.sources.clear();
     }
     add_remote(op, "i_buff", "i_cids", "src", operation.sources, operation);
     add_remote(op, "o_buff", "o_cids", "dst", operation.destinations, operation);
-    const Config* count = op.find("cnt");
-    const std::int64_t chunks = count != nullptr ? count->integer(1, largest_count) : 1;
+    const auto count = entry_at(op, "cnt");
+    const std::int64_t chunks = count ? count->integer(1, largest_count) : 1;
     operation.source_chunks.assign(operation.sources.size(), chunks);
     operation.destination_chunks.assign(operation.destinations.size(), chunks);
   }
@@ -75,53 +75,50 @@ class OldResolver final : public Resolver {
  private:
   using Key = std::tuple<ChannelType, plan::Buffer, plan::Buffer>;
 
-  static Key key_of(const Config& pair, ChannelType type) {
-    return {type, read_buffer(pair.at("src")), read_buffer(pair.at("dst"))};
+  static Key key_of(const JsonValue& pair, ChannelType type) {
+    return {type, read_buffer(required(pair, "src")), read_buffer(required(pair, "dst"))};
   }
 
-  static plan::Operand located(const Config& map, const std::string& prefix) {
-    return plan::local(read_buffer(map.at(prefix + "buff")),
-                       map.at(prefix + "off").integer(-largest_count, largest_count));
+  static plan::Operand located(const JsonValue& map, const std::string& prefix) {
+    return plan::local(read_buffer(required(map, prefix + "buff")),
+                       required(map, prefix + "off").integer(-largest_count, largest_count));
   }
 
-  static void add_local(const Config& op, const std::string& main, std::string_view list,
+  static void add_local(const JsonValue& op, const std::string& main, std::string_view list,
                         std::vector<plan::Operand>& operands) {
-    if (const Config* buffer = main.empty() ? nullptr : op.find(main + "buff");
-        buffer != nullptr && buffer->shape != Config::Shape::null) {
+    if (const auto buffer = main.empty() ? std::nullopt : entry_at(op, main + "buff");
+        buffer && !buffer->is_null()) {
       operands.push_back(located(op, main));
     }
-    for (const Config& item : items_of(op, list)) {
-      operands.push_back(located(item, ""));
-    }
+    for_each_in(op, list, [&](const JsonValue& item) { operands.push_back(located(item, "")); });
   }
 
-  void add_remote(const Config& op, std::string_view pair, std::string_view list,
+  void add_remote(const JsonValue& op, std::string_view pair, std::string_view list,
                   const std::string& main, std::vector<plan::Operand>& operands,
                   Operation& operation) const {
     const ChannelType type = operation.channel_type;
-    for (const Config& item : items_of(op, list)) {
+    for_each_in(op, list, [&](const JsonValue& item) {
       if (type == ChannelType::in_switch) {
         const plan::Operand at = located(op, main);
         operands.push_back(
             plan::at_members(channel_of({type, at.buffer, at.buffer}, item).peer, at));
-        continue;
+        return;
       }
-      const Key key = key_of(op.at(pair), type);
+      const Key key = key_of(required(op, pair), type);
       const Channel& channel = operation.channels.emplace_back(channel_of(key, item));
-      const Config* offset = item.find("off");
+      const auto offset = entry_at(item, "off");
       operands.push_back(plan::at_peer(
-          channel.peer,
-          plan::local(std::get<2>(key),
-                      offset != nullptr ? offset->integer(-largest_count, largest_count) : 0)));
-    }
+          channel.peer, plan::local(std::get<2>(key),
+                                    offset ? offset->integer(-largest_count, largest_count) : 0)));
+    });
   }
 
-  [[nodiscard]] const Channel& channel_of(const Key& key, const Config& item) const {
+  [[nodiscard]] const Channel& channel_of(const Key& key, const JsonValue& item) const {
     const auto found = block_.find(key);
     if (found == block_.end()) {
-      reject_index(item.at("id"), 0, "such channel");
+      reject_index(required(item, "id"), 0, "such channel");
     }
-    return entry_of(found->second, item.at("id"), "such channel");
+    return entry_of(found->second, required(item, "id"), "such channel");
   }
 
   std::map<Key, std::vector<Channel>> gpu_;
@@ -130,7 +127,7 @@ class OldResolver final : public Resolver {
 
 }  // namespace
 
-std::unique_ptr<Resolver> make_old_resolver(const Config& gpu, std::uint32_t member,
+std::unique_ptr<Resolver> make_old_resolver(const JsonValue& gpu, std::uint32_t member,
                                             Connector& connector) {
   return std::make_unique<OldResolver>(gpu, member, connector);
 }

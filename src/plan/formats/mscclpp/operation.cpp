@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/io/json_value.h"
 #include "base/text.h"
 #include "plan/steps.h"
 
@@ -15,7 +16,7 @@ using plan::Operand;
 using plan::Step;
 
 [[noreturn]] void reject_operation(const Operation& operation, const std::string& problem) {
-  report_wrong(operation.place, fmt::format("{} {}", operation.name, problem),
+  report_wrong(operation.value->place(), fmt::format("{} {}", operation.name, problem),
                "correct the operation");
 }
 
@@ -25,7 +26,7 @@ const Signature& signature_of(const Operation& operation) {
     return *found;
   }
   if (operation.name == "glre") {
-    refuse(operation.place,
+    refuse(operation.value->place(),
            "MSCCL++'s DSL writes the operation 'glre', but its executor does not know it",
            "follow the group's reduction with a broadcast, so that they fuse into glres");
   }
@@ -33,7 +34,7 @@ const Signature& signature_of(const Operation& operation) {
                                       "rlxsignal",   "rlxwait", "flush",  "sem_release",
                                       "sem_acquire", "pipeline"};
   std::ranges::transform(signatures, std::back_inserter(known), &Signature::name);
-  refuse(operation.place, "unknown operation " + quote(operation.name),
+  refuse(operation.value->place(), "unknown operation " + quote(operation.name),
          suggest_name(operation.name, known));
 }
 

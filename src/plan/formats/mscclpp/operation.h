@@ -7,6 +7,10 @@
 
 #include "plan/plan.h"
 
+namespace rankcast {
+class JsonValue;
+}
+
 namespace rankcast::mscclpp {
 
 /// The scratch buffer of a plan with reuse_resources. With double buffering a call has half.
@@ -27,7 +31,7 @@ struct Channel {
 /// Place::peer or Place::member_set, and none is marked as packets yet.
 struct Operation {
   std::string name;
-  std::string place;
+  const JsonValue* value = nullptr;  ///< In its file, for errors.
   std::vector<plan::Operand> sources;
   std::vector<plan::Operand> destinations;
   std::vector<std::int64_t> source_chunks;

@@ -249,17 +249,17 @@ class GpuWriter {
   IdLists block_buffers_;
 };
 
-void write_settings(const plan::Plan& plan, bool has_packets, bool has_messages, JsonWriter& json) {
+void write_settings(const plan::Plan& plan, bool alternates_scratch, JsonWriter& json) {
   json.key("name")
       .text(plan.name)
       .key("collective")
       .text(normalized_name(name_of(plan.collective)));
-  json.key("protocol").text(has_packets ? "LL" : "Simple").key("inplace").boolean(plan.in_place);
+  json.key("protocol")
+      .text(uses_packets(plan) ? "LL" : "Simple")
+      .key("inplace")
+      .boolean(plan.in_place);
   json.key("reuse_resources").boolean(plan.scratch_bytes.has_value());
-  // A peer may start the next call, and write into scratch, while this call still reads it.
-  json.key("use_double_scratch_buffer")
-      .boolean(plan.scratch_bytes ? *plan.scratch_bytes < reused_scratch
-                                  : has_packets || has_messages);
+  json.key("use_double_scratch_buffer").boolean(alternates_scratch);
   json.key("min_message_size").integer(plan.least_bytes.count()).key("max_message_size");
   json.unsigned_integer(plan.most_bytes == Bytes::max() ? std::numeric_limits<std::uint64_t>::max()
                                                         : plan.most_bytes.count());
@@ -272,24 +272,27 @@ void write_settings(const plan::Plan& plan, bool has_packets, bool has_messages,
   }
 }
 
-void prove_written(const std::string& text, const plan::Plan& original) {
+struct WrittenJson {
+  std::string text;
+  std::set<std::string> excesses;  ///< Over the executor's limits.
+  std::vector<plan::Fault> later_calls;
+};
+
+/// Returns the faults of later calls, and refuses any other.
+std::vector<plan::Fault> prove_written(const std::string& text, const plan::Plan& original) {
   plan::PlanFile file = read_plan(text, place_of(original));
   file.plan.root = original.root;
   file.plan.collective = original.collective;
-  if (const plan::Verdict verdict = verify(file.plan); !verdict.correct()) {
+  const plan::Verdict verdict = verify(file.plan);
+  if (!verdict.correct()) {
     refuse(place_of(original), "as MSCCL++ JSON the plan would be wrong: " + verdict.describe(),
            "choose another format");
   }
+  return verdict.later_calls;
 }
 
-}  // namespace
-
-std::string write_plan(const plan::Plan& plan, Warnings& warnings) {
-  if (!plan.has_addresses) {
-    refuse(place_of(plan), "MSCCL++ JSON cannot express messages whose buffers are unknown",
-           "convert the XML that this plan was made from");
-  }
-  const std::vector<DraftGpu> gpus = draft_gpus(plan);
+WrittenJson proved_json(const plan::Plan& plan, bool alternates_scratch, Warnings& warnings) {
+  std::vector<DraftGpu> gpus = draft_gpus(plan, alternates_scratch);
   const bool has_messages = std::ranges::any_of(gpus, [&](const DraftGpu& gpu) {
     return gpu.scratch_chunks > plan.role(&gpu - gpus.data()).scratch_chunks;
   });
@@ -299,23 +302,53 @@ std::string write_plan(const plan::Plan& plan, Warnings& warnings) {
         "MSCCL++ has no tiles, FIFOs or protocols for messages: each becomes one plain put, so "
         "times will differ");
   }
-  std::string text;
+  if (alternates_scratch && !plan.scratch_bytes) {
+    // A gpu finds the second half of a peer's scratch by the size of its own.
+    const std::uint32_t most =
+        std::ranges::max_element(gpus, {}, &DraftGpu::scratch_chunks)->scratch_chunks;
+    std::ranges::for_each(gpus, [&](DraftGpu& gpu) { gpu.scratch_chunks = most; });
+  }
+  WrittenJson written;
   constexpr int indented_depth = 6;  // One line for each operation.
-  JsonWriter json(text, indented_depth);
+  JsonWriter json(written.text, indented_depth);
   json.begin_object();
-  write_settings(plan, uses_packets(plan), has_messages, json);
+  write_settings(plan, alternates_scratch, json);
   json.key("gpus").begin_array();
-  std::set<std::string> excesses;
   for (std::uint32_t member = 0; member < plan.members; ++member) {
-    GpuWriter(plan, gpus[member], json, excesses).write(member);
+    GpuWriter(plan, gpus[member], json, written.excesses).write(member);
+    gpus[member] = {};
   }
   json.end_array().end_object();
-  text += '\n';
-  prove_written(text, plan);
-  for (const std::string& excess : excesses) {
+  written.text += '\n';
+  written.later_calls = prove_written(written.text, plan);
+  return written;
+}
+
+}  // namespace
+
+std::string write_plan(const plan::Plan& plan, Warnings& warnings) {
+  if (!plan.has_addresses) {
+    refuse(place_of(plan), "MSCCL++ JSON cannot express messages whose buffers are unknown",
+           "convert the XML that this plan was made from");
+  }
+  // Alternating halves of scratch spare packets an opening, unless a gpu can get two calls ahead.
+  const bool alternates = uses_packets(plan) && (!plan.scratch_bytes || plan.alternates_scratch);
+  WrittenJson written = proved_json(plan, alternates, warnings);
+  if (alternates && !written.later_calls.empty()) {
+    written = proved_json(plan, false, warnings);
+  }
+  if (!written.later_calls.empty()) {
+    const std::string problem =
+        "as MSCCL++ JSON later calls could go wrong: " + written.later_calls[0].text;
+    if (plan.collective != Collective::custom) {
+      refuse(place_of(plan), problem, "make that step wait for its peer, or choose another format");
+    }
+    warnings.add(problem);
+  }
+  for (const std::string& excess : written.excesses) {
     warnings.add("MSCCL++'s executor would not run it: it has " + excess);
   }
-  return text;
+  return std::move(written.text);
 }
 
 }  // namespace rankcast::mscclpp
