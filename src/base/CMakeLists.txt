@@ -1,1 +1,1 @@
-rankcast_module()
+rankcast_module(LIBRARIES Threads::Threads)

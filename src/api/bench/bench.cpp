@@ -9,6 +9,8 @@
 #include "api/common/inputs.h"
 #include "api/common/run_size.h"
 #include "api/common/scenario.h"
+#include "base/io/file_guard.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "base/unit_text.h"
 
@@ -141,24 +143,32 @@ Workload lone_collective(Collective collective, Bytes whole, const BenchCandidat
   return workload;
 }
 
+/// One candidate's call at one size, ready to be simulated.
+class BenchCall {
+ public:
+  BenchCall(Collective collective, Bytes size, const BenchCandidate& candidate,
+            const Scenario& scenario, Warnings& warnings)
+      : workload_(lone_collective(collective, size, candidate)),
+        rank_programs_(make_rank_programs(workload_, *scenario.cluster, {}, warnings)),
+        selector_(*scenario.cluster, candidate.selection, warnings),
+        simulation_{workload_, *scenario.cluster, rank_programs_, scenario.rules, selector_,
+                    scenario.engine, exchanges_by_pairs(candidate.selection)} {}
+
+  [[nodiscard]] const Simulation& simulation() const { return simulation_; }
+
+ private:
+  Workload workload_;
+  std::vector<RankProgram> rank_programs_;
+  collectives::Selector selector_;
+  Simulation simulation_;
+};
+
 BenchRow time_candidate(Collective collective, Bytes size, const BenchCandidate& candidate,
-                        const Scenario& scenario, const SimulationOptions& options,
-                        Warnings& warnings) {
-  const Workload workload = lone_collective(collective, size, candidate);
-  const Cluster& cluster = *scenario.cluster;
-  const std::vector<RankProgram> rank_programs =
-      make_rank_programs(workload, cluster, {}, warnings);
-  collectives::Selector selector(cluster, candidate.selection, warnings);
-  const Simulation simulation{workload,
-                              cluster,
-                              rank_programs,
-                              scenario.rules,
-                              selector,
-                              scenario.engine,
-                              exchanges_by_pairs(candidate.selection)};
-  check_run_size(simulation, options);
+                        const Scenario& scenario, const StopCheck& check, Warnings& warnings) {
+  SimulationOptions options;
+  options.progress = [&](const Progress& /*within_row*/) { check(); };
   CollectiveTimer timer;
-  execute(simulation, options, timer);
+  execute(BenchCall(collective, size, candidate, scenario, warnings).simulation(), options, timer);
   const double algbw =
       timer.finish > Time() ? static_cast<double>(size.count()) / to_nanoseconds(timer.finish) : 0;
   return {.bytes = size.count(),
@@ -168,6 +178,36 @@ BenchRow time_candidate(Collective collective, Bytes size, const BenchCandidate&
           .algorithm = timer.algorithm,
           .candidate = candidate.name,
           .ranks = candidate.ranks};
+}
+
+/// By size, and then by candidate.
+std::vector<BenchRow> time_rows(Collective collective, const std::vector<Bytes>& sizes,
+                                const std::vector<BenchCandidate>& candidates,
+                                const Scenario& scenario, const BenchOptions& options,
+                                Warnings& warnings) {
+  SimulationOptions checking = static_cast<const SimulationOptions&>(options);
+  for (const BenchCandidate& candidate : candidates) {
+    check_run_size(BenchCall(collective, sizes.back(), candidate, scenario, warnings).simulation(),
+                   checking);
+    checking.notice = nullptr;
+  }
+  std::vector<BenchRow> rows(sizes.size() * candidates.size());
+  std::vector<Warnings> row_warnings(rows.size());
+  const auto size_of = [&](std::size_t row) { return sizes[row / candidates.size()]; };
+  const auto time_row = [&](std::size_t row, const StopCheck& check) {
+    rows[row] = time_candidate(collective, size_of(row), candidates[row % candidates.size()],
+                               scenario, check, row_warnings[row]);
+  };
+  run_in_parallel(rows.size(), guarded(time_row), [&](std::size_t ended) {
+    if (options.progress && ended < rows.size()) {
+      options.progress({static_cast<double>(ended) / static_cast<double>(rows.size()),
+                        format_size(size_of(ended)) + " " + candidates[ended % candidates.size()].name});
+    }
+  });
+  for (const Warnings& of_row : row_warnings) {
+    add_all(warnings, of_row.messages());
+  }
+  return rows;
 }
 
 /// The ranks that the cluster must hold; 0 if that is left to the cluster.
@@ -199,24 +239,9 @@ BenchResult bench(const std::string& collective_name, const BenchOptions& option
   BenchResult result{.collective = std::string(name_of(collective)),
                      .cluster = scenario.cluster->name,
                      .network_model = std::string(name_of(scenario.rules.network))};
-  SimulationOptions row_options = static_cast<const SimulationOptions&>(options);
-  Progress progress;
-  if (options.progress) {
-    row_options.progress = [&](const Progress& /*within_row*/) { options.progress(progress); };
-  }
-  for (const Bytes size : sizes) {
-    for (const BenchCandidate& candidate : candidates) {
-      progress = {static_cast<double>(result.rows.size()) /
-                      static_cast<double>(sizes.size() * candidates.size()),
-                  format_size(size) + " " + candidate.name};
-      if (options.progress) {
-        options.progress(progress);
-      }
-      result.rows.push_back(
-          time_candidate(collective, size, candidate, scenario, row_options, warnings));
-      row_options.notice = nullptr;
-    }
-    const auto rows = std::span(result.rows).last(candidates.size());
+  result.rows = time_rows(collective, sizes, candidates, scenario, options, warnings);
+  for (std::size_t first = 0; first < result.rows.size(); first += candidates.size()) {
+    const auto rows = std::span(result.rows).subspan(first, candidates.size());
     const double least = std::ranges::min(rows, {}, &BenchRow::time_us).time_us;
     for (BenchRow& row : rows) {
       row.best = row.time_us == least;

@@ -72,6 +72,17 @@ def test_a_function_gets_the_other_options_and_a_crash_loses_one_row():
     assert len(rows) == 3
 
 
+def test_workers_are_kept_between_points_and_replaced_after_a_crash():
+    def workload(point):
+        if point == 3:
+            os.kill(os.getpid(), signal.SIGKILL)
+        raise ValueError(os.getpid())
+
+    errors = [row.error for row in rc.sweep(workload, point=range(7), workers=1)]
+    assert len(set(errors[:3])) == len(set(errors[4:])) == 1
+    assert len(set(errors)) == 3
+
+
 def test_a_misspelt_option_is_refused():
     with pytest.raises(rc.UnusableInputError, match="did you mean 'cluster'"):
         rc.sweep(make_step(), clusters=["ring:4"])
