@@ -151,8 +151,13 @@ class BenchCall {
       : workload_(lone_collective(collective, size, candidate)),
         rank_programs_(make_rank_programs(workload_, *scenario.cluster, {}, warnings)),
         selector_(*scenario.cluster, candidate.selection, warnings),
-        simulation_{workload_, *scenario.cluster, rank_programs_, scenario.rules, selector_,
-                    scenario.engine, exchanges_by_pairs(candidate.selection)} {}
+        simulation_{workload_,
+                    *scenario.cluster,
+                    rank_programs_,
+                    scenario.rules,
+                    selector_,
+                    scenario.engine,
+                    exchanges_by_pairs(candidate.selection)} {}
 
   [[nodiscard]] const Simulation& simulation() const { return simulation_; }
 
@@ -200,8 +205,9 @@ std::vector<BenchRow> time_rows(Collective collective, const std::vector<Bytes>&
   };
   run_in_parallel(rows.size(), guarded(time_row), [&](std::size_t ended) {
     if (options.progress && ended < rows.size()) {
-      options.progress({static_cast<double>(ended) / static_cast<double>(rows.size()),
-                        format_size(size_of(ended)) + " " + candidates[ended % candidates.size()].name});
+      options.progress(
+          {static_cast<double>(ended) / static_cast<double>(rows.size()),
+           format_size(size_of(ended)) + " " + candidates[ended % candidates.size()].name});
     }
   });
   for (const Warnings& of_row : row_warnings) {

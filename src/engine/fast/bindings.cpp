@@ -178,6 +178,7 @@ GroupRoutes Bindings::route(GroupId id, const Group& group, const ScheduleFacts&
   Shape shape;
   std::vector<LinkId> numbered;
   shape.paths.reserve(facts.schedule->paths.size());
+  shape.hops.reserve(2 * facts.schedule->paths.size());
   Route scratch;
   for (std::size_t path = 0; path < facts.schedule->paths.size(); ++path) {
     one_route_.clear();

@@ -46,45 +46,9 @@ bool CollectiveRunner::can_replay(const Footprint& footprint) const {
          context_.network->leaves_to_flows(footprint.links);
 }
 
-std::uint32_t CollectiveRunner::open(const RunIdentity& identity, std::uint32_t owner) {
-  const std::uint32_t id = new_execution(identity, owner);
-  TimingCache& timing = *identity.binding->timing;
-  // Members end before the last has started, so there is no way back: it must not give up.
-  if (fast_paths_.run_ahead && context_.rules().capabilities().uncontended &&
-      timing.facts->can_run_ahead && timing.facts->counters_stay_ordered) {
-    Execution& execution = executions_[id];
-    execution.run_ahead = run_aheads_.acquire();
-    execution.members_left = timing.facts->schedule->members;
-    run_aheads_[execution.run_ahead].reset(context_, timing);
-    ++context_.counters.run_ahead_collectives;
-  } else {
-    open_run(id);
-  }
-  return id;
-}
-
 void CollectiveRunner::open_run(std::uint32_t id) {
   use_links(executions_[id].identity.binding->footprint->links);
   executions_[id].run = lanes_.open(executions_[id].identity, id);
-}
-
-void CollectiveRunner::start_members(std::uint32_t id, std::span<const std::uint32_t> members) {
-  const Execution& execution = executions_[id];
-  if (execution.run != none) {
-    for (const std::uint32_t member : members) {
-      lanes_.start_member(execution.run, member);
-    }
-    return;
-  }
-  RunAhead& ahead = run_aheads_[execution.run_ahead];
-  for (const std::uint32_t member : members) {
-    ahead.start_member(member, context_.clock.now);
-  }
-  ahead.run();
-  for (const MemberEnd& end : ahead.ended) {
-    context_.clock.schedule(end.time, EventKind::member_end, id, end.member);
-  }
-  ahead.ended.clear();
 }
 
 void CollectiveRunner::handle(const Event& event) {
@@ -93,12 +57,7 @@ void CollectiveRunner::handle(const Event& event) {
       end_due_stages(event.subject);
     }
   } else if (event.kind == EventKind::member_end) {
-    Execution& execution = executions_[event.subject];
-    news_.push_back({execution.owner, event.detail});
-    if (--execution.members_left == 0) {
-      run_aheads_.release(execution.run_ahead);
-      executions_.release(event.subject);
-    }
+    end_staggered_member(event.subject, event.detail);
   } else {
     lanes_.handle(event);
   }

@@ -52,12 +52,17 @@ class CollectiveRunner {
     Checkpoint checkpoint;
     MemberFinishTimes ending;  ///< From the checkpoint's time.
   };
+  struct Staggered {
+    std::vector<Time> ends;  ///< By member, from the starts so far. Empty if it runs ahead.
+    std::uint32_t absent = 0;
+    std::uint32_t unfinished = 0;
+    RunAhead ahead;
+  };
   struct Execution {
     RunIdentity identity;
     std::uint32_t owner = 0;
     std::uint32_t run = none;        ///< If it goes message by message.
-    std::uint32_t run_ahead = none;  ///< If its members start apart and run ahead.
-    std::uint32_t members_left = 0;  ///< Likewise.
+    std::uint32_t staggered = none;  ///< If its members start apart, on an uncontended network.
     /// If its end is predicted.
     const MemberFinishTimes* ending = nullptr;
     Time start;  ///< Of the prediction.
@@ -80,6 +85,10 @@ class CollectiveRunner {
   void end_due_stages(std::uint32_t execution);
   void collect_lane_news();
 
+  // In staggered_starts.cpp.
+  void add_lags(std::uint32_t execution, std::span<const std::uint32_t> starters);
+  void end_staggered_member(std::uint32_t execution, std::uint32_t member);
+
   // In disturbance.cpp.
   void disturb(std::uint32_t execution);
   bool catch_up_by_running_ahead(std::uint32_t execution);
@@ -96,7 +105,7 @@ class CollectiveRunner {
   LaneRunner lanes_;
   LinkClaims claims_;
   Pool<Execution> executions_;
-  Pool<RunAhead> run_aheads_;  ///< Of collectives whose members start apart.
+  Pool<Staggered> staggered_;
   RunAhead ahead_;
   std::vector<MemberFinished> news_;
   std::vector<std::uint32_t> evicted_;

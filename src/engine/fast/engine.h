@@ -35,8 +35,9 @@ struct WorkCounters {
   std::uint64_t disturbed_collectives = 0;  ///< Reused, and then replayed for other traffic.
   std::uint64_t resumed_collectives = 0;    ///< Times that one was left alone and ran ahead again.
   std::uint64_t run_ahead_collectives = 0;
-  std::uint64_t compiled_passes = 0;  ///< Passes of a lane's loop that a recurrence ran.
-  std::uint64_t skipped_passes = 0;   ///< Those that it jumped, as periods or in closed form.
+  std::uint64_t lagged_collectives = 0;  ///< Timed from their members' starts and known lags.
+  std::uint64_t compiled_passes = 0;     ///< Passes of a lane's loop that a recurrence ran.
+  std::uint64_t skipped_passes = 0;      ///< Those that it jumped, as periods or in closed form.
   std::uint64_t solved_rings = 0;
   std::uint64_t bundled_transfers = 0;  ///< Those that joined another on its route.
   std::uint64_t component_solves = 0;

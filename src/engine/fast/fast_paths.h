@@ -18,6 +18,7 @@ struct FastPaths {
   bool compile_loops = true;      ///< Record a pass of the loops, and run the rest as a recurrence.
   bool solve_rings = true;        ///< Jump to the end of a recurrence that is a ring.
   bool resume_collectives = true;  ///< Run ahead again when other traffic has left.
+  bool reuse_lags = true;  ///< Time members that start apart from the lags between starts and ends.
 
   friend bool operator==(const FastPaths&, const FastPaths&) = default;
 };
@@ -39,6 +40,7 @@ inline constexpr auto fast_path_names = std::to_array<FastPathName>({
     {"compile-loops", &FastPaths::compile_loops},
     {"solve-rings", &FastPaths::solve_rings},
     {"resume-collectives", &FastPaths::resume_collectives},
+    {"reuse-lags", &FastPaths::reuse_lags},
 });
 
 }  // namespace rankcast

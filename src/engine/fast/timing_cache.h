@@ -104,6 +104,8 @@ struct TimingCache {
   std::vector<Bytes> link_bytes;  ///< By link of the shape.
   std::optional<MemberFinishTimes> ending;
   std::optional<SoloTransfers> solo;
+  std::vector<Time> start_lags;  ///< See find_start_lags.
+  std::uint64_t staggered_runs = 0;
   bool gave_up_running_ahead = false;
 };
 

@@ -188,6 +188,46 @@ TEST(LongLoops, ADisturbedRingSendsFewMessagesOneByOne) {
   EXPECT_LT(outcome.counters.transfers, 20);
 }
 
+TEST(LongLoops, AgreeWhenMembersStartApartAgainAndAgain) {
+  std::uint64_t lagged = 0;
+  for (std::uint64_t seed = 0; seed < seed_count() / 8; ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    Random random(seed);
+    Experiment experiment(make_switch(3, {gigabytes_per_second(1), nanoseconds(100)}));
+    experiment.rules = {.network = NetworkModel::ideal,
+                        .one_communication_slot = true,
+                        .rendezvous = false,
+                        .whole_nanoseconds = random.chance(0.5)};
+    const GroupId all = experiment.add_group({0, 1, 2});
+    const std::int64_t tag = experiment.add_schedule(random_schedule(random, 3, false));
+    for (std::uint32_t rank = 0; rank < 3; ++rank) {
+      std::vector<NodeRef> last;
+      for (int call = 0; call < 7; ++call) {
+        last = {experiment.compute(rank, nanoseconds(random.between(0, 9000)), last)};
+        last = {experiment.collective(rank, all, tag, last)};
+      }
+    }
+    lagged += experiment.run().counters.lagged_collectives > 0 ? 1 : 0;
+  }
+  EXPECT_GT(lagged, seed_count() / 40);
+}
+
+TEST(LongLoops, ALoopRoundAllOfAnEvenRingIsRunOnce) {
+  for (const NetworkModel model : {NetworkModel::flow, NetworkModel::store_forward}) {
+    Experiment experiment(make_ring(4, {gigabytes_per_second(1), nanoseconds(100)}));
+    experiment.rules.network = model;
+    const GroupId all = experiment.add_group({0, 1, 2, 3});
+    const std::int64_t ring = experiment.add_schedule(ring_schedule(4, 3, Bytes(1000)));
+    NodeRef call;
+    for (std::uint32_t rank = 0; rank < 4; ++rank) {
+      call = experiment.collective(rank, all, ring);
+    }
+    const Outcome outcome = experiment.run();
+    EXPECT_EQ(outcome.end(call), nanoseconds(3300));
+    EXPECT_EQ(outcome.counters.skipped_passes, 4 * 2);
+  }
+}
+
 TEST(RateLimits, LeaveTheRestOfALinkToOtherTransfers) {
   // The limited transfer takes 0.25 GB/s throughout, so the send gets 0.75 GB/s.
   Experiment experiment(make_full(2, {gigabytes_per_second(1), Time()}));

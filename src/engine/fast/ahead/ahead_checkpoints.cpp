@@ -12,6 +12,7 @@ Time RunAhead::sent_time(const Checkpoint::Transfer& transfer) const {
 }
 
 void RunAhead::start_from(const Checkpoint& checkpoint) {
+  began_midway_ = true;
   lots_.clear();
   for (std::uint32_t counter = 0; counter < counters_.size(); ++counter) {
     counters_[counter] = {};

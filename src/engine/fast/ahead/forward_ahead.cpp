@@ -47,6 +47,7 @@ void RunAhead::forward_posted() {
 /// Returns false if no message has that many hops.
 bool RunAhead::forward_over(std::uint32_t hop) {
   crossing_.clear();
+  crossing_.reserve(posted_.size());
   for (std::uint32_t index = 0; index < posted_.size(); ++index) {
     if (hop < posted_[index].hops) {
       crossing_.push_back(index);

@@ -34,15 +34,18 @@ void RunAhead::reset(Context& context, TimingCache& timing, Time horizon) {
   runnable_.clear();
   paused_.clear();
   posted_.clear();
+  posted_.reserve(solo_ != nullptr ? 0 : shape_->paths.size());
   beyond_horizon_.clear();
   ended.clear();
   last_arrival_ = Time();
   effort_ = 0;
-  gave_up_ = false;
+  gave_up_ = began_midway_ = false;
   lots_.clear();
   counters_.assign(schedule_->counters.size(), {});
   for (std::uint32_t counter = 0; counter < counters_.size(); ++counter) {
-    produce(counter, {}, schedule_->counters[counter]);
+    if (schedule_->counters[counter] > 0) {
+      produce(counter, {}, schedule_->counters[counter]);
+    }
   }
 }
 
@@ -66,7 +69,9 @@ bool RunAhead::run() {
   std::uint64_t gap = 0;
   std::uint64_t sweeps_to_attempt = 0;
   while (!paused_.empty() && !gave_up_) {
-    if (sweeps_to_attempt == 0 && loops_are_worth_compiling()) {
+    if (has_run_first_whole_pass()) {
+      skip_whole_passes();
+    } else if (sweeps_to_attempt == 0 && loops_are_worth_compiling()) {
       gap = sweep_and_compile() ? 0 : gap + gap / 2 + 1;
       sweeps_to_attempt = gap;
     } else {

@@ -83,7 +83,7 @@ class RunAhead {
     std::uint32_t hops = 0;
   };
   struct MemberState {
-    Time end;
+    Time end;  ///< Its start, until a lane has ended.
     std::uint32_t lanes_left = 0;
   };
 
@@ -107,6 +107,11 @@ class RunAhead {
   void forward_posted();
   bool forward_over(std::uint32_t hop);
   void serve(std::uint32_t link, Posted& message, std::uint32_t hop);
+
+  // In whole_passes.cpp.
+  void skip_whole_passes();
+  [[nodiscard]] bool has_run_first_whole_pass() const;
+  [[nodiscard]] bool is_quiet_at(Time time) const;
 
   // In loop_recording.cpp.
   [[nodiscard]] bool loops_are_worth_compiling() const;
@@ -143,6 +148,7 @@ class RunAhead {
   LinkLines lines_;
   PassRecorder recorder_;
   Time last_arrival_;
+  bool began_midway_ = false;
   std::uint64_t effort_ = 0;
   bool gave_up_ = false;
 };
