@@ -33,6 +33,11 @@ class Planner {
   /// Equal calls should return the same object, on congruent groups too: the engine remembers
   /// routes and finish times by its address, and keeps it alive.
   virtual std::shared_ptr<const plan::Schedule> schedule(const CollectiveCall& call) = 0;
+
+  /// What a trace's send pays beyond its links: only extra_latency and rate_limit count.
+  [[nodiscard]] virtual plan::Path send_path(Rank /*from*/, Rank /*to*/, Bytes /*bytes*/) const {
+    return {};
+  }
 };
 
 }  // namespace rankcast

@@ -72,6 +72,11 @@ struct Schedule {
   std::vector<std::vector<std::uint32_t>> member_sets;
   /// For timelines, by op: the step of its lane that it came from, or no_step. May be empty.
   std::vector<std::uint32_t> step_of_op;
+  std::uint32_t blocks = 0;  ///< The thread blocks that it takes from each GPU's compute.
+  // Of the lanes that need the most: the time for their bytes at their blocks' rate, and the time
+  // in which their connections' slots and the proxy pass those bytes.
+  Time block_time;
+  Time slot_time;
 };
 
 }  // namespace rankcast::plan
