@@ -66,7 +66,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-# The solver of sketches, which is loaded on demand, and what programs that link the library need.
+# What programs that link the library need.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-    "coinor-libcbc3, libfmt-dev, libpugixml-dev, libsimdjson-dev, libxxhash-dev, libyaml-cpp-dev, libzstd-dev, zlib1g-dev")
+    "libfmt-dev, libpugixml-dev, libsimdjson-dev, libxxhash-dev, libyaml-cpp-dev, libzstd-dev, zlib1g-dev")
 include(CPack)

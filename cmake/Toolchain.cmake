@@ -8,6 +8,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 # Installed programs keep finding libraries outside the system folders, as in a conda environment.
 set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
+# The solver's plug-in is found through a run path. The stand-ins for NCCL and CUDA must never lie on
+# one, so it has a folder of its own among them.
+set(solver_folder lib/rankcast/solver)
+set(CMAKE_BUILD_RPATH "${PROJECT_BINARY_DIR}/${solver_folder}")
 # With CMAKE_UNITY_BUILD, a whole module is one translation unit.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 

@@ -5,6 +5,7 @@ target_compile_options(${module} PRIVATE -O0)
 add_executable(rankcast main.cpp)
 target_link_libraries(rankcast PRIVATE ${module})
 add_dependencies(rankcast stand_ins)
+set_property(TARGET rankcast APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../${solver_folder}")
 
 # Scripts that start ASTRA-sim by name can start these instead.
 foreach(back_end Unaware Aware)

@@ -37,5 +37,6 @@ foreach(entry IN LISTS entries ITEMS "${PROJECT_BINARY_DIR}/bin")
 endforeach()
 
 if(SKBUILD)
+  set_property(TARGET rankcast_python APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${solver_folder}")
   install(TARGETS rankcast_python LIBRARY DESTINATION .)
 endif()

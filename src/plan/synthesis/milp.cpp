@@ -1,112 +1,23 @@
 #include "plan/synthesis/milp.h"
 
-#include <Cbc_C_Interface.h>
 #include <dlfcn.h>
 
-#include <memory>
-#include <mutex>
-#include <numeric>
+#include <string>
+
+#include "base/error.h"
 
 namespace rankcast::synthesis {
-namespace {
-
-/// CBC brings in twenty libraries, which would slow the start of every command if it were linked.
-void* cbc_library() {
-  for (const char* name : {"libCbcSolver.so.3", "libCbcSolver.3.dylib"}) {
-    if (void* library = dlopen(name, RTLD_LAZY | RTLD_LOCAL)) {
-      return library;
-    }
-  }
-  return nullptr;
-}
-
-#define RANKCAST_CBC(function) reinterpret_cast<decltype(&(function))>(dlsym(library, #function))
-
-void load_program(void* library, Cbc_Model* model, const IntegerProgram& program) {
-  std::vector<CoinBigIndex> starts(program.variables.size() + 1);
-  std::vector<double> least;
-  std::vector<double> most;
-  for (const IntegerProgram::Constraint& constraint : program.constraints) {
-    least.push_back(constraint.least);
-    most.push_back(constraint.most);
-    for (const auto& [variable, factor] : constraint.terms) {
-      ++starts[variable + 1];
-    }
-  }
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  std::vector<int> rows(starts.back());
-  std::vector<double> factors(starts.back());
-  std::vector<CoinBigIndex> next = starts;
-  for (std::size_t row = 0; row < program.constraints.size(); ++row) {
-    for (const auto& [variable, factor] : program.constraints[row].terms) {
-      rows[next[variable]] = static_cast<int>(row);
-      factors[next[variable]++] = factor;
-    }
-  }
-  std::vector<double> limits;
-  std::vector<double> costs;
-  std::vector<int> integers;
-  std::vector<double> start;
-  for (const IntegerProgram::Variable& variable : program.variables) {
-    if (variable.is_integer) {
-      integers.push_back(static_cast<int>(costs.size()));
-      start.push_back(variable.start);
-    }
-    limits.push_back(variable.most);
-    costs.push_back(variable.cost);
-  }
-  RANKCAST_CBC(Cbc_loadProblem)(
-      model, static_cast<int>(costs.size()), static_cast<int>(least.size()), starts.data(),
-      rows.data(), factors.data(), nullptr, limits.data(), costs.data(), least.data(), most.data());
-  const auto set_integer = RANKCAST_CBC(Cbc_setInteger);
-  for (const int variable : integers) {
-    set_integer(model, variable);
-  }
-  RANKCAST_CBC(Cbc_setMIPStartI)(model, static_cast<int>(integers.size()), integers.data(),
-                                 start.data());
-}
-
-}  // namespace
-
-std::string solver_problem() {
-  return cbc_library() != nullptr ? ""
-                                  : "the solver CBC is not installed (Debian's coinor-libcbc3, "
-                                    "conda-forge's coin-or-cbc)";
-}
 
 Solution solve(const IntegerProgram& program, int most_nodes, double most_seconds) {
-  // CBC keeps its parameters in globals.
-  static std::mutex one_at_a_time;
-  const std::lock_guard lock(one_at_a_time);
-  void* library = cbc_library();
-  if (library == nullptr) {
-    return {};
+  // It is found through the run path of the program or module, and stays loaded.
+  void* library = dlopen("librankcast_cbc.so", RTLD_LAZY | RTLD_LOCAL);
+  const void* plug_in = library != nullptr ? dlsym(library, "rankcast_solver_plug_in") : nullptr;
+  if (plug_in == nullptr) {
+    refuse("", std::string("the solver of sketches cannot be loaded: ") + dlerror(),
+           "keep lib/rankcast with the rest of the installation, and install CBC (Debian's "
+           "coinor-libcbc3, conda-forge's coin-or-cbc)");
   }
-  const std::unique_ptr<Cbc_Model, decltype(&Cbc_deleteModel)> model(RANKCAST_CBC(Cbc_newModel)(),
-                                                                     RANKCAST_CBC(Cbc_deleteModel));
-  load_program(library, model.get(), program);
-  RANKCAST_CBC(Cbc_setLogLevel)(model.get(), 0);
-  const std::pair<const char*, std::string> parameters[] = {
-      {"log", "0"},
-      {"slog", "0"},
-      {"preprocess", "off"},
-      {"cuts", "off"},
-      {"strong", "0"},
-      {"trust", "0"},
-      {"ratio", "0.005"},
-      {"maxNodes", std::to_string(most_nodes)},
-      {"seconds", std::to_string(most_seconds)}};
-  for (const auto& [name, value] : parameters) {
-    RANKCAST_CBC(Cbc_setParameter)(model.get(), name, value.c_str());
-  }
-  RANKCAST_CBC(Cbc_solve)(model.get());
-  Solution solution{.ran_out_of_time = RANKCAST_CBC(Cbc_isSecondsLimitReached)(model.get()) != 0};
-  if (const double* values = RANKCAST_CBC(Cbc_bestSolution)(model.get())) {
-    solution.values.assign(values, values + program.variables.size());
-  }
-  return solution;
+  return static_cast<const SolverPlugIn*>(plug_in)->solve(program, most_nodes, most_seconds);
 }
-
-#undef RANKCAST_CBC
 
 }  // namespace rankcast::synthesis

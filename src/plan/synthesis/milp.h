@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <utility>
 #include <vector>
 
@@ -37,10 +36,12 @@ struct Solution {
   bool ran_out_of_time = false;
 };
 
-/// Why the solver's library cannot be loaded; empty if it can.
-std::string solver_problem();
-
 /// Solves with COIN-OR CBC. The limit on nodes keeps the result repeatable; that on time does not.
 Solution solve(const IntegerProgram& program, int most_nodes, double most_seconds);
+
+/// What the plug-in that links CBC exports, under the name rankcast_solver_plug_in.
+struct SolverPlugIn {
+  Solution (*solve)(const IntegerProgram& program, int most_nodes, double most_seconds);
+};
 
 }  // namespace rankcast::synthesis

@@ -250,10 +250,6 @@ std::vector<ChunkRoute> solve_routes(const RoutingTask& task, std::span<const Ch
   if (start.empty() || most_seconds <= 0) {
     return {};
   }
-  if (const std::string problem = solver_problem(); !problem.empty()) {
-    warnings.add(problem + ", so the sketch keeps its greedy routes");
-    return {};
-  }
   const RouteProgram routing(task, start);
   if (routing.too_large()) {
     warnings.add(

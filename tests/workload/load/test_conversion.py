@@ -38,3 +38,11 @@ def test_no_warning_is_doubled_and_none_of_an_idle_flag_is_kept(rankcast, tmp_pa
     assert "not used" in rankcast("convert", "w.json", copy, "--time-unit", "us").stderr
     (warning,) = rankcast.json("run", "out/w")["warnings"]
     assert "a ComputeTime of 0" in warning
+
+
+def test_ranks_of_one_program_keep_their_own_figures_in_et(rankcast):
+    flags = ["--model", "llama3-8b", "--layers", 2, "--tp", 2, "--pp", 2, "--dp", 2]
+    for name, more in [("plain", []), ("uneven", ["--jitter", 0.1])]:
+        for copy in (f"{name}.json", f"{name}/w.et"):
+            rankcast("gen", "transformer", *flags, *more, "-o", copy)
+        assert finish_times(rankcast, f"{name}/w") == finish_times(rankcast, f"{name}.json")

@@ -15,6 +15,7 @@
 #include "workload/formats/chakra/group_file.h"
 #include "workload/formats/chakra/node_export.h"
 #include "workload/group_table.h"
+#include "workload/formats/chakra/record_cache.h"
 
 namespace rankcast::chakra {
 namespace {
@@ -111,16 +112,13 @@ void write_et_workload(const Workload& workload, const std::string& prefix) {
   const ExportContext context{workload, number_groups(workload), folder_of(prefix)};
   const std::string group_file = context.folder + std::string(group_file_name);
   const bool writes_groups = needs_group_file(group_file, prefix, context);
-  EtNode record;
+  RecordCache cache(context);
   std::string bytes;
   OutputFiles files;
   for (std::size_t rank = 0; rank < workload.ranks.size(); ++rank) {
     bytes.clear();
     append_et_header(bytes, "0.0.4", pack_header(workload, rank));
-    for (std::uint32_t i = 0; i < workload.ranks[rank].program->nodes.size(); ++i) {
-      export_node(context, Rank(rank), i, record);
-      append_et_node(bytes, record);
-    }
+    bytes += cache.records_of(Rank(rank));
     files.add(path_of(rank), bytes);
   }
   if (writes_groups) {

@@ -217,4 +217,25 @@ void export_node(const ExportContext& context, Rank rank, std::uint32_t index, E
   NodeExporter(context, rank, index, out).run();
 }
 
+bool exports_alike(const ExportContext& context, Rank first, Rank second, std::uint32_t index) {
+  const RankTrace& a = context.workload.ranks[first.index()];
+  const RankTrace& b = context.workload.ranks[second.index()];
+  const Node& node = a.program->nodes[index];
+  if (a.recorded_of(index) != b.recorded_of(index)) {
+    return false;
+  }
+  switch (node.kind) {
+    case NodeKind::compute:
+      return a.flops_of(index) == b.flops_of(index) &&
+             (node.on_cpu || context.workload.jitter.amplitude == 0);
+    case NodeKind::collective:
+      return a.groups[node.slot] == b.groups[node.slot];
+    case NodeKind::send:
+    case NodeKind::receive:
+      return false;
+    default:
+      return true;
+  }
+}
+
 }  // namespace rankcast::chakra
