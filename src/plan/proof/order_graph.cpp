@@ -14,10 +14,13 @@ OrderGraph::OrderGraph(const StepRelations& links, std::span<const std::uint32_t
       issue_of_(flat_.steps.size(), nobody),
       effect_of_(flat_.steps.size(), nobody),
       tips_(flat_.lanes.size()),
-      tracks_(2 * flat_.lanes.size()),
       in_turn_(std::move(in_turn)),
       given_(links.semaphores().size()),
-      taken_(links.semaphores().size()) {
+      taken_(links.semaphores().size()),
+      latest_wait_(links.semaphores().size()) {
+  for (const FlatLane& lane : flat_.lanes) {
+    member_of_track_.insert(member_of_track_.end(), 2, lane.member);  // For data and for control.
+  }
   for (const std::uint32_t index : order) {
     add_step(index);
   }
@@ -26,7 +29,7 @@ OrderGraph::OrderGraph(const StepRelations& links, std::span<const std::uint32_t
          ++lane) {
       follow_lane(lane);
     }
-    end_of_.push_back(close_node(tracks_++));
+    end_of_.push_back(close_node(new_track(member)));
   }
 }
 
@@ -41,6 +44,11 @@ void OrderGraph::follow_lane(std::uint32_t lane) {
   if (tips_[lane].control != tips_[lane].data) {
     follow(tips_[lane].control);
   }
+}
+
+std::uint32_t OrderGraph::new_track(std::uint32_t member) {
+  member_of_track_.push_back(member);
+  return member_of_track_.size() - 1;
 }
 
 std::uint32_t OrderGraph::close_node(std::uint32_t track) {
@@ -81,18 +89,18 @@ void OrderGraph::add_step(std::uint32_t index) {
   } else if (step.kind == StepKind::wait) {
     follow_signals(index);
   } else if (step.kind == StepKind::flush) {
-    follow_port(index, {flat_.member_of(step), step.peer, step.as<Flush>().channel});
+    follow_port(index, ports_[{flat_.member_of(step), step.peer, step.as<Flush>().channel}]);
   }
   const std::uint32_t node = close_node(2 * step.lane + (is_data ? 0 : 1));
   issue_of_[index] = effect_of_[index] = node;
   tips.data = is_data ? node : tips.data;
   tips.control = fences || !is_data ? node : tips.control;
   if (port) {
-    const ConnectionKey ends{flat_.member_of(step), port->peer, port->channel};
+    Port& queue = ports_[{flat_.member_of(step), port->peer, port->channel}];
     follow(node);
-    follow_port(index, ends);
-    PortTip& tip = ports_[ends][step.lane];
-    tip = {tip.step == nobody ? tracks_++ : tip.track, index};
+    queue.latest = {index, follow_port(index, queue)};
+    PortTip& tip = queue.by_lane[step.lane];
+    tip = {tip.step == nobody ? new_track(flat_.member_of(step)) : tip.track, index};
     effect_of_[index] = close_node(tip.track);
   }
 }
@@ -107,7 +115,7 @@ void OrderGraph::follow_barrier(std::uint32_t index) {
         follow(issue_of_[awaited]);
       }
     }
-    meetings_[partners[0]] = close_node(tracks_++);
+    meetings_[partners[0]] = close_node(new_track(flat_.member_of(flat_.steps[index])));
   }
   follow(meetings_[partners[0]]);
 }
@@ -121,12 +129,24 @@ bool OrderGraph::precedes_lane(std::uint32_t step, std::uint32_t lane) {
                             reaches_tip(tips_[lane].data));
 }
 
-void OrderGraph::follow_port(std::uint32_t index, const ConnectionKey& port) {
-  for (const auto& [lane, tip] : ports_[port]) {
+bool OrderGraph::follows_all(Latest latest, std::uint32_t lane) {
+  return latest.follows_all && precedes_lane(latest.step, lane);
+}
+
+bool OrderGraph::follow_port(std::uint32_t index, const Port& port) {
+  if (follows_all(port.latest, flat_.steps[index].lane)) {
+    follow(effect_of_[port.latest.step]);
+    return true;
+  }
+  bool all = true;
+  for (const auto& [lane, tip] : port.by_lane) {
     if (precedes_lane(tip.step, flat_.steps[index].lane)) {
       follow(effect_of_[tip.step]);
+    } else {
+      all = false;
     }
   }
+  return all;
 }
 
 const OrderGraph::Sequences& OrderGraph::sequences_of(std::uint32_t semaphore) {
@@ -153,13 +173,15 @@ std::int64_t OrderGraph::units_taken_before(std::uint32_t index) {
   const FlatStep& step = flat_.steps[index];
   const std::uint32_t number = links_.semaphore_of(step);
   const Semaphore& semaphore = links_.semaphores()[number];
-  if (!semaphore.contested) {
-    return std::exchange(taken_[number], taken_[number] + step.amount);
+  const std::int64_t so_far = std::exchange(taken_[number], taken_[number] + step.amount);
+  std::int64_t taken = so_far;
+  if (semaphore.contested && !follows_all(latest_wait_[number], step.lane)) {
+    taken = 0;
+    for (const std::uint32_t other : semaphore.waits) {
+      taken += precedes_lane(other, step.lane) ? flat_.steps[other].amount : 0;
+    }
   }
-  std::int64_t taken = 0;
-  for (const std::uint32_t other : semaphore.waits) {
-    taken += precedes_lane(other, step.lane) ? flat_.steps[other].amount : 0;
-  }
+  latest_wait_[number] = {index, taken == so_far};
   return taken;
 }
 
@@ -247,7 +269,6 @@ OrderGraph::Marks OrderGraph::ends_after(const Marks& of_member) const {
   return marks_at(of_node, effect_of_);
 }
 
-/// Searches backwards, nearest first, and no further than the start of `from`.
 bool OrderGraph::reaches(std::uint32_t from, std::uint32_t to, bool through_relaxed) {
   const std::uint32_t track = track_of_[from];
   if (from > to || track_of_[to] == track) {
@@ -258,6 +279,20 @@ bool OrderGraph::reaches(std::uint32_t from, std::uint32_t to, bool through_rela
       known != known_.end() && from <= known->second.first && known->second.second <= to) {
     return true;
   }
+  // Most orders within a member are its own doing, and a search through its peers would spread.
+  const bool is_local = member_of_track_[track] == member_of_track_[track_of_[to]];
+  std::uint32_t found = is_local ? search_back(from, to, through_relaxed, true) : nobody;
+  found = found != nobody ? found : search_back(from, to, through_relaxed, false);
+  if (found != nobody) {
+    known_[key] = {found, to};
+  }
+  return found != nobody;
+}
+
+/// Searches nearest first, and no further than `from`. Returns the node of its track that is met.
+std::uint32_t OrderGraph::search_back(std::uint32_t from, std::uint32_t to, bool through_relaxed,
+                                      bool within_member) {
+  const std::uint32_t track = track_of_[from];
   visited_in_.resize(track_of_.size());
   ++searches_;
   frontier_.assign(1, to);
@@ -267,18 +302,18 @@ bool OrderGraph::reaches(std::uint32_t from, std::uint32_t to, bool through_rela
     for (std::uint32_t number = first_edge_[node]; number < first_edge_[node + 1]; ++number) {
       const Edge edge = edges_[number];
       if (edge.from < from || (edge.relaxed && !through_relaxed) ||
-          visited_in_[edge.from] == searches_) {
+          visited_in_[edge.from] == searches_ ||
+          (within_member && member_of_track_[track_of_[edge.from]] != member_of_track_[track])) {
         continue;
       }
       if (track_of_[edge.from] == track) {
-        known_[key] = {std::uint32_t{edge.from}, to};
-        return true;
+        return edge.from;
       }
       visited_in_[edge.from] = searches_;
       frontier_.push_back(edge.from);
     }
   }
-  return false;
+  return nobody;
 }
 
 }  // namespace rankcast::plan

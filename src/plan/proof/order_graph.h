@@ -61,6 +61,16 @@ class OrderGraph {
     std::uint32_t track = 0;
     std::uint32_t step = nobody;
   };
+  /// The latest of the steps that use a port or a semaphore. If it follows all the others, so does
+  /// whatever follows it, and they need no search.
+  struct Latest {
+    std::uint32_t step = nobody;
+    bool follows_all = false;
+  };
+  struct Port {
+    std::map<std::uint32_t, PortTip> by_lane;
+    Latest latest;
+  };
   /// A semaphore's signals, in runs that each keep their order.
   using Sequences = std::vector<std::vector<std::uint32_t>>;
 
@@ -69,13 +79,18 @@ class OrderGraph {
   void follow_lane(std::uint32_t lane);
   void follow_barrier(std::uint32_t index);
   void follow_signals(std::uint32_t index);
-  void follow_port(std::uint32_t index, const ConnectionKey& port);
+  /// Returns whether the step follows all of the port's requests so far.
+  bool follow_port(std::uint32_t index, const Port& port);
+  bool follows_all(Latest latest, std::uint32_t lane);
   std::int64_t units_taken_before(std::uint32_t index);
   const Sequences& sequences_of(std::uint32_t semaphore);
   bool precedes_lane(std::uint32_t step, std::uint32_t lane);
+  std::uint32_t new_track(std::uint32_t member);
   std::uint32_t close_node(std::uint32_t track);
   static Marks marks_at(const Marks& of_node, const std::vector<std::uint32_t>& nodes);
   bool reaches(std::uint32_t from, std::uint32_t to, bool through_relaxed);
+  std::uint32_t search_back(std::uint32_t from, std::uint32_t to, bool through_relaxed,
+                            bool within_member);
 
   const StepRelations& links_;
   const Unrolled& flat_;
@@ -91,13 +106,14 @@ class OrderGraph {
   std::vector<std::uint32_t> end_of_;     ///< By member.
 
   std::vector<LaneTips> tips_;
-  std::uint32_t tracks_;
-  std::map<ConnectionKey, std::map<std::uint32_t, PortTip>> ports_;  ///< By port and lane.
-  tsl::robin_map<std::uint32_t, std::uint32_t> meetings_;            ///< By a barrier's first step.
+  std::vector<std::uint32_t> member_of_track_;
+  std::map<ConnectionKey, Port> ports_;
+  tsl::robin_map<std::uint32_t, std::uint32_t> meetings_;  ///< By a barrier's first step.
   std::map<std::uint32_t, Sequences> sequences_;
   std::vector<bool> in_turn_;
   Sequences given_;                  ///< By semaphore: its signals so far.
   std::vector<std::int64_t> taken_;  ///< By semaphore.
+  std::vector<Latest> latest_wait_;  ///< By semaphore.
 
   std::vector<std::uint32_t> visited_in_;
   std::vector<std::uint32_t> frontier_;

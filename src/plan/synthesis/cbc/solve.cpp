@@ -43,14 +43,13 @@ void load_program(Cbc_Model* model, const IntegerProgram& program) {
     limits.push_back(variable.most);
     costs.push_back(variable.cost);
   }
-  Cbc_loadProblem(
-      model, static_cast<int>(costs.size()), static_cast<int>(least.size()), starts.data(),
-      rows.data(), factors.data(), nullptr, limits.data(), costs.data(), least.data(), most.data());
+  Cbc_loadProblem(model, static_cast<int>(costs.size()), static_cast<int>(least.size()),
+                  starts.data(), rows.data(), factors.data(), nullptr, limits.data(), costs.data(),
+                  least.data(), most.data());
   for (const int variable : integers) {
     Cbc_setInteger(model, variable);
   }
-  Cbc_setMIPStartI(model, static_cast<int>(integers.size()), integers.data(),
-                                 start.data());
+  Cbc_setMIPStartI(model, static_cast<int>(integers.size()), integers.data(), start.data());
 }
 
 Solution solve_with_cbc(const IntegerProgram& program, int most_nodes, double most_seconds) {
@@ -84,6 +83,7 @@ Solution solve_with_cbc(const IntegerProgram& program, int most_nodes, double mo
 
 }  // namespace
 
-extern "C" [[gnu::visibility("default")]] const SolverPlugIn rankcast_solver_plug_in{solve_with_cbc};
+extern "C"
+    [[gnu::visibility("default")]] const SolverPlugIn rankcast_solver_plug_in{solve_with_cbc};
 
 }  // namespace rankcast::synthesis

@@ -14,8 +14,8 @@
 #include "workload/formats/chakra/extensions.h"
 #include "workload/formats/chakra/group_file.h"
 #include "workload/formats/chakra/node_export.h"
-#include "workload/group_table.h"
 #include "workload/formats/chakra/record_cache.h"
+#include "workload/group_table.h"
 
 namespace rankcast::chakra {
 namespace {
