@@ -65,6 +65,7 @@ def selene_steps(folder: Path) -> Iterator[Step]:
             global_batch=row["batch_size"],
             micro_batch=row["microbatch_size"],
             interleave=row["pipeline_interleaving"],
+            stack="megatron-2021",
             recompute="full" if row["activation_recompute"] == "full" else "selective",
             sequence_parallel=row["tensor_par_comm_type"] == "rs_ag",
         )
@@ -82,6 +83,7 @@ def vtrain_step(series: str, row: dict[str, str], cluster: str, for_fitting: boo
         dp=row["data parallelism"],
         global_batch=row["global batch"],
         micro_batch=row["micro batch"],
+        stack="megatron-2021",
         recompute="full",
     )
     return Step(series, flags, cluster, float(row["iteration time (ms)"]) / 1e3, for_fitting)
@@ -111,9 +113,8 @@ def fsdp_steps(folder: Path) -> Iterator[Step]:
             heads=heads,
             vocab=MPT_VOCAB,
             seq=row["SeqLen (T)"],
-            attention="flash",
+            stack="llm-foundry-2023",
             dp=row["# GPUs"],
-            fsdp=True,
             global_batch=row["GlobalBatchSize"],
             micro_batch=row["MicroBatchSize"],
             recompute="full" if row["Activation Checkpointing"] == "True" else "none",

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from . import _core
 from ._options import native_options, takes_options
-from .inputs import Workload
+from .inputs import PathLike, Workload
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -20,6 +20,6 @@ def _generate(**options: object) -> _core.WorkloadHandle:
 
 
 @takes_options(_core.TransformerOptions)
-def transformer(model: str | None = None, **options: Unpack[TransformerKeywords]) -> Workload:
+def transformer(model: PathLike | None = None, **options: Unpack[TransformerKeywords]) -> Workload:
     """One training step on tp x cp x pp x dp ranks, as `rankcast gen transformer` makes it."""
     return Workload.from_recipe(partial(_generate, model=model, **dict(sorted(options.items()))))

@@ -21,10 +21,13 @@ Pass nth_pass(const Pipeline& pipeline, std::int64_t stage, bool forward, std::i
 }  // namespace
 
 std::vector<Pass> schedule_passes(const Pipeline& pipeline, std::int64_t stage) {
-  const std::int64_t total = pipeline.micro_batches * pipeline.chunks;
   const std::int64_t later = pipeline.stages - stage - 1;
-  const std::int64_t warm_up = std::min(
-      total, pipeline.chunks == 1 ? later : 2 * later + (pipeline.chunks - 1) * pipeline.stages);
+  return schedule_passes(pipeline, stage, pipeline.chunks == 1 ? later : 2 * later + (pipeline.chunks - 1) * pipeline.stages);
+}
+
+std::vector<Pass> schedule_passes(const Pipeline& pipeline, std::int64_t stage, std::int64_t ahead) {
+  const std::int64_t total = pipeline.micro_batches * pipeline.chunks;
+  const std::int64_t warm_up = std::min(total, ahead);
   std::vector<Pass> passes;
   for (std::int64_t n = 0; n < total + warm_up; ++n) {
     if (n < total) {
@@ -64,7 +67,7 @@ Node StageLink::transfer(NodeKind kind, const Pass& pass) const {
                   (pass.forward ? "activations" : "gradients"),
           .kind = kind,
           .bytes = message_,
-          .slot = with_next ? next_stage_slot : previous_stage_slot,
+          .slot = with_next != pass.reversed ? next_stage_slot : previous_stage_slot,
           .tag = 2 * message + (pass.forward ? 0 : 1)};
 }
 
@@ -81,7 +84,7 @@ void StageLink::begin(const Pass& pass) {
 void StageLink::end(const Pass& pass) {
   if (sends(pass)) {
     const std::uint32_t send = chain_.branch(transfer(NodeKind::send, pass));
-    if (pipeline_.chunks == 1) {
+    if (!overlaps_) {
       blocking_sends_ = {send};
     }
   }

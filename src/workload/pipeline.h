@@ -23,20 +23,23 @@ struct Pass {
   std::int64_t chunk = 0;
   /// The chunk's place in the whole model: chunk x stages + stage.
   std::int64_t position = 0;
+  bool reversed = false;  ///< The micro-batch entered at the last stage, so positions count from it.
 };
 
 /// A stage's passes in the order in which it runs them.
 std::vector<Pass> schedule_passes(const Pipeline& pipeline, std::int64_t stage);
+/// The same, with this many forward passes before the first that a backward pass follows.
+std::vector<Pass> schedule_passes(const Pipeline& pipeline, std::int64_t stage, std::int64_t ahead);
 
 /// Gives each rank the peers that StageLink uses: the same rank of the previous and next stages.
 void add_pipeline_peers(Workload& workload, std::int64_t stages);
 
 /// Adds a stage's sends and receives around its passes. Without chunks, a send and the next receive
-/// run together and hold up the stage; with chunks, sends overlap the next pass.
+/// run together and hold up the stage; with chunks, or if asked, sends overlap the next pass.
 class StageLink {
  public:
-  StageLink(const Pipeline& pipeline, Bytes message, Chain& chain)
-      : pipeline_(pipeline), message_(message), chain_(chain) {}
+  StageLink(const Pipeline& pipeline, Bytes message, Chain& chain, bool overlaps = false)
+      : pipeline_(pipeline), message_(message), chain_(chain), overlaps_(overlaps || pipeline.chunks > 1) {}
 
   [[nodiscard]] bool receives(const Pass& pass) const;
   [[nodiscard]] bool sends(const Pass& pass) const;
@@ -52,6 +55,7 @@ class StageLink {
   Pipeline pipeline_;
   Bytes message_;
   Chain& chain_;
+  bool overlaps_;
   Chain::Nodes blocking_sends_;
 };
 

@@ -11,8 +11,6 @@
 #include "base/text.h"
 #include "base/unit_text.h"
 #include "rankcast/transformer.h"
-#include "workload/generator/generator.h"
-#include "workload/generator/setup.h"
 
 namespace rankcast {
 namespace {
@@ -107,15 +105,6 @@ TrainingResult rate_training(const Workload& workload, const GpuModel& gpu, doub
 
 std::string training_lines(const TrainingResult& training) {
   return throughput_line(training) + memory_line(training);
-}
-
-std::vector<std::string> transformer_models() {
-  const std::vector<std::string_view> names = generator::model_names();
-  return {names.begin(), names.end()};
-}
-
-WorkloadHandle transformer(const TransformerOptions& options) {
-  return {generator::generate_transformer(options), {}};
 }
 
 std::string transformer_summary(const WorkloadHandle& workload) {

@@ -20,6 +20,7 @@ struct Parameter {
   bool is_required = false;
   bool is_repeated = false;
   bool is_hidden = false;
+  bool keeps_off = false;  ///< For this flag, "=off" differs from leaving it out.
 
   [[nodiscard]] Parameter required(bool on = true) &&;
   [[nodiscard]] Parameter repeated() &&;

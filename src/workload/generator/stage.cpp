@@ -1,22 +1,136 @@
 #include "workload/generator/stage.h"
 
 #include <algorithm>
+#include <array>
+#include <map>
+#include <optional>
+#include <span>
 #include <utility>
+#include <vector>
 
 #include "workload/generator/blocks.h"
+#include "workload/generator/setup/checks.h"
+#include "workload/generator/replica_traffic.h"
+#include "workload/generator/setup/totals.h"
 #include "workload/pipeline.h"
 
 namespace rankcast::generator {
 namespace {
 
-constexpr double default_buckets = 4;
-constexpr double smallest_default_bucket = 64 << 20;
-/// Fused Adam's traffic for each parameter: it reads the gradient to clip it and to apply it (4),
-/// updates the master weight and both moments (24), and writes the weight (2).
-constexpr double optimizer_traffic = 30;
+/// Fused Adam reads and writes each master weight, and writes the weight.
+constexpr double weight_update_bytes = 2 * 4 + element_bytes;
 
-/// What FSDP gathers as a whole, and what a gradient bucket holds a number of.
-enum class Unit : std::uint8_t { embedding, layer, output };
+/// Writes one pass over a chunk's units.
+class PassWriter {
+ public:
+  /// `is_edge` marks the chunk's first forward pass, and the pass that completes its gradients.
+  PassWriter(Operators ops, ReplicaTraffic& replicas, const ScheduledPass& entry, bool is_edge)
+      : ops_(ops),
+        script_(ops.script),
+        replicas_(replicas),
+        entry_(entry),
+        is_edge_(is_edge),
+        units_(ops.setup.chunk(entry.pass.position)) {}
+
+  void write() {
+    const Setup& setup = ops_.setup;
+    script_.set_graphed(setup.features.graphs == CudaGraphs::full);
+    script_.begin_issue();
+    const std::int64_t entrance = entry_.pass.forward ? 0 : setup.schedule.positions() - 1;
+    if (setup.features.scatters_sends && !setup.sequence_parallel && uses_weights() &&
+        entry_.pass.position != entrance) {
+      script_.exchange({Collective::all_gather, Axis::tensor, ops_.shard.activation_bytes(), "input"});
+    }
+    for (std::size_t turn = 0; turn < units_.size(); ++turn) {
+      fetch_weights(turn);
+      write_unit(index_at(turn));
+    }
+    std::ranges::for_each(copies_, [&](Started copy) { script_.wait(copy); });
+    script_.end_issue();
+  }
+
+ private:
+  [[nodiscard]] bool uses_weights() const { return entry_.work != PassWork::weight_gradients; }
+  [[nodiscard]] std::size_t index_at(std::size_t turn) const {
+    return entry_.pass.forward ? turn : units_.size() - 1 - turn;
+  }
+
+  /// Under FSDP, each unit's weights are gathered while the one before it runs.
+  void fetch_weights(std::size_t turn) {
+    if (entry_.pass.forward && is_edge_) {
+      replicas_.wait_for_gather_ahead(script_, entry_.pass.chunk, turn);
+    }
+    if (!ops_.setup.features.gathers_each_pass || !uses_weights()) {
+      return;
+    }
+    const bool prefetches = ops_.setup.features.gather_overlap;
+    if (turn == 0 || !prefetches) {
+      gathers_ = replicas_.start_gather(script_, units_[index_at(turn)]);
+    }
+    std::ranges::for_each(gathers_, [&](Started gather) { script_.wait(gather); });
+    if (prefetches && turn + 1 < units_.size()) {
+      gathers_ = replicas_.start_gather(script_, units_[index_at(turn + 1)]);
+    }
+  }
+
+  Started start_copy(const Unit& unit) {
+    return script_.start_host_copy(kept_activations(ops_.setup, ops_.shard, unit.layer, unit.recomputed));
+  }
+
+  void write_unit(std::size_t index) {
+    const Unit& unit = units_[index];
+    const bool is_output = unit.kind == Unit::Kind::output;
+    if (entry_.pass.forward) {
+      if (is_output) {
+        // The host waits for the loss, so this long block hides none of the layers' launches.
+        script_.end_issue();
+      }
+      unit_forward(ops_, unit);
+      if (unit.is_offloaded) {
+        copies_.push_back(start_copy(unit));
+      }
+      return;
+    }
+    if (uses_weights()) {
+      reload_activations(index);
+    }
+    script_.set_filter(entry_.work == PassWork::backward ? Script::Filter::everything
+                       : uses_weights() ? Script::Filter::all_but_weight_gradients
+                                        : Script::Filter::weight_gradients);
+    unit_backward(ops_, unit);
+    script_.set_filter(Script::Filter::everything);
+    if (is_output) {
+      script_.begin_issue();
+    }
+    if (entry_.finishes_gradients()) {
+      replicas_.add_gradients(script_, unit, is_edge_);
+    }
+  }
+
+  /// As each layer runs backward, the next offloaded one is fetched into the room that it leaves.
+  void reload_activations(std::size_t index) {
+    if (units_[index].is_offloaded) {
+      script_.wait(std::exchange(copies_[reloaded_++], std::nullopt));
+    }
+    while (next_reload_ > 0 && units_[index].kind == Unit::Kind::layer) {
+      if (const Unit& unit = units_[--next_reload_]; unit.is_offloaded) {
+        copies_.push_back(start_copy(unit));
+        return;
+      }
+    }
+  }
+
+  Operators ops_;
+  Script& script_;
+  ReplicaTraffic& replicas_;
+  const ScheduledPass& entry_;
+  bool is_edge_;
+  const std::vector<Unit>& units_;
+  ReplicaTraffic::Gathers gathers_;
+  std::vector<Started> copies_;
+  std::size_t reloaded_ = 0;
+  std::size_t next_reload_ = units_.size();
+};
 
 class StageWriter {
  public:
@@ -25,184 +139,125 @@ class StageWriter {
       : setup_(setup),
         shard_(shard),
         stage_(stage),
-        held_(parameters_of_stage(setup, shard, stage)),
-        out_(groups, lists),
-        blocks_(setup, shard, out_),
-        link_(setup.pipeline,
-              checked_bytes(blocks_.activation_bytes() / static_cast<double>(setup.options.tp)),
-              out_.chain()) {}
+        groups_(groups),
+        emitter_(groups, lists, setup.features.host_speed),
+        replicas_(setup, shard, stage),
+        link_(setup.schedule.pipeline, message_bytes(), emitter_.chain(), overlaps_sends()),
+        passes_seen_(setup.schedule.positions_of(stage).size()) {}
 
   Program write() && {
-    for (const Pass& pass : schedule_passes(setup_.pipeline, stage_)) {
-      write_pass(pass);
+    replicas_.gather_ahead(groups_, emitter_);
+    const std::vector<ScheduledPass> passes = setup_.schedule.passes_of(stage_);
+    for (std::span<const ScheduledPass> rest = passes; !rest.empty();) {
+      const std::size_t together = rest.front().is_paired ? 2 : 1;
+      write_passes(rest.first(together));
+      rest = rest.subspan(together);
     }
     link_.finish();
-    out_.set_phase("optimizer");
     finish_gradients();
     update_weights();
-    return std::move(out_.chain()).finish();
+    return std::move(emitter_.chain()).finish();
   }
 
  private:
-  [[nodiscard]] std::vector<Unit> units_of(const Pass& pass) const {
-    std::vector<Unit> units(static_cast<std::size_t>(setup_.layers_at(pass.position)), Unit::layer);
-    if (pass.position == 0) {
-      units.insert(units.begin(), Unit::embedding);
-    }
-    if (pass.position == setup_.last_position()) {
-      units.push_back(Unit::output);
-    }
-    if (!pass.forward) {
-      std::reverse(units.begin(), units.end());
-    }
-    return units;
+  [[nodiscard]] Bytes message_bytes() const {
+    const bool is_split = setup_.sequence_parallel || setup_.features.scatters_sends;
+    return checked_bytes(shard_.activation_bytes() / real(is_split ? setup_.options.tp : 1));
   }
 
-  [[nodiscard]] Parameters parameters_of(Unit unit) const {
-    if (unit == Unit::layer) {
-      return shard_.layer;
+  [[nodiscard]] bool overlaps_sends() const {
+    return setup_.schedule.pairs_passes ||
+           setup_.schedule.kind != ScheduleKind::one_forward_one_backward;
+  }
+
+  /// Counts the pass. See PassWriter.
+  bool is_edge(const ScheduledPass& entry) {
+    auto& [forwards, backwards] = passes_seen_[static_cast<std::size_t>(entry.pass.chunk)];
+    if (entry.work == PassWork::forward) {
+      return ++forwards == 1;
     }
-    return unit == Unit::embedding ? shard_.embedding : shard_.output;
+    return entry.finishes_gradients() && ++backwards == setup_.schedule.micro_batches_of_chunk();
   }
 
-  void run(Unit unit, bool forward) {
-    if (unit == Unit::layer) {
-      forward ? blocks_.layer_forward() : blocks_.layer_backward();
-    } else if (unit == Unit::embedding) {
-      forward ? blocks_.embedding_forward() : blocks_.embedding_backward();
-    } else if (forward) {
-      // The host waits for the loss, so this long block hides none of the layers' launches.
-      out_.end_issue();
-      blocks_.output_forward();
-    } else {
-      blocks_.output_backward();
-      out_.begin_issue();
-    }
+  Script script_of(const ScheduledPass& entry, bool at_edge) {
+    Script script(groups_, entry.pass.forward ? "forward" : "backward");
+    PassWriter({setup_, shard_, script}, replicas_, entry, at_edge).write();
+    return script;
   }
 
-  /// Starts a collective among the replicas of the dense parameters, and one among the experts'.
-  Chain::Nodes start_among_replicas(Collective collective, Parameters parameters,
-                                    std::string_view subject) {
-    Chain::Nodes started;
-    for (const auto& [axis, count] : {std::pair(Axis::data, parameters.dense),
-                                      std::pair(Axis::expert_data, parameters.expert)}) {
-      if (const auto node = out_.start({collective, axis, count * element_bytes, subject})) {
-        started.push_back(*node);
-      }
-    }
-    return started;
-  }
-
-  void wait_for(const Chain::Nodes& nodes) {
-    for (const std::uint32_t node : nodes) {
-      out_.wait(node);
-    }
-  }
-
-  Chain::Nodes gather(Parameters parameters) {
-    return start_among_replicas(Collective::all_gather, parameters, "weights");
-  }
-
-  void reduce_bucket() {
-    const bool scatters = setup_.options.fsdp || setup_.options.distributed_optimizer;
-    const Chain::Nodes started =
-        start_among_replicas(scatters ? Collective::reduce_scatter : Collective::all_reduce,
-                             std::exchange(bucket_, {}), "gradients");
-    reductions_.insert(reductions_.end(), started.begin(), started.end());
-  }
-
-  /// Later stages finish early, and reduce while the pipeline drains, so they need no buckets.
-  [[nodiscard]] bool is_bucket_full() const {
-    const double bytes = bucket_.total() * element_bytes;
-    if (const auto given = setup_.options.bucket_bytes) {
-      return bytes >= static_cast<double>(*given);
-    }
-    return (stage_ == 0 || setup_.pipeline.chunks > 1) &&
-           bytes >=
-               std::max(held_.total() * element_bytes / default_buckets, smallest_default_bucket);
-  }
-
-  void run_replicated(const Pass& pass) {
-    const bool completes_gradients =
-        !pass.forward && pass.micro_batch == setup_.pipeline.micro_batches - 1;
-    for (const Unit unit : units_of(pass)) {
-      run(unit, pass.forward);
-      if (completes_gradients) {
-        bucket_ += parameters_of(unit);
-        if (is_bucket_full()) {
-          reduce_bucket();
+  /// One pass, or a pair. Those that are at no edge are the same for every micro-batch.
+  void write_passes(std::span<const ScheduledPass> passes) {
+    const auto link = [&](void (StageLink::*side)(const Pass&)) {
+      for (const ScheduledPass& entry : passes) {
+        if (entry.work != PassWork::weight_gradients) {
+          (link_.*side)(entry.pass);
         }
       }
-    }
-  }
-
-  /// Each unit's weights are gathered while the one before it runs.
-  void run_sharded(const Pass& pass) {
-    const std::vector<Unit> units = units_of(pass);
-    Chain::Nodes weights = gather(parameters_of(units.front()));
-    for (std::size_t i = 0; i < units.size(); ++i) {
-      wait_for(weights);
-      if (i + 1 < units.size()) {
-        weights = gather(parameters_of(units[i + 1]));
-      }
-      run(units[i], pass.forward);
-      if (!pass.forward) {
-        bucket_ = parameters_of(units[i]);
-        reduce_bucket();
-      }
-    }
-  }
-
-  void write_pass(const Pass& pass) {
-    out_.set_phase(pass.forward ? "forward" : "backward");
-    link_.begin(pass);
-    out_.begin_issue();
-    if (link_.receives(pass) && !setup_.options.sequence_parallel) {
-      // Each tensor-parallel rank was sent only its share.
-      out_.exchange({Collective::all_gather, Axis::tensor, blocks_.activation_bytes(), "input"});
-    }
-    if (setup_.options.fsdp) {
-      run_sharded(pass);
+    };
+    link(&StageLink::begin);
+    const bool first_at_edge = is_edge(passes.front());
+    const bool second_at_edge = passes.size() == 2 && is_edge(passes.back());
+    if (!first_at_edge && !second_at_edge) {
+      emitter_.append(fragment_of(passes));
+    } else if (const Script first = script_of(passes.front(), first_at_edge); passes.size() == 1) {
+      emitter_.play(first);
     } else {
-      run_replicated(pass);
+      emitter_.play_together(first, script_of(passes.back(), second_at_edge));
     }
-    out_.end_issue();
-    link_.end(pass);
+    link(&StageLink::end);
+  }
+
+  const Fragment& fragment_of(std::span<const ScheduledPass> passes) {
+    const auto [known, is_new] = fragments_.try_emplace(
+        {passes.front().pass.chunk, static_cast<std::int64_t>(passes.front().work),
+         passes.size() == 2 ? passes.back().pass.chunk : -1});
+    if (is_new) {
+      const Script first = script_of(passes.front(), false);
+      const auto second =
+          passes.size() == 2 ? std::optional(script_of(passes.back(), false)) : std::nullopt;
+      known->second = emitter_.fragment_of(first, second ? &*second : nullptr);
+    }
+    return known->second;
   }
 
   void finish_gradients() {
-    reduce_bucket();
-    wait_for(reductions_);
-    if (stage_ == 0 || stage_ == setup_.pipeline.stages - 1) {
-      const auto shards = static_cast<double>(setup_.options.fsdp ? setup_.replicas() : 1);
-      out_.exchange({Collective::all_reduce, Axis::embedding,
-                     shard_.vocab * shard_.hidden * element_bytes / shards, "gradients"});
-    }
+    Script script(groups_, "optimizer");
+    replicas_.flush(script);
+    emitter_.play(script);
+    emitter_.wait_for_remainder();
   }
 
   void update_weights() {
-    const TransformerOptions& options = setup_.options;
-    double updated = held_.total();
-    if (options.fsdp || options.distributed_optimizer) {
-      updated = held_.dense / static_cast<double>(out_.size_of(Axis::data)) +
-                held_.expert / static_cast<double>(out_.size_of(Axis::expert_data));
+    const Features& features = setup_.features;
+    Script script(groups_, "optimizer");
+    Operators ops(setup_, shard_, script);
+    if (stage_ == 0 || stage_ == setup_.options.pp - 1) {
+      const double shards = real(setup_.options.fsdp ? setup_.dense_replicas.shards : 1);
+      script.exchange({Collective::all_reduce, Axis::embedding,
+                       shard_.widths.vocab * shard_.hidden * features.gradient_bytes / shards,
+                       "gradients"});
     }
-    out_.set_block("step");
-    out_.memory_kernel(updated * optimizer_traffic);
-    if (options.distributed_optimizer && !options.fsdp) {
-      wait_for(gather(held_));
-    }
+    const Parameters held = parameters_of_stage(setup_, shard_, stage_);
+    const double updated = features.shards_optimizer ? own_share(setup_, held) : held.total();
+    script.set_block("step");
+    // Each gradient is read to clip it and to apply it, and both moments are read and written.
+    ops.memory_kernel(updated * (2 * features.gradient_bytes + 4 * features.moment_bytes +
+                                 weight_update_bytes));
+    replicas_.gather_updated(script);
+    ops.cast(held.total());
+    emitter_.play(script);
   }
 
   const Setup& setup_;
   const Shard& shard_;
   std::int64_t stage_;
-  Parameters held_;
-  KernelEmitter out_;
-  Blocks blocks_;
+  const AxisGroups& groups_;
+  NodeEmitter emitter_;
+  ReplicaTraffic replicas_;
   StageLink link_;
-  Parameters bucket_;
-  Chain::Nodes reductions_;
+  std::vector<std::pair<std::int64_t, std::int64_t>> passes_seen_;  ///< By chunk.
+  /// By chunk and work, and the chunk of the other pass of a pair.
+  std::map<std::array<std::int64_t, 3>, Fragment> fragments_;
 };
 
 }  // namespace

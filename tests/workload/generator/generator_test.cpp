@@ -11,7 +11,8 @@
 #include "base/random.h"
 #include "support/errors.h"
 #include "support/print.h"
-#include "workload/generator/setup.h"
+#include "workload/costs/compute_model.h"
+#include "workload/group_role.h"
 #include "workload/pipeline.h"
 #include "workload/validate.h"
 
@@ -45,8 +46,12 @@ TransformerOptions small(TransformerOptions options) {
   return options;
 }
 
+Workload generate(const TransformerOptions& options) {
+  return generate_transformer(make_setup(make_model(options), options));
+}
+
 Workload small_step(const TransformerOptions& options) {
-  return generate_transformer(small(options));
+  return generate(small(options));
 }
 
 double executed_flops(const Workload& workload) {
@@ -85,18 +90,6 @@ std::vector<std::uint32_t> members(const Workload& workload, std::string_view na
     }
   }
   return ranks;
-}
-
-TEST(Generator, NamedModelsHaveTheirPublishedParameterCounts) {
-  const auto count = [](const char* name) {
-    return generate_transformer({.model = name}).training->parameters;
-  };
-  EXPECT_EQ(count("llama3-8b"), 8'030'261'248);
-  EXPECT_EQ(count("Llama-3-70B"), 70'553'706'496);
-  EXPECT_EQ(count("llama3.1-405b"), 405'853'388'800);
-  EXPECT_EQ(count("mixtral-8x7b"), 46'702'792'704);
-  EXPECT_NEAR(count("gpt3-175b"), 174.6e9, 0.1e9);
-  EXPECT_EQ(small_step({}).training->parameters, parameters);
 }
 
 TEST(Generator, ParallelismDoesNotChangeTheFlops) {
@@ -170,7 +163,7 @@ TEST(Generator, ContextParallelismExchangesKeysAndValues) {
 }
 
 TEST(Generator, StagesSendEachMicroBatchOnceEachWay) {
-  const Workload workload = small_step({.tp = 2, .pp = 4, .global_batch = 5});
+  const Workload workload = small_step({.tp = 2, .pp = 4, .global_batch = 5, .scatter_sends = true});
   auto middle = traffic(workload, 2);
   for (const char* name :
        {"send activations", "receive activations", "send gradients", "receive gradients"}) {
@@ -178,6 +171,9 @@ TEST(Generator, StagesSendEachMicroBatchOnceEachWay) {
   }
   EXPECT_EQ(traffic(workload, 7)["embedding gradients all_reduce"], 2 * vocab / 2 * hidden);
   EXPECT_EQ(traffic(workload, 7)["send activations"], 0);
+  // Otherwise only sequence parallelism splits what is sent.
+  EXPECT_EQ(traffic(small_step({.tp = 2, .pp = 2}))["send activations"], 2 * activations);
+  EXPECT_EQ(traffic(small_step({.tp = 2, .pp = 2, .sequence_parallel = true}))["send activations"], activations);
 }
 
 TEST(Generator, SkewLoadsTheFirstExperts) {
@@ -191,6 +187,78 @@ TEST(Generator, SkewLoadsTheFirstExperts) {
   EXPECT_EQ(executed_flops(workload), workload.training->model_flops);
 }
 
+TEST(Generator, NoExpertGetsATokenTwice) {
+  // At a skew of 10, expert 0 gets every token and expert 1 nearly all the second picks.
+  const Workload workload = small_step({.experts = 4, .expert_skew = 10, .dp = 4, .ep = 4});
+  EXPECT_EQ(traffic(workload, 0)["ep combine alltoall"], 2 * layers * 4 * activations);
+  const TransformerOptions all{.experts = 4, .top_k = 4, .dp = 4, .ep = 4};
+  TransformerOptions skewed = all;
+  skewed.expert_skew = 5;
+  EXPECT_EQ(traffic(small_step(skewed), 3), traffic(small_step(all), 3));
+}
+
+TEST(Generator, DeepEpSendsOneCopyToEachPlaceThatNeedsIt) {
+  // Two of four experts, one on each rank. A domain has two ranks, which 1 pair in 6 misses.
+  auto bytes = traffic(small_step({.experts = 4, .dp = 4, .ep = 4, .dispatch_type = "fp8",
+                                   .dispatcher = "deepep", .nvlink_domain = 2}));
+  constexpr double passes = 2 * layers;
+  EXPECT_NEAR(bytes["ep-domains combine alltoall"], passes * activations * 2 * 5 / 6, passes);
+  EXPECT_NEAR(bytes["ep-domains dispatch alltoall"], passes * activations * 5 / 6, passes);
+  EXPECT_EQ(bytes["ep combine alltoall"], passes * activations * 2);
+}
+
+TEST(Generator, FoldedExpertsTakeTheTensorParallelRanks) {
+  const Workload workload = small_step({.experts = 4, .tp = 2, .dp = 4, .ep = 4, .etp = 1});
+  EXPECT_THAT(members(workload, "ep.1"), ElementsAre(4, 5, 6, 7));
+  EXPECT_THAT(members(workload, "expert-dp.1"), ElementsAre(1, 5));
+  auto bytes = traffic(workload);
+  // Each rank sends two copies of half the tokens, and holds one whole expert of each layer.
+  EXPECT_EQ(bytes["ep dispatch alltoall"], 2 * layers * activations);
+  EXPECT_EQ(bytes["expert-dp gradients all_reduce"], 2 * layers * (8 * hidden * hidden + 5 * hidden));
+  EXPECT_EQ(role_of_group("expert-dp.1"), GroupRole::data);
+  EXPECT_EQ(role_of_group("ep-domains.0"), GroupRole::expert);
+  EXPECT_EQ(role_of_group("epoch"), std::nullopt);
+}
+
+TEST(Generator, TypesSetTheTraffic) {
+  auto bytes = traffic(small_step({.dp = 4, .distributed_optimizer = true, .precision = "fp8",
+                                   .gradient_type = "fp32", .gathered_type = "fp8"}));
+  EXPECT_EQ(bytes["dp gradients reduce_scatter"], 4 * parameters);
+  EXPECT_EQ(bytes["dp weights all_gather"], (2 * parameters - layers * layer_parameters) / 4);
+}
+
+TEST(Generator, CopiesOfAShardedGroupAddUpOnceForEachStep) {
+  const Workload workload = small_step({.dp = 8, .fsdp = true, .global_batch = 24, .shard_group = 2});
+  EXPECT_THAT(members(workload, "dp-copies.1"), ElementsAre(1, 3, 5, 7));
+  auto bytes = traffic(workload);
+  EXPECT_EQ(bytes["dp gradients reduce_scatter"], 3 * 2 * parameters);
+  EXPECT_EQ(bytes["dp-copies gradients all_reduce"], parameters);
+}
+
+TEST(Generator, ARingMovesWhatAGatherDoesAndAnAllToAllMovesHeads) {
+  EXPECT_EQ(traffic(small_step({.cp = 4, .cp_kind = "ring"})), traffic(small_step({.cp = 4})));
+  // Queries, keys, values and outputs of a quarter of the sequence, in both passes.
+  EXPECT_EQ(traffic(small_step({.cp = 4, .cp_kind = "all-to-all"}))["cp heads alltoall"],
+            2 * layers * activations);
+}
+
+TEST(Generator, RecomputedKernelsAreMarked) {
+  const auto recomputed = [](const TransformerOptions& options) {
+    const Workload workload = small_step(options);
+    double flops = 0;
+    for (const Node& node : workload.ranks[0].program->nodes) {
+      for (const Kernel& kernel : node.kernels ? *node.kernels : std::vector<Kernel>()) {
+        flops += kernel.recomputed ? flops_of(kernel) * kernel.count : 0;
+      }
+    }
+    return flops;
+  };
+  EXPECT_EQ(recomputed({}), 0);
+  EXPECT_EQ(recomputed({.recompute = "layernorm"}), 0);
+  EXPECT_EQ(recomputed({.recompute = "mlp,core_attn"}), layers * (16 * seq * hidden * hidden + score_flops));
+  EXPECT_EQ(recomputed({.recompute_layers = 3}), 3 * layer_flops);
+}
+
 TEST(Generator, TensorParallelRanksAreAdjacentAndAStageSharesItsProgram) {
   const Workload workload = small_step({.experts = 4, .tp = 2, .pp = 2, .dp = 4, .ep = 2});
   EXPECT_THAT(members(workload, "tp.1"), ElementsAre(2, 3));
@@ -199,13 +267,6 @@ TEST(Generator, TensorParallelRanksAreAdjacentAndAStageSharesItsProgram) {
   EXPECT_THAT(members(workload, "expert-dp.1"), ElementsAre(1, 5));
   EXPECT_EQ(workload.ranks[0].program, workload.ranks[7].program);
   EXPECT_NE(workload.ranks[7].program, workload.ranks[8].program);
-}
-
-TEST(Generator, TheEndStagesGetFewerLayers) {
-  const generator::Setup setup = make_setup({.model = "llama3-405b", .pp = 16});
-  for (std::int64_t stage = 0; stage < 16; ++stage) {
-    EXPECT_EQ(setup.layers_at(stage), stage == 0 || stage == 15 ? 7 : 8);
-  }
 }
 
 TEST(Generator, MemoryFollowsThePublishedFormulas) {
@@ -224,6 +285,12 @@ TEST(Generator, MemoryFollowsThePublishedFormulas) {
   // The first of four stages holds four micro-batches of its one layer.
   EXPECT_EQ(step({.pp = 4, .global_batch = 9}).activation_memory, Bytes(4 * layer));
 
+  // The offloaded layers leave room for one that is on its way.
+  EXPECT_EQ(step({.offload_layers = 3}).activation_memory, Bytes(2 * layer + logits));
+
+  EXPECT_EQ(step({}).parameters, parameters);
+  EXPECT_EQ(step({.gradient_type = "fp32"}).gradient_memory, Bytes(4 * parameters));
+  EXPECT_EQ(step({.moment_type = "bf16"}).optimizer_memory, Bytes(8 * parameters));
   EXPECT_EQ(step({.dp = 4}).optimizer_memory, Bytes(12 * parameters));
   EXPECT_EQ(step({.dp = 4, .distributed_optimizer = true}).optimizer_memory, Bytes(3 * parameters));
   EXPECT_EQ(step({.dp = 4, .fsdp = true}).weight_memory,
@@ -246,6 +313,20 @@ TEST(Generator, RandomOptionsGiveRanksThatAgree) {
     options.interleave = options.pp > 1 ? random.between(1, 2) : 1;
     options.ep = options.experts > 1 ? random.between(1, 2) : 1;
     options.expert_skew = options.experts > 1 && random.chance(0.5) ? 1 : 0;
+    options.tp_overlap = random.chance(0.5);
+    options.gather_overlap = random.chance(0.5);
+    options.cp_kind = random.chance(0.5) ? "ring" : "all-to-all";
+    options.dispatcher = random.chance(0.5) ? "deepep" : "all-to-all";
+    options.nvlink_domain = random.between(1, 4);
+    options.etp = random.between(1, options.tp);
+    options.mtp = random.between(0, 1);
+    options.offload_layers = random.between(0, 3);
+    options.ep_overlap = random.chance(0.3);
+    if (options.pp == 2 && options.interleave == 1) {
+      options.schedule = "dualpipe";
+    } else if (!*options.ep_overlap && random.chance(0.5)) {
+      options.schedule = "zero-bubble";
+    }
     const Workload workload = small_step(options);
     Warnings warnings;
     EXPECT_EQ(test::error_of([&] { validate(workload, warnings); }), "no error") << trial;
@@ -258,13 +339,21 @@ TEST(Generator, RefusesOptionsThatDoNotFit) {
     return test::error_of([&] { small_step(options); });
   };
   EXPECT_THAT(error({.tp = 3}), HasSubstr("3 does not divide --heads, which is 8"));
-  EXPECT_THAT(error({.pp = 5}), HasSubstr("4 layers cannot fill 5 stages"));
+  EXPECT_THAT(error({.pp = 7}), HasSubstr("4 layers cannot fill 7 stages"));
   EXPECT_THAT(error({.dp = 4, .global_batch = 6}), HasSubstr("give 8"));
   EXPECT_THAT(error({.pp = 2, .interleave = 2, .global_batch = 3}), HasSubstr("--interleave"));
   EXPECT_THAT(error({.experts = 4, .ep = 2}), HasSubstr("--dp"));
   EXPECT_THAT(error({.global_batch = 4'000'000}), HasSubstr("sequences, not tokens"));
+  EXPECT_THAT(error({.pp = 3, .schedule = "dualpipe"}), HasSubstr("an even --pp"));
+  EXPECT_THAT(error({.pp = 2, .stage_layers = "1,2"}), HasSubstr("3 layers in 2 chunks"));
+  EXPECT_THAT(error({.pp = 2, .stage_layers = "2*"}), HasSubstr("not a number of layers"));
+  EXPECT_THAT(error({.dp = 4, .shard_group = 2}), HasSubstr("nothing is sharded"));
+  EXPECT_THAT(error({.precision = "fp8", .scaling = "nvfp4"}), HasSubstr("is for fp4"));
+  EXPECT_THAT(error({.gathered_type = "fp8"}), HasSubstr("narrower than the products"));
+  EXPECT_THAT(error({.recompute = "mlp,layernom"}), HasSubstr("layernorm"));
+  EXPECT_THAT(error({.shared_ffn = 64}), HasSubstr("no experts"));
   EXPECT_THAT(error({.model = "llama3-7b"}), HasSubstr("llama3-"));
-  EXPECT_THAT(test::error_of([] { generate_transformer({}); }), HasSubstr("--layers"));
+  EXPECT_THAT(test::error_of([] { generate({}); }), HasSubstr("--layers"));
 }
 
 std::string order_of(const Pipeline& pipeline, std::int64_t stage) {

@@ -14,10 +14,11 @@ PEAK = 1e14
 def step(rankcast, tmp_path):
     """Runs on GPUs and links that cost nothing but FLOPs, unless `gpu` gives other figures."""
 
-    def forecast(*flags, run=(), **gpu):
-        rankcast("gen", "transformer", *MODEL, "--vocab", 1, *flags, "-o", "step.json")
+    def forecast(*flags, run=(), links="1000TB/s", **gpu):
+        model = MODEL[:-2] if "--seq" in flags else MODEL
+        rankcast("gen", "transformer", *model, "--vocab", 1, *flags, "-o", "step.json")
         gpu = {"peak_flops": "100 TFLOP/s", "memory_bandwidth": "1000000 TB/s"} | gpu
-        cluster = {"base": "full:16,bandwidth=1000TB/s,latency=0", "gpu": gpu}
+        cluster = {"base": f"full:16,bandwidth={links},latency=0", "gpu": gpu}
         (tmp_path / "cluster.yaml").write_text(json.dumps(cluster))
         return rankcast.json("run", "step.json", "--cluster", "cluster.yaml", *run)
 
@@ -36,6 +37,69 @@ def test_pipeline_bubble(step, stages, chunks, batches):
     assert result["training"]["tokens_per_second"] == pytest.approx(
         batches * SEQ / seconds, rel=1e-3
     )
+
+
+def test_zero_bubble_fills_two_thirds_of_the_bubble(step):
+    # With a sequence this short, the three passes are equal: the bubble is (p - 1)(F + B - W).
+    flags = ["--seq", 16, "--micro-batch", 32, "--pp", 4, "--global-batch", 32 * 8]
+    plain, filled = step(*flags), step(*flags, "--schedule", "zero-bubble")
+    assert filled["finish_ns"] / plain["finish_ns"] == pytest.approx((8 + 1) / (8 + 3), rel=0.01)
+
+
+@pytest.mark.parametrize("stages", [2, 4, 8])
+def test_dualpipe_has_its_published_bubble(step, stages):
+    # (p / 2 - 1)(F&B + B - 3W), where F&B is 3 passes, B 2 and W 1.
+    flags = ["--seq", 16, "--micro-batch", 32, "--pp", stages, "--global-batch", 32 * 20]
+    result = step(*flags, "--schedule", "dualpipe")
+    assert result["training"]["mfu"] >= 60 / (60 + (stages / 2 - 1) * 2) - 0.01
+
+
+@pytest.mark.parametrize(
+    ("layout", "flag"),
+    [
+        (["--tp", 4, "--sequence-parallel"], ["--tp-overlap"]),
+        (["--cp", 4, "--seq", 8192], ["--cp-kind", "ring"]),
+        (["--dp", 4, "--distributed-optimizer"], ["--gather-overlap"]),
+        (["--dp", 4, "--experts", 4, "--ep", 4, "--global-batch", 32], ["--ep-overlap"]),
+    ],
+)
+def test_overlap_hides_communication(step, layout, flag):
+    plain = step(*layout, links="100GB/s")["ranks"][0]
+    overlapped = step(*layout, *flag, links="100GB/s")["ranks"][0]
+    assert overlapped["compute_ns"] == pytest.approx(plain["compute_ns"], rel=1e-3)
+    assert overlapped["exposed_comm_ns"] < 0.6 * plain["exposed_comm_ns"]
+
+
+def test_narrow_products_run_at_their_peak_and_attention_does_not(step):
+    result = step("--precision", "fp8", peak_flops_fp8="200 TFLOP/s")
+    flops = 3 * (12 * SEQ * HIDDEN**2 + 4 * SEQ**2 * HIDDEN)
+    assert result["finish_ns"] == pytest.approx(LAYERS * flops / PEAK * 1e9, rel=1e-3)
+
+
+def test_cuda_graphs_take_the_host_out(step):
+    flags = ["--experts", 4, "--cuda-graphs"]
+    none, partial, full = (
+        step(*flags, kind, launch_interval="1 ms")["ranks"][0]["other_ns"]
+        for kind in ("none", "partial", "full")
+    )
+    assert none > partial > full == 0
+
+
+def test_a_stack_is_only_a_preset_of_flags(rankcast, tmp_path):
+    def written(*flags):
+        rankcast("gen", "transformer", *MODEL, "--tp", 2, *flags, "-o", "s.json")
+        return (tmp_path / "s.json").read_text()
+
+    (tmp_path / "ours.yaml").write_text("sequence-parallel: true\ntp-overlap: on\nprecision: fp8")
+    own = ["--stack", "ours.yaml"]
+    assert written(*own) == written("--sequence-parallel", "--tp-overlap", "--precision", "fp8")
+    assert written(*own, "--tp-overlap=off", "--precision", "bf16") == written(
+        "--sequence-parallel"
+    )
+    assert len({written("--stack", name) for name in ("megatron", "torchtitan")}) == 2
+    (tmp_path / "ours.yaml").write_text("tp-overlpa: on")
+    error = rankcast("gen", "transformer", *MODEL, *own, "-o", "s.json", status=2).stderr
+    assert "ours.yaml:1" in error and "tp-overlap" in error
 
 
 def test_a_slow_host_leaves_the_gpu_idle(step):
@@ -75,7 +139,7 @@ def test_jitter_is_seeded_and_bounded(step):
 
 
 def test_warns_when_the_step_does_not_fit(step):
-    assert step(memory="4 GiB")["warnings"] == []
+    assert step(memory="5 GiB")["warnings"] == []
     tight = step(memory="1 GiB")
     assert "does not fit in memory" in tight["warnings"][0]
     assert tight["training"]["memory_bytes"] > tight["training"]["capacity_bytes"] == 2**30
@@ -98,6 +162,8 @@ def test_every_form_and_engine_gives_the_same_step(rankcast):
         0.05,
     ]
     flags += ["--experts", 4, "--ep", 2, "--expert-skew", 0.5, "--sequence-parallel", "--fsdp"]
+    flags += ["--attention", "flash", "--precision", "fp4", "--memory-speed", 0.7, "--ep-overlap"]
+    flags += ["--recompute", "moe", "--offload-layers", 2]
     rankcast("gen", "transformer", *flags, "-o", "step.json")
     rankcast("gen", "transformer", *flags, "-o", "ranks.et")
     fast = rankcast.json("run", "step.json")

@@ -1,0 +1,192 @@
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <vector>
+
+#include "workload/generator/blocks.h"
+#include "workload/generator/setup/checks.h"
+
+namespace rankcast::generator {
+namespace {
+
+/// Scores, top-k, the balancing loss and the routing map are many small kernels.
+constexpr int router_kernels = 16;
+constexpr double router_score_bytes = 4;
+/// The dispatcher's bookkeeping on the host, in launches, for each pass.
+constexpr double dispatcher_launches = 40;
+/// Unless they are fused, each expert's product is a call of its own within the grouped one.
+constexpr double launches_for_each_expert = 0.25;
+/// Without a fixed capacity, the host reads how many tokens arrive before it can launch the
+/// experts. The GPU stands idle for this many launches.
+constexpr double token_count_stall = 12;
+
+/// The routed experts of one layer in one pass. Gradients return along the tokens' path, so both
+/// passes exchange the same amounts.
+class RoutedExperts {
+ public:
+  RoutedExperts(Operators& ops, bool forward)
+      : ops_(ops),
+        shard_(ops.shard),
+        routes_(ops.shard.routes),
+        features_(ops.setup.features),
+        forward_(forward) {}
+
+  void run() {
+    Script& script = ops_.script;
+    script.set_graphed(features_.graphs == CudaGraphs::full);
+    script.host_work(dispatcher_launches);
+    const double gathered = ops_.setup.sequence_parallel ? routed_bytes() : 0;
+    sort_for_ranks();
+    exchange(false);
+    script.exchange({Collective::all_gather, Axis::expert_tensor, gathered, "routed tokens"});
+    if (forward_ && !features_.drops_tokens && !features_.fused_experts) {
+      script.host_stall(token_count_stall);
+    }
+    sort_for_experts();
+    compute();
+    sort_for_experts();
+    script.exchange({Collective::reduce_scatter, Axis::expert_tensor, gathered, "routed tokens"});
+    exchange(true);
+    sort_for_ranks();
+    if (!ops_.setup.sequence_parallel) {
+      script.exchange(ops_.merged(shard_.hidden));
+    }
+    script.set_graphed(features_.graphs != CudaGraphs::none);
+  }
+
+ private:
+  [[nodiscard]] double routed_bytes() const {
+    return routes_.routed_tokens * shard_.hidden * element_bytes;
+  }
+  [[nodiscard]] int experts() const { return static_cast<int>(routes_.expert_tokens.size()); }
+
+  /// A plain all-to-all needs a copy of each token for each pick, in the order of the ranks.
+  void sort_for_ranks() {
+    if (features_.dispatcher == Dispatcher::alltoall) {
+      ops_.memory_kernel(shard_.residual_bytes() * real(1 + ops_.setup.model.experts.top_k));
+    }
+  }
+
+  /// What arrives is in the order of the senders.
+  void sort_for_experts() {
+    if (features_.dispatcher != Dispatcher::alltoall) {
+      ops_.memory_kernel(routed_bytes() +
+                         routes_.within_domain.received() * shard_.hidden * element_bytes);
+    } else if (experts() > 1 && ops_.setup.options.ep * ops_.setup.etp > 1) {
+      ops_.memory_kernel(2 * routed_bytes());
+    }
+  }
+
+  Started start_hop(Axis axis, const TokenRoutes::Hop& hop, bool returning) {
+    const double token_bytes = shard_.hidden * (returning ? element_bytes : features_.dispatch_bytes);
+    // Each member's part is a whole number of bytes.
+    double bytes = 0;
+    for (const double copies : hop.to_member) {
+      bytes += std::round((returning ? hop.to_member[hop.own_place] : copies) * token_bytes);
+    }
+    return ops_.script.start({Collective::alltoall, axis, bytes, returning ? "combine" : "dispatch",
+                              pair_sizes_of(hop, token_bytes, returning)});
+  }
+
+  /// Tokens are passed on over NVLink as they arrive from other domains, so the hops overlap.
+  void exchange(bool returning) {
+    const Started between = start_hop(Axis::expert_domains, routes_.between_domains, returning);
+    const Started within = start_hop(Axis::expert, routes_.within_domain, returning);
+    if (between || within) {
+      ops_.script.yield();
+    }
+    ops_.script.wait(within);
+    ops_.script.wait(between);
+  }
+
+  /// Equal loads run as one grouped product.
+  void multiply(double inputs, double outputs) {
+    const std::vector<double>& loads = routes_.expert_tokens;
+    const bool even = std::ranges::adjacent_find(loads, std::not_equal_to()) == loads.end();
+    const double speed = features_.fused_experts ? 1 : features_.expert_speed;
+    for (std::size_t expert = 0; expert < (even ? 1 : loads.size()); ++expert) {
+      const Linear linear{loads[expert], inputs, outputs, even ? real(experts()) : 1, true, speed};
+      if (linear.rows > 0 && forward_) {
+        ops_.product(linear);
+      } else if (linear.rows > 0) {
+        ops_.input_gradient(linear);
+        ops_.weight_gradient(linear);
+      }
+    }
+    if (!features_.fused_experts) {
+      ops_.script.host_work(launches_for_each_expert * experts() * (forward_ ? 1 : 2));
+      const double biased = routes_.routed_tokens * outputs * element_bytes;
+      ops_.memory_kernel(ops_.setup.model.style.bias ? (forward_ ? 2 : 1) * biased : 0);
+    }
+  }
+
+  /// Each expert scales its own tokens, unless the scales belong to blocks of the tensor.
+  void cast(double width) {
+    const bool is_whole = features_.fused_experts || features_.scaling.gradient_forms > 1;
+    ops_.cast(routes_.routed_tokens * width, is_whole ? 1 : experts());
+  }
+
+  /// Fused, the activation and its cast are the ends of the products.
+  void compute() {
+    const double ffn = shard_.widths.expert_ffn;
+    const double width = ops_.setup.model.style.gates() * ffn;
+    cast(shard_.hidden);
+    forward_ ? multiply(shard_.hidden, width) : multiply(ffn, shard_.hidden);
+    if (!features_.fused_experts) {
+      ops_.activation(routes_.routed_tokens * ffn, forward_);
+      cast(forward_ ? ffn : width);
+    }
+    forward_ ? multiply(ffn, shard_.hidden) : multiply(shard_.hidden, width);
+  }
+
+  Operators& ops_;
+  const Shard& shard_;
+  const TokenRoutes& routes_;
+  const Features& features_;
+  bool forward_;
+};
+
+Linear router_matrix(const Operators& ops) {
+  return {.rows = ops.shard.norm_tokens,
+          .inputs = ops.shard.hidden,
+          .outputs = real(ops.setup.model.experts.count),
+          .is_narrow = false};
+}
+
+void choose_experts(Operators& ops) {
+  const Linear router = router_matrix(ops);
+  ops.memory_kernel(2 * router.rows * router.outputs * router_score_bytes, router_kernels);
+}
+
+}  // namespace
+
+void experts_forward(Operators& ops, Parts parts) {
+  const Shard& shard = ops.shard;
+  if (!parts.has(Part::experts)) {
+    if (parts.has(Part::expert_activation) && !ops.setup.features.fused_experts) {
+      ops.activation(shard.routes.routed_tokens * shard.widths.expert_ffn, true);
+    }
+    return;
+  }
+  ops.product(router_matrix(ops));
+  choose_experts(ops);
+  if (shard.widths.shared_ffn > 0) {
+    ops.mlp_forward(shard.widths.shared_ffn, Parts::all());
+    ops.memory_kernel(3 * shard.residual_bytes());
+  }
+  RoutedExperts(ops, true).run();
+}
+
+void experts_backward(Operators& ops) {
+  const Shard& shard = ops.shard;
+  RoutedExperts(ops, false).run();
+  if (shard.widths.shared_ffn > 0) {
+    ops.mlp_backward(shard.widths.shared_ffn);
+    ops.memory_kernel(3 * shard.residual_bytes());
+  }
+  choose_experts(ops);
+  ops.linear_backward(router_matrix(ops));
+  ops.memory_kernel(3 * shard.residual_bytes());
+}
+
+}  // namespace rankcast::generator

@@ -1,0 +1,3 @@
+# Megatron-LM of the GPT-3 years, before Transformer Engine and flash attention.
+attention: unfused
+scatter-sends: true

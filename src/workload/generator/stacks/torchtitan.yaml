@@ -1,0 +1,9 @@
+# torchtitan with FSDP2 and torch.compile. Without the compiler, add --fused-elementwise=off.
+attention: flash
+sequence-parallel: true
+fsdp: true
+keep-gathered: true
+gradient-type: fp32
+cp-kind: all-gather
+fused-loss: true
+attention-speed: 0.6
