@@ -77,9 +77,9 @@ struct TransformerOptions {
   std::string dispatch_type;
 
   // What the framework does.
-  std::string stack;    ///< One of transformer_stacks(), the path of a file like them, or empty.
-  std::string cp_kind;  ///< "all-gather", "ring" or "all-to-all".
-  std::string dispatcher;   ///< "all-to-all", "deepep" or "hybridep".
+  std::string stack;       ///< One of transformer_stacks(), the path of a file like them, or empty.
+  std::string cp_kind;     ///< "all-gather", "ring" or "all-to-all".
+  std::string dispatcher;  ///< "all-to-all", "deepep" or "hybridep".
   std::optional<std::int64_t> nvlink_domain;
   std::string cuda_graphs;  ///< "none", "partial" or "full".
   std::optional<std::int64_t> buckets;

@@ -32,7 +32,9 @@ class Chain {
   void continue_after(Nodes nodes) { tail_ = std::move(nodes); }
 
   [[nodiscard]] const Nodes& tail() const { return tail_; }
-  [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(program_.nodes.size()); }
+  [[nodiscard]] std::uint32_t size() const {
+    return static_cast<std::uint32_t>(program_.nodes.size());
+  }
   Program finish() && { return std::move(program_); }
 
  private:

@@ -22,10 +22,13 @@ Pass nth_pass(const Pipeline& pipeline, std::int64_t stage, bool forward, std::i
 
 std::vector<Pass> schedule_passes(const Pipeline& pipeline, std::int64_t stage) {
   const std::int64_t later = pipeline.stages - stage - 1;
-  return schedule_passes(pipeline, stage, pipeline.chunks == 1 ? later : 2 * later + (pipeline.chunks - 1) * pipeline.stages);
+  return schedule_passes(
+      pipeline, stage,
+      pipeline.chunks == 1 ? later : 2 * later + (pipeline.chunks - 1) * pipeline.stages);
 }
 
-std::vector<Pass> schedule_passes(const Pipeline& pipeline, std::int64_t stage, std::int64_t ahead) {
+std::vector<Pass> schedule_passes(const Pipeline& pipeline, std::int64_t stage,
+                                  std::int64_t ahead) {
   const std::int64_t total = pipeline.micro_batches * pipeline.chunks;
   const std::int64_t warm_up = std::min(total, ahead);
   std::vector<Pass> passes;

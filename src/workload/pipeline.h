@@ -23,7 +23,8 @@ struct Pass {
   std::int64_t chunk = 0;
   /// The chunk's place in the whole model: chunk x stages + stage.
   std::int64_t position = 0;
-  bool reversed = false;  ///< The micro-batch entered at the last stage, so positions count from it.
+  bool reversed =
+      false;  ///< The micro-batch entered at the last stage, so positions count from it.
 };
 
 /// A stage's passes in the order in which it runs them.
@@ -39,7 +40,10 @@ void add_pipeline_peers(Workload& workload, std::int64_t stages);
 class StageLink {
  public:
   StageLink(const Pipeline& pipeline, Bytes message, Chain& chain, bool overlaps = false)
-      : pipeline_(pipeline), message_(message), chain_(chain), overlaps_(overlaps || pipeline.chunks > 1) {}
+      : pipeline_(pipeline),
+        message_(message),
+        chain_(chain),
+        overlaps_(overlaps || pipeline.chunks > 1) {}
 
   [[nodiscard]] bool receives(const Pass& pass) const;
   [[nodiscard]] bool sends(const Pass& pass) const;

@@ -9,7 +9,8 @@ std::vector<Parameter> flags_of(const Options& table) {
       flags.push_back(entry.value.empty() ? flag(entry.flag, entry.help)
                                           : option(entry.flag, entry.value, entry.help));
       flags.back().is_repeated = entry.is_list();
-      flags.back().keeps_off = entry.form != Option::Form::negation && std::holds_alternative<std::optional<bool>*>(entry.field);
+      flags.back().keeps_off = entry.form != Option::Form::negation &&
+                               std::holds_alternative<std::optional<bool>*>(entry.field);
     }
   }
   return flags;

@@ -69,7 +69,8 @@ void refuse_leftovers(const Command& command, const std::string& path,
 void check_values(const Parameter& parameter, const std::string& path, Arguments::Values& values) {
   if (parameter.kind == Parameter::Kind::flag) {
     std::erase_if(values, [&](const std::string& value) {
-      return !parameter.keeps_off && (value == "0" || value == "false" || value == "no" || value == "off");
+      return !parameter.keeps_off &&
+             (value == "0" || value == "false" || value == "no" || value == "off");
     });
     return;
   }

@@ -37,7 +37,10 @@ void embedding_backward(Operators& ops) {
 }
 
 Linear output_matrix(const Shard& shard) {
-  return {.rows = shard.tokens, .inputs = shard.hidden, .outputs = shard.widths.vocab, .is_narrow = false};
+  return {.rows = shard.tokens,
+          .inputs = shard.hidden,
+          .outputs = shard.widths.vocab,
+          .is_narrow = false};
 }
 
 void output_forward(Operators& ops) {
@@ -46,7 +49,8 @@ void output_forward(Operators& ops) {
   ops.norm_forward(shard.residual_bytes());
   ops.enter_forward(output_matrix(shard), shard.hidden);
   const double logits = shard.tokens * shard.widths.vocab;
-  const Exchange per_token{Collective::all_reduce, Axis::tensor, shard.tokens * float_bytes, "loss"};
+  const Exchange per_token{Collective::all_reduce, Axis::tensor, shard.tokens * float_bytes,
+                           "loss"};
   if (ops.setup.features.fused_loss) {
     ops.memory_kernel(logits * element_bytes);
     ops.script.exchange(per_token);

@@ -78,7 +78,8 @@ class RoutedExperts {
   }
 
   Started start_hop(Axis axis, const TokenRoutes::Hop& hop, bool returning) {
-    const double token_bytes = shard_.hidden * (returning ? element_bytes : features_.dispatch_bytes);
+    const double token_bytes =
+        shard_.hidden * (returning ? element_bytes : features_.dispatch_bytes);
     // Each member's part is a whole number of bytes.
     double bytes = 0;
     for (const double copies : hop.to_member) {

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "workload/generator/groups.h"
-#include "workload/generator/stage.h"
 #include "workload/generator/setup/totals.h"
+#include "workload/generator/stage.h"
 
 namespace rankcast::generator {
 namespace {
@@ -34,7 +34,8 @@ Workload generate_transformer(const Setup& setup) {
 
   const std::int64_t per_stage = setup.stage_ranks();
   const ExpertShape& experts = setup.model.experts;
-  const std::int64_t roles = options.expert_skew > 0 && experts.top_k < experts.count ? options.ep : 1;
+  const std::int64_t roles =
+      options.expert_skew > 0 && experts.top_k < experts.count ? options.ep : 1;
   KernelLists lists;
   for (std::int64_t role = 0; role < roles; ++role) {
     const Shard shard = make_shard(setup, role);

@@ -29,7 +29,9 @@ AxisGroup add_opposite_pairs(const Setup& setup, std::string_view name, std::int
 }  // namespace
 
 AxisGroups::AxisGroups(const Setup& setup, Workload& workload) {
-  const auto group = [&](Axis axis) -> AxisGroup& { return groups_[static_cast<std::size_t>(axis)]; };
+  const auto group = [&](Axis axis) -> AxisGroup& {
+    return groups_[static_cast<std::size_t>(axis)];
+  };
   const auto name = [](Axis axis) { return axis_names[static_cast<std::size_t>(axis)]; };
   // Each returns the stride of the next axis.
   const auto add = [&](Axis axis, std::int64_t stride, std::int64_t size) {

@@ -25,10 +25,9 @@ enum class Axis : std::uint8_t {
 
 /// By Axis. A group's role follows from its name: see workload/group_role.h.
 inline constexpr std::array<std::string_view, 11> axis_names{
-    "tp",        "cp",        "dp",
-    "dp-copies", "ep",        "ep-domains",
-    "expert-tp", "expert-dp", "expert-dp-copies",
-    "embedding", "dp-mirror"};
+    "tp",         "cp",        "dp",        "dp-copies",        "ep",
+    "ep-domains", "expert-tp", "expert-dp", "expert-dp-copies", "embedding",
+    "dp-mirror"};
 
 /// A rank's group along one axis. With one member there is no group, and no collective.
 struct AxisGroup {

@@ -197,7 +197,8 @@ Node NodeEmitter::node_for(const Exchange& exchange) const {
 }
 
 Node NodeEmitter::host_node(std::string_view what, double launches) {
-  const double count = std::min<double>(std::ceil(launches / host_speed_), std::numeric_limits<std::int32_t>::max());
+  const double count =
+      std::min<double>(std::ceil(launches / host_speed_), std::numeric_limits<std::int32_t>::max());
   return {.name = fmt::format("{} {}", phase_, what),
           .on_cpu = true,
           .kernels = lists_.share({{.count = static_cast<std::int32_t>(count)}})};

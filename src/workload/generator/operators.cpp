@@ -22,7 +22,8 @@ std::int64_t gemm_side(double size) {
 
 void Operators::memory_kernel(double bytes, int count) {
   if (bytes > 0 && count > 0) {
-    script.launch({.bytes = checked_bytes(bytes), .count = count, .speed = setup.features.memory_speed});
+    script.launch(
+        {.bytes = checked_bytes(bytes), .count = count, .speed = setup.features.memory_speed});
   }
 }
 
@@ -190,8 +191,9 @@ void Operators::opening_backward() {
 void Operators::mlp_forward(double ffn, Parts parts) {
   const double halves = (parts.has(Part::mlp_gate) ? 1 : 0) + (parts.has(Part::mlp_up) ? 1 : 0);
   if (halves > 0) {
-    enter_forward({shard.tokens, shard.hidden, std::ceil(setup.model.style.gates() * ffn * halves / 2)},
-                  shard.hidden);
+    enter_forward(
+        {shard.tokens, shard.hidden, std::ceil(setup.model.style.gates() * ffn * halves / 2)},
+        shard.hidden);
   }
   if (parts.has(Part::mlp_activation)) {
     activation(shard.tokens * ffn, true);

@@ -83,7 +83,8 @@ class Script {
 
  private:
   [[nodiscard]] bool takes(bool is_weight_gradient) const {
-    return filter_ != (is_weight_gradient ? Filter::all_but_weight_gradients : Filter::weight_gradients);
+    return filter_ !=
+           (is_weight_gradient ? Filter::all_but_weight_gradients : Filter::weight_gradients);
   }
   void mark(Action::Kind kind, Started other);
 

@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "workload/generator/blocks.h"
-#include "workload/generator/setup/checks.h"
 #include "workload/generator/replica_traffic.h"
+#include "workload/generator/setup/checks.h"
 #include "workload/generator/setup/totals.h"
 #include "workload/pipeline.h"
 
@@ -39,7 +39,8 @@ class PassWriter {
     const std::int64_t entrance = entry_.pass.forward ? 0 : setup.schedule.positions() - 1;
     if (setup.features.scatters_sends && !setup.sequence_parallel && uses_weights() &&
         entry_.pass.position != entrance) {
-      script_.exchange({Collective::all_gather, Axis::tensor, ops_.shard.activation_bytes(), "input"});
+      script_.exchange(
+          {Collective::all_gather, Axis::tensor, ops_.shard.activation_bytes(), "input"});
     }
     for (std::size_t turn = 0; turn < units_.size(); ++turn) {
       fetch_weights(turn);
@@ -74,7 +75,8 @@ class PassWriter {
   }
 
   Started start_copy(const Unit& unit) {
-    return script_.start_host_copy(kept_activations(ops_.setup, ops_.shard, unit.layer, unit.recomputed));
+    return script_.start_host_copy(
+        kept_activations(ops_.setup, ops_.shard, unit.layer, unit.recomputed));
   }
 
   void write_unit(std::size_t index) {
@@ -95,8 +97,8 @@ class PassWriter {
       reload_activations(index);
     }
     script_.set_filter(entry_.work == PassWork::backward ? Script::Filter::everything
-                       : uses_weights() ? Script::Filter::all_but_weight_gradients
-                                        : Script::Filter::weight_gradients);
+                       : uses_weights()                  ? Script::Filter::all_but_weight_gradients
+                                                         : Script::Filter::weight_gradients);
     unit_backward(ops_, unit);
     script_.set_filter(Script::Filter::everything);
     if (is_output) {
@@ -241,8 +243,8 @@ class StageWriter {
     const double updated = features.shards_optimizer ? own_share(setup_, held) : held.total();
     script.set_block("step");
     // Each gradient is read to clip it and to apply it, and both moments are read and written.
-    ops.memory_kernel(updated * (2 * features.gradient_bytes + 4 * features.moment_bytes +
-                                 weight_update_bytes));
+    ops.memory_kernel(
+        updated * (2 * features.gradient_bytes + 4 * features.moment_bytes + weight_update_bytes));
     replicas_.gather_updated(script);
     ops.cast(held.total());
     emitter_.play(script);

@@ -50,9 +50,7 @@ Workload generate(const TransformerOptions& options) {
   return generate_transformer(make_setup(make_model(options), options));
 }
 
-Workload small_step(const TransformerOptions& options) {
-  return generate(small(options));
-}
+Workload small_step(const TransformerOptions& options) { return generate(small(options)); }
 
 double executed_flops(const Workload& workload) {
   double flops = 0;
@@ -163,7 +161,8 @@ TEST(Generator, ContextParallelismExchangesKeysAndValues) {
 }
 
 TEST(Generator, StagesSendEachMicroBatchOnceEachWay) {
-  const Workload workload = small_step({.tp = 2, .pp = 4, .global_batch = 5, .scatter_sends = true});
+  const Workload workload =
+      small_step({.tp = 2, .pp = 4, .global_batch = 5, .scatter_sends = true});
   auto middle = traffic(workload, 2);
   for (const char* name :
        {"send activations", "receive activations", "send gradients", "receive gradients"}) {
@@ -173,7 +172,8 @@ TEST(Generator, StagesSendEachMicroBatchOnceEachWay) {
   EXPECT_EQ(traffic(workload, 7)["send activations"], 0);
   // Otherwise only sequence parallelism splits what is sent.
   EXPECT_EQ(traffic(small_step({.tp = 2, .pp = 2}))["send activations"], 2 * activations);
-  EXPECT_EQ(traffic(small_step({.tp = 2, .pp = 2, .sequence_parallel = true}))["send activations"], activations);
+  EXPECT_EQ(traffic(small_step({.tp = 2, .pp = 2, .sequence_parallel = true}))["send activations"],
+            activations);
 }
 
 TEST(Generator, SkewLoadsTheFirstExperts) {
@@ -199,8 +199,12 @@ TEST(Generator, NoExpertGetsATokenTwice) {
 
 TEST(Generator, DeepEpSendsOneCopyToEachPlaceThatNeedsIt) {
   // Two of four experts, one on each rank. A domain has two ranks, which 1 pair in 6 misses.
-  auto bytes = traffic(small_step({.experts = 4, .dp = 4, .ep = 4, .dispatch_type = "fp8",
-                                   .dispatcher = "deepep", .nvlink_domain = 2}));
+  auto bytes = traffic(small_step({.experts = 4,
+                                   .dp = 4,
+                                   .ep = 4,
+                                   .dispatch_type = "fp8",
+                                   .dispatcher = "deepep",
+                                   .nvlink_domain = 2}));
   constexpr double passes = 2 * layers;
   EXPECT_NEAR(bytes["ep-domains combine alltoall"], passes * activations * 2 * 5 / 6, passes);
   EXPECT_NEAR(bytes["ep-domains dispatch alltoall"], passes * activations * 5 / 6, passes);
@@ -214,21 +218,26 @@ TEST(Generator, FoldedExpertsTakeTheTensorParallelRanks) {
   auto bytes = traffic(workload);
   // Each rank sends two copies of half the tokens, and holds one whole expert of each layer.
   EXPECT_EQ(bytes["ep dispatch alltoall"], 2 * layers * activations);
-  EXPECT_EQ(bytes["expert-dp gradients all_reduce"], 2 * layers * (8 * hidden * hidden + 5 * hidden));
+  EXPECT_EQ(bytes["expert-dp gradients all_reduce"],
+            2 * layers * (8 * hidden * hidden + 5 * hidden));
   EXPECT_EQ(role_of_group("expert-dp.1"), GroupRole::data);
   EXPECT_EQ(role_of_group("ep-domains.0"), GroupRole::expert);
   EXPECT_EQ(role_of_group("epoch"), std::nullopt);
 }
 
 TEST(Generator, TypesSetTheTraffic) {
-  auto bytes = traffic(small_step({.dp = 4, .distributed_optimizer = true, .precision = "fp8",
-                                   .gradient_type = "fp32", .gathered_type = "fp8"}));
+  auto bytes = traffic(small_step({.dp = 4,
+                                   .distributed_optimizer = true,
+                                   .precision = "fp8",
+                                   .gradient_type = "fp32",
+                                   .gathered_type = "fp8"}));
   EXPECT_EQ(bytes["dp gradients reduce_scatter"], 4 * parameters);
   EXPECT_EQ(bytes["dp weights all_gather"], (2 * parameters - layers * layer_parameters) / 4);
 }
 
 TEST(Generator, CopiesOfAShardedGroupAddUpOnceForEachStep) {
-  const Workload workload = small_step({.dp = 8, .fsdp = true, .global_batch = 24, .shard_group = 2});
+  const Workload workload =
+      small_step({.dp = 8, .fsdp = true, .global_batch = 24, .shard_group = 2});
   EXPECT_THAT(members(workload, "dp-copies.1"), ElementsAre(1, 3, 5, 7));
   auto bytes = traffic(workload);
   EXPECT_EQ(bytes["dp gradients reduce_scatter"], 3 * 2 * parameters);
@@ -255,7 +264,8 @@ TEST(Generator, RecomputedKernelsAreMarked) {
   };
   EXPECT_EQ(recomputed({}), 0);
   EXPECT_EQ(recomputed({.recompute = "layernorm"}), 0);
-  EXPECT_EQ(recomputed({.recompute = "mlp,core_attn"}), layers * (16 * seq * hidden * hidden + score_flops));
+  EXPECT_EQ(recomputed({.recompute = "mlp,core_attn"}),
+            layers * (16 * seq * hidden * hidden + score_flops));
   EXPECT_EQ(recomputed({.recompute_layers = 3}), 3 * layer_flops);
 }
 

@@ -90,8 +90,10 @@ std::vector<std::vector<Unit>> cut_into_chunks(const Setup& setup) {
   LayerCounts counts =
       options.stage_layers.empty() ? balance_layers(setup) : read_layer_counts(setup);
   counts.back() += model.prediction_layers;
-  const std::int64_t whole = in_range(options.recompute_layers, "--recompute-layers", most_layers, 0);
-  const std::int64_t offloaded = in_range(options.offload_layers, "--offload-layers", most_layers, 0);
+  const std::int64_t whole =
+      in_range(options.recompute_layers, "--recompute-layers", most_layers, 0);
+  const std::int64_t offloaded =
+      in_range(options.offload_layers, "--offload-layers", most_layers, 0);
 
   std::vector<std::vector<Unit>> chunks;
   std::int64_t next = 0;
@@ -99,13 +101,12 @@ std::vector<std::vector<Unit>> cut_into_chunks(const Setup& setup) {
     const std::int64_t position = std::ssize(chunks);
     std::vector<Unit>& units = chunks.emplace_back();
     for (std::int64_t i = 0; i < count; ++i) {
-      units.push_back({.layer = model.layer(next++),
-                       .recomputed = i < share_of_chunk(setup, whole, position)
-                                         ? Parts::all()
-                                         : setup.features.recomputed,
-                       // The last layer's activations are the first that the backward pass needs.
-                       .is_offloaded =
-                           i < std::min(count - 1, share_of_chunk(setup, offloaded, position))});
+      units.push_back(
+          {.layer = model.layer(next++),
+           .recomputed = i < share_of_chunk(setup, whole, position) ? Parts::all()
+                                                                    : setup.features.recomputed,
+           // The last layer's activations are the first that the backward pass needs.
+           .is_offloaded = i < std::min(count - 1, share_of_chunk(setup, offloaded, position))});
     }
   }
   chunks.front().insert(chunks.front().begin(), {.kind = Unit::Kind::embedding});

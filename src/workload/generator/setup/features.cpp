@@ -84,8 +84,8 @@ Scaling read_scaling(const TransformerOptions& options) {
   }
   const Scaling& scaling = entry_named(options.scaling, scalings, "--scaling");
   if (!options.precision.empty() && scaling.type != type) {
-    refuse("--scaling", fmt::format("{} is for {}, not {}", scaling.name, name_of(scaling.type),
-                                    name_of(type)),
+    refuse("--scaling",
+           fmt::format("{} is for {}, not {}", scaling.name, name_of(scaling.type), name_of(type)),
            "change --precision or --scaling");
   }
   return scaling;
@@ -129,29 +129,29 @@ double speed_of(std::optional<double> given, const std::string& flag) {
 }  // namespace
 
 Features read_features(const TransformerOptions& options) {
-  Features features{
-      .recomputed = read_recomputed(options.recompute),
-      .context_exchange = choice_of<ContextExchange>(
-          options.cp_kind, {"all-gather", "ring", "all-to-all"}, "--cp-kind"),
-      .dispatcher = choice_of<Dispatcher>(options.dispatcher, {"all-to-all", "deepep", "hybridep"},
-                                          "--dispatcher"),
-      .graphs =
-          choice_of<CudaGraphs>(options.cuda_graphs, {"none", "partial", "full"}, "--cuda-graphs"),
-      .tp_overlap = options.tp_overlap.value_or(false),
-      .dp_overlap = options.dp_overlap.value_or(true),
-      .gather_overlap = options.gather_overlap.value_or(options.fsdp),
-      .fused_elementwise = options.fused_elementwise.value_or(true),
-      .fused_loss = options.fused_loss.value_or(false),
-      .fused_experts = options.fused_experts.value_or(false),
-      .drops_tokens = options.drop_tokens.value_or(false),
-      .scatters_sends = options.scatter_sends.value_or(false),
-      .shards_optimizer = options.fsdp || options.distributed_optimizer,
-      .gathers_each_pass = options.fsdp && !(options.keep_gathered.value_or(false) && options.pp > 1),
-      .product_speed = speed_of(options.product_speed, "--product-speed"),
-      .expert_speed = speed_of(options.expert_speed, "--expert-speed"),
-      .attention_speed = speed_of(options.attention_speed, "--attention-speed"),
-      .memory_speed = speed_of(options.memory_speed, "--memory-speed"),
-      .host_speed = speed_of(options.host_speed, "--host-speed")};
+  Features features{.recomputed = read_recomputed(options.recompute),
+                    .context_exchange = choice_of<ContextExchange>(
+                        options.cp_kind, {"all-gather", "ring", "all-to-all"}, "--cp-kind"),
+                    .dispatcher = choice_of<Dispatcher>(
+                        options.dispatcher, {"all-to-all", "deepep", "hybridep"}, "--dispatcher"),
+                    .graphs = choice_of<CudaGraphs>(options.cuda_graphs,
+                                                    {"none", "partial", "full"}, "--cuda-graphs"),
+                    .tp_overlap = options.tp_overlap.value_or(false),
+                    .dp_overlap = options.dp_overlap.value_or(true),
+                    .gather_overlap = options.gather_overlap.value_or(options.fsdp),
+                    .fused_elementwise = options.fused_elementwise.value_or(true),
+                    .fused_loss = options.fused_loss.value_or(false),
+                    .fused_experts = options.fused_experts.value_or(false),
+                    .drops_tokens = options.drop_tokens.value_or(false),
+                    .scatters_sends = options.scatter_sends.value_or(false),
+                    .shards_optimizer = options.fsdp || options.distributed_optimizer,
+                    .gathers_each_pass =
+                        options.fsdp && !(options.keep_gathered.value_or(false) && options.pp > 1),
+                    .product_speed = speed_of(options.product_speed, "--product-speed"),
+                    .expert_speed = speed_of(options.expert_speed, "--expert-speed"),
+                    .attention_speed = speed_of(options.attention_speed, "--attention-speed"),
+                    .memory_speed = speed_of(options.memory_speed, "--memory-speed"),
+                    .host_speed = speed_of(options.host_speed, "--host-speed")};
   read_types(options, features);
   return features;
 }

@@ -11,8 +11,9 @@ double layer_products(const Model& model, const LayerSpec& layer, bool causal) {
   const double keys =
       causal ? model.visible_keys(layer) : real(layer.is_local ? model.window : model.seq);
   const double scores = keys * (whole.query + whole.attended);
-  const double units =
-      layer.has_experts ? real(model.experts.top_k) * whole.expert_ffn + whole.shared_ffn : whole.ffn;
+  const double units = layer.has_experts
+                           ? real(model.experts.top_k) * whole.expert_ffn + whole.shared_ffn
+                           : whole.ffn;
   const double router = layer.has_experts ? hidden * real(model.experts.count) : 0;
   return attention_weights(model, whole) + scores + (model.style.gates() + 1) * hidden * units +
          router + (layer.predicts ? hidden * (2 * hidden + whole.vocab) : 0);

@@ -132,14 +132,14 @@ struct Family {
 };
 
 constexpr std::array<Family, 25> families{{
-    {"deepseek_v2", as_llama},  {"deepseek_v3", as_llama},   {"gemma", as_gemma},
-    {"gemma2", as_gemma2},      {"gemma3_text", as_gemma3},  {"glm4_moe", as_llama},
-    {"gpt2", as_gpt},           {"gpt_neox", as_neox},       {"gpt_oss", as_gpt_oss},
-    {"granite", as_llama},      {"kimi_k2", as_llama},       {"llama", as_llama},
-    {"llama4_text", as_llama4}, {"mistral", as_llama},       {"mixtral", as_llama},
-    {"nemotron", as_nemotron},  {"olmo", as_llama},          {"olmo2", with_qk_norm},
-    {"olmoe", with_qk_norm},    {"phi3", as_llama},          {"qwen2", as_qwen2},
-    {"qwen2_moe", as_qwen2},    {"qwen3", with_qk_norm},     {"qwen3_moe", with_qk_norm},
+    {"deepseek_v2", as_llama},  {"deepseek_v3", as_llama},  {"gemma", as_gemma},
+    {"gemma2", as_gemma2},      {"gemma3_text", as_gemma3}, {"glm4_moe", as_llama},
+    {"gpt2", as_gpt},           {"gpt_neox", as_neox},      {"gpt_oss", as_gpt_oss},
+    {"granite", as_llama},      {"kimi_k2", as_llama},      {"llama", as_llama},
+    {"llama4_text", as_llama4}, {"mistral", as_llama},      {"mixtral", as_llama},
+    {"nemotron", as_nemotron},  {"olmo", as_llama},         {"olmo2", with_qk_norm},
+    {"olmoe", with_qk_norm},    {"phi3", as_llama},         {"qwen2", as_qwen2},
+    {"qwen2_moe", as_qwen2},    {"qwen3", with_qk_norm},    {"qwen3_moe", with_qk_norm},
     {"smollm3", as_llama},
 }};
 

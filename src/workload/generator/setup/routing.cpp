@@ -59,8 +59,9 @@ double chance_of_needing(const ExpertShape& experts, double run) {
   }
   double missing = 0;
   for (std::size_t usable = 0; usable < chances.size(); ++usable) {
-    missing += chances[usable] * chance_of_missing(static_cast<double>(usable) * run / real(spanned),
-                                                   group * real(experts.top_groups), experts.top_k);
+    missing +=
+        chances[usable] * chance_of_missing(static_cast<double>(usable) * run / real(spanned),
+                                            group * real(experts.top_groups), experts.top_k);
   }
   return 1 - missing;
 }
@@ -99,7 +100,9 @@ class Destinations {
 
 }  // namespace
 
-double TokenRoutes::Hop::sent() const { return std::accumulate(to_member.begin(), to_member.end(), 0.0); }
+double TokenRoutes::Hop::sent() const {
+  return std::accumulate(to_member.begin(), to_member.end(), 0.0);
+}
 
 TokenRoutes route_tokens(const Setup& setup, double tokens, std::int64_t position) {
   const Destinations destinations(setup);

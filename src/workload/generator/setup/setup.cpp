@@ -88,10 +88,10 @@ void place_experts(Setup& setup) {
                      options.tp, "--tp");
   }
   const Dispatcher dispatcher = setup.features.dispatcher;
-  const std::int64_t domain = in_range(
-      options.nvlink_domain.value_or(dispatcher == Dispatcher::deepep ? deepep_domain
-                                                                      : hybridep_domain),
-      "--nvlink-domain");
+  const std::int64_t domain =
+      in_range(options.nvlink_domain.value_or(dispatcher == Dispatcher::deepep ? deepep_domain
+                                                                               : hybridep_domain),
+               "--nvlink-domain");
   setup.ep_in_domain = dispatcher == Dispatcher::alltoall
                            ? options.ep
                            : std::clamp<std::int64_t>(domain / setup.etp, 1, options.ep);

@@ -34,9 +34,11 @@ double kept_by_attention(const Setup& setup, const Shard& shard, Parts recompute
 }
 
 double kept_by_mlp(const Setup& setup, double units, Parts recomputed) {
-  const double halves = (recomputed.has(Part::mlp_gate) ? 0 : 1) + (recomputed.has(Part::mlp_up) ? 0 : 1);
-  return units * (setup.model.style.gates() * halves / 2 * element_bytes +
-                  (recomputed.has(Part::mlp_activation) ? 0 : setup.features.scaling.element_bytes()));
+  const double halves =
+      (recomputed.has(Part::mlp_gate) ? 0 : 1) + (recomputed.has(Part::mlp_up) ? 0 : 1);
+  return units *
+         (setup.model.style.gates() * halves / 2 * element_bytes +
+          (recomputed.has(Part::mlp_activation) ? 0 : setup.features.scaling.element_bytes()));
 }
 
 double kept_by_experts(const Setup& setup, const Shard& shard, Parts recomputed) {
@@ -45,8 +47,9 @@ double kept_by_experts(const Setup& setup, const Shard& shard, Parts recomputed)
   }
   const double rows = shard.routes.routed_tokens;
   return rows * shard.hidden * setup.features.scaling.element_bytes() +
-         kept_by_mlp(setup, rows * shard.widths.expert_ffn,
-                     recomputed.has(Part::expert_activation) ? Parts{Part::mlp_activation} : Parts()) +
+         kept_by_mlp(
+             setup, rows * shard.widths.expert_ffn,
+             recomputed.has(Part::expert_activation) ? Parts{Part::mlp_activation} : Parts()) +
          kept_by_mlp(setup, shard.tokens * shard.widths.shared_ffn, {});
 }
 
@@ -65,7 +68,8 @@ ChunkActivations activations_of(const Setup& setup, const Shard& shard, std::int
       const double kept =
           unit.is_offloaded ? 0 : kept_activations(setup, shard, unit.layer, unit.recomputed);
       chunk.kept += kept;
-      chunk.working = std::max(chunk.working, kept_activations(setup, shard, unit.layer, {}) - kept);
+      chunk.working =
+          std::max(chunk.working, kept_activations(setup, shard, unit.layer, {}) - kept);
     }
   }
   return chunk;
@@ -140,13 +144,13 @@ TrainingStep stage_memory(const Setup& setup, const Shard& shard, std::int64_t s
   const double activations = stage_activations(setup, shard, stage);
   // A weight's gradient is made in 16 bits before it is added to the step's.
   const double buffers = (scratch_gradients + output_matrix) * element_bytes;
-  return {.weight_memory = checked_bytes(weights),
-          .gradient_memory = checked_bytes(gradients * features.gradient_bytes),
-          .optimizer_memory =
-              checked_bytes(owned * (master_weight_bytes + 2 * features.moment_bytes)),
-          .activation_memory = checked_bytes(activations),
-          .other_memory = checked_bytes(buffers),
-          .reserve_memory = checked_bytes(driver_memory + allocator_slack * (activations + buffers))};
+  return {
+      .weight_memory = checked_bytes(weights),
+      .gradient_memory = checked_bytes(gradients * features.gradient_bytes),
+      .optimizer_memory = checked_bytes(owned * (master_weight_bytes + 2 * features.moment_bytes)),
+      .activation_memory = checked_bytes(activations),
+      .other_memory = checked_bytes(buffers),
+      .reserve_memory = checked_bytes(driver_memory + allocator_slack * (activations + buffers))};
 }
 
 }  // namespace
