@@ -1,7 +1,7 @@
 rankcast_module(
   USES base base/io cluster cluster/load workload workload/costs workload/generator workload/load
        plan plan/builtin plan/formats/chakra plan/formats/msccl plan/formats/mscclpp
-       plan/formats/taccl plan/lang plan/synthesis engine/contract engine/fast engine/folding
+       plan/formats/taccl plan/lang plan/synthesis engine/contract engine/fast engine/batch
        engine/reference results results/analysis results/report results/timeline compat/astra
        compat/astra/formats compat/nccl/server api/calibrate/fit)
 target_compile_definitions(${module} PRIVATE RANKCAST_VERSION="${PROJECT_VERSION}")

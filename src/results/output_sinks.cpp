@@ -140,6 +140,7 @@ class OutputSinks::State {
   std::string write(const RunResult& result, const Accounting& accounting) {
     std::string html = reports() ? make_report(result, accounting) : "";
     if (log_) {
+      log_slicer_->slice_sweep();
       log_->commit();
     }
     if (timeline_) {
@@ -181,9 +182,7 @@ class OutputSinks::State {
     }
     std::vector<bool> sample = drawn.ranks;
     if (report::sample_ranks(run_.rank_programs, run_.ranks, most_recorded_nodes, sample)) {
-      report_notes_.push_back(
-          fmt::format("Only a sample of {} was recorded for the timeline. The figures cover all.",
-                      counted(std::ranges::count(sample, true), "rank")));
+      sampled_ranks_ = std::ranges::count(sample, true);
       drawn.ranks = std::move(sample);
     }
     report_sink_.emplace(*heat_);
@@ -222,6 +221,7 @@ class OutputSinks::State {
   }
 
   void finish_timeline(const Analysis& analysis) {
+    timeline_slicer_->slice_sweep();
     std::vector<std::string> notes;
     note_missing_detail(analysis, notes);
     note_cut_steps(*timeline_slicer_, notes);
@@ -253,8 +253,16 @@ class OutputSinks::State {
     if (!exact_links_ && !lacks_steps_ && result.analysis.used_links > 0) {
       report_notes_.emplace_back("Link use is averaged over each collective and message.");
     }
-    return report::run_report({run_, accounting, result, path_, recording, *heat_, filter_,
-                               warnings_.messages(), report_notes_});
+    report::RunReportSource source{run_, accounting, result, path_, recording, *heat_, filter_,
+                                   warnings_.messages(), report_notes_};
+    if (report_slicer_->is_swept()) {
+      report_slicer_->slice_sweep(report::ranks_to_show(source));
+    } else if (sampled_ranks_ > 0) {
+      source.notes.push_back(
+          fmt::format("Only a sample of {} was recorded for the timeline. The figures cover all.",
+                      counted(sampled_ranks_, "rank")));
+    }
+    return report::run_report(source);
   }
 
   const RunView& run_;
@@ -275,6 +283,7 @@ class OutputSinks::State {
   std::optional<OutputFile> report_file_;
   std::optional<ReportSink> report_sink_;
   std::optional<Slicer> report_slicer_;
+  std::int64_t sampled_ranks_ = 0;  ///< If the report records only some.
   std::vector<std::string> report_notes_;
 };
 

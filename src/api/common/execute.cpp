@@ -1,16 +1,17 @@
 #include "api/common/execute.h"
 
 #include "base/unit_text.h"
-#include "engine/fast/engine.h"
-#include "engine/folding/folding.h"
+#include "engine/batch/run_batch.h"
 #include "engine/reference/reference.h"
 #include "results/analysis/fan_out.h"
 
 namespace rankcast {
 namespace {
 
-constexpr double least_nodes_to_fold = 50'000;
-constexpr double nodes_per_rank_to_fold = 50;
+/// A survey costs about as much as running a few nodes on every rank.
+bool is_worth_a_survey(double nodes, double ranks) {
+  return nodes > 8 * ranks && (ranks >= 64 || nodes > 50'000);
+}
 
 /// Reports progress for the reference engine, which has no callback of its own.
 class NodeCounter final : public Observer {
@@ -49,6 +50,9 @@ std::map<std::string, std::uint64_t> counters_by_name(const WorkCounters& counte
       {"component_solves", counters.component_solves},
       {"propagated_solves", counters.propagated_solves},
       {"folded_ranks", counters.folded_ranks},
+      {"folded_lanes", counters.folded_lanes},
+      {"swept_nodes", counters.swept_nodes},
+      {"shared_sweeps", counters.shared_sweeps},
   };
 }
 
@@ -77,25 +81,10 @@ std::map<std::string, std::uint64_t> execute(const Simulation& simulation,
                   simulation.rules, simulation.planner, observers);
     return {};
   }
-  // Looking for symmetry costs about as much as running a few nodes on every rank.
-  if (nodes > least_nodes_to_fold +
-                  nodes_per_rank_to_fold * static_cast<double>(simulation.rank_programs.size())) {
-    if (const auto counters =
-            run_folded({simulation.cluster, simulation.workload.groups, simulation.rank_programs,
-                        simulation.planner, engine_options},
-                       observer)) {
-      return counters_by_name(*counters);
-    }
-  }
-  Engine engine(simulation.cluster, simulation.planner, observer, std::move(engine_options));
-  for (const Group& group : simulation.workload.groups) {
-    engine.add_group(group);
-  }
-  for (const RankProgram& rank_program : simulation.rank_programs) {
-    engine.submit(rank_program);
-  }
-  engine.run_to_end();
-  return counters_by_name(engine.counters());
+  const BatchRun run{simulation.cluster, simulation.workload.groups, simulation.rank_programs,
+                     simulation.planner, std::move(engine_options)};
+  const bool surveys = is_worth_a_survey(nodes, static_cast<double>(run.rank_programs.size()));
+  return counters_by_name(surveys ? run_batch(run, observer) : run_by_events(run, observer));
 }
 
 }  // namespace rankcast

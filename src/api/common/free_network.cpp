@@ -2,21 +2,28 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
+#include <exception>
 #include <map>
 
 #include "base/choice.h"
+#include "engine/contract/swept_run.h"
 
 namespace rankcast {
 namespace {
 
 constexpr std::size_t most_nodes_run_twice = 20'000'000;
 
+struct Abandoned : std::exception {};
+
 class LatestEvent final : public Observer {
  public:
   void on_nodes(std::span<const NodeEvent> events) override {
     time = events.empty() ? time : std::max(time, events.back().time);
   }
-  [[nodiscard]] bool can_unfold() const override { return true; }
+  void on_sweep(const std::shared_ptr<SweptRun>& run) override { time = run->finish(); }
+  [[nodiscard]] bool accepts_folding() const override { return true; }
+  [[nodiscard]] bool accepts_sweeps() const override { return true; }
 
   Time time;
 };
@@ -33,8 +40,6 @@ std::shared_ptr<const std::vector<Time>> costs_without_network(const RankProgram
   }
   return costs;
 }
-
-}  // namespace
 
 bool wants_free_network(const Simulation& simulation, const OutputOptions& options) {
   constexpr std::array<std::string_view, 3> names{"auto", "always", "never"};
@@ -65,15 +70,9 @@ std::optional<Time> free_network_finish(const Simulation& simulation,
   free.rules.receive_handshake = Bytes();
   free.rules.overlap_slowdown = 0;
 
-  SimulationOptions labelled = options;
-  if (options.progress) {
-    labelled.progress = [&](const Progress& progress) {
-      options.progress({progress.done, progress.note + " with a free network"});
-    };
-  }
   LatestEvent latest;
   try {
-    execute(free, labelled, latest);
+    execute(free, options, latest);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::wrong_input) {
       throw;
@@ -81,6 +80,39 @@ std::optional<Time> free_network_finish(const Simulation& simulation,
     return std::nullopt;
   }
   return latest.time;
+}
+
+}  // namespace
+
+FreeNetworkRun::FreeNetworkRun(const Simulation& simulation, const RunOptions& options)
+    : options_(options) {
+  if (!wants_free_network(simulation, options)) {
+    return;
+  }
+  // With both policies it runs in finish() where no thread can be had.
+  finish_ = std::async(std::launch::async | std::launch::deferred, [this, &simulation] {
+    SimulationOptions own;
+    own.progress = [this](const Progress& progress) {
+      share_done_ = progress.done;
+      if (is_abandoned_) {
+        throw Abandoned();
+      }
+    };
+    return free_network_finish(simulation, own);
+  });
+}
+
+std::optional<Time> FreeNetworkRun::finish() {
+  if (!finish_.valid()) {
+    return std::nullopt;
+  }
+  // The caller's callback may be called only on the caller's thread.
+  while (finish_.wait_for(std::chrono::milliseconds(20)) == std::future_status::timeout) {
+    if (options_.progress) {
+      options_.progress({share_done_, "simulating with a free network"});
+    }
+  }
+  return finish_.get();
 }
 
 }  // namespace rankcast

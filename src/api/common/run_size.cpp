@@ -1,12 +1,12 @@
 #include "api/common/run_size.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <map>
 
 #include "base/error.h"
+#include "base/machine.h"
 #include "base/text.h"
 #include "base/unit_text.h"
 
@@ -81,7 +81,7 @@ void check_run_size(const Simulation& simulation, const SimulationOptions& optio
       estimate_run_size(simulation, !reference && simulation.engine.fast_paths == FastPaths());
   const double needed =
       run_size.nodes * least_bytes_per_node + run_size.pairs * least_bytes_per_pair;
-  const Bytes memory(std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE));
+  const Bytes memory = machine_memory();
   const std::string size =
       fmt::format("{} and about {}", counted(static_cast<std::int64_t>(run_size.nodes), "node"),
                   counted(static_cast<std::int64_t>(std::min(run_size.messages, 1e18)), "message"));

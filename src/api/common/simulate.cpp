@@ -55,7 +55,7 @@ RunResult simulate(const Simulation& simulation, const RunOptions& options, Warn
                    .engine = simulation.engine.is_reference ? "reference" : "fast"};
   check_run_size(simulation, options);
 
-  const bool runs_twice = wants_free_network(simulation, options);
+  FreeNetworkRun free_network(simulation, options);
   const RunView view{simulation.cluster, simulation.workload.groups, simulation.rank_programs,
                      simulation.workload.ranks.size()};
   OutputSinks sinks(view, options, !simulation.engine.is_reference, warnings);
@@ -70,7 +70,7 @@ RunResult simulate(const Simulation& simulation, const RunOptions& options, Warn
 
   fill_rank_results(result, accounting);
   result.analysis = sinks.analyse();
-  if (const auto free = runs_twice ? free_network_finish(simulation, options) : std::nullopt) {
+  if (const auto free = free_network.finish()) {
     result.analysis.free_network_ns = to_nanoseconds(*free);
   }
   if (extras.complete) {

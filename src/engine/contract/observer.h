@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
-#include <vector>
 
 #include "base/ids.h"
 #include "base/units.h"
@@ -96,18 +96,10 @@ struct LinkEvent {
   Rate rate;
 };
 
-/// Ends a folded run, whose events came from one rank and one group of each symmetric class.
-struct Unfolding {
-  std::span<const Rank> rank_twin;      ///< For each rank, the one that was simulated for it.
-  std::span<const GroupId> group_twin;  ///< Likewise.
-  // Totals over all ranks, in place of those of the events.
-  std::vector<double> link_bytes;
-  std::uint64_t messages = 0;
-  Int128 message_bytes = 0;
-  Int128 message_picoseconds = 0;
-};
-
+struct CellTimes;
 struct PacketRecord;
+class SweptRun;
+struct Twins;
 
 /// Receives a run as it happens. Calls come in the order of time; within an instant, a node's
 /// phases keep their order and causes precede their effects. Spans last for the call, unless noted.
@@ -122,10 +114,19 @@ class Observer {
   /// Where the packet model writes what it sees, if anywhere. It must outlive the engine.
   [[nodiscard]] virtual PacketRecord* packet_record() { return nullptr; }
 
-  /// If true, the run may be folded. Rank program ids are then not those of the run, and no event
-  /// has links.
-  [[nodiscard]] virtual bool can_unfold() const { return false; }
-  virtual void unfold(const Unfolding& /*unfolding*/) {}
+  /// If true, the run may be folded (twins.h), which on_fold then announces before any event.
+  /// Events come from twins alone, and their rank program ids are not those of the run. A twin
+  /// link is listed with all that it carries for the event's class, so a message may repeat it.
+  [[nodiscard]] virtual bool accepts_folding() const { return false; }
+  virtual void on_fold(const std::shared_ptr<const Twins>& /*twins*/) {}
+
+  /// If true, the run may be swept (swept_run.h), folded or not. It then has events only for
+  /// messages, whose receives are not named, and for collectives outside cells. When it has ended,
+  /// on_cells is called for every cell, if that is wanted, and then on_sweep.
+  [[nodiscard]] virtual bool accepts_sweeps() const { return false; }
+  [[nodiscard]] virtual bool wants_cells() const { return false; }
+  virtual void on_cells(const CellTimes& /*times*/) {}
+  virtual void on_sweep(const std::shared_ptr<SweptRun>& /*run*/) {}
 
   virtual void on_nodes(std::span<const NodeEvent> /*events*/) {}
   virtual void on_collective_start(const CollectiveStart& /*event*/) {}

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cassert>
 #include <cstdint>
 
 #include "engine/event/event_queue.h"
@@ -15,6 +16,7 @@ struct Clock {
   EventQueue queue;
 
   void schedule(Time time, EventKind kind, std::uint32_t subject, std::uint32_t detail = 0) {
+    assert(time >= now);
     if (time >= time_limit) [[unlikely]] {
       refuse_endless_run();
     }

@@ -11,6 +11,7 @@ enum class EventKind : std::uint8_t {
   node_end,
   slowed_compute_end,
   memory_end,
+  swept_node,
   replayed_collective_end,
   replayed_send_end,
   member_end,

@@ -87,6 +87,7 @@ std::uint32_t Communicators::new_gathering(GroupId group, std::uint32_t number) 
   gathering.execution = none;
   gathering.replayed = no_time;
   gathering.binding = nullptr;
+  gathering.planned = nullptr;
   return id;
 }
 
@@ -148,10 +149,28 @@ bool Communicators::choose() {
 
 RunIdentity Communicators::bind(Gathering& gathering, std::span<const Node* const> member_nodes) {
   const Group& group = communicators_[gathering.group.index()].group;
-  gathering.binding =
-      &bindings_.bind(gathering.group, group,
-                      planner_.schedule({gathering.group, group, *gathering.node, member_nodes}));
+  if (context_.options.planned != nullptr) {
+    gathering.binding = &bind_planned(gathering, group);
+  } else {
+    gathering.binding =
+        &bindings_.bind(gathering.group, group,
+                        planner_.schedule({gathering.group, group, *gathering.node, member_nodes}));
+  }
   return {gathering.binding, &group, gathering.group, gathering.number, gathering.serial};
+}
+
+const Binding& Communicators::bind_planned(Gathering& gathering, const Group& group) {
+  const PlannedGroup& planned = context_.options.planned->groups[gathering.group.index()];
+  const std::uint32_t call = planned.call_at[gathering.number];
+  gathering.planned = &planned.calls[call];
+  if (!planned.folded.empty()) {
+    return bindings_.bind(gathering.group, group, planned.folded[call]);
+  }
+  const Binding& binding = bindings_.bind(gathering.group, group, gathering.planned->schedule);
+  if (!binding.timing->ending) {
+    binding.timing->ending = finish_times_of(gathering.planned->ends);
+  }
+  return binding;
 }
 
 void Communicators::start_together(std::uint32_t id) {
@@ -207,8 +226,7 @@ void Communicators::start_joining(std::uint32_t id) {
 }
 
 void Communicators::report_start(const Gathering& gathering) {
-  const Binding* binding = gathering.binding;
-  context_.observer().on_collective_start({
+  CollectiveStart event{
       .time = context_.clock.now,
       .serial = gathering.serial,
       .group = gathering.group,
@@ -216,9 +234,15 @@ void Communicators::report_start(const Gathering& gathering) {
       .members = communicators_[gathering.group.index()].group.members,
       .nodes = gathering.refs,
       .reached = gathering.reached,
-      .schedule = binding == nullptr ? nullptr : binding->timing->facts->schedule.get(),
-      .loads = binding == nullptr ? std::span<const LinkLoad>() : binding->loads,
-  });
+  };
+  if (gathering.planned != nullptr) {
+    event.schedule = gathering.planned->schedule.get();
+    event.loads = gathering.planned->loads;
+  } else if (gathering.binding != nullptr) {
+    event.schedule = gathering.binding->timing->facts->schedule.get();
+    event.loads = gathering.binding->loads;
+  }
+  context_.observer().on_collective_start(event);
 }
 
 void Communicators::end_replayed(std::uint32_t id) {
@@ -248,6 +272,12 @@ void Communicators::end_member(std::uint32_t id, std::uint32_t member) {
   communicator.spare_gatherings.push_back(id);
   communicator.busy = false;
   ask_to_choose(gathering.group);
+}
+
+bool Communicators::is_idle() const {
+  return std::ranges::all_of(communicators_, [](const Communicator& communicator) {
+    return !communicator.busy && communicator.complete.empty();
+  });
 }
 
 void Communicators::list_stalls(std::vector<Stall>& stalls) const {

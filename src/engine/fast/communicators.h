@@ -9,6 +9,7 @@
 #include "engine/fast/bindings.h"
 #include "engine/fast/collective_runner.h"
 #include "engine/fast/overlap_clocks.h"
+#include "engine/fast/planned_traffic.h"
 
 namespace rankcast::engine {
 
@@ -31,6 +32,7 @@ class Communicators {
   void end_members();
 
   void list_stalls(std::vector<Stall>& stalls) const;
+  [[nodiscard]] bool is_idle() const;
 
  private:
   struct Gathering {
@@ -44,6 +46,7 @@ class Communicators {
     std::uint64_t serial = 0;
     const Node* node = nullptr;
     const Binding* binding = nullptr;
+    const TimedCall* planned = nullptr;  ///< If the run is.
     /// By member. A node is null until its member arrives, and again once that has ended.
     std::vector<const Node*> nodes;
     std::vector<NodeRef> refs;
@@ -70,6 +73,7 @@ class Communicators {
   void start_together(std::uint32_t collective);
   void start_joining(std::uint32_t collective);
   RunIdentity bind(Gathering& gathering, std::span<const Node* const> member_nodes);
+  const Binding& bind_planned(Gathering& gathering, const Group& group);
   void report_start(const Gathering& gathering);
   void end_member(std::uint32_t collective, std::uint32_t member);
 

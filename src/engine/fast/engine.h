@@ -17,6 +17,10 @@
 
 namespace rankcast {
 
+namespace engine {
+struct PlannedTraffic;
+}
+
 struct EngineOptions {
   Rules rules;
   FastPaths fast_paths;
@@ -24,6 +28,8 @@ struct EngineOptions {
   std::uint64_t shuffle_seed = 0;
   /// Called every few milliseconds of work. It may throw to abandon the run.
   std::function<void(Time now, std::uint64_t finished_nodes)> progress;
+  /// If set, it replaces the planner. It must outlive the engine.
+  const engine::PlannedTraffic* planned = nullptr;
 };
 
 struct WorkCounters {
@@ -43,6 +49,9 @@ struct WorkCounters {
   std::uint64_t component_solves = 0;
   std::uint64_t propagated_solves = 0;
   std::uint64_t folded_ranks = 0;  ///< Those that another stood for.
+  std::uint64_t folded_lanes = 0;  ///< Likewise, in the distinct calls of groups that share links.
+  std::uint64_t swept_nodes = 0;   ///< Those that were timed without an event.
+  std::uint64_t shared_sweeps = 0;  ///< Segments whose times a cell took from an equal one.
 };
 
 /// The fast engine. The cluster, planner and observer must outlive it.
@@ -69,6 +78,8 @@ class Engine {
   /// Runs until nothing more can happen. Throws an Error that says who waits for whom if a node
   /// is left unfinished.
   void run_to_end();
+  /// Likewise, but returns false in place of that Error.
+  [[nodiscard]] bool try_run_to_end();
 
   [[nodiscard]] WorkCounters counters() const;
 

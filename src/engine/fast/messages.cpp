@@ -2,12 +2,18 @@
 
 #include <utility>
 
+#include "engine/fast/planned_traffic.h"
+
 namespace rankcast::engine {
 namespace {
 
 /// In TransferOwner::op.
 constexpr std::uint32_t payload_transfer = 0;
 constexpr std::uint32_t handshake_transfer = 1;
+
+bool is_folded(const Context& context) {
+  return context.options.planned != nullptr && !context.options.planned->folded_routes.empty();
+}
 
 }  // namespace
 
@@ -65,7 +71,10 @@ std::uint32_t Messages::message_for(NodeRef ref) {
 
 RouteId Messages::route_between(Rank from, Rank to) {
   const auto [entry, added] = routes_.try_emplace(pair_of(from, to));
-  if (added) {
+  if (added && is_folded(context_)) {
+    const WeightedRoute& folded = context_.options.planned->folded_routes.at({from, to}).contended;
+    entry.value() = context_.routes.add(folded.route, folded.weights);
+  } else if (added) {
     context_.router.unicast(context_.cluster.gpu_of(from), context_.cluster.gpu_of(to), 0, route_);
     entry.value() = context_.routes.add(route_);
   }
@@ -91,8 +100,15 @@ void Messages::start_transfer(std::uint32_t message, NodeRef by, Rank to, Bytes 
   });
 }
 
-void Messages::start_send(NodeRef ref) {
-  const std::uint32_t id = message_for(ref);
+void Messages::start_send(NodeRef ref) { send(message_for(ref), ref); }
+
+void Messages::send_unmatched(NodeRef ref) {
+  const RankProgram& rank_program = context_.rank_programs[ref.rank_program.index()];
+  const Key key{rank_program.rank, rank_program.peers[context_.node(ref).slot]};
+  send(messages_.add({.key = key, .awaits_receive = false}), ref);
+}
+
+void Messages::send(std::uint32_t id, NodeRef ref) {
   Message& message = messages_[id];
   message.send = ref;
   message.sent = context_.clock.now;
@@ -120,6 +136,7 @@ void Messages::post_receive(NodeRef ref) {
   const std::uint32_t id = message_for(ref);
   Message& message = messages_[id];
   message.receive = ref;
+  message.awaits_receive = false;
   const Time cost = context_.cost(ref);
   if (cost != no_time || message.send.rank_program.valid()) {
     context_.report(ref, NodePhase::started);
@@ -155,6 +172,16 @@ void Messages::handle_arrival(std::uint32_t transfer) {
 
 void Messages::end_replayed_send(std::uint32_t message) { deliver(message); }
 
+std::span<const LinkId> Messages::reported_links(const Message& message) const {
+  if (!message.route.valid()) {
+    return {};
+  }
+  if (is_folded(context_)) {
+    return context_.options.planned->folded_routes.at({message.key.from, message.key.to}).reported;
+  }
+  return context_.routes.links(message.route);
+}
+
 void Messages::deliver(std::uint32_t id) {
   Message& message = messages_[id];
   message.arrived = true;
@@ -168,8 +195,7 @@ void Messages::deliver(std::uint32_t id) {
       .send = message.send,
       .receive = ends_receive ? message.receive : NodeRef(),
       .bytes = context_.node(message.send).bytes.value_or(Bytes()),
-      .links =
-          message.route.valid() ? context_.routes.links(message.route) : std::span<const LinkId>(),
+      .links = reported_links(message),
   });
   context_.finish(message.send);
   if (ends_receive) {
@@ -180,7 +206,7 @@ void Messages::deliver(std::uint32_t id) {
 
 void Messages::release_if_done(std::uint32_t id) {
   const Message& message = messages_[id];
-  if (message.arrived && message.receive.rank_program.valid() &&
+  if (message.arrived && !message.awaits_receive &&
       message.handshake == Handshake::done) {
     messages_.release(id);
   }

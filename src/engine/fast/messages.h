@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <map>
+#include <span>
 #include <tuple>
 #include <vector>
 
@@ -22,11 +23,15 @@ class Messages {
 
   void start_send(NodeRef ref);
   void post_receive(NodeRef ref);
+  /// Starts a send whose receive the caller looks after.
+  void send_unmatched(NodeRef ref);
 
   void handle_arrival(std::uint32_t transfer);
   void end_replayed_send(std::uint32_t message);
 
   void list_stalls(std::vector<Stall>& stalls) const;
+  /// Only a send that has no receive, or a replayed receive that has no send, may be left.
+  [[nodiscard]] bool is_idle() const { return messages_.in_use() == half_matched_.size(); }
 
  private:
   struct Key {
@@ -40,7 +45,11 @@ class Messages {
     std::size_t operator()(const Key& key) const {
       return keyed_random(pair_of(key.from, key.to), key.tag, key.number);
     }
-    std::size_t operator()(std::uint64_t pair) const { return mix_bits(pair); }
+    /// Eight neighbours that send equally far mostly do so together, and get neighbouring buckets.
+    std::size_t operator()(std::uint64_t pair) const {
+      const std::uint64_t from = pair >> 32;
+      return mix_bits((from / 8 << 32) + (pair - from) % (std::uint64_t{1} << 32)) + from % 8;
+    }
   };
   enum class Handshake : std::uint8_t { awaited, travelling, done };
   struct Message {
@@ -51,6 +60,7 @@ class Messages {
     RouteId route;
     Handshake handshake = Handshake::done;
     bool arrived = false;
+    bool awaits_receive = true;
   };
 
   static std::uint64_t pair_of(Rank from, Rank to) {
@@ -61,6 +71,8 @@ class Messages {
   std::uint32_t message_for(NodeRef ref);
   RouteId route_between(Rank from, Rank to);
   void start_transfer(std::uint32_t message, NodeRef by, Rank to, Bytes bytes);
+  void send(std::uint32_t message, NodeRef ref);
+  [[nodiscard]] std::span<const LinkId> reported_links(const Message& message) const;
   void launch_if_cleared(std::uint32_t message);
   void deliver(std::uint32_t message);
   void release_if_done(std::uint32_t message);

@@ -1,1 +1,3 @@
-rankcast_module(USES engine/fast engine/network)
+rankcast_module(
+  USES base cluster plan engine/contract engine/fast engine/network engine/survey
+  LIBRARIES tsl::robin_map)

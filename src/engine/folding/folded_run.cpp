@@ -1,121 +1,223 @@
 #include "engine/folding/folded_run.h"
 
 #include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
 
-namespace rankcast::folding {
+#include "engine/folding/folded_schedule.h"
+#include "engine/folding/link_twins.h"
+#include "engine/folding/symmetry.h"
 
-FoldedRun::FoldedRun(const SoloTimings& timings, const Partition& partition)
-    : timings_(timings), partition_(partition) {
-  for (std::size_t group = 0; group < timings.groups.size(); ++group) {
-    if (partition.group_twin[group] == GroupId(group) && timings.groups[group].cast != none) {
-      add_group(GroupId(group));
+namespace rankcast::engine {
+namespace {
+
+/// With more than half as many classes as ranks, folding would not pay.
+bool are_few(std::size_t classes, const BatchRun& run) {
+  return 2 * classes <= run.rank_programs.size();
+}
+
+bool ranks_can_be_alike(const Survey& survey) {
+  std::set<std::pair<double, Time>> paces;
+  for (const RankProgram& rank_program : survey.run.rank_programs) {
+    if (rank_program.jitter.amplitude != 0) {
+      return false;
+    }
+    paces.insert({rank_program.compute_scale, rank_program.start});
+  }
+  return are_few(paces.size(), survey.run);
+}
+
+Twins twins_of_ranks_and_groups(const Symmetry& symmetry) {
+  Twins twins;
+  for (std::uint32_t vertex = 0; vertex < symmetry.first_group; ++vertex) {
+    twins.of_rank.emplace_back(symmetry.twin[vertex]);
+    twins.rank_copies.push_back(symmetry.copies[vertex]);
+  }
+  for (std::uint32_t vertex = symmetry.first_group; vertex < symmetry.first_pair; ++vertex) {
+    twins.of_group.emplace_back(symmetry.twin[vertex] - symmetry.first_group);
+    twins.group_copies.push_back(symmetry.copies[vertex]);
+  }
+  return twins;
+}
+
+template <typename Item>
+bool have_distinct_twins(const std::set<Item>& items, const std::vector<Item>& twin_of) {
+  std::set<Item> twins;
+  return std::ranges::all_of(items,
+                             [&](Item item) { return twins.insert(twin_of[item.index()]).second; });
+}
+
+bool tells_neighbours_apart(const Survey& survey, const Twins& twins) {
+  std::map<Rank, std::set<Rank>> receivers;
+  std::map<Rank, std::set<Rank>> senders;
+  for (const SendingPair& pair : survey.pairs) {
+    if (twins.rank_copies[pair.from.index()] > 0) {
+      receivers[pair.from].insert(pair.to);
+    }
+    if (twins.rank_copies[pair.to.index()] > 0) {
+      senders[pair.to].insert(pair.from);
     }
   }
-  for (const RankProgram& rank_program : timings.run.rank_programs) {
-    if (partition.rank_twin[rank_program.rank.index()] == rank_program.rank) {
+  return std::ranges::all_of(survey.run.rank_programs, [&](const RankProgram& rank_program) {
+    const Rank rank = rank_program.rank;
+    if (twins.rank_copies[rank.index()] == 0) {
+      return true;
+    }
+    std::set<GroupId> groups;
+    for (std::size_t slot = 0; slot < rank_program.groups.size(); ++slot) {
+      if (!survey.role(rank).collectives[slot].empty()) {
+        groups.insert(rank_program.groups[slot]);
+      }
+    }
+    return have_distinct_twins(groups, twins.of_group) &&
+           have_distinct_twins(receivers[rank], twins.of_rank) &&
+           have_distinct_twins(senders[rank], twins.of_rank);
+  });
+}
+
+void merge_by_link(std::vector<LinkLoad>& loads) {
+  std::map<LinkId, Bytes> sums;
+  for (const LinkLoad& load : loads) {
+    sums[load.link] += load.bytes;
+  }
+  loads.clear();
+  for (const auto& [link, bytes] : sums) {
+    loads.push_back({link, bytes});
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<const FoldedRun> FoldedRun::of(const std::shared_ptr<const Survey>& survey) {
+  if (!ranks_can_be_alike(*survey)) {
+    return nullptr;
+  }
+  const std::optional<Symmetry> symmetry = find_symmetry(*survey);
+  if (!symmetry) {
+    return nullptr;
+  }
+  Twins twins = twins_of_ranks_and_groups(*symmetry);
+  const std::size_t classes = twins.of_rank.size() - std::ranges::count(twins.rank_copies, 0U);
+  if (!are_few(classes, survey->run) || !tells_neighbours_apart(*survey, twins)) {
+    return nullptr;
+  }
+  twins.of_link = find_link_twins(*survey, twins);
+  return std::make_shared<const FoldedRun>(survey, *symmetry, std::move(twins));
+}
+
+FoldedRun::FoldedRun(std::shared_ptr<const Survey> survey, const Symmetry& symmetry, Twins twins)
+    : survey_(std::move(survey)),
+      twins_(std::make_shared<const Twins>(std::move(twins))),
+      groups_(survey_->run.groups.size()),
+      traffic_{std::vector<PlannedGroup>(groups_.size())},
+      loads_(groups_.size()),
+      run_(survey_->run) {
+  for (const RankProgram& rank_program : run_.rank_programs) {
+    if (twins_->rank_copies[rank_program.rank.index()] > 0) {
       add_rank_program(rank_program);
     }
   }
-}
-
-void FoldedRun::add_group(GroupId id) {
-  const Group& real = timings_.run.groups[id.index()];
-  FoldedGroup& folded = groups_[id];
-  folded.group.name = real.name;
-  Numbering<Rank> places;
-  std::vector<std::size_t> first_members;
-  for (const Rank rank : real.members) {
-    const Rank twin = partition_.rank_twin[rank.index()];
-    if (places(twin) == first_members.size()) {
-      first_members.push_back(folded.places.size());
-      folded.group.members.push_back(twin);
+  PathRouter router(run_);
+  for (std::size_t group = 0; group < groups_.size(); ++group) {
+    if (twins_->group_copies[group] > 0 && survey_->cast_of[group] != none) {
+      add_group(GroupId(group), symmetry, router);
     }
-    folded.places.push_back(places(twin));
   }
-  const GroupTimings& group = timings_.groups[id.index()];
-  for (std::size_t call = 0; call < group.times.size(); ++call) {
-    plan::Schedule delays{.algorithm = group.schedules[call]->algorithm, .members = places.size()};
-    for (std::uint32_t place = 0; place < places.size(); ++place) {
-      delays.lanes.push_back({place, place, place + 1});
-      delays.ops.push_back({.amount = group.times[call].ends[first_members[place]].count()});
-    }
-    folded.schedules.push_back(std::make_shared<plan::Schedule>(std::move(delays)));
-  }
+  gather_loads();
+  add_routes(symmetry);
+  run_.groups = groups_;
+  run_.rank_programs = rank_programs_;
+  run_.options.planned = &traffic_;
 }
 
 void FoldedRun::add_rank_program(RankProgram rank_program) {
-  const Role& role = timings_.role(rank_program.rank);
-  std::vector<Time> costs = *rank_program.costs;
+  const Role& role = survey_->role(rank_program.rank);
   for (std::size_t slot = 0; slot < rank_program.peers.size(); ++slot) {
-    rank_program.peers[slot] =
-        role.talks_to[slot] ? partition_.rank_twin[rank_program.peers[slot].index()] : Rank();
-    for (const std::uint32_t send : role.sends[slot]) {
-      costs[send] = crossing_of(rank_program.rank, rank_program.program->nodes[send]).arrived +
-                    timings_.run.options.rules.send_latency;
-    }
+    Rank& peer = rank_program.peers[slot];
+    const bool is_used = role.peers[slot].sends || role.peers[slot].receives;
+    peer = is_used ? twins_->of_rank[peer.index()] : Rank();
   }
   for (std::size_t slot = 0; slot < rank_program.groups.size(); ++slot) {
-    rank_program.groups[slot] = role.collectives[slot].empty()
-                                    ? GroupId()
-                                    : partition_.group_twin[rank_program.groups[slot].index()];
+    GroupId& group = rank_program.groups[slot];
+    group = role.collectives[slot].empty() ? GroupId() : twins_->of_group[group.index()];
   }
-  rank_program.costs = std::make_shared<std::vector<Time>>(std::move(costs));
   rank_programs_.push_back(std::move(rank_program));
 }
 
-Crossing FoldedRun::crossing_of(Rank rank, const Node& send) const {
-  const Rules& rules = timings_.run.options.rules;
-  const RouteId route = timings_.route_of[rank.index()][send.slot];
-  return CrossingTimer(rules.whole_nanoseconds && rules.network == NetworkModel::ideal)(
-      send.bytes.value_or(Bytes()), timings_.routes.bottleneck(route),
-      timings_.routes.latency(route));
-}
-
-Time FoldedRun::wire_time(Rank rank, const Node& send) const {
-  const RankProgram& rank_program = timings_.run.rank_programs[rank.index()];
-  const bool replayed =
-      (*rank_program.costs)[&send - rank_program.program->nodes.data()] != no_time;
-  return replayed ? Time() : crossing_of(rank, send).sent;
-}
-
-std::shared_ptr<const plan::Schedule> FoldedRun::schedule(const CollectiveCall& call) {
-  const GroupClass& cast = timings_.casts[timings_.groups[call.group_id.index()].cast];
-  return groups_.at(call.group_id).schedules[cast.call_of.at(&call.node)];
-}
-
-WorkCounters FoldedRun::run(Observer& observer) {
-  EngineOptions options = timings_.run.options;
-  options.rules.network = NetworkModel::ideal;
-  Engine engine(timings_.run.cluster, *this, observer, options);
-  // Groups and ranks keep their real numbers.
-  for (std::size_t index = 0; index < timings_.groups.size(); ++index) {
-    const auto folded = groups_.find(GroupId(index));
-    engine.add_group(folded == groups_.end() ? Group() : folded->second.group);
+void FoldedRun::add_group(GroupId id, const Symmetry& symmetry, PathRouter& router) {
+  const Group& real = survey_->run.groups[id.index()];
+  Group& group = groups_[id.index()];
+  group.name = real.name;
+  std::set<Rank> seen;
+  std::vector<std::uint32_t> members;
+  for (std::uint32_t member = 0; member < real.members.size(); ++member) {
+    if (const Rank twin = twins_->of_rank[real.members[member].index()]; seen.insert(twin).second) {
+      members.push_back(member);
+      group.members.push_back(twin);
+    }
   }
-  for (const RankProgram& rank_program : rank_programs_) {
-    engine.submit(rank_program);
+  PlannedGroup& planned = traffic_.groups[id.index()] = survey_->traffic.groups[id.index()];
+  loads_[id.index()].resize(planned.calls.size());
+  for (std::size_t call = 0; call < planned.calls.size(); ++call) {
+    std::vector<Time>& ends = ends_.emplace_back();
+    for (const std::uint32_t member : members) {
+      ends.push_back(planned.calls[call].ends[member]);
+    }
+    planned.calls[call].ends = ends;
+    planned.folded.push_back(std::make_shared<const RoutedSchedule>(
+        fold_schedule(*survey_, symmetry, router, {id, call, members})));
+    if (!planned.is_alone) {
+      const std::size_t lanes = symmetry.shared[id.index()].calls[call].pattern->lanes.size() *
+                                twins_->group_copies[id.index()];
+      folded_lanes_ += lanes - std::min(lanes, planned.folded.back()->schedule->lanes.size());
+    }
   }
-  engine.run_to_end();
-  WorkCounters counters = engine.counters();
-  counters.folded_ranks = timings_.run.rank_programs.size() - rank_programs_.size();
-  return counters;
 }
 
-void FoldedRun::total_messages(Unfolding& unfolding) const {
-  std::vector<std::int64_t> class_size(partition_.rank_twin.size());
-  for (const Rank twin : partition_.rank_twin) {
-    ++class_size[twin.index()];
+void FoldedRun::gather_loads() {
+  for (std::size_t group = 0; group < groups_.size(); ++group) {
+    const std::vector<TimedCall>& calls = survey_->traffic.groups[group].calls;
+    for (std::size_t call = 0; call < calls.size(); ++call) {
+      for (const LinkLoad& load : calls[call].loads) {
+        if (twins_->of_link[load.link.index()] == load.link) {
+          loads_[twins_->of_group[group].index()][call].push_back(load);
+        }
+      }
+    }
   }
-  for (const RankProgram& rank_program : rank_programs_) {
-    const std::int64_t ranks = class_size[rank_program.rank.index()];
-    for (std::size_t index = 0; index < rank_program.program->nodes.size(); ++index) {
-      if (const Node& node = rank_program.program->nodes[index]; node.kind == NodeKind::send) {
-        unfolding.messages += static_cast<std::uint64_t>(ranks);
-        unfolding.message_bytes += Int128{ranks} * node.bytes.value_or(Bytes()).count();
-        unfolding.message_picoseconds += Int128{ranks} * (*rank_program.costs)[index].count();
+  for (std::size_t group = 0; group < groups_.size(); ++group) {
+    for (std::size_t call = 0; call < loads_[group].size(); ++call) {
+      merge_by_link(loads_[group][call]);
+      traffic_.groups[group].calls[call].loads = loads_[group][call];
+    }
+  }
+}
+
+void FoldedRun::add_routes(const Symmetry& symmetry) {
+  const RouteTable& routes = survey_->routes;
+  for (const SendingPair& pair : survey_->pairs) {
+    if (!pair.route.valid()) {
+      continue;
+    }
+    const auto folded = [&]() -> FoldedRoute& {
+      return traffic_
+          .folded_routes[{twins_->of_rank[pair.from.index()], twins_->of_rank[pair.to.index()]}];
+    };
+    const std::span<const LinkId> links = routes.links(pair.route);
+    if (const std::uint32_t senders = twins_->rank_copies[pair.from.index()]; senders > 0) {
+      const std::span<const LinkId> contended = routes.contended_links(pair.route);
+      const Time latency = routes.latency(pair.route);
+      folded().contended = contended.empty()
+                               ? WeightedRoute{{{links.begin(), links.end()}, latency}}
+                               : symmetry.fold_route(contended, latency, senders);
+    }
+    for (const LinkId link : links) {
+      if (twins_->of_link[link.index()] == link) {
+        folded().reported.push_back(link);
       }
     }
   }
 }
 
-}  // namespace rankcast::folding
+}  // namespace rankcast::engine

@@ -1,49 +1,48 @@
 #pragma once
 
-#include <map>
+#include <cstdint>
+#include <deque>
 #include <memory>
 #include <vector>
 
-#include "engine/folding/partition.h"
-#include "engine/network/crossing.h"
+#include "engine/contract/twins.h"
+#include "engine/survey/survey.h"
 
-namespace rankcast::folding {
+namespace rankcast::engine {
 
-/// The run with one rank and one group for each class. It needs no network: a collective is a
-/// delay for each member, and a send replays the time that it takes undisturbed.
-class FoldedRun final : public Planner {
+struct Symmetry;
+class PathRouter;
+
+/// A batch run with one rank, group, lane and link for each class of symmetric ones. They keep
+/// their real numbers. A transfer weighs on a link as all of its class would, so contention is
+/// exact, and the engine runs it as it does any other.
+class FoldedRun {
  public:
-  FoldedRun(const SoloTimings& timings, const Partition& partition);
+  /// Null if ranks differ too much, or if a rank has two peers or two groups of one class, which a
+  /// single twin could not tell apart.
+  static std::shared_ptr<const FoldedRun> of(const std::shared_ptr<const Survey>& survey);
+  FoldedRun(std::shared_ptr<const Survey> survey, const Symmetry& symmetry, Twins twins);
 
-  /// Throws what the observer throws, or the error of a deadlock.
-  WorkCounters run(Observer& observer);
-
-  std::shared_ptr<const plan::Schedule> schedule(const CollectiveCall& call) override;
-
-  /// For each member of a real group that names a class, its place in the folded group.
-  [[nodiscard]] const std::vector<std::uint32_t>& places_in(GroupId group) const {
-    return groups_.at(group).places;
-  }
-  /// How long a send's bytes are on the wire.
-  [[nodiscard]] Time wire_time(Rank rank, const Node& send) const;
-  /// The time and the number of the sends of all ranks.
-  void total_messages(Unfolding& unfolding) const;
+  [[nodiscard]] const BatchRun& run() const { return run_; }
+  [[nodiscard]] const std::shared_ptr<const Twins>& twins() const { return twins_; }
+  /// The lanes of groups that share links, less those that are executed for them.
+  [[nodiscard]] std::uint64_t folded_lanes() const { return folded_lanes_; }
 
  private:
-  struct FoldedGroup {
-    Group group;
-    std::vector<std::uint32_t> places;
-    std::vector<std::shared_ptr<const plan::Schedule>> schedules;  ///< By call.
-  };
-
-  void add_group(GroupId id);
   void add_rank_program(RankProgram rank_program);
-  [[nodiscard]] Crossing crossing_of(Rank rank, const Node& send) const;
+  void add_group(GroupId id, const Symmetry& symmetry, PathRouter& router);
+  void gather_loads();
+  void add_routes(const Symmetry& symmetry);
 
-  const SoloTimings& timings_;
-  const Partition& partition_;
-  std::map<GroupId, FoldedGroup> groups_;
+  std::shared_ptr<const Survey> survey_;
+  std::shared_ptr<const Twins> twins_;
+  std::vector<Group> groups_;  ///< Only twins have members.
   std::vector<RankProgram> rank_programs_;
+  PlannedTraffic traffic_;
+  std::deque<std::vector<Time>> ends_;  ///< What the traffic's spans point to.
+  std::vector<std::vector<std::vector<LinkLoad>>> loads_;  ///< Likewise, by group and call.
+  std::uint64_t folded_lanes_ = 0;
+  BatchRun run_;
 };
 
-}  // namespace rankcast::folding
+}  // namespace rankcast::engine

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/contract/twins.h"
+#include "results/analysis/activity.h"
 #include "results/analysis/prefetch.h"
 
 namespace rankcast {
@@ -9,9 +11,8 @@ namespace {
 
 enum Spending : std::uint8_t { on_other, on_waiting, on_transfer, on_compute, on_overlap };
 
-/// By computing * 4 + communicating * 2 + waiting. Tables spare the loop its unpredictable
-/// branches.
-constexpr std::array<Spending, 8> spending_of = {on_other,   on_waiting, on_transfer, on_transfer,
+/// By Activities. Tables spare the loop its unpredictable branches.
+constexpr std::array<Spending, activity_sets> spending_of = {on_other,   on_waiting, on_transfer, on_transfer,
                                                  on_compute, on_compute, on_overlap,  on_overlap};
 
 struct CountChange {
@@ -26,18 +27,23 @@ constexpr std::size_t change_index(NodeKind kind, NodePhase phase, bool on_cpu) 
          (on_cpu ? 1 : 0);
 }
 
+constexpr CountChange change_between(Activities before, Activities after) {
+  const auto change = [&](Activities one) {
+    return static_cast<std::int8_t>(((after & one) != 0 ? 1 : 0) - ((before & one) != 0 ? 1 : 0));
+  };
+  return {change(is_computing), change(is_waiting), change(is_communicating)};
+}
+
 constexpr auto count_changes = [] {
   std::array<CountChange, 64> changes{};
-  changes[change_index(NodeKind::compute, NodePhase::started, false)] = {.computing = 1};
-  changes[change_index(NodeKind::compute, NodePhase::finished, false)] = {.computing = -1};
   for (const bool on_cpu : {false, true}) {
-    for (const NodeKind kind : {NodeKind::collective, NodeKind::receive}) {
-      changes[change_index(kind, NodePhase::reached, on_cpu)] = {.waiting = 1};
-      changes[change_index(kind, NodePhase::started, on_cpu)] = {.waiting = -1, .communicating = 1};
-      changes[change_index(kind, NodePhase::finished, on_cpu)] = {.communicating = -1};
+    for (const NodeKind kind :
+         {NodeKind::compute, NodeKind::collective, NodeKind::send, NodeKind::receive}) {
+      const auto [reached, started] = activities_of(kind, on_cpu);
+      changes[change_index(kind, NodePhase::reached, on_cpu)] = change_between(0, reached);
+      changes[change_index(kind, NodePhase::started, on_cpu)] = change_between(reached, started);
+      changes[change_index(kind, NodePhase::finished, on_cpu)] = change_between(started, 0);
     }
-    changes[change_index(NodeKind::send, NodePhase::started, on_cpu)] = {.communicating = 1};
-    changes[change_index(NodeKind::send, NodePhase::finished, on_cpu)] = {.communicating = -1};
   }
   return changes;
 }();
@@ -48,8 +54,9 @@ void Accounting::on_nodes(std::span<const NodeEvent> events) {
   prefetch_ranks(events, ranks_);
   for (const NodeEvent& event : events) {
     Ledger& ledger = ranks_[event.rank.index()];
-    const int state = (ledger.computing > 0 ? 4 : 0) + (ledger.communicating > 0 ? 2 : 0) +
-                      (ledger.waiting > 0 ? 1 : 0);
+    const int state = (ledger.computing > 0 ? is_computing : 0) +
+                      (ledger.communicating > 0 ? is_communicating : 0) +
+                      (ledger.waiting > 0 ? is_waiting : 0);
     ledger.spent[spending_of[state]] += event.time - ledger.latest;
     ledger.latest = event.time;
     const CountChange change = count_changes[change_index(event.kind, event.phase, event.on_cpu)];
@@ -59,14 +66,21 @@ void Accounting::on_nodes(std::span<const NodeEvent> events) {
   }
 }
 
-void Accounting::unfold(const Unfolding& unfolding) {
-  for (std::size_t rank = 0; rank < ranks_.size(); ++rank) {
-    ranks_[rank] = ranks_[unfolding.rank_twin[rank].index()];
+void Accounting::on_cells(const CellTimes& times) {
+  const std::vector<Time> spent = time_by_activities(times);
+  for (std::size_t place = 0; place < times.width; ++place) {
+    Ledger ledger{.latest = times.finish[place]};
+    for (std::size_t set = 0; set < activity_sets; ++set) {
+      ledger.spent[spending_of[set]] += spent[set * times.width + place];
+    }
+    for (const Cell& cell : times.cells) {
+      ranks_[cell.ranks[place].index()] = ledger;
+    }
   }
 }
 
 RankAccount Accounting::of(Rank rank) const {
-  const Ledger& ledger = ranks_[rank.index()];
+  const Ledger& ledger = ranks_[(twins_ ? twins_->of_rank[rank.index()] : rank).index()];
   return {.finish = ledger.latest,
           .compute = ledger.spent[on_compute] + ledger.spent[on_overlap],
           .exposed_comm = ledger.spent[on_waiting] + ledger.spent[on_transfer],

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -29,9 +30,12 @@ class Accounting final : public Observer {
  public:
   explicit Accounting(std::size_t ranks) : ranks_(ranks) {}
 
+  [[nodiscard]] bool accepts_folding() const override { return true; }
+  [[nodiscard]] bool accepts_sweeps() const override { return true; }
+  [[nodiscard]] bool wants_cells() const override { return true; }
+  void on_fold(const std::shared_ptr<const Twins>& twins) override { twins_ = twins; }
   void on_nodes(std::span<const NodeEvent> events) override;
-  [[nodiscard]] bool can_unfold() const override { return true; }
-  void unfold(const Unfolding& unfolding) override;
+  void on_cells(const CellTimes& times) override;
 
   [[nodiscard]] std::size_t rank_count() const { return ranks_.size(); }
   /// Up to the rank's latest event.
@@ -50,6 +54,7 @@ class Accounting final : public Observer {
   };
 
   std::vector<Ledger> ranks_;
+  std::shared_ptr<const Twins> twins_;
 };
 
 }  // namespace rankcast

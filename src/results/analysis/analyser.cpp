@@ -8,6 +8,9 @@
 #include <set>
 #include <tuple>
 
+#include "engine/contract/swept_run.h"
+#include "engine/contract/twins.h"
+
 namespace rankcast {
 namespace {
 
@@ -50,6 +53,44 @@ struct OpenCollective {
 struct Lateness {
   Time delay;
   std::uint64_t collectives = 0;
+
+  void add(const Lateness& other) {
+    delay += other.delay;
+    collectives += other.collectives;
+  }
+};
+
+/// Charges the members that came last, and returns what the mean member waited. Each member counts
+/// as often as `copies` says.
+template <typename Charge>
+Time note_arrivals(Time start, std::span<const Time> reached, std::span<const std::int64_t> copies,
+                   const Charge& charge) {
+  const Time last = std::ranges::max(reached);
+  Int128 early = 0;
+  std::int64_t members = 0;
+  std::int64_t latecomers = 0;
+  for (std::size_t member = 0; member < reached.size(); ++member) {
+    early += Int128{(last - reached[member]).count()} * copies[member];
+    members += copies[member];
+    latecomers += reached[member] == last ? copies[member] : 0;
+  }
+  if (latecomers == members) {
+    return start - last;
+  }
+  const Time share(static_cast<std::int64_t>(early / ((members - latecomers) * latecomers)));
+  for (std::size_t member = 0; member < reached.size(); ++member) {
+    if (reached[member] == last) {
+      charge(member, Lateness{share, 1});
+    }
+  }
+  return start - last + Time(static_cast<std::int64_t>(early / members));
+}
+
+/// The collectives of a cell's own group, by type and call.
+struct CallSums {
+  const Node* node = nullptr;
+  std::uint32_t call = replayed_call;
+  CollectiveSums sums;
 };
 
 double nanoseconds_of(Int128 picoseconds) { return static_cast<double>(picoseconds) / 1e3; }
@@ -104,20 +145,43 @@ class Analyser::State {
       : run_(run), link_bytes_(run.cluster.links.size()), lateness_(run.ranks) {}
 
   void start(const CollectiveStart& event) {
-    const Node& node = *event.node;
-    const auto members = static_cast<std::uint32_t>(event.members.size());
-    const std::uint32_t index = row_index(event.group, node.collective);
+    const std::uint32_t index = row_index(event.group, event.node->collective);
     CollectiveRow& row = rows_[event.group.index()][index];
     if (row.sums.count++ == 0 || row.last_schedule != event.schedule) {
       row.last_schedule = event.schedule;
-      row.sums.algorithms.emplace(algorithm_of(event));
+      row.sums.algorithms.emplace(algorithm_of(event.schedule));
     }
-    row.sums.bytes += whole_buffer(node.collective, node.bytes.value_or(Bytes()), members).count();
-    row.sums.waiting += note_arrivals(event).count();
-    for (const LinkLoad& load : event.loads) {
-      link_bytes_[load.link.index()] += static_cast<double>(load.bytes.count());
-    }
+    row.sums.bytes += bytes_of(*event.node, event.group);
+    const auto charge = [&](std::size_t member, const Lateness& lateness) {
+      lateness_[event.members[member].index()].add(lateness);
+    };
+    row.sums.waiting +=
+        note_arrivals(event.time, event.reached, copies_of(event.group, event.members), charge)
+            .count();
+    add_loads(event.loads, 1);
     open_.emplace(event.serial, OpenCollective{event.time, event.group, index});
+  }
+
+  void add_cells(const CellTimes& times) {
+    std::vector<CallSums> calls;
+    std::vector<Lateness> lateness;
+    std::vector<std::int64_t> summed_copies;
+    for (const Cell& cell : times.cells) {
+      if (!cell.group.valid()) {
+        continue;
+      }
+      if (copies_of(cell.group, cell.ranks) != summed_copies) {
+        summed_copies = copies_;
+        lateness.assign(times.width, {});
+        calls = sum_calls(times, cell, lateness);
+      }
+      for (const CallSums& call : calls) {
+        add_call(cell, call);
+      }
+      for (std::size_t place = 0; place < times.width; ++place) {
+        lateness_[cell.ranks[place].index()].add(lateness[place]);
+      }
+    }
   }
 
   void end(const CollectiveEnd& event) {
@@ -127,24 +191,18 @@ class Analyser::State {
   }
 
   void deliver(const MessageEvent& event) {
-    ++messages_.count;
-    messages_.bytes += event.bytes.count();
-    messages_.time += (event.arrived - event.sent).count();
+    const std::uint32_t copies = twins_ ? twins_->rank_copies[event.from.index()] : 1;
+    messages_.count += copies;
+    messages_.bytes += Int128{event.bytes.count()} * copies;
+    messages_.time += Int128{(event.arrived - event.sent).count()} * copies;
     for (const LinkId link : event.links) {
       link_bytes_[link.index()] += static_cast<double>(event.bytes.count());
     }
   }
 
-  void unfold(const Unfolding& unfolding) {
+  void fold(const std::shared_ptr<const Twins>& twins) {
+    twins_ = twins;
     rows_.resize(run_.groups.size());
-    for (std::size_t group = 0; group < rows_.size(); ++group) {
-      rows_[group] = rows_[unfolding.group_twin[group].index()];
-    }
-    for (std::size_t rank = 0; rank < lateness_.size(); ++rank) {
-      lateness_[rank] = lateness_[unfolding.rank_twin[rank].index()];
-    }
-    link_bytes_ = unfolding.link_bytes;
-    messages_ = {unfolding.messages, unfolding.message_bytes, unfolding.message_picoseconds};
   }
 
   [[nodiscard]] Analysis analysis(const TrackedPath& path) const {
@@ -178,28 +236,60 @@ class Analyser::State {
     return static_cast<std::uint32_t>(index);
   }
 
-  /// Charges the members that came last, and returns what the mean member waited.
-  Time note_arrivals(const CollectiveStart& event) {
-    const auto members = std::ssize(event.reached);
-    const auto [first, last] = std::ranges::minmax(event.reached);
-    if (first == last) {
-      return event.time - last;
+  [[nodiscard]] std::int64_t bytes_of(const Node& node, GroupId group) const {
+    const auto members = static_cast<std::uint32_t>(run_.groups[group.index()].members.size());
+    return whole_buffer(node.collective, node.bytes.value_or(Bytes()), members).count();
+  }
+
+  /// How many real members each of these stands for.
+  const std::vector<std::int64_t>& copies_of(GroupId group, std::span<const Rank> members) {
+    copies_.assign(members.size(), 1);
+    for (std::size_t member = 0; twins_ && member < members.size(); ++member) {
+      copies_[member] = twins_->member_copies(group, members[member]);
     }
-    Int128 early = 0;
-    std::int64_t latecomers = 0;
-    for (const Time reached : event.reached) {
-      early += (last - reached).count();
-      latecomers += reached == last ? 1 : 0;
+    return copies_;
+  }
+
+  void add_loads(std::span<const LinkLoad> loads, std::uint64_t count) {
+    for (const LinkLoad& load : loads) {
+      link_bytes_[load.link.index()] +=
+          static_cast<double>(count) * static_cast<double>(load.bytes.count());
     }
-    const Time share(static_cast<std::int64_t>(early / ((members - latecomers) * latecomers)));
-    for (std::size_t member = 0; member < event.members.size(); ++member) {
-      if (event.reached[member] == last) {
-        Lateness& lateness = lateness_[event.members[member].index()];
-        lateness.delay += share;
-        ++lateness.collectives;
-      }
+  }
+
+  /// Simulated calls come first, each in its place. Each replayed collective has an entry after.
+  std::vector<CallSums> sum_calls(const CellTimes& times, const Cell& cell,
+                                  std::vector<Lateness>& lateness) const {
+    std::vector<CallSums> calls(cell.calls.size());
+    const auto charge = [&](std::size_t place, const Lateness& late) { lateness[place].add(late); };
+    for (const auto [row, call] : times.program.collectives) {
+      CallSums& entry = call == replayed_call ? calls.emplace_back() : calls[call];
+      entry.node = times.program.rows[row].node;
+      entry.call = call;
+      const std::size_t first = row * times.width;
+      const Time start = times.start[first];
+      ++entry.sums.count;
+      entry.sums.time += (std::ranges::max(times.end.subspan(first, times.width)) - start).count();
+      entry.sums.waiting +=
+          note_arrivals(start, times.reached.subspan(first, times.width), copies_, charge).count();
     }
-    return event.time - last + Time(static_cast<std::int64_t>(early / members));
+    return calls;
+  }
+
+  void add_call(const Cell& cell, const CallSums& call) {
+    const TimedCall timed = call.call == replayed_call ? TimedCall() : cell.calls[call.call];
+    const std::uint32_t index = row_index(cell.group, call.node->collective);
+    CollectiveSums& sums = rows_[cell.group.index()][index].sums;
+    sums.add(call.sums);
+    sums.bytes += Int128{bytes_of(*call.node, cell.group)} * call.sums.count;
+    sums.algorithms.emplace(algorithm_of(timed.schedule.get()));
+    add_loads(timed.loads, call.sums.count);
+  }
+
+  /// Where the figures of a rank, group or link are kept.
+  template <typename Item>
+  [[nodiscard]] std::size_t twin_index(std::vector<Item> Twins::* twins, std::size_t index) const {
+    return twins_ ? ((*twins_).*twins)[index].index() : index;
   }
 
   void add_collectives(Analysis& analysis, const TrackedPath& path) const {
@@ -216,7 +306,7 @@ class Analyser::State {
     for (std::size_t index = 0; index < rows_.size(); ++index) {
       const GroupId group(index);
       const auto members = static_cast<std::uint32_t>(run_.groups[index].members.size());
-      for (const CollectiveRow& row : rows_[index]) {
+      for (const CollectiveRow& row : rows_[twin_index(&Twins::of_group, index)]) {
         CollectiveSums sums = row.sums;
         if (const auto found = critical.find({group, row.collective}); found != critical.end()) {
           sums.critical = found->second;
@@ -235,26 +325,30 @@ class Analyser::State {
 
   void add_links(Analysis& analysis, Time finish) const {
     const std::vector<Link>& links = run_.cluster.links;
+    const auto bytes = [&](std::size_t link) {
+      return link_bytes_[twin_index(&Twins::of_link, link)];
+    };
     std::vector<double> busy_seconds(links.size());
     for (std::size_t link = 0; link < links.size(); ++link) {
-      busy_seconds[link] = link_bytes_[link] / static_cast<double>(links[link].bandwidth.count());
-      analysis.used_links += link_bytes_[link] > 0 ? 1 : 0;
+      busy_seconds[link] = bytes(link) / static_cast<double>(links[link].bandwidth.count());
+      analysis.used_links += bytes(link) > 0 ? 1 : 0;
     }
     for (const std::uint32_t link : highest(busy_seconds, most_busy_links)) {
       analysis.busiest_links.push_back(
           {.link = run_.link_name(LinkId(link)),
            .bandwidth_gb_s = static_cast<double>(links[link].bandwidth.count()) / 1e9,
-           .bytes = link_bytes_[link],
+           .bytes = bytes(link),
            .utilisation = finish > Time() ? busy_seconds[link] / to_seconds(finish) : 0});
     }
   }
 
   void add_stragglers(Analysis& analysis) const {
     std::vector<double> delays(lateness_.size());
-    std::ranges::transform(lateness_, delays.begin(),
-                           [](const Lateness& rank) { return to_nanoseconds(rank.delay); });
+    for (std::size_t rank = 0; rank < delays.size(); ++rank) {
+      delays[rank] = to_nanoseconds(lateness_[twin_index(&Twins::of_rank, rank)].delay);
+    }
     for (const std::uint32_t rank : highest(delays, most_stragglers)) {
-      analysis.stragglers.push_back({rank, lateness_[rank].collectives, delays[rank]});
+      analysis.stragglers.push_back({rank, lateness_[twin_index(&Twins::of_rank, rank)].collectives, delays[rank]});
     }
   }
 
@@ -264,6 +358,8 @@ class Analyser::State {
   CollectiveSums messages_;
   std::vector<double> link_bytes_;  ///< Exact up to 9 PB.
   std::vector<Lateness> lateness_;
+  std::shared_ptr<const Twins> twins_;
+  std::vector<std::int64_t> copies_;
 };
 
 Analyser::Analyser(const RunView& run) : state_(std::make_unique<State>(run)) {}
@@ -276,7 +372,9 @@ void Analyser::on_collective_end(const CollectiveEnd& event) { state_->end(event
 
 void Analyser::on_message(const MessageEvent& event) { state_->deliver(event); }
 
-void Analyser::unfold(const Unfolding& unfolding) { state_->unfold(unfolding); }
+void Analyser::on_fold(const std::shared_ptr<const Twins>& twins) { state_->fold(twins); }
+
+void Analyser::on_cells(const CellTimes& times) { state_->add_cells(times); }
 
 Analysis Analyser::analysis(const TrackedPath& path) const { return state_->analysis(path); }
 

@@ -21,8 +21,11 @@ class Analyser final : public Observer {
   void on_collective_start(const CollectiveStart& event) override;
   void on_collective_end(const CollectiveEnd& event) override;
   void on_message(const MessageEvent& event) override;
-  [[nodiscard]] bool can_unfold() const override { return true; }
-  void unfold(const Unfolding& unfolding) override;
+  [[nodiscard]] bool accepts_folding() const override { return true; }
+  [[nodiscard]] bool accepts_sweeps() const override { return true; }
+  [[nodiscard]] bool wants_cells() const override { return true; }
+  void on_fold(const std::shared_ptr<const Twins>& twins) override;
+  void on_cells(const CellTimes& times) override;
 
   /// All but Analysis::free_network_ns, which takes a run of its own.
   [[nodiscard]] Analysis analysis(const TrackedPath& path) const;

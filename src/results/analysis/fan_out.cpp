@@ -21,11 +21,31 @@ PacketRecord* FanOut::packet_record() {
   return nullptr;
 }
 
-bool FanOut::can_unfold() const { return std::ranges::all_of(observers_, &Observer::can_unfold); }
+bool FanOut::accepts_folding() const {
+  return std::ranges::all_of(observers_, &Observer::accepts_folding);
+}
 
-void FanOut::unfold(const Unfolding& unfolding) {
+bool FanOut::accepts_sweeps() const {
+  return std::ranges::all_of(observers_, &Observer::accepts_sweeps);
+}
+
+bool FanOut::wants_cells() const { return std::ranges::any_of(observers_, &Observer::wants_cells); }
+
+void FanOut::on_fold(const std::shared_ptr<const Twins>& twins) {
   for (Observer* observer : observers_) {
-    observer->unfold(unfolding);
+    observer->on_fold(twins);
+  }
+}
+
+void FanOut::on_cells(const CellTimes& times) {
+  for (Observer* observer : observers_) {
+    observer->on_cells(times);
+  }
+}
+
+void FanOut::on_sweep(const std::shared_ptr<SweptRun>& run) {
+  for (Observer* observer : observers_) {
+    observer->on_sweep(run);
   }
 }
 

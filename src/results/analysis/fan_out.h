@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -16,8 +17,13 @@ class FanOut final : public Observer {
   [[nodiscard]] bool wants_plan_steps() const override;
   [[nodiscard]] bool wants_link_rates() const override;
   [[nodiscard]] PacketRecord* packet_record() override;
-  [[nodiscard]] bool can_unfold() const override;
-  void unfold(const Unfolding& unfolding) override;
+  [[nodiscard]] bool accepts_folding() const override;
+  [[nodiscard]] bool accepts_sweeps() const override;
+  [[nodiscard]] bool wants_cells() const override;
+
+  void on_fold(const std::shared_ptr<const Twins>& twins) override;
+  void on_cells(const CellTimes& times) override;
+  void on_sweep(const std::shared_ptr<SweptRun>& run) override;
 
   void on_nodes(std::span<const NodeEvent> events) override;
   void on_collective_start(const CollectiveStart& event) override;

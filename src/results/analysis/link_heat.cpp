@@ -2,7 +2,11 @@
 
 #include <algorithm>
 #include <bit>
+#include <iterator>
 #include <numeric>
+
+#include "engine/contract/swept_run.h"
+#include "engine/contract/twins.h"
 
 namespace rankcast {
 namespace {
@@ -18,6 +22,42 @@ LinkHeat::LinkHeat(const Cluster& cluster)
       bins_(std::clamp<std::size_t>(std::bit_floor(most_heat_cells / (cluster.links.size() + 1)),
                                     512, 8192)),
       rows_(cluster.links.size()) {}
+
+std::size_t LinkHeat::row_of(LinkId link) const {
+  return (twins_ ? twins_->of_link[link.index()] : link).index();
+}
+
+bool LinkHeat::follows(LinkId link) const {
+  return !sampled() || KeyHash()(link.index()) % one_in_ == 0;
+}
+
+void LinkHeat::on_fold(const std::shared_ptr<const Twins>& twins) {
+  twins_ = twins;
+  std::size_t classes = 0;
+  for (std::size_t link = 0; link < rows_.size(); ++link) {
+    classes += row_of(LinkId(link)) == link ? 1 : 0;
+  }
+  one_in_ = classes / (most_followed_links + 1) + 1;
+}
+
+void LinkHeat::on_cells(const CellTimes& times) {
+  for (const Cell& cell : times.cells) {
+    std::vector<std::vector<LinkLoad>> followed;  // By call.
+    for (const TimedCall& call : cell.calls) {
+      std::ranges::copy_if(call.loads, std::back_inserter(followed.emplace_back()),
+                           [&](const LinkLoad& load) { return follows(load.link); });
+    }
+    for (const auto [row, call] : times.program.collectives) {
+      if (call == replayed_call || followed[call].empty()) {
+        continue;
+      }
+      const Time end = std::ranges::max(times.end.subspan(row * times.width, times.width));
+      for (const LinkLoad& load : followed[call]) {
+        spread(load, times.start[row * times.width], end);
+      }
+    }
+  }
+}
 
 void LinkHeat::on_collective_start(const CollectiveStart& event) {
   open_[event.serial] = {event.time, event.loads};
@@ -45,7 +85,7 @@ void LinkHeat::spread(LinkLoad load, Time start, Time end) {
 }
 
 void LinkHeat::add(LinkId link, Time start, Time end, double utilisation) {
-  if (utilisation <= 0 || (sampled() && KeyHash()(link.index()) % one_in_ != 0)) {
+  if (utilisation <= 0 || !follows(link)) {
     return;
   }
   while (end > bin_width_ * static_cast<std::int64_t>(bins_)) {
@@ -73,8 +113,9 @@ std::vector<LinkId> LinkHeat::used_links() const {
   std::vector<double> totals(rows_.size());
   std::vector<LinkId> used;
   for (std::size_t link = 0; link < rows_.size(); ++link) {
-    if (!rows_[link].empty()) {
-      totals[link] = std::accumulate(rows_[link].begin(), rows_[link].end(), 0.0);
+    if (const std::size_t row = row_of(LinkId(link)); !rows_[row].empty()) {
+      totals[link] =
+          row < link ? totals[row] : std::accumulate(rows_[row].begin(), rows_[row].end(), 0.0);
       used.emplace_back(link);
     }
   }

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <unordered_map>
 #include <vector>
@@ -20,6 +21,11 @@ class LinkHeat final : public Observer {
   /// The cluster must outlive it.
   explicit LinkHeat(const Cluster& cluster);
 
+  [[nodiscard]] bool accepts_folding() const override { return true; }
+  [[nodiscard]] bool accepts_sweeps() const override { return true; }
+  [[nodiscard]] bool wants_cells() const override { return true; }
+  void on_fold(const std::shared_ptr<const Twins>& twins) override;
+  void on_cells(const CellTimes& times) override;
   void on_collective_start(const CollectiveStart& event) override;
   void on_collective_end(const CollectiveEnd& event) override;
   void on_message(const MessageEvent& event) override;
@@ -30,7 +36,7 @@ class LinkHeat final : public Observer {
   [[nodiscard]] bool sampled() const { return one_in_ > 1; }
   [[nodiscard]] Time bin_width() const { return bin_width_; }
   /// By bin, the share of it for which the link was full. Empty if it carried nothing.
-  [[nodiscard]] std::span<const float> of(LinkId link) const { return rows_[link.index()]; }
+  [[nodiscard]] std::span<const float> of(LinkId link) const { return rows_[row_of(link)]; }
   /// The links that carried something, the busiest first.
   [[nodiscard]] std::vector<LinkId> used_links() const;
 
@@ -40,6 +46,8 @@ class LinkHeat final : public Observer {
     std::span<const LinkLoad> loads;
   };
 
+  [[nodiscard]] std::size_t row_of(LinkId link) const;
+  [[nodiscard]] bool follows(LinkId link) const;
   void spread(LinkLoad load, Time start, Time end);
   void widen_bins();
 
@@ -49,6 +57,7 @@ class LinkHeat final : public Observer {
   Time bin_width_{1};
   std::vector<std::vector<float>> rows_;
   std::unordered_map<std::uint64_t, OpenLoads> open_;
+  std::shared_ptr<const Twins> twins_;
 };
 
 }  // namespace rankcast

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "engine/contract/swept_run.h"
 #include "results/analysis/prefetch.h"
 #include "results/analysis/run_view.h"
 
@@ -45,8 +46,8 @@ struct alignas(64) RankChain {
   std::array<RunningNode, 2> running;  ///< Compute, and anything else.
 };
 
-PathPart part_of(const NodeEvent& event) {
-  switch (event.kind) {
+PathPart part_of(NodeKind kind, bool on_cpu) {
+  switch (kind) {
     case NodeKind::collective:
       return PathPart::collective;
     case NodeKind::send:
@@ -56,7 +57,7 @@ PathPart part_of(const NodeEvent& event) {
     case NodeKind::memory_store:
       return PathPart::memory;
     default:
-      return event.on_cpu ? PathPart::cpu : PathPart::compute;
+      return on_cpu ? PathPart::cpu : PathPart::compute;
   }
 }
 
@@ -120,6 +121,18 @@ class PathTracker::State {
     }
   }
 
+  /// A swept run has no events, so the chains are found backwards from its end.
+  void trace(SweptRun& run) {
+    for (const RankNode last : run.last_nodes()) {
+      const ChainId chain = trace_back(run, last);
+      RankChain& rank = ranks_[last.rank.index()];
+      if (rank.latest != run.finish() || wins(chain, rank.chain)) {
+        rank.latest = run.finish();
+        rank.chain = chain;
+      }
+    }
+  }
+
   [[nodiscard]] TrackedPath path() const {
     Time finish;
     ChainId last = 0;
@@ -144,6 +157,46 @@ class PathTracker::State {
   }
 
  private:
+  static std::uint64_t traced_key(RankNode node) {
+    return key_of({RankProgramId(node.rank.index()), node.index});
+  }
+
+  ChainId trace_back(SweptRun& run, RankNode last) {
+    std::vector<RankNode> stack{last};
+    std::vector<RankNode> causes;
+    while (!stack.empty()) {
+      const RankNode node = stack.back();
+      const std::size_t depth = stack.size();
+      const Time start = run.causes_of(node, causes);
+      std::optional<ChainId> best;
+      for (const RankNode cause : causes) {
+        const auto known = traced_.find(traced_key(cause));
+        if (known == traced_.end()) {
+          stack.push_back(cause);
+        } else if (!best || wins(known->second, *best)) {
+          best = known->second;
+        }
+      }
+      if (stack.size() == depth) {
+        traced_.emplace(traced_key(node), extend_by(run.node(node), node.rank, start, best));
+        stack.pop_back();
+      }
+    }
+    return traced_.at(traced_key(last));
+  }
+
+  ChainId extend_by(const SweptNode& node, Rank rank, Time start, std::optional<ChainId> cause) {
+    if (!cause) {
+      cause = start == Time() ? 0 : extend(0, {.end = start, .rank = rank});
+    }
+    const PathPart part = part_of(node.node->kind, node.node->on_cpu);
+    if (node.end == start || node.node->kind == NodeKind::marker ||
+        (part == PathPart::compute && !keeps_compute())) {
+      return *cause;
+    }
+    return extend(*cause, {start, node.end, node.node, rank, node.group, part});
+  }
+
   void idle_until(RankChain& rank, const NodeEvent& event) {
     rank.chain = extend(rank.chain, {.start = rank.latest, .end = event.time, .rank = event.rank});
     rank.latest = event.time;
@@ -154,7 +207,7 @@ class PathTracker::State {
   void start(RankChain& rank, const NodeEvent& event) {
     RunningNode node{.key = key_of(event), .start = rank.latest, .chain = rank.chain};
     if (event.time != rank.latest) {
-      if (part_of(event) == PathPart::memory && served_ == event.time) {
+      if (part_of(event.kind, event.on_cpu) == PathPart::memory && served_ == event.time) {
         node.start = served_;
         node.chain = served_chain_;
       } else if (event.kind == NodeKind::compute || event.kind == NodeKind::send ||
@@ -179,7 +232,7 @@ class PathTracker::State {
       return;
     }
     const RunningNode node = take(rank, event);
-    const PathPart part = part_of(event);
+    const PathPart part = part_of(event.kind, event.on_cpu);
     ChainId chain = node.chain;
     if (event.time != node.start && (part != PathPart::compute || keeps_compute())) {
       chain = extend(chain, {node.start, event.time, event.node, event.rank, node.group, part});
@@ -293,6 +346,7 @@ class PathTracker::State {
   PathOptions options_;
   std::vector<RankChain> ranks_;
   tsl::robin_map<std::uint64_t, RunningNode, KeyHash> older_;
+  tsl::robin_map<std::uint64_t, ChainId, KeyHash> traced_;
   std::vector<Chain> chains_;
   bool keep_segments_;
   ChainId newest_parent_ = 0;
@@ -313,6 +367,8 @@ void PathTracker::on_collective_start(const CollectiveStart& event) {
 }
 
 void PathTracker::on_message(const MessageEvent& event) { state_->deliver(event); }
+
+void PathTracker::on_sweep(const std::shared_ptr<SweptRun>& run) { state_->trace(*run); }
 
 TrackedPath PathTracker::path() const { return state_->path(); }
 

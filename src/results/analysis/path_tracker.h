@@ -51,8 +51,10 @@ class PathTracker final : public Observer {
   void on_nodes(std::span<const NodeEvent> events) override;
   void on_collective_start(const CollectiveStart& event) override;
   void on_message(const MessageEvent& event) override;
-  /// The path of a folded run is one of the equally long paths of the whole.
-  [[nodiscard]] bool can_unfold() const override { return true; }
+  /// The path of a folded or swept run is one of the equally long paths of the whole.
+  [[nodiscard]] bool accepts_folding() const override { return true; }
+  [[nodiscard]] bool accepts_sweeps() const override { return true; }
+  void on_sweep(const std::shared_ptr<SweptRun>& run) override;
 
   /// The path to the latest finish.
   [[nodiscard]] TrackedPath path() const;

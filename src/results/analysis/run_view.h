@@ -37,8 +37,8 @@ constexpr std::uint64_t key_of(const NodeEvent& event) {
   return key_of({event.rank_program, event.index});
 }
 
-inline std::string_view algorithm_of(const CollectiveStart& event) {
-  return event.schedule != nullptr ? std::string_view(event.schedule->algorithm) : "replayed";
+inline std::string_view algorithm_of(const plan::Schedule* schedule) {
+  return schedule != nullptr ? std::string_view(schedule->algorithm) : "replayed";
 }
 
 /// Spreads keys over a table whose size is a power of two.

@@ -1,6 +1,10 @@
 #include "results/analysis/slicer.h"
 
+#include <algorithm>
 #include <utility>
+
+#include "engine/contract/swept_run.h"
+#include "engine/contract/twins.h"
 
 namespace rankcast {
 namespace {
@@ -64,11 +68,75 @@ Slicer::Slicer(const RunView& run, EventFilter filter, SliceSink& sink)
   }
 }
 
+bool Slicer::accepts_folding() const { return !wants_plan_steps() && !wants_link_rates(); }
+
+/// The slices of a swept run are sorted in memory.
+bool Slicer::accepts_sweeps() const {
+  constexpr std::size_t most_sorted_nodes = 4'000'000;
+  std::size_t nodes = 0;
+  for (const RankProgram& rank_program : run_.rank_programs) {
+    nodes += filter_.has(rank_program.rank) ? rank_program.program->nodes.size() : 0;
+  }
+  return accepts_folding() && nodes <= most_sorted_nodes;
+}
+
+std::vector<Rank> Slicer::chosen_ranks() const {
+  std::vector<Rank> ranks;
+  for (std::size_t rank = 0; rank < run_.ranks; ++rank) {
+    if (filter_.has(Rank(rank))) {
+      ranks.emplace_back(rank);
+    }
+  }
+  return ranks;
+}
+
+bool Slicer::watches(Rank rank) const {
+  return twins_ ? !chosen_copies_[rank.index()].empty() : filter_.has(rank);
+}
+
+void Slicer::on_fold(const std::shared_ptr<const Twins>& twins) {
+  twins_ = twins;
+  chosen_copies_.resize(run_.ranks);
+  for (const Rank rank : chosen_ranks()) {
+    chosen_copies_[twins->of_rank[rank.index()].index()].push_back(rank);
+  }
+}
+
+void Slicer::slice_sweep(std::optional<std::vector<Rank>> ranks) {
+  if (!swept_) {
+    return;
+  }
+  std::vector<std::pair<SweptNode, Rank>> nodes;
+  for (const Rank rank : ranks ? std::move(*ranks) : chosen_ranks()) {
+    const Rank twin = twins_ ? twins_->of_rank[rank.index()] : rank;
+    const std::vector<Node>& program = run_.rank_programs[rank.index()].program->nodes;
+    for (std::uint32_t index = 0; index < program.size(); ++index) {
+      if (program[index].kind != NodeKind::marker) {
+        nodes.emplace_back(swept_->node({twin, index}), rank);
+      }
+    }
+  }
+  std::ranges::stable_sort(nodes, {}, [](const auto& entry) {
+    return std::pair(entry.first.end, entry.first.start);
+  });
+  for (const auto& [node, rank] : nodes) {
+    OpenNode open{node.node, node.reached, node.start};
+    if (node.group.valid()) {
+      open.algorithm = algorithm_of(node.schedule);
+      open.flow = 2 * std::uint64_t{node.pairing} + 1;
+    } else if (node.node->kind == NodeKind::send || node.node->kind == NodeKind::receive) {
+      open.flow = 2 * std::uint64_t{node.pairing} + 2;
+    }
+    add_slice_of_copy(open, node.end, rank);
+  }
+  swept_.reset();
+}
+
 void Slicer::on_nodes(std::span<const NodeEvent> events) {
   for (const NodeEvent& event : events) {
     // The sends of other ranks are followed too, for the receives that they meet.
     if (event.kind == NodeKind::marker ||
-        (!filter_.has(event.rank) && event.kind != NodeKind::send)) {
+        (!watches(event.rank) && event.kind != NodeKind::send)) {
       continue;
     }
     const auto open =
@@ -84,39 +152,62 @@ void Slicer::on_nodes(std::span<const NodeEvent> events) {
 
 void Slicer::start(const NodeEvent& event, OpenNode& open) {
   open.start = event.time;
-  if (event.kind == NodeKind::collective) {
+  if (event.kind == NodeKind::collective && filter_.kinds.plan_step) {
     open.group = run_.rank_programs[event.rank_program.index()].groups[event.node->slot];
-    if (filter_.kinds.plan_step) {
-      newest_collective_[event.rank] = open;
-    }
+    newest_collective_[event.rank] = open;
   }
 }
 
-void Slicer::finish(const NodeEvent& event, const OpenNode& open) {
-  Slice slice = slice_of(*event.node, event.rank);
+void Slicer::finish(const NodeEvent& event, OpenNode& open) {
+  const RankProgram& rank_program =
+      run_.rank_programs[twins_ ? event.rank.index() : event.rank_program.index()];
+  if (event.kind == NodeKind::receive) {
+    const Rank sender = rank_program.peers[event.node->slot];
+    open.flow = claim_message(event, twins_ ? twins_->of_rank[sender.index()] : sender);
+  }
+  if (twins_) {
+    for (const Rank rank : chosen_copies_[event.rank.index()]) {
+      add_slice_of_copy(open, event.time, rank);
+    }
+  } else if (filter_.has(event.rank)) {
+    add_slice(open, event.time, rank_program);
+  }
+}
+
+void Slicer::add_slice_of_copy(OpenNode open, Time end, Rank rank) {
+  const RankProgram& rank_program = run_.rank_programs[rank.index()];
+  if (open.flow != 0) {
+    const Node& node = *open.node;
+    const Rank sender = node.kind == NodeKind::receive ? rank_program.peers[node.slot] : rank;
+    open.flow *= std::max(run_.ranks, run_.groups.size());
+    open.flow +=
+        node.kind == NodeKind::collective ? rank_program.groups[node.slot].index() : sender.index();
+  }
+  add_slice(open, end, rank_program);
+}
+
+void Slicer::add_slice(const OpenNode& open, Time end, const RankProgram& rank_program) {
+  const Node& node = *open.node;
+  if (!filter_.kinds.has(slice_kind_of(node)) || !filter_.overlaps(open.reached, end)) {
+    return;
+  }
+  Slice slice = slice_of(node, rank_program.rank);
   slice.reached = open.reached;
   slice.start = open.start;
-  slice.end = event.time;
+  slice.end = end;
   slice.flow = open.flow;
-  if (event.kind == NodeKind::send || event.kind == NodeKind::receive) {
-    slice.peer = run_.rank_programs[event.rank_program.index()].peers[event.node->slot];
+  if (node.kind == NodeKind::send || node.kind == NodeKind::receive) {
+    slice.peer = rank_program.peers[node.slot];
+  } else if (node.kind == NodeKind::collective) {
+    describe_collective(rank_program.groups[node.slot], open.algorithm, slice);
   }
-  if (event.kind == NodeKind::receive) {
-    slice.flow = claim_message(event, slice.peer);
-  }
-  if (filter_.has(slice.rank) && filter_.kinds.has(slice.kind) &&
-      filter_.overlaps(slice.reached, slice.end)) {
-    describe_collective(open, slice);
-    sink_.add(slice);
-  }
+  sink_.add(slice);
 }
 
-void Slicer::describe_collective(const OpenNode& open, Slice& slice) {
-  if (open.group.valid()) {
-    communicator_ = run_.group_name(open.group);
-    slice.communicator = communicator_;
-    slice.algorithm = open.algorithm;
-  }
+void Slicer::describe_collective(GroupId group, std::string_view algorithm, Slice& slice) {
+  communicator_ = run_.group_name(group);
+  slice.communicator = communicator_;
+  slice.algorithm = algorithm;
 }
 
 std::uint64_t Slicer::claim_message(const NodeEvent& receive, Rank sender) {
@@ -141,7 +232,7 @@ void Slicer::on_collective_start(const CollectiveStart& event) {
     if (open == open_.end()) {
       continue;
     }
-    open->second.algorithm = algorithm_of(event);
+    open->second.algorithm = algorithm_of(event.schedule);
     open->second.flow = flow;
     if (filter_.kinds.plan_step) {
       collectives_[event.serial][event.members[member]] = open->second;
@@ -158,7 +249,7 @@ void Slicer::on_message(const MessageEvent& event) {
   }
   const std::uint64_t flow = ++flows_;
   send->second.flow = flow;
-  if (!filter_.has(event.to)) {
+  if (!watches(event.to)) {
     return;
   }
   if (event.receive.rank_program.valid()) {
@@ -192,7 +283,7 @@ void Slicer::on_plan_step(const PlanStepEvent& event) {
   const OpenNode& collective = collective_of(event);
   Slice slice = slice_of(*collective.node, event.rank);
   slice.flow = collective.flow;
-  describe_collective(collective, slice);
+  describe_collective(collective.group, collective.algorithm, slice);
   std::tie(slice.kind, slice.name) = describe_op(event.kind);
   slice.reached = event.start;
   slice.start = event.start;

@@ -27,7 +27,8 @@ struct ShownGroup {
 };
 
 /// Each group is drawn as its recorded member that the critical path stays on longest.
-std::vector<ShownGroup> choose_groups(const RunReportSource& source,
+template <typename IsRecorded>
+std::vector<ShownGroup> choose_groups(const RunReportSource& source, const IsRecorded& is_recorded,
                                       std::vector<std::string>& notes) {
   std::vector<Rank> ranks;
   for (std::size_t rank = 0; rank < source.run.ranks; ++rank) {
@@ -58,9 +59,9 @@ std::vector<ShownGroup> choose_groups(const RunReportSource& source,
   std::vector<ShownGroup> groups;
   for (std::vector<Rank>& members : like.groups) {
     const Rank shown = std::ranges::max(members, {}, [&](Rank rank) {
-      return std::pair(source.recording.has(rank), critical[rank.index()]);
+      return std::pair(is_recorded(rank), critical[rank.index()]);
     });
-    if (source.recording.has(shown)) {
+    if (is_recorded(shown)) {
       groups.push_back({shown, std::move(members)});
     }
   }
@@ -75,7 +76,8 @@ void write_timeline(JsonWriter& json, const RunReportSource& source,
                     std::vector<std::string>& notes) {
   std::vector<Rank> shown;
   json.key("groups").begin_array();
-  for (const ShownGroup& group : choose_groups(source, notes)) {
+  const auto is_recorded = [&](Rank rank) { return source.recording.has(rank); };
+  for (const ShownGroup& group : choose_groups(source, is_recorded, notes)) {
     shown.push_back(group.shown);
     json.begin_object().key("rank").integer(group.shown.index());
     json.key("count").integer(std::ssize(group.members));
@@ -109,6 +111,15 @@ void write_rank_columns(JsonWriter& json, const Accounting& accounting) {
 }
 
 }  // namespace
+
+std::vector<Rank> ranks_to_show(const RunReportSource& source) {
+  std::vector<std::string> notes;
+  std::vector<Rank> ranks;
+  for (const ShownGroup& group : choose_groups(source, [](Rank) { return true; }, notes)) {
+    ranks.push_back(group.shown);
+  }
+  return ranks;
+}
 
 std::string run_report(const RunReportSource& source) {
   const Time finish = source.accounting.finish();

@@ -27,6 +27,9 @@ struct RunReportSource {
   std::vector<std::string> notes;  ///< What the recording lacks.
 };
 
+/// The ranks that the timeline would draw if all were recorded. It does not read the recording.
+std::vector<Rank> ranks_to_show(const RunReportSource& source);
+
 std::string run_report(const RunReportSource& source);
 
 }  // namespace rankcast::report

@@ -3,9 +3,7 @@
 #include <cstdint>
 #include <map>
 
-namespace rankcast::folding {
-
-inline constexpr std::uint32_t none = 0xffff'ffff;
+namespace rankcast::engine {
 
 /// Numbers distinct values from 0, in the order in which they are first seen.
 template <typename Value>
@@ -21,4 +19,4 @@ class Numbering {
   std::map<Value, std::uint32_t> numbers_;
 };
 
-}  // namespace rankcast::folding
+}  // namespace rankcast::engine

@@ -1,0 +1,1 @@
+rankcast_module(USES engine/contract engine/fast engine/folding engine/survey engine/sweep)

@@ -1,0 +1,134 @@
+#include "engine/fast/event_loop.h"
+
+#include <fmt/core.h>
+
+#include <cassert>
+
+#include "base/error.h"
+
+namespace rankcast::engine {
+
+EventLoop::EventLoop(const Cluster& cluster, Planner& planner, Observer& observer,
+                     EngineOptions options)
+    : context_(cluster, observer, std::move(options)),
+      overlap_(context_.rules().overlap_slowdown > 0 ? cluster.gpus.size() : 0),
+      runner_(context_),
+      communicators_(context_, planner, runner_, overlap_),
+      messages_(context_, runner_),
+      compiler_(context_.rules()),
+      shuffler_(context_.options.shuffle_seed) {}
+
+RankProgramId EventLoop::enrol(RankProgram rank_program) {
+  if (rank_program.rank.index() >= context_.cluster.gpus.size()) {
+    refuse(context_.cluster.name,
+           fmt::format("it has no GPU for rank {}", rank_program.rank.index()),
+           "use a larger cluster");
+  }
+  const RankProgramId id(context_.rank_programs.size());
+  RankProgramState& state = context_.states.emplace_back();
+  state.program = &compiler_.compile(rank_program);
+  state.nodes = rank_program.program->nodes.data();
+  state.costs = rank_program.costs->data();
+  state.rank = rank_program.rank;
+  context_.rank_programs.push_back(std::move(rank_program));
+  communicators_.enrol(id);
+  messages_.enrol(id);
+  return id;
+}
+
+void EventLoop::run_until(Time limit) {
+  Clock& clock = context_.clock;
+  while (!clock.queue.empty() && clock.queue.next_time() <= limit) {
+    assert(clock.queue.next_time() >= clock.now);
+    context_.present = clock.now = clock.queue.next_time();
+    if (context_.meter.enabled()) {
+      context_.observer();
+      context_.meter.report_before(clock.now);
+    }
+    do {
+      settle();
+    } while (choose());
+    context_.network->decide();
+  }
+  context_.observer();
+  context_.meter.report_before(limit);
+}
+
+void EventLoop::settle() {
+  do {
+    while (context_.clock.has_due_event()) {
+      handle_batch();
+    }
+    if (runner_.has_news()) {
+      communicators_.end_members();
+    }
+    release_finished();
+  } while (context_.clock.has_due_event() || runner_.has_news() || runner_.close_round());
+}
+
+bool EventLoop::choose() {
+  const bool by_ranks = choose_on_ranks();
+  return communicators_.choose() || by_ranks;
+}
+
+void EventLoop::handle_batch() {
+  context_.clock.queue.pop_batch(batch_);
+  if (const std::span<const Event> soon = context_.clock.queue.soon(); !soon.empty()) {
+    prefetch(soon);
+  }
+  if (context_.options.shuffle_seed != 0) {
+    shuffler_.shuffle(batch_);
+  }
+  for (const Event& event : batch_) {
+    handle(event);
+  }
+  context_.counters.events += batch_.size();
+  context_.worked(batch_.size());
+}
+
+void EventLoop::handle(const Event& event) {
+  switch (event.kind) {
+    case EventKind::rank_program_start:
+    case EventKind::node_end:
+    case EventKind::slowed_compute_end:
+    case EventKind::memory_end:
+    case EventKind::swept_node:
+      return handle_on_ranks(event);
+    case EventKind::replayed_collective_end:
+      return communicators_.end_replayed(event.subject);
+    case EventKind::replayed_send_end:
+      return messages_.end_replayed_send(event.subject);
+    case EventKind::network_wake:
+      return context_.network->wake(event.subject);
+    case EventKind::transfer_arrived:
+      if (context_.transfers[event.subject].lane == none) {
+        return messages_.handle_arrival(event.subject);
+      }
+      [[fallthrough]];
+    case EventKind::transfer_sent:
+    case EventKind::lane_resume:
+    case EventKind::member_end:
+    case EventKind::stage_end:
+      return runner_.handle(event);
+  }
+}
+
+void EventLoop::assert_idle() const {
+  assert(context_.clock.queue.empty());
+  assert(context_.finished.empty());
+  assert(context_.transfers.in_use() == 0);
+  assert(runner_.is_idle());
+  assert(communicators_.is_idle());
+  assert(messages_.is_idle());
+}
+
+WorkCounters EventLoop::counters() const {
+  WorkCounters counters = context_.counters;
+  const SolverCounts solves = context_.network->solver_counts();
+  counters.component_solves = solves.component;
+  counters.propagated_solves = solves.propagated;
+  counters.bundled_transfers = solves.bundled_transfers;
+  return counters;
+}
+
+}  // namespace rankcast::engine

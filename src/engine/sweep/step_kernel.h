@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "engine/fast/fast_paths.h"
+#include "engine/sweep/sweep_plan.h"
+#include "workload/workload.h"
+
+namespace rankcast::engine {
+
+/// Neighbouring ranks of a cell: all of them, or one.
+struct CellRanks {
+  std::size_t count = 0;
+  Time* table = nullptr;  ///< The first one's kept times, `stride` apart.
+  std::size_t stride = 0;
+  const Rank* ranks = nullptr;
+  const double* compute_scales = nullptr;
+  const TimedCall* calls = nullptr;
+};
+
+/// The times of steps, by step x ranks + rank.
+struct Frame {
+  void reserve(std::size_t times) {
+    if (end.size() < times) {
+      reached.resize(times);
+      start.resize(times);
+      end.resize(times);
+    }
+  }
+
+  std::vector<Time> reached;
+  std::vector<Time> start;
+  std::vector<Time> end;
+};
+
+/// Times the steps of a segment for several ranks at once. It takes the ends of steps with events
+/// from the table, so once those are known it can time any segment again.
+class StepKernel {
+ public:
+  /// It uses the widest vectors that the processor has and the fast paths allow.
+  StepKernel(Jitter jitter, double overlap_slowdown, const FastPaths& fast_paths);
+
+  /// Writes the frame from `first_row` on, which must have room, and the segment's kept times.
+  void sweep(const SweepPlan& plan, const Segment& segment, const CellRanks& ranks, Frame& frame,
+             std::size_t first_row) const;
+
+ private:
+  enum class Instructions : std::uint8_t { portable, avx2, avx512 };
+
+  Jitter jitter_;
+  double overlap_slowdown_;
+  Instructions instructions_ = Instructions::portable;
+};
+
+}  // namespace rankcast::engine

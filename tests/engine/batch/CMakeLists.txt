@@ -1,0 +1,1 @@
+rankcast_test(USES cluster engine/batch engine/reference results/analysis)

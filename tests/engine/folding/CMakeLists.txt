@@ -1,1 +1,0 @@
-rankcast_test(USES cluster engine/folding engine/reference results/analysis)
