@@ -253,8 +253,9 @@ class OutputSinks::State {
     if (!exact_links_ && !lacks_steps_ && result.analysis.used_links > 0) {
       report_notes_.emplace_back("Link use is averaged over each collective and message.");
     }
-    report::RunReportSource source{run_, accounting, result, path_, recording, *heat_, filter_,
-                                   warnings_.messages(), report_notes_};
+    report::RunReportSource source{run_,         accounting, result,  path_,
+                                   recording,    *heat_,     filter_, warnings_.messages(),
+                                   report_notes_};
     if (report_slicer_->is_swept()) {
       report_slicer_->slice_sweep(report::ranks_to_show(source));
     } else if (sampled_ranks_ > 0) {

@@ -69,6 +69,7 @@ std::optional<Time> free_network_finish(const Simulation& simulation,
   free.rank_programs = rank_programs;
   free.rules.receive_handshake = Bytes();
   free.rules.overlap_slowdown = 0;
+  free.rules.multiprocessors = 0;
 
   LatestEvent latest;
   try {

@@ -16,6 +16,12 @@ struct RemoteMemory {
   Rate bandwidth = Rate::max();
 };
 
+/// What ran beside GPU compute.
+struct CollectiveOverlap {
+  Time time;                            ///< In which any simulated collective ran on its rank.
+  std::uint64_t block_picoseconds = 0;  ///< Of each collective, its time x its thread blocks.
+};
+
 /// The options of the timing rules in docs/model.md. Both engines implement all of them.
 struct Rules {
   NetworkModel network = NetworkModel::flow;
@@ -24,6 +30,8 @@ struct Rules {
   Time send_latency;
   /// GPU compute takes this much longer for each unit of time that it overlaps a collective.
   double overlap_slowdown = 0;
+  /// If not zero, it also loses the share of these that the collectives' thread blocks take.
+  std::uint32_t multiprocessors = 0;
 
   /// Streams and priorities are ignored, and a rank runs one collective, send or memory access
   /// at a time.
@@ -37,6 +45,16 @@ struct Rules {
   Bytes receive_handshake;
 
   [[nodiscard]] NetworkCapabilities capabilities() const { return capabilities_of(network); }
+
+  [[nodiscard]] bool overlap_slows() const { return overlap_slowdown > 0 || multiprocessors > 0; }
+  /// How much later than its nominal end a GPU node ends.
+  [[nodiscard]] Time extension_for(CollectiveOverlap overlap) const {
+    const double lost =
+        multiprocessors == 0 ? 0 : static_cast<double>(overlap.block_picoseconds) / multiprocessors;
+    const auto limit = static_cast<double>(time_limit.count());
+    return scaled(overlap.time, overlap_slowdown) +
+           Time(static_cast<std::int64_t>(lost < limit ? lost : limit));
+  }
 };
 
 }  // namespace rankcast

@@ -87,7 +87,8 @@ std::uint32_t Communicators::new_gathering(GroupId group, std::uint32_t number) 
   gathering.execution = none;
   gathering.replayed = no_time;
   gathering.binding = nullptr;
-  gathering.planned = nullptr;
+  gathering.schedule = nullptr;
+  gathering.loads = {};
   return id;
 }
 
@@ -150,27 +151,31 @@ bool Communicators::choose() {
 RunIdentity Communicators::bind(Gathering& gathering, std::span<const Node* const> member_nodes) {
   const Group& group = communicators_[gathering.group.index()].group;
   if (context_.options.planned != nullptr) {
-    gathering.binding = &bind_planned(gathering, group);
+    bind_planned(gathering, group);
   } else {
     gathering.binding =
         &bindings_.bind(gathering.group, group,
                         planner_.schedule({gathering.group, group, *gathering.node, member_nodes}));
+    gathering.schedule = gathering.binding->timing->facts->schedule.get();
+    gathering.loads = gathering.binding->loads;
   }
   return {gathering.binding, &group, gathering.group, gathering.number, gathering.serial};
 }
 
-const Binding& Communicators::bind_planned(Gathering& gathering, const Group& group) {
+void Communicators::bind_planned(Gathering& gathering, const Group& group) {
   const PlannedGroup& planned = context_.options.planned->groups[gathering.group.index()];
-  const std::uint32_t call = planned.call_at[gathering.number];
-  gathering.planned = &planned.calls[call];
+  const std::uint32_t index = planned.call_at[gathering.number];
+  const TimedCall& call = planned.calls[index];
+  gathering.schedule = call.schedule.get();
+  gathering.loads = call.loads;
   if (!planned.folded.empty()) {
-    return bindings_.bind(gathering.group, group, planned.folded[call]);
+    gathering.binding = &bindings_.bind(gathering.group, group, planned.folded[index]);
+    return;
   }
-  const Binding& binding = bindings_.bind(gathering.group, group, gathering.planned->schedule);
-  if (!binding.timing->ending) {
-    binding.timing->ending = finish_times_of(gathering.planned->ends);
+  gathering.binding = &bindings_.bind(gathering.group, group, call.schedule);
+  if (!gathering.binding->timing->ending) {
+    gathering.binding->timing->ending = finish_times_of(call.ends);
   }
-  return binding;
 }
 
 void Communicators::start_together(std::uint32_t id) {
@@ -181,10 +186,12 @@ void Communicators::start_together(std::uint32_t id) {
   gathering.node = gathering.nodes.front();
   for (const NodeRef ref : gathering.refs) {
     context_.report(ref, NodePhase::started);
-    overlap_.add_collectives(context_.rank(ref), now, simulated ? 1 : 0);
   }
   if (simulated) {
     const RunIdentity identity = bind(gathering, gathering.nodes);
+    for (const Rank rank : identity.group->members) {
+      overlap_.add_collectives(rank, now, 1, gathering.schedule->blocks);
+    }
     report_start(gathering);
     runner_.start(identity, id);
   } else {
@@ -210,9 +217,12 @@ void Communicators::start_joining(std::uint32_t id) {
                                  group.members[member], node);
     }
     context_.report(gathering.refs[member], NodePhase::started);
-    overlap_.add_collectives(group.members[member], context_.clock.now, 1);
   }
   const RunIdentity identity = is_first ? bind(gathering, {}) : RunIdentity();
+  for (const std::uint32_t member : gathering.joining) {
+    overlap_.add_collectives(group.members[member], context_.clock.now, 1,
+                             gathering.schedule->blocks);
+  }
   if (gathering.absent == 0) {
     report_start(gathering);
   }
@@ -226,7 +236,7 @@ void Communicators::start_joining(std::uint32_t id) {
 }
 
 void Communicators::report_start(const Gathering& gathering) {
-  CollectiveStart event{
+  context_.observer().on_collective_start({
       .time = context_.clock.now,
       .serial = gathering.serial,
       .group = gathering.group,
@@ -234,15 +244,9 @@ void Communicators::report_start(const Gathering& gathering) {
       .members = communicators_[gathering.group.index()].group.members,
       .nodes = gathering.refs,
       .reached = gathering.reached,
-  };
-  if (gathering.planned != nullptr) {
-    event.schedule = gathering.planned->schedule.get();
-    event.loads = gathering.planned->loads;
-  } else if (gathering.binding != nullptr) {
-    event.schedule = gathering.binding->timing->facts->schedule.get();
-    event.loads = gathering.binding->loads;
-  }
-  context_.observer().on_collective_start(event);
+      .schedule = gathering.schedule,
+      .loads = gathering.loads,
+  });
 }
 
 void Communicators::end_replayed(std::uint32_t id) {
@@ -255,7 +259,8 @@ void Communicators::end_replayed(std::uint32_t id) {
 void Communicators::end_members() {
   runner_.take_news(ends_);
   for (const auto [id, member] : ends_) {
-    overlap_.add_collectives(context_.rank(gatherings_[id].refs[member]), context_.clock.now, -1);
+    overlap_.add_collectives(context_.rank(gatherings_[id].refs[member]), context_.clock.now, -1,
+                             gatherings_[id].schedule->blocks);
     end_member(id, member);
   }
 }

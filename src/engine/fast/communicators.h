@@ -46,7 +46,9 @@ class Communicators {
     std::uint64_t serial = 0;
     const Node* node = nullptr;
     const Binding* binding = nullptr;
-    const TimedCall* planned = nullptr;  ///< If the run is.
+    /// As observers see it: in a folded run, not the one that is executed.
+    const plan::Schedule* schedule = nullptr;
+    std::span<const LinkLoad> loads;
     /// By member. A node is null until its member arrives, and again once that has ended.
     std::vector<const Node*> nodes;
     std::vector<NodeRef> refs;
@@ -73,7 +75,7 @@ class Communicators {
   void start_together(std::uint32_t collective);
   void start_joining(std::uint32_t collective);
   RunIdentity bind(Gathering& gathering, std::span<const Node* const> member_nodes);
-  const Binding& bind_planned(Gathering& gathering, const Group& group);
+  void bind_planned(Gathering& gathering, const Group& group);
   void report_start(const Gathering& gathering);
   void end_member(std::uint32_t collective, std::uint32_t member);
 

@@ -63,7 +63,8 @@ class Engine::State final : public engine::EventLoop {
  private:
   [[nodiscard]] Rank stuck_rank() const {
     const auto stuck = std::ranges::find_if(
-        context_.states, [](const engine::RankProgramState& state) { return state.unfinished > 0; });
+        context_.states,
+        [](const engine::RankProgramState& state) { return state.unfinished > 0; });
     return stuck == context_.states.end() ? Rank() : stuck->rank;
   }
 

@@ -11,10 +11,10 @@ namespace rankcast::engine {
 EventLoop::EventLoop(const Cluster& cluster, Planner& planner, Observer& observer,
                      EngineOptions options)
     : context_(cluster, observer, std::move(options)),
-      overlap_(context_.rules().overlap_slowdown > 0 ? cluster.gpus.size() : 0),
+      overlap_(context_.rules().overlap_slows() ? cluster.gpus.size() : 0),
       runner_(context_),
       communicators_(context_, planner, runner_, overlap_),
-      messages_(context_, runner_),
+      messages_(context_, planner, runner_),
       compiler_(context_.rules()),
       shuffler_(context_.options.shuffle_seed) {}
 

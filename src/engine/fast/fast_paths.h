@@ -20,8 +20,8 @@ struct FastPaths {
   bool resume_collectives = true;  ///< Run ahead again when other traffic has left.
   bool reuse_lags = true;  ///< Time members that start apart from the lags between starts and ends.
   bool sweep_ranks = true;  ///< Time ranks of one program as arrays (engine/sweep).
-  bool avx2 = true;  ///< Sweep with these instructions, if the processor has them.
-  bool avx512 = true;  ///< Likewise.
+  bool avx2 = true;         ///< Sweep with these instructions, if the processor has them.
+  bool avx512 = true;       ///< Likewise.
 
   friend bool operator==(const FastPaths&, const FastPaths&) = default;
 };

@@ -17,8 +17,9 @@ bool is_folded(const Context& context) {
 
 }  // namespace
 
-Messages::Messages(Context& context, CollectiveRunner& runner)
+Messages::Messages(Context& context, const Planner& planner, CollectiveRunner& runner)
     : context_(context),
+      planner_(planner),
       runner_(runner),
       uncounted_rank_program_(context.cluster.gpus.size()),
       has_rank_program_(context.cluster.gpus.size()) {}
@@ -81,6 +82,15 @@ RouteId Messages::route_between(Rank from, Rank to) {
   return entry->second;
 }
 
+Allowance Messages::allowance_for(Rank from, Rank to, Bytes bytes) const {
+  if (is_folded(context_)) {
+    to = context_.options.planned->folded_routes.at({from, to}).real_receiver;
+  }
+  const plan::Path path = planner_.send_path(from, to, bytes);
+  return {transfer_time(bytes, path.rate_limit), context_.rules().send_latency + path.extra_latency,
+          path.rate_limit};
+}
+
 void Messages::start_transfer(std::uint32_t message, NodeRef by, Rank to, Bytes bytes) {
   const Rank from = context_.rank(by);
   const RouteId route = route_between(from, to);
@@ -95,7 +105,7 @@ void Messages::start_transfer(std::uint32_t message, NodeRef by, Rank to, Bytes 
           {.owner = message, .op = is_payload ? payload_transfer : handshake_transfer}),
       .route = route,
       .bytes = bytes,
-      .allowance = {.extra_latency = is_payload ? context_.rules().send_latency : Time()},
+      .allowance = is_payload ? allowance_for(from, to, bytes) : Allowance(),
       .order = {from, GroupId(), by.rank_program.index(), false, by.index},
   });
 }
@@ -206,8 +216,7 @@ void Messages::deliver(std::uint32_t id) {
 
 void Messages::release_if_done(std::uint32_t id) {
   const Message& message = messages_[id];
-  if (message.arrived && !message.awaits_receive &&
-      message.handshake == Handshake::done) {
+  if (message.arrived && !message.awaits_receive && message.handshake == Handshake::done) {
     messages_.release(id);
   }
 }

@@ -16,7 +16,7 @@ namespace rankcast::engine {
 /// A trace's sends and receives.
 class Messages {
  public:
-  Messages(Context& context, CollectiveRunner& runner);
+  Messages(Context& context, const Planner& planner, CollectiveRunner& runner);
 
   /// Numbers the rank program's messages after those of the rank's earlier rank programs.
   void enrol(RankProgramId rank_program);
@@ -70,6 +70,7 @@ class Messages {
   std::vector<std::uint32_t> count_messages(RankProgramId rank_program);
   std::uint32_t message_for(NodeRef ref);
   RouteId route_between(Rank from, Rank to);
+  [[nodiscard]] Allowance allowance_for(Rank from, Rank to, Bytes bytes) const;
   void start_transfer(std::uint32_t message, NodeRef by, Rank to, Bytes bytes);
   void send(std::uint32_t message, NodeRef ref);
   [[nodiscard]] std::span<const LinkId> reported_links(const Message& message) const;
@@ -78,6 +79,7 @@ class Messages {
   void release_if_done(std::uint32_t message);
 
   Context& context_;
+  const Planner& planner_;
   CollectiveRunner& runner_;
   Pool<Message> messages_;
   tsl::robin_map<Key, std::uint32_t, KeyHash> half_matched_;

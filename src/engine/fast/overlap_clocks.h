@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/ids.h"
-#include "base/units.h"
+#include "engine/contract/rules.h"
 
 namespace rankcast::engine {
 
@@ -16,27 +16,32 @@ class OverlapClocks {
 
   [[nodiscard]] bool enabled() const { return !clocks_.empty(); }
 
-  [[nodiscard]] Time read(Rank rank, Time now) const {
+  /// Only differences count, so the blocks' sum may wrap round.
+  [[nodiscard]] CollectiveOverlap read(Rank rank, Time now) const {
     const RankClock& clock = clocks_[rank.index()];
-    return clock.total + (clock.collectives > 0 ? now - clock.since : Time());
+    const Time passed = clock.collectives > 0 ? now - clock.since : Time();
+    return {clock.total.time + passed,
+            clock.total.block_picoseconds + std::uint64_t{clock.blocks} * passed.count()};
   }
 
   [[gnu::always_inline]] void prefetch(Rank rank) const {
     __builtin_prefetch(&clocks_[rank.index()]);
   }
 
-  void add_collectives(Rank rank, Time now, std::int32_t count) {
+  /// `count` is 1 when a collective of so many blocks starts on the rank, and -1 when it ends.
+  void add_collectives(Rank rank, Time now, std::int32_t count, std::uint32_t blocks) {
     if (enabled()) {
       RankClock& clock = clocks_[rank.index()];
-      clock = {read(rank, now), now, clock.collectives + count};
+      clock = {read(rank, now), now, clock.collectives + count, clock.blocks + count * blocks};
     }
   }
 
  private:
   struct RankClock {
-    Time total;
+    CollectiveOverlap total;
     Time since;
     std::int32_t collectives = 0;
+    std::uint32_t blocks = 0;
   };
 
   std::vector<RankClock> clocks_;

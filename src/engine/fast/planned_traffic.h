@@ -24,6 +24,7 @@ struct PlannedGroup {
 
 /// The route of the messages from one class of ranks to another.
 struct FoldedRoute {
+  Rank real_receiver;  ///< Of the twin that sends.
   WeightedRoute contended;
   std::vector<LinkId> reported;  ///< For MessageEvent::links.
 };

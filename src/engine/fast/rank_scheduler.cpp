@@ -180,8 +180,10 @@ void RankScheduler::end_slowed_compute(std::uint32_t compute) {
   const auto [ref, overlap_at_start] = slowed_[compute];
   slowed_.release(compute);
   const Time now = context_.clock.now;
-  const Time extension = scaled(overlap_.read(context_.rank(ref), now) - overlap_at_start,
-                                context_.rules().overlap_slowdown);
+  const CollectiveOverlap total = overlap_.read(context_.rank(ref), now);
+  const Time extension = context_.rules().extension_for(
+      {total.time - overlap_at_start.time,
+       total.block_picoseconds - overlap_at_start.block_picoseconds});
   if (extension == Time()) {
     context_.finish(ref);
   } else {

@@ -59,7 +59,7 @@ class RankScheduler {
   };
   struct SlowedCompute {
     NodeRef ref;
-    Time overlap_at_start;
+    CollectiveOverlap overlap_at_start;
   };
 
   static bool goes_later(const Ready& a, const Ready& b);

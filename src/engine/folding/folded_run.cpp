@@ -208,6 +208,7 @@ void FoldedRun::add_routes(const Symmetry& symmetry) {
     if (const std::uint32_t senders = twins_->rank_copies[pair.from.index()]; senders > 0) {
       const std::span<const LinkId> contended = routes.contended_links(pair.route);
       const Time latency = routes.latency(pair.route);
+      folded().real_receiver = pair.to;
       folded().contended = contended.empty()
                                ? WeightedRoute{{{links.begin(), links.end()}, latency}}
                                : symmetry.fold_route(contended, latency, senders);

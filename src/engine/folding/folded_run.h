@@ -39,7 +39,7 @@ class FoldedRun {
   std::vector<Group> groups_;  ///< Only twins have members.
   std::vector<RankProgram> rank_programs_;
   PlannedTraffic traffic_;
-  std::deque<std::vector<Time>> ends_;  ///< What the traffic's spans point to.
+  std::deque<std::vector<Time>> ends_;                     ///< What the traffic's spans point to.
   std::vector<std::vector<std::vector<LinkLoad>>> loads_;  ///< Likewise, by group and call.
   std::uint64_t folded_lanes_ = 0;
   BatchRun run_;

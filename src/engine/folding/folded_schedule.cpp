@@ -103,8 +103,8 @@ class ScheduleFolder {
     if (counter == plan::no_counter) {
       return counter;
     }
-    const auto [entry, is_new] = counters_.try_emplace(
-        symmetry_.twin[vertices_.counters + counter], folded_.counters.size());
+    const auto [entry, is_new] = counters_.try_emplace(symmetry_.twin[vertices_.counters + counter],
+                                                       folded_.counters.size());
     if (is_new) {
       folded_.counters.push_back(real_.counters[counter]);
     }

@@ -80,9 +80,10 @@ class LaneSpeller {
       if (kind == plan::OpKind::transfer) {
         [[maybe_unused]] const auto& [path_kind, from, to, channel, extra_latency, rate_limit] =
             schedule_.paths[target];
-        words_.insert(words_.end(), {blocks ? 1 : 0, counters_.number(sent_counter, pattern.counters),
-                                     paths_.number(target, pattern.paths), extra_latency.count(),
-                                     rate_limit.count()});
+        words_.insert(
+            words_.end(),
+            {blocks ? 1 : 0, counters_.number(sent_counter, pattern.counters),
+             paths_.number(target, pattern.paths), extra_latency.count(), rate_limit.count()});
       }
     }
     return words_;

@@ -47,10 +47,21 @@ class RunGraph {
   }
 
   void add_ranks() {
-    Numbering<std::pair<double, Time>> paces;
+    Numbering<std::tuple<double, Time, std::vector<std::pair<Time, Rate>>>> paces;
+    std::tuple<double, Time, std::vector<std::pair<Time, Rate>>> pace;
+    auto& [compute_scale, start, send_costs] = pace;
     for (const RankProgram& rank_program : run_.rank_programs) {
-      add(Sort::rank, survey_.role_of[rank_program.rank.index()],
-          paces({rank_program.compute_scale, rank_program.start}));
+      const Rank rank = rank_program.rank;
+      compute_scale = rank_program.compute_scale;
+      start = rank_program.start;
+      send_costs.clear();
+      for (std::size_t slot = 0; slot < rank_program.peers.size(); ++slot) {
+        for (const Bytes bytes : survey_.role(rank).peers[slot].simulated_sizes) {
+          const plan::Path path = run_.planner.send_path(rank, rank_program.peers[slot], bytes);
+          send_costs.emplace_back(path.extra_latency, path.rate_limit);
+        }
+      }
+      add(Sort::rank, survey_.role_of[rank.index()], paces(pace));
     }
   }
 

@@ -57,7 +57,9 @@ std::optional<Symmetry> find_symmetry(const Survey& survey);
 class PathRouter {
  public:
   explicit PathRouter(const BatchRun& run)
-      : cluster_(run.cluster), router_(run.cluster), table_(run.cluster, run.options.rules.network) {}
+      : cluster_(run.cluster),
+        router_(run.cluster),
+        table_(run.cluster, run.options.rules.network) {}
 
   /// Returns the contended links, which last until the next call.
   std::span<const LinkId> route(const Group& group, const plan::Schedule& schedule,

@@ -58,7 +58,7 @@ void PlainSimulation::start_members(const MeetingKey& key, Meeting& meeting) {
     }
     report(*task, NodePhase::started);
     if (meeting.lanes != nullptr) {
-      ++collectives_on_[task->rank_program->rank];
+      collectives_on_[task->rank_program->rank].insert(meeting.lanes->schedule().blocks);
       meeting.lanes->start_member(member);
     } else {
       agenda_.at(agenda_.now + replayed, [this, key, member = member] { end_member(key, member); });
@@ -86,7 +86,9 @@ void PlainSimulation::report_start(const MeetingKey& key, const Meeting& meeting
 void PlainSimulation::end_member(const MeetingKey& key, std::uint32_t member) {
   Meeting& meeting = meetings_.at(key);
   Task& task = *meeting.tasks.at(member);
-  collectives_on_[task.rank_program->rank] -= meeting.lanes != nullptr ? 1 : 0;
+  if (meeting.lanes != nullptr) {
+    collectives_on_[task.rank_program->rank].extract(meeting.lanes->schedule().blocks);
+  }
   finish(task);
   if (++meeting.finished == groups_[key.first.index()].members.size()) {
     observer_.on_collective_end({agenda_.now, meeting.serial});
@@ -149,7 +151,11 @@ void PlainSimulation::post_receive(Task& task) {
 
 void PlainSimulation::send_payload(Letter& letter) {
   Transfer payload = transfer_by(*letter.send, letter.send->node->bytes.value_or(Bytes()));
-  payload.extra_latency = rules_.send_latency;
+  const RankProgram& sender = *letter.send->rank_program;
+  const plan::Path path =
+      planner_.send_path(sender.rank, sender.peers[letter.send->node->slot], payload.bytes);
+  payload.rate_limit = path.rate_limit;
+  payload.extra_latency = rules_.send_latency + path.extra_latency;
   payload.on_arrival = [this, &letter, route = payload.route] { deliver(letter, route); };
   network_.start(std::move(payload));
 }

@@ -79,7 +79,10 @@ void PlainSimulation::run() {
     }
     network_.move_flows_until(next);
     for (const auto& [rank, running] : collectives_on_) {
-      overlap_of_[rank] += running > 0 ? next - agenda_.now : Time();
+      overlap_of_[rank].time += running.empty() ? Time() : next - agenda_.now;
+      for (const std::uint64_t blocks : running) {
+        overlap_of_[rank].block_picoseconds += blocks * (next - agenda_.now).count();
+      }
     }
     agenda_.now = next;
   }
@@ -186,8 +189,9 @@ void PlainSimulation::begin_gpu_compute(Task& task) {
                                          rank_program.jitter, rank_program.rank, task.node->id);
   report(task, NodePhase::started);
   agenda_.at(agenda_.now + duration, [this, &task, before = overlap_of_[rank_program.rank]] {
-    const Time extension =
-        scaled(overlap_of_[task.rank_program->rank] - before, rules_.overlap_slowdown);
+    const CollectiveOverlap& after = overlap_of_[task.rank_program->rank];
+    const Time extension = rules_.extension_for(
+        {after.time - before.time, after.block_picoseconds - before.block_picoseconds});
     agenda_.at(agenda_.now + extension, [this, &task] { finish(task); });
   });
 }

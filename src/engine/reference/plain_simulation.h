@@ -103,8 +103,8 @@ class PlainSimulation {
   std::set<GroupId> busy_groups_;
   std::list<std::pair<MeetingKey, PlainCollective>> collectives_;
   std::uint64_t next_serial_ = 0;
-  std::map<Rank, int> collectives_on_;
-  std::map<Rank, Time> overlap_of_;
+  std::map<Rank, std::multiset<std::uint32_t>> collectives_on_;  ///< The blocks of each.
+  std::map<Rank, CollectiveOverlap> overlap_of_;
   std::map<LetterKey, Letter> letters_;
   /// The observer may hold on to these.
   std::set<std::shared_ptr<const plan::Schedule>> schedules_;

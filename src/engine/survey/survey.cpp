@@ -31,7 +31,9 @@ Role describe_role(const RankProgram& rank_program) {
       role.peers[node.slot].receives = true;
     } else if (node.kind == NodeKind::send) {
       role.peers[node.slot].sends = true;
-      role.peers[node.slot].sends_over_links |= (*rank_program.costs)[index] == no_time;
+      if ((*rank_program.costs)[index] == no_time) {
+        role.peers[node.slot].simulated_sizes.insert(node.bytes.value_or(Bytes()));
+      }
     }
   }
   return role;
@@ -210,7 +212,7 @@ void Survey::route_pairs() {
     receivers.clear();
     for (std::size_t slot = 0; slot < rank_program.peers.size(); ++slot) {
       if (const Role::Peer& peer = role(from).peers[slot]; peer.sends) {
-        receivers.emplace_back(rank_program.peers[slot], !peer.sends_over_links);
+        receivers.emplace_back(rank_program.peers[slot], peer.simulated_sizes.empty());
       }
     }
     std::ranges::sort(receivers);

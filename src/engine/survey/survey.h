@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -17,8 +18,8 @@ namespace rankcast::engine {
 struct Role {
   struct Peer {
     bool sends = false;
-    bool sends_over_links = false;  ///< Not every send is replayed.
     bool receives = false;
+    std::set<Bytes> simulated_sizes;  ///< Of the sends that are not replayed.
   };
 
   std::vector<std::vector<std::uint32_t>> collectives;  ///< Node indices, by group slot.

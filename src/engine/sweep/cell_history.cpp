@@ -181,7 +181,8 @@ void CellHistory::add_collective_causes(const SweptNode& collective,
   const std::vector<RankNode> last =
       members_at(collective.group, collective.pairing, &NodeTimes::reached, collective.start);
   if (last.empty()) {
-    causes = members_at(collective.group, collective.pairing - 1, &NodeTimes::end, collective.start);
+    causes =
+        members_at(collective.group, collective.pairing - 1, &NodeTimes::end, collective.start);
   }
   for (const RankNode member : last) {
     for (const std::uint32_t parent :

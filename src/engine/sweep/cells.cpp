@@ -38,8 +38,7 @@ std::unique_ptr<Cells> Cells::of(const BatchRun& run) {
 
 Cells::Cells(const BatchRun& given)
     : run(given),
-      kernel(run.rank_programs.front().jitter, run.options.rules.overlap_slowdown,
-             run.options.fast_paths),
+      kernel(run.rank_programs.front().jitter, run.options.rules, run.options.fast_paths),
       compiler_(run.options.rules),
       places_(run.rank_programs.back().rank.index() + 1) {
   for (std::size_t index = 0; index < run.rank_programs.size(); ++index) {
@@ -106,10 +105,10 @@ bool Cells::add_cells() {
 bool Cells::add_cell(std::span<const Rank> ranks, GroupId group, const PlanKey& key) {
   auto plan = plans_.find(key);
   if (plan == plans_.end()) {
-    std::optional<SweepPlan> made = SweepPlan::of(
-        {*std::get<0>(key), *rank_program_of(ranks.front()).costs, std::get<2>(key),
-         group.valid() ? planned(group).call_at : std::span<const std::uint32_t>(),
-         run.options.rules.overlap_slowdown > 0});
+    std::optional<SweepPlan> made =
+        SweepPlan::of({*std::get<0>(key), *rank_program_of(ranks.front()).costs, std::get<2>(key),
+                       group.valid() ? planned(group).call_at : std::span<const std::uint32_t>(),
+                       run.options.rules.overlap_slows()});
     if (!made) {
       return false;
     }
@@ -163,6 +162,7 @@ void Cells::find_sorts() {
     if (cell.group.valid()) {
       for (const TimedCall& call : planned(cell.group).calls) {
         ends.insert(ends.end(), call.ends.begin(), call.ends.end());
+        scales.push_back(call.schedule->blocks);  // They slow compute down too.
       }
     }
     cell.sort = numbers(key);

@@ -25,7 +25,12 @@ struct SweptCell {
     return {ranks.table, plan->kept_rows * ranks.stride};
   }
   [[nodiscard]] CellRanks rank_at(std::uint32_t place) const {
-    return {1, ranks.table + place, ranks.stride, ranks.ranks + place, ranks.compute_scales + place};
+    return {1,
+            ranks.table + place,
+            ranks.stride,
+            ranks.ranks + place,
+            ranks.compute_scales + place,
+            ranks.calls};
   }
 
   const SweepPlan* plan = nullptr;

@@ -17,7 +17,7 @@ struct SegmentSweep {
   Time* start;
   Time* end;
   Jitter jitter;
-  double overlap_slowdown;
+  const Rules& rules;
 };
 
 /// Works on blocks of `Width` ranks. Each loop has a fixed length and works on local arrays, so
@@ -28,7 +28,7 @@ class BlockSweeper {
   explicit BlockSweeper(const SegmentSweep& sweep)
       : sweep_(sweep), operands_(sweep.plan.operands.data()) {}
 
-  void run() {
+  [[gnu::always_inline]] void run() {
     const SweepStep* const steps = sweep_.plan.steps.data();
     const std::size_t count = sweep_.ranks.count;
     std::size_t row = 0;
@@ -49,7 +49,7 @@ class BlockSweeper {
   using Block = std::array<std::int64_t, Width>;
 
   template <typename Make>
-  static Block each(const Make& make) {
+  [[gnu::always_inline]] static Block each(const Make& make) {
     Block block;
 #pragma GCC unroll 1  // Unrolled first, it would not be vectorised.
     for (std::size_t i = 0; i < Width; ++i) {
@@ -89,7 +89,8 @@ class BlockSweeper {
     const std::size_t row = operand.row;
     return load(operand.is_kept ? kept(row, rank) : frame + row * sweep_.ranks.count + rank);
   }
-  [[nodiscard]] Block ready_times(const SweepStep& step, std::size_t rank) const {
+  [[nodiscard, gnu::always_inline]] Block ready_times(const SweepStep& step,
+                                                      std::size_t rank) const {
     Block ready = read(step.first_parent, sweep_.end, rank);
     for (std::size_t parent = step.first_parent + 1; parent < step.first_other; ++parent) {
       ready = later(ready, read(parent, sweep_.end, rank));
@@ -97,7 +98,8 @@ class BlockSweeper {
     return ready;
   }
 
-  [[nodiscard]] Block compute_times(const SweepStep& step, std::size_t rank) const {
+  [[nodiscard, gnu::always_inline]] Block compute_times(const SweepStep& step,
+                                                        std::size_t rank) const {
     const double* const scales = sweep_.ranks.compute_scales + rank;
     const Rank* const ranks = sweep_.ranks.ranks + rank;
     const auto times_with = [&](Jitter jitter) {
@@ -109,22 +111,29 @@ class BlockSweeper {
   }
 
   /// Barriers never overlap one another, so the parts of the step that they cover add up.
-  [[nodiscard]] Block slowed_end(const SweepStep& step, std::size_t rank, const Block& start,
-                                 const Block& end) const {
+  [[nodiscard, gnu::always_inline]] Block slowed_end(const SweepStep& step, std::size_t rank,
+                                                     const Block& start, const Block& end) const {
     Block covered{};
+    Block block_time{};
     for (std::size_t other = step.first_other; other < step.end_other; other += 2) {
       const Block from = later(start, read(other, sweep_.start, rank));
       const Block until = read(other + 1, sweep_.end, rank);
-      covered = each([&](std::size_t i) {
-        const std::int64_t shared = (until[i] < end[i] ? until[i] : end[i]) - from[i];
-        return covered[i] + (shared > 0 ? shared : 0);
+      const Block shared = each([&](std::size_t i) {
+        const std::int64_t length = (until[i] < end[i] ? until[i] : end[i]) - from[i];
+        return length > 0 ? length : 0;
       });
+      const std::uint64_t blocks = sweep_.ranks.calls[operands_[other + 1].call].schedule->blocks;
+      covered = sum(covered, shared);
+      block_time = each([&](std::size_t i) { return block_time[i] + shared[i] * blocks; });
     }
-    const double slowdown = sweep_.overlap_slowdown;
-    return sum(end, each([&](std::size_t i) { return scaled(Time(covered[i]), slowdown).count(); }));
+    return sum(end, each([&](std::size_t i) {
+                 const auto block_picoseconds = static_cast<std::uint64_t>(block_time[i]);
+                 return sweep_.rules.extension_for({Time(covered[i]), block_picoseconds}).count();
+               }));
   }
 
-  void time_block(const SweepStep& step, std::size_t at, std::size_t rank) const {
+  [[gnu::always_inline]] void time_block(const SweepStep& step, std::size_t at,
+                                         std::size_t rank) const {
     using Kind = SweepStep::Kind;
     const Block reached = ready_times(step, rank);
     Block start = reached;
@@ -151,7 +160,7 @@ class BlockSweeper {
     write(step, at, rank, start, end);
   }
 
-  void time_barrier(const SweepStep& step, std::size_t row) const {
+  [[gnu::always_inline]] void time_barrier(const SweepStep& step, std::size_t row) const {
     const std::size_t count = sweep_.ranks.count;
     Block latest{};
     for (std::size_t rank = 0; rank < count; rank += Width) {
@@ -175,8 +184,8 @@ class BlockSweeper {
     }
   }
 
-  void write(const SweepStep& step, std::size_t at, std::size_t rank, const Block& start,
-             const Block& end) const {
+  [[gnu::always_inline]] void write(const SweepStep& step, std::size_t at, std::size_t rank,
+                                    const Block& start, const Block& end) const {
     store(sweep_.start + at, start);
     store(sweep_.end + at, end);
     keep(step.kept_start, rank, start);
@@ -187,7 +196,7 @@ class BlockSweeper {
   const Operand* const operands_;
 };
 
-inline void sweep_in_blocks(const SegmentSweep& sweep) {
+[[gnu::always_inline]] inline void sweep_in_blocks(const SegmentSweep& sweep) {
   if (sweep.ranks.count % 8 == 0) {
     BlockSweeper<8>(sweep).run();
   } else {
@@ -195,7 +204,8 @@ inline void sweep_in_blocks(const SegmentSweep& sweep) {
   }
 }
 
-// Each of these has its own copy of all that it calls, compiled for its instructions.
+// Each of these has its own copy of all that it calls, compiled for its instructions. g++ needs
+// `flatten` for that, and clang `always_inline`.
 
 [[gnu::flatten]] void sweep_one_by_one(const SegmentSweep& sweep) { BlockSweeper<1>(sweep).run(); }
 
@@ -214,9 +224,9 @@ inline void sweep_in_blocks(const SegmentSweep& sweep) {
 
 }  // namespace
 
-StepKernel::StepKernel(Jitter jitter, double overlap_slowdown,
+StepKernel::StepKernel(Jitter jitter, const Rules& rules,
                        [[maybe_unused]] const FastPaths& fast_paths)
-    : jitter_(jitter), overlap_slowdown_(overlap_slowdown) {
+    : jitter_(jitter), rules_(rules) {
 #ifdef __x86_64__
   if (fast_paths.avx512 && __builtin_cpu_supports("avx512dq") &&
       __builtin_cpu_supports("avx512vl")) {
@@ -237,7 +247,7 @@ void StepKernel::sweep(const SweepPlan& plan, const Segment& segment, const Cell
                            frame.start.data() + first,
                            frame.end.data() + first,
                            jitter_,
-                           overlap_slowdown_};
+                           rules_};
   if (ranks.count % 4 != 0) {
     return sweep_one_by_one(sweep);
   }

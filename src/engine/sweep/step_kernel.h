@@ -39,7 +39,7 @@ struct Frame {
 class StepKernel {
  public:
   /// It uses the widest vectors that the processor has and the fast paths allow.
-  StepKernel(Jitter jitter, double overlap_slowdown, const FastPaths& fast_paths);
+  StepKernel(Jitter jitter, const Rules& rules, const FastPaths& fast_paths);
 
   /// Writes the frame from `first_row` on, which must have room, and the segment's kept times.
   void sweep(const SweepPlan& plan, const Segment& segment, const CellRanks& ranks, Frame& frame,
@@ -49,7 +49,7 @@ class StepKernel {
   enum class Instructions : std::uint8_t { portable, avx2, avx512 };
 
   Jitter jitter_;
-  double overlap_slowdown_;
+  Rules rules_;
   Instructions instructions_ = Instructions::portable;
 };
 

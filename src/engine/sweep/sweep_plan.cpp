@@ -161,6 +161,7 @@ class OperandLinker {
             step_of(node).call != replayed_call) {
           add_operand(step, node, &SweepStep::kept_start);
           add_operand(step, node, &SweepStep::kept_end);
+          plan_.operands.back().call = step_of(node).call;
         }
       }
     }

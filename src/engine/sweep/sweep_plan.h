@@ -15,6 +15,7 @@ namespace rankcast::engine {
 struct Operand {
   std::uint32_t row : 31 = 0;
   bool is_kept : 1 = false;
+  std::uint32_t call = replayed_call;  ///< For the end of a barrier beside a step.
 };
 
 /// The kept row that holds each rank's start.

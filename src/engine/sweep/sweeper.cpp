@@ -33,6 +33,7 @@ class TrafficRelay final : public Observer {
 /// The sweep works out overlap from its tables, so the loop needs no clocks for it.
 EngineOptions without_overlap(EngineOptions options) {
   options.rules.overlap_slowdown = 0;
+  options.rules.multiprocessors = 0;
   return options;
 }
 
@@ -81,6 +82,12 @@ class Sweeper final : public EventLoop {
     std::uint32_t cell = 0;
     std::uint32_t segment = 0;
     std::uint32_t place = 0;
+  };
+  /// The part of a compute node during which one collective ran.
+  struct Cover {
+    Time start;
+    Time end;
+    std::uint64_t blocks = 0;
   };
 
   void handle_on_ranks(const Event& event) override {
@@ -143,13 +150,14 @@ class Sweeper final : public EventLoop {
     for (const CollectiveRange& range : cell.plan->concurrent[node.index]) {
       add_covers(node.rank, range, reached);
     }
-    std::ranges::sort(covers_);
-    Time covered;
-    for (const auto& [start, end] : covers_) {
-      covered += std::max(end - std::max(start, reached), Time());
+    std::ranges::sort(covers_, {}, &Cover::start);
+    CollectiveOverlap overlap;
+    for (const auto& [start, end, blocks] : covers_) {
+      overlap.time += std::max(end - std::max(start, reached), Time());
+      overlap.block_picoseconds += blocks * (end - start).count();
       reached = std::max(reached, end);
     }
-    const Time extension = scaled(covered, cells_.run.options.rules.overlap_slowdown);
+    const Time extension = cells_.run.options.rules.extension_for(overlap);
     end_step(node, std::min(now + extension, time_limit));
   }
 
@@ -168,9 +176,10 @@ class Sweeper final : public EventLoop {
       if (start >= context_.clock.now) {
         return;
       }
-      const GroupId group = cells_.rank_program_of(rank).groups[range.slot];
-      if (cells_.planned(group).call_at[node - nodes.begin()] != replayed_call) {
-        covers_.emplace_back(start, std::min(end_of(*node), context_.clock.now));
+      const PlannedGroup& group = cells_.planned(cells_.rank_program_of(rank).groups[range.slot]);
+      if (const std::uint32_t call = group.call_at[node - nodes.begin()]; call != replayed_call) {
+        covers_.push_back({std::max(start, from), std::min(end_of(*node), context_.clock.now),
+                           group.calls[call].schedule->blocks});
       }
     }
   }
@@ -265,7 +274,7 @@ class Sweeper final : public EventLoop {
   std::vector<std::size_t> first_counter_;  ///< By cell.
   std::vector<std::vector<const SweptCell*>> last_sweepers_;  ///< By sort and segment.
   std::vector<SegmentAt> ready_;
-  std::vector<std::pair<Time, Time>> covers_;
+  std::vector<Cover> covers_;
   Frame frame_;
 };
 

@@ -12,8 +12,8 @@ namespace {
 enum Spending : std::uint8_t { on_other, on_waiting, on_transfer, on_compute, on_overlap };
 
 /// By Activities. Tables spare the loop its unpredictable branches.
-constexpr std::array<Spending, activity_sets> spending_of = {on_other,   on_waiting, on_transfer, on_transfer,
-                                                 on_compute, on_compute, on_overlap,  on_overlap};
+constexpr std::array<Spending, activity_sets> spending_of = {
+    on_other, on_waiting, on_transfer, on_transfer, on_compute, on_compute, on_overlap, on_overlap};
 
 struct CountChange {
   std::int8_t computing = 0;

@@ -348,7 +348,8 @@ class Analyser::State {
       delays[rank] = to_nanoseconds(lateness_[twin_index(&Twins::of_rank, rank)].delay);
     }
     for (const std::uint32_t rank : highest(delays, most_stragglers)) {
-      analysis.stragglers.push_back({rank, lateness_[twin_index(&Twins::of_rank, rank)].collectives, delays[rank]});
+      analysis.stragglers.push_back(
+          {rank, lateness_[twin_index(&Twins::of_rank, rank)].collectives, delays[rank]});
     }
   }
 

@@ -116,9 +116,8 @@ void Slicer::slice_sweep(std::optional<std::vector<Rank>> ranks) {
       }
     }
   }
-  std::ranges::stable_sort(nodes, {}, [](const auto& entry) {
-    return std::pair(entry.first.end, entry.first.start);
-  });
+  std::ranges::stable_sort(
+      nodes, {}, [](const auto& entry) { return std::pair(entry.first.end, entry.first.start); });
   for (const auto& [node, rank] : nodes) {
     OpenNode open{node.node, node.reached, node.start};
     if (node.group.valid()) {
@@ -135,8 +134,7 @@ void Slicer::slice_sweep(std::optional<std::vector<Rank>> ranks) {
 void Slicer::on_nodes(std::span<const NodeEvent> events) {
   for (const NodeEvent& event : events) {
     // The sends of other ranks are followed too, for the receives that they meet.
-    if (event.kind == NodeKind::marker ||
-        (!watches(event.rank) && event.kind != NodeKind::send)) {
+    if (event.kind == NodeKind::marker || (!watches(event.rank) && event.kind != NodeKind::send)) {
       continue;
     }
     const auto open =

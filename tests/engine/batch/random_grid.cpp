@@ -1,6 +1,7 @@
 #include "engine/batch/random_grid.h"
 
 #include <array>
+#include <cstdlib>
 
 #include "cluster/finish.h"
 #include "cluster/shapes.h"
@@ -90,8 +91,15 @@ std::shared_ptr<const plan::Schedule> ShapePlanner::schedule(const CollectiveCal
     known = std::make_shared<plan::Schedule>(
         ShapeWriter(members, *call.node.bytes).write(call.node.collective));
     known->algorithm = name_of(call.node.collective);
+    known->blocks = members + static_cast<std::uint32_t>(call.node.collective);
   }
   return known;
+}
+
+plan::Path ShapePlanner::send_path(Rank from, Rank to, Bytes bytes) const {
+  const bool is_near = std::abs(std::int64_t{from.index()} - to.index()) <= 8;
+  return {.extra_latency = nanoseconds(is_near ? 0 : 500),
+          .rate_limit = bytes == Bytes(3000) ? gigabytes_per_second(1) / 2 : Rate::max()};
 }
 
 RandomGrid::RandomGrid(std::uint64_t seed) : random(seed) {
@@ -110,6 +118,7 @@ RandomGrid::RandomGrid(std::uint64_t seed) : random(seed) {
   finish_cluster(cluster, ignored);
   rules.network = random.chance(0.85) ? NetworkModel::flow : NetworkModel::ideal;
   rules.overlap_slowdown = random.chance(0.4) ? 0 : 0.25;
+  rules.multiprocessors = random.chance(0.6) ? 0 : 20;
   rules.send_latency = nanoseconds(random.between(0, 1));
   programs.resize(stages);
   costs.resize(stages);

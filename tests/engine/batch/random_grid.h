@@ -15,6 +15,8 @@ namespace rankcast::test {
 class ShapePlanner final : public Planner {
  public:
   std::shared_ptr<const plan::Schedule> schedule(const CollectiveCall& call) override;
+  /// Near and far ranks, and small and large messages, pay differently.
+  [[nodiscard]] plan::Path send_path(Rank from, Rank to, Bytes bytes) const override;
 
   std::uint64_t calls = 0;
 
@@ -26,8 +28,6 @@ class ShapePlanner final : public Planner {
 /// Times and sizes are multiples of a few units, so that ties are common.
 struct RandomGrid {
   explicit RandomGrid(std::uint64_t seed);
-
-
 
   Random random;
   std::uint32_t width = 1;

@@ -73,9 +73,12 @@ struct Watchers {
   }
 
   WorkCounters run(const FastPaths& fast_paths, std::uint64_t shuffle_seed = 0) {
-    const WorkCounters counters = run_batch(
-        {grid.cluster, grid.groups, grid.rank_programs, planner, {grid.rules, fast_paths, shuffle_seed}},
-        all);
+    const WorkCounters counters = run_batch({grid.cluster,
+                                             grid.groups,
+                                             grid.rank_programs,
+                                             planner,
+                                             {grid.rules, fast_paths, shuffle_seed}},
+                                            all);
     slicer.slice_sweep();
     return counters;
   }
@@ -182,7 +185,8 @@ TEST(BatchRun, GivesTheReferenceResultsFoldedSweptOrBoth) {
     plain.run_plainly();
     const FastPaths unfolded{.fold_ranks = false, .avx2 = seed % 3 > 0, .avx512 = seed % 3 > 1};
     for (const FastPaths& paths : {FastPaths(), FastPaths{.sweep_ranks = false}, unfolded}) {
-      SCOPED_TRACE(testing::Message() << "fold " << paths.fold_ranks << " sweep " << paths.sweep_ranks);
+      SCOPED_TRACE(testing::Message()
+                   << "fold " << paths.fold_ranks << " sweep " << paths.sweep_ranks);
       Watchers fast(grid);
       const WorkCounters counters = fast.run(paths, seed % 2 * seed);
       ASSERT_TRUE(paths.fold_ranks || counters.folded_ranks == 0);
@@ -230,7 +234,8 @@ TEST(BatchRun, ReportsADeadlockWithAllItsRanks) {
   for (std::uint64_t seed = 0; seed < 8; ++seed) {
     RandomGrid grid(seed);
     // Each waits for the previous replica before it sends to the next.
-    append_to_all(grid, {.kind = NodeKind::receive, .bytes = Bytes(1), .slot = 2, .tag = 9}, no_time);
+    append_to_all(grid, {.kind = NodeKind::receive, .bytes = Bytes(1), .slot = 2, .tag = 9},
+                  no_time);
     append_to_all(grid, {.kind = NodeKind::send, .bytes = Bytes(1), .slot = 3, .tag = 9}, no_time);
     const std::string expected = error_of([&] { Watchers(grid).run_plainly(); });
     EXPECT_NE(expected, "");

@@ -146,6 +146,22 @@ TEST(Compute, IsExtendedForItsOverlapWithACollective) {
   EXPECT_EQ(lab.run().end(kernel), nanoseconds(4250));
 }
 
+TEST(Compute, LosesTheBlocksOfEachCollectiveBesideIt) {
+  Experiment lab(make_full(3, instant_cable));
+  lab.rules.multiprocessors = 100;
+  for (const std::uint32_t peer : {1, 2}) {
+    const GroupId pair = lab.add_group({0, peer});
+    plan::Schedule swap = ring_schedule(2, 1, Bytes(1000 * peer));
+    swap.blocks = 10;
+    const std::int64_t tag = lab.add_schedule(swap);
+    lab.collective(0, pair, tag);
+    lab.collective(peer, pair, tag);
+  }
+  // A tenth of the GPU for 1 us, and another tenth for 2 us.
+  const NodeRef kernel = lab.compute(0, nanoseconds(4000));
+  EXPECT_EQ(lab.run().end(kernel), nanoseconds(4300));
+}
+
 TEST(Memory, QueuesByServer) {
   const auto last_end = [](RemoteMemory::Sharing sharing) {
     Experiment lab(make_switch(4));
