@@ -4,14 +4,15 @@ project(rankcast VERSION 0.1.0 LANGUAGES C CXX)
 option(RANKCAST_TESTS "Build the unit tests" ON)
 option(RANKCAST_PYTHON "Build the Python extension, which needs nanobind" OFF)
 option(RANKCAST_WERROR "Treat compiler warnings as errors" OFF)
-option(RANKCAST_FUZZ "Build the libFuzzer targets, which needs clang" OFF)
+option(RANKCAST_SANITIZE "Build with ASan and UBSan, and build the fuzzers, which needs clang" OFF)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Modules.cmake)
 
-if(RANKCAST_FUZZ)
-  add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -UNDEBUG)
+if(RANKCAST_SANITIZE)
+  add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+                      -D_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
   add_subdirectory(fuzz)
 endif()

@@ -11,6 +11,9 @@ CMAKE_FLAGS ?=
 # A new build folder compiles each module as one unit, which is several times faster from clean.
 FIRST_FLAGS = -G Ninja -DCMAKE_UNITY_BUILD=ON -DRANKCAST_TESTS=OFF
 TEST_FLAGS = -DRANKCAST_TESTS=ON -DRANKCAST_PYTHON=ON
+# The readers of users' files, and the server of `exec`.
+SANITIZED_TESTS = tests/workload/formats tests/cluster tests/plan/test_plans.py tests/plan/formats \
+  tests/compat/nccl/test_exec.py
 configure = cmake -S . -B build --log-level=WARNING \
   $(if $(wildcard build/build.ninja),,$(FIRST_FLAGS)) $(1) $(CMAKE_FLAGS) \
   || { echo "If a tool or library is missing, 'tools/setup build' installs it." >&2; exit 1; }
@@ -34,13 +37,16 @@ test-build:
 
 test: test-build
 	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
-	.venv/bin/pytest -q
+	.venv/bin/pytest -q -n $(JOBS)
 
 sanitize:
-	@tools/setup test
+	@tools/setup sanitize
 	cmake --preset sanitize --log-level=WARNING
 	cmake --build --preset sanitize -j $(JOBS)
 	ctest --preset sanitize -j $(JOBS)
+	RANKCAST_BIN=build-sanitize/bin/rankcast CC="clang-19 -fsanitize=address,undefined" \
+	  .venv/bin/pytest -q -n $(JOBS) $(SANITIZED_TESTS)
+	fuzz/run build-sanitize
 
 lint:
 	@tools/setup lint

@@ -1,5 +1,5 @@
-foreach(name et json kineto text)
+foreach(name et json kineto text plan cluster)
   add_executable(fuzz_${name} ${name}.cpp)
-  target_link_libraries(fuzz_${name} PRIVATE rankcast_workload_load)
+  target_link_libraries(fuzz_${name} PRIVATE rankcast_api)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
 endforeach()
