@@ -13,6 +13,9 @@ include(cmake/Modules.cmake)
 if(RANKCAST_SANITIZE)
   add_compile_options(-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
                       -D_GLIBCXX_ASSERTIONS)
+  # Debian's libraries come from g++ 12, which names some templates as clang did up to version 17,
+  # and whose std::stable_sort calls a function that it has deprecated.
+  add_compile_options(-fclang-abi-compat=17 -Wno-deprecated-declarations)
   add_link_options(-fsanitize=address,undefined)
   add_subdirectory(fuzz)
 endif()

@@ -44,8 +44,7 @@ sanitize:
 	cmake --preset sanitize --log-level=WARNING
 	cmake --build --preset sanitize -j $(JOBS)
 	ctest --preset sanitize -j $(JOBS)
-	RANKCAST_BIN=build-sanitize/bin/rankcast CC="clang-19 -fsanitize=address,undefined" \
-	  .venv/bin/pytest -q -n $(JOBS) $(SANITIZED_TESTS)
+	RANKCAST_BIN=build-sanitize/bin/rankcast .venv/bin/pytest -q -n $(JOBS) $(SANITIZED_TESTS)
 	fuzz/run build-sanitize
 
 lint:

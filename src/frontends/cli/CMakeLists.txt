@@ -1,6 +1,4 @@
 rankcast_module(USES base base/io api LIBRARIES CLI11::CLI11)
-# Nothing here is on a hot path, and optimising CLI11 is slow.
-target_compile_options(${module} PRIVATE -O0)
 
 add_executable(rankcast main.cpp)
 target_link_libraries(rankcast PRIVATE ${module})
