@@ -34,7 +34,21 @@ void FairShare::add(Flow flow, std::span<const LinkId> links,
         {index, static_cast<std::uint32_t>(link.uses.size()), weights.empty() ? 1 : weights[hop]});
     link.uses.push_back({flow, hop});
   }
+  update_rate(state);
   set_transfers(flow, 1);
+}
+
+void FairShare::update_rate(FlowState& flow) {
+  std::int64_t rate = flow.ceiling;
+  for (const Hop hop : flow.hops) {
+    rate = std::min(rate, links_[hop.link].level);
+  }
+  if (rate != flow.rate) {
+    for (const Hop hop : flow.hops) {
+      links_[hop.link].load += Int128{flow.transfers * hop.weight} * (rate - flow.rate);
+    }
+    flow.rate = rate;
+  }
 }
 
 void FairShare::set_transfers(Flow flow, std::int64_t transfers) {
@@ -44,16 +58,17 @@ void FairShare::set_transfers(Flow flow, std::int64_t transfers) {
     LinkState& link = links_[hop.link];
     link.transfers += added * hop.weight;
     link.demand += Int128{added * hop.weight} * state.ceiling;
+    link.load += Int128{added * hop.weight} * state.rate;
     if (link.transfers == 0) {
       link.level = link.due_level = no_level;
-    } else if (link.is_crowded() || link.level != no_level) {
+    } else if (link.may_need_level()) {
       mark_edited(hop.link);
     }
   }
   if (transfers == 0) {
     detach(state);
   } else {
-    state.rate = -1;
+    state.reported_rate = -1;
     edits_.flows.push_back(flow);
   }
 }
@@ -80,12 +95,9 @@ std::span<const FairShare::Flow> FairShare::solve() {
   changed_.clear();
   for (const Flow flow : edits_.flows) {
     FlowState& state = flows_[flow];
-    std::int64_t rate = state.ceiling;
-    for (const Hop hop : state.hops) {
-      rate = std::min(rate, links_[hop.link].level);
-    }
-    if (!state.hops.empty() && rate != state.rate) {
-      state.rate = rate;
+    update_rate(state);
+    if (!state.hops.empty() && state.rate != state.reported_rate) {
+      state.reported_rate = state.rate;
       changed_.push_back(flow);
     }
   }

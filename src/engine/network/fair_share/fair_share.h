@@ -59,6 +59,7 @@ class FairShare {
   };
   struct LinkState {
     Int128 demand = 0;  ///< Of all its transfers at their ceilings.
+    Int128 load = 0;    ///< Likewise, at their present rates.
     std::int64_t capacity = 0;
     std::int64_t transfers = 0;  ///< Weighted.
     std::int64_t level = no_level;
@@ -70,12 +71,17 @@ class FairShare {
     std::int64_t unfrozen = 0;
 
     [[nodiscard]] bool is_crowded() const { return demand > capacity; }
+    /// If not, its share stays above the present rates even after rounding down.
+    [[nodiscard]] bool may_need_level() const {
+      return level != no_level || (is_crowded() && load + transfers > capacity);
+    }
   };
   struct FlowState {
     std::vector<Hop> hops;
     std::int64_t transfers = 0;
     std::int64_t ceiling = 0;  ///< Its limit, or the capacity of its narrowest link.
-    std::int64_t rate = 0;
+    std::int64_t rate = 0;     ///< What the present levels give it.
+    std::int64_t reported_rate = 0;
     std::uint64_t visit_mark = 0;
   };
   struct Edits {
@@ -91,6 +97,7 @@ class FairShare {
   using Candidate = std::pair<std::int64_t, std::uint32_t>;  ///< A level, and its link or flow.
 
   std::uint32_t state_of(LinkId link);
+  void update_rate(FlowState& flow);
   void detach(FlowState& flow);
   void mark_edited(std::uint32_t link);
   void push_candidate(std::int64_t level, std::uint32_t link);
@@ -98,6 +105,7 @@ class FairShare {
 
   bool try_propagation();
   bool propagate(std::int64_t budget);
+  bool apply_due_level(std::uint32_t link, std::int64_t lowest, std::int64_t budget);
   void reconsider(std::uint32_t link);
   std::int64_t level_due_on(std::uint32_t link);
 

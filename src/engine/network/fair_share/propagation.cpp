@@ -61,10 +61,35 @@ std::int64_t FairShare::level_due_on(std::uint32_t index) {
 
 void FairShare::reconsider(std::uint32_t index) {
   LinkState& link = links_[index];
-  link.due_level = link.is_crowded() ? level_due_on(index) : no_level;
+  link.due_level = link.is_crowded() && link.may_need_level() ? level_due_on(index) : no_level;
   if (link.due_level != link.level) {
     push_candidate(std::min(link.level, link.due_level), index);
   }
+}
+
+/// Levels below `lowest` are final. Returns false if the budget is spent.
+bool FairShare::apply_due_level(std::uint32_t index, std::int64_t lowest, std::int64_t budget) {
+  LinkState& link = links_[index];
+  link.level = link.due_level;
+  const std::uint64_t seen = ++visit_mark_;
+  link.visit_mark = seen;
+  for (const Use use : link.uses) {
+    update_rate(flows_[use.flow]);
+    edits_.flows.push_back(use.flow);
+  }
+  for (const Use use : link.uses) {
+    for (const Hop hop : flows_[use.flow].hops) {
+      LinkState& neighbour = links_[hop.link];
+      if (neighbour.visit_mark != seen && lowest < neighbour.due_level) {
+        neighbour.visit_mark = seen;
+        reconsider(hop.link);
+      }
+    }
+    if (++work_ > budget) {
+      return false;
+    }
+  }
+  return true;
 }
 
 bool FairShare::propagate(std::int64_t budget) {
@@ -78,25 +103,10 @@ bool FairShare::propagate(std::int64_t budget) {
   }
   while (!candidates_.empty()) {
     const auto [lowest, index] = pop_lowest(candidates_);
-    LinkState& link = links_[index];
-    if (link.level == link.due_level || lowest != std::min(link.level, link.due_level)) {
-      continue;
-    }
-    link.level = link.due_level;
-    const std::uint64_t seen = ++visit_mark_;
-    link.visit_mark = seen;
-    for (const Use use : link.uses) {
-      edits_.flows.push_back(use.flow);
-      for (const Hop hop : flows_[use.flow].hops) {
-        LinkState& neighbour = links_[hop.link];
-        if (neighbour.visit_mark != seen && lowest < neighbour.due_level) {
-          neighbour.visit_mark = seen;
-          reconsider(hop.link);
-        }
-      }
-      if (++work_ > budget) {
-        return false;
-      }
+    const LinkState& link = links_[index];
+    if (link.level != link.due_level && lowest == std::min(link.level, link.due_level) &&
+        !apply_due_level(index, lowest, budget)) {
+      return false;
     }
   }
   return true;
