@@ -25,14 +25,15 @@ class Router::State {
 
   void unicast(GpuId from, GpuId to, std::uint32_t channel, Route& route) {
     route.links.clear();
+    drawn_ = false;
     if (pinned_route(channel) != 0) {
       route.links = pinned_path(from, to, pinned_route(channel));
     } else if (!cluster_.grid.empty()) {
       append_grid_route(cluster_, leaving_, device(from), device(to), route.links);
     } else if (device(from) != device(to)) {
-      find_path(from, to, keyed_random(cluster_.seed, from.index(), to.index(), channel),
-                route.links);
+      find_path(from, to, channel, route.links);
     }
+    route.drawn = drawn_;
     route.latency = Time();
     for (const LinkId id : route.links) {
       route.latency += link(id).latency;
@@ -98,29 +99,43 @@ class Router::State {
     return std::move(paths[number - 1]);
   }
 
-  void find_path(GpuId from, GpuId to, std::uint64_t key, std::vector<LinkId>& links) {
+  [[nodiscard]] std::uint32_t index_in_node(GpuId gpu) const {
+    std::uint32_t first = gpu.index();
+    while (first > 0 && cluster_.gpus[first - 1].node == cluster_.gpu(gpu).node) {
+      --first;
+    }
+    return gpu.index() - first;
+  }
+
+  void find_path(GpuId from, GpuId to, std::uint32_t channel, std::vector<LinkId>& links) {
+    const std::uint64_t key = keyed_random(cluster_.seed, from.index(), to.index(), channel);
     const DeviceId source = device(from);
     const DeviceId target = device(to);
     if (const auto direct = leaving_.between(source, target); !direct.empty()) {
       links.push_back(draw_arc(cluster_, direct, key).link);
+      drawn_ = drawn_ || direct.size() > 1;
       return;
     }
-    const auto replace_with = [&](ShortestPaths& paths) {
-      if (paths.hops(source, target)) {
-        links.clear();
-        paths.append(source, target, key, links);
-      }
-    };
-    cross_switches(source, target, key, links);
+    bool drawn = cross_switches(source, target, key, links);
     if (cluster_.gpus[from.index()].node == cluster_.gpus[to.index()].node &&
         (links.empty() ||
          std::ranges::any_of(links, [&](LinkId id) { return is_nic(link(id).to); }))) {
-      replace_with(inside_nodes_ ? *inside_nodes_
-                                 : inside_nodes_.emplace(cluster_, links_inside_nodes(cluster_)));
+      ShortestPaths& paths = inside_nodes_
+                                 ? *inside_nodes_
+                                 : inside_nodes_.emplace(cluster_, links_inside_nodes(cluster_));
+      if (paths.hops(source, target)) {
+        links.clear();
+        paths.append_alike(
+            source, target,
+            keyed_random(cluster_.seed, index_in_node(from), index_in_node(to), channel), links);
+        drawn = false;
+      }
     }
     if (links.empty()) {
-      replace_with(everywhere_ ? *everywhere_ : everywhere_.emplace(cluster_, LinkFilter()));
+      ShortestPaths& paths = everywhere_ ? *everywhere_ : everywhere_.emplace(cluster_, LinkFilter());
+      drawn = paths.hops(source, target) && paths.append(source, target, key, links);
     }
+    drawn_ = drawn_ || drawn;
     if (links.empty()) {
       refuse(cluster_.name,
              fmt::format("no path leads from rank {} ({}) to rank {} ({})", from.index(),
@@ -130,8 +145,8 @@ class Router::State {
     }
   }
 
-  /// Finds a path of switches and NICs alone, if there is one.
-  void cross_switches(DeviceId source, DeviceId target, std::uint64_t key,
+  /// Finds a path of switches and NICs alone, if there is one. Returns whether it was drawn.
+  bool cross_switches(DeviceId source, DeviceId target, std::uint64_t key,
                       std::vector<LinkId>& links) {
     if (!switches_) {
       const auto gpu = [this](DeviceId id) { return is_gpu(cluster_, id); };
@@ -142,14 +157,20 @@ class Router::State {
       switches_.emplace(cluster_, [&](const Link& l) { return !gpu(l.from) && !gpu(l.to); });
     }
     // The fewest hops, then the widest links at the two GPUs; the last field breaks ties.
-    using Cost = std::tuple<std::uint32_t, std::int64_t, std::uint64_t>;
+    using Cost = std::pair<std::pair<std::uint32_t, std::int64_t>, std::uint64_t>;
     std::optional<std::tuple<Cost, Arc, Arc>> best;
+    bool is_tied = false;
     for (const Arc& exit : exits_->of(source)) {
       for (const Arc& entry : entries_->of(target)) {
         if (const auto hops = switches_->hops(exit.other, entry.other)) {
-          const Cost cost{*hops,
-                          -std::min(link(exit.link).bandwidth, link(entry.link).bandwidth).count(),
+          const Cost cost{{*hops,
+                          -std::min(link(exit.link).bandwidth, link(entry.link).bandwidth).count()},
                           keyed_random(key, exit.link.index(), entry.link.index())};
+          if (best && cost.first == std::get<Cost>(*best).first) {
+            is_tied = true;
+          } else if (!best || cost < std::get<Cost>(*best)) {
+            is_tied = false;
+          }
           if (!best || cost < std::get<Cost>(*best)) {
             best.emplace(cost, exit, entry);
           }
@@ -159,9 +180,10 @@ class Router::State {
     if (best) {
       const auto& [cost, exit, entry] = *best;
       links.push_back(exit.link);
-      switches_->append(exit.other, entry.other, key, links);
+      is_tied = switches_->append(exit.other, entry.other, key, links) || is_tied;
       links.push_back(entry.link);
     }
+    return is_tied;
   }
 
   void find_reducing_switches(std::span<const GpuId> senders, std::span<const GpuId> receivers) {
@@ -188,6 +210,7 @@ class Router::State {
   std::optional<ShortestPaths> inside_nodes_;
   std::optional<ShortestPaths> everywhere_;
   std::vector<Arc> choices_;
+  bool drawn_ = false;  ///< Of the unicast that is being found.
 };
 
 Router::Router(const Cluster& cluster) : state_(std::make_unique<State>(cluster)) {}

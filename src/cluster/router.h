@@ -14,6 +14,8 @@ namespace rankcast {
 struct Route {
   std::vector<LinkId> links;  ///< In the order of travel, each once. Empty from a GPU to itself.
   Time latency;               ///< Along the longest branch.
+  /// Of a unicast: the seed chose among equal paths, so symmetric GPUs may have other routes.
+  bool drawn = false;
 };
 
 /// Finds routes on demand. An answer depends on the question alone, never on earlier ones.

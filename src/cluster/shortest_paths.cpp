@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/random.h"
 
 namespace rankcast {
 namespace {
@@ -109,16 +110,17 @@ std::optional<std::uint32_t> ShortestPaths::hops(DeviceId from, DeviceId to) {
   return distance == unreached ? std::nullopt : std::optional(count + distance + 1);
 }
 
-void ShortestPaths::append(DeviceId from, DeviceId to, std::uint64_t key,
-                           std::vector<LinkId>& links) {
+template <typename Pick>
+void ShortestPaths::append_picked(DeviceId from, DeviceId to, const Pick& pick,
+                                  std::vector<LinkId>& links) {
   descent_.clear();
   climb(
       from, to,
       [&](DeviceId child, DeviceId parent) {
-        links.push_back(draw_arc(cluster_, leaving_.between(child, parent), key).link);
+        links.push_back(pick(leaving_.between(child, parent)).link);
       },
       [&](DeviceId child, DeviceId parent) {
-        descent_.push_back(draw_arc(cluster_, entering_.between(child, parent), key).link);
+        descent_.push_back(pick(entering_.between(child, parent)).link);
       });
   if (from != to) {
     const Distances& distances = distances_to(to);
@@ -129,13 +131,31 @@ void ShortestPaths::append(DeviceId from, DeviceId to, std::uint64_t key,
           choices_.push_back(arc);
         }
       }
-      const Arc& arc = draw_arc(cluster_, choices_, key);
+      const Arc arc = pick(choices_);
       links.push_back(arc.link);
       from = arc.other;
     }
-    links.push_back(draw_arc(cluster_, core_leaving_->between(from, to), key).link);
+    links.push_back(pick(core_leaving_->between(from, to)).link);
   }
   links.insert(links.end(), descent_.rbegin(), descent_.rend());
+}
+
+bool ShortestPaths::append(DeviceId from, DeviceId to, std::uint64_t key,
+                           std::vector<LinkId>& links) {
+  bool had_choice = false;
+  const auto draw = [&](std::span<const Arc> arcs) {
+    had_choice = had_choice || arcs.size() > 1;
+    return draw_arc(cluster_, arcs, key);
+  };
+  append_picked(from, to, draw, links);
+  return had_choice;
+}
+
+void ShortestPaths::append_alike(DeviceId from, DeviceId to, std::uint64_t key,
+                                 std::vector<LinkId>& links) {
+  Random random(key);
+  append_picked(
+      from, to, [&](std::span<const Arc> arcs) { return arcs[random.below(arcs.size())]; }, links);
 }
 
 const ShortestPaths::Distances& ShortestPaths::distances_to(DeviceId to) {

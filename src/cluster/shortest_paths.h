@@ -25,8 +25,10 @@ class ShortestPaths {
 
   /// Nothing if there is no path.
   std::optional<std::uint32_t> hops(DeviceId from, DeviceId to);
-  /// Appends one shortest path, drawn by `key`. There must be one.
-  void append(DeviceId from, DeviceId to, std::uint64_t key, std::vector<LinkId>& links);
+  /// Appends one shortest path, drawn by `key`. There must be one. Returns whether there were more.
+  bool append(DeviceId from, DeviceId to, std::uint64_t key, std::vector<LinkId>& links);
+  /// Likewise, but the same key picks the same path in all parts that are wired alike.
+  void append_alike(DeviceId from, DeviceId to, std::uint64_t key, std::vector<LinkId>& links);
 
   /// How many searches of a core have run.
   [[nodiscard]] std::size_t searches() const { return searches_; }
@@ -47,6 +49,8 @@ class ShortestPaths {
   /// Moves both ends towards the core until they meet or reach it.
   template <typename Up, typename Down>
   void climb(DeviceId& from, DeviceId& to, const Up& up, const Down& down) const;
+  template <typename Pick>
+  void append_picked(DeviceId from, DeviceId to, const Pick& pick, std::vector<LinkId>& links);
   const Distances& distances_to(DeviceId to);
   void search(DeviceId to, Distances& distances);
 
