@@ -132,7 +132,8 @@ class Router::State {
       }
     }
     if (links.empty()) {
-      ShortestPaths& paths = everywhere_ ? *everywhere_ : everywhere_.emplace(cluster_, LinkFilter());
+      ShortestPaths& paths =
+          everywhere_ ? *everywhere_ : everywhere_.emplace(cluster_, LinkFilter());
       drawn = paths.hops(source, target) && paths.append(source, target, key, links);
     }
     drawn_ = drawn_ || drawn;
@@ -163,9 +164,9 @@ class Router::State {
     for (const Arc& exit : exits_->of(source)) {
       for (const Arc& entry : entries_->of(target)) {
         if (const auto hops = switches_->hops(exit.other, entry.other)) {
-          const Cost cost{{*hops,
-                          -std::min(link(exit.link).bandwidth, link(entry.link).bandwidth).count()},
-                          keyed_random(key, exit.link.index(), entry.link.index())};
+          const Cost cost{
+              {*hops, -std::min(link(exit.link).bandwidth, link(entry.link).bandwidth).count()},
+              keyed_random(key, exit.link.index(), entry.link.index())};
           if (best && cost.first == std::get<Cost>(*best).first) {
             is_tied = true;
           } else if (!best || cost < std::get<Cost>(*best)) {

@@ -46,6 +46,7 @@ std::map<std::string, std::uint64_t> counters_by_name(const WorkCounters& counte
       {"compiled_passes", counters.compiled_passes},
       {"skipped_passes", counters.skipped_passes},
       {"solved_rings", counters.solved_rings},
+      {"folded_exchanges", counters.folded_exchanges},
       {"bundled_transfers", counters.bundled_transfers},
       {"component_solves", counters.component_solves},
       {"propagated_solves", counters.propagated_solves},

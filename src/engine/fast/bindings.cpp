@@ -4,6 +4,8 @@
 #include <numeric>
 #include <tuple>
 
+#include "plan/all_pairs.h"
+
 namespace rankcast::engine {
 namespace {
 
@@ -38,6 +40,22 @@ RouteId add_route(Context& context, const Group& group, const ScheduleFacts& fac
   route_path(context.router, context.cluster, group, *facts.schedule, facts.schedule->paths[path],
              route);
   return table.add(route);
+}
+
+std::vector<LinkId> contended_links_of(const GroupRoutes& routes) {
+  std::vector<bool> is_contended(routes.links.size());
+  for (std::size_t path = 0; path < routes.shape->paths.size(); ++path) {
+    for (const Shape::Hop hop : routes.shape->contended_hops_of(path)) {
+      is_contended[hop.link] = true;
+    }
+  }
+  std::vector<LinkId> links;
+  for (const auto [link, number] : routes.links) {
+    if (is_contended[number]) {
+      links.push_back(link);
+    }
+  }
+  return links;
 }
 
 std::vector<LinkLoad> loads_of(const TimingCache& timing, const GroupRoutes& routes) {
@@ -89,12 +107,22 @@ const Binding& Bindings::bind(GroupId id, const Group& group,
   if (const auto found = by_key_.find({schedule.get(), id}); found != by_key_.end()) {
     return *found->second;
   }
+  if (plan::is_pair_pattern(*schedule)) {
+    const Binding& binding = bind_pattern(id, group, schedule);
+    by_key_.emplace(Key{schedule.get(), id}, &binding);
+    return binding;
+  }
+  return add_binding({schedule.get(), id}, group, study(schedule));
+}
+
+const Bindings::KnownSchedule& Bindings::study(
+    const std::shared_ptr<const plan::Schedule>& schedule) {
   auto known = schedules_.find(schedule.get());
   if (known == schedules_.end()) {
     KnownSchedule studied{ScheduleFacts(schedule), number_path_list(*schedule)};
     known = schedules_.emplace(schedule.get(), std::move(studied)).first;
   }
-  return add_binding({schedule.get(), id}, group, known->second);
+  return known->second;
 }
 
 const Binding& Bindings::bind(GroupId id, const Group& group,
@@ -197,23 +225,11 @@ GroupRoutes Bindings::route(GroupId id, const Group& group, const ScheduleFacts&
     shape.sole_group = facts.all_unicast ? GroupId() : id;
   }
   routes.shape = &*shapes_.insert(std::move(shape)).first;
-  routes.footprint = &footprint_of(id, routes);
+  routes.footprint = &footprint_of(id, contended_links_of(routes));
   return routes;
 }
 
-Footprint& Bindings::footprint_of(GroupId id, const GroupRoutes& routes) {
-  std::vector<bool> is_contended(routes.links.size());
-  for (std::size_t path = 0; path < routes.shape->paths.size(); ++path) {
-    for (const Shape::Hop hop : routes.shape->contended_hops_of(path)) {
-      is_contended[hop.link] = true;
-    }
-  }
-  std::vector<LinkId> links;
-  for (const auto [link, number] : routes.links) {
-    if (is_contended[number]) {
-      links.push_back(link);
-    }
-  }
+Footprint& Bindings::footprint_of(GroupId id, std::vector<LinkId> links) {
   for (auto [known, end] = footprints_.equal_range(id); known != end; ++known) {
     if (known->second.links == links) {
       return known->second;

@@ -4,14 +4,19 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
+#include <span>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "engine/fast/context.h"
 #include "engine/fast/link_claims.h"
+#include "engine/fast/pairs/folded_pairs.h"
 #include "engine/fast/routed_schedule.h"
 #include "engine/fast/timing_cache.h"
 
@@ -31,12 +36,22 @@ struct GroupRoutes {
   RouteId first_route;
 };
 
+struct FoldedPattern;
+
 /// A schedule on a group.
 struct Binding {
   TimingCache* timing = nullptr;
   Footprint* footprint = nullptr;
   GroupRoutes* routes = nullptr;
   std::vector<LinkLoad> loads;
+  const FoldedPattern* folded = nullptr;  ///< If set, it has no routes and cannot be executed.
+};
+
+/// A pattern of all pairs (plan/all_pairs.h) on a group with symmetry.
+struct FoldedPattern {
+  const Binding* classes = nullptr;  ///< Gives its times while it is alone.
+  std::span<const std::uint32_t> class_of_member;
+  std::function<const Binding&()> in_full;  ///< With the same footprint.
 };
 
 /// Overwrites `route` with that of one of the schedule's paths on a group.
@@ -52,7 +67,7 @@ class Bindings {
   explicit Bindings(Context& context)
       : context_(context), one_route_(context.cluster, context.rules().network) {}
 
-  // The result lives as long as this object.
+  // The result lives as long as this object, and so must the group.
   const Binding& bind(GroupId id, const Group& group,
                       const std::shared_ptr<const plan::Schedule>& schedule);
   const Binding& bind(GroupId id, const Group& group,
@@ -71,11 +86,21 @@ class Bindings {
   };
 
   const Binding& add_binding(Key key, const Group& group, const KnownSchedule& known);
+  const KnownSchedule& study(const std::shared_ptr<const plan::Schedule>& schedule);
   std::uint32_t number_path_list(const plan::Schedule& schedule);
   GroupRoutes route(GroupId id, const Group& group, const ScheduleFacts& facts);
   void add_hops(RouteId route, Shape& shape, std::vector<LinkId>& numbered);
-  Footprint& footprint_of(GroupId id, const GroupRoutes& routes);
+  Footprint& footprint_of(GroupId id, std::vector<LinkId> links);
   std::uint32_t number_of(LinkId link, std::vector<LinkId>& numbered);
+
+  // In pattern_bindings.cpp.
+  const Binding& bind_pattern(GroupId id, const Group& group,
+                              const std::shared_ptr<const plan::Schedule>& pattern);
+  const Binding& bind_in_full(GroupId id, const Group& group,
+                              const std::shared_ptr<const plan::Schedule>& pattern);
+  const FoldedPairs* folded_pairs_of(GroupId id, const Group& group);
+  TimingCache& timing_of_pattern(const std::shared_ptr<const plan::Schedule>& pattern,
+                                 const PairClasses& classes, const Shape& shape);
 
   Context& context_;
   tsl::robin_map<Key, const Binding*, KeyHash> by_key_;
@@ -90,6 +115,14 @@ class Bindings {
   std::map<std::pair<const ScheduleFacts*, const Shape*>, TimingCache> timings_;
   std::vector<std::uint32_t> link_numbers_;
   RouteTable one_route_;
+
+  std::optional<PairClassifier> classifier_;
+  std::map<GroupId, std::optional<FoldedPairs>> folded_pairs_;
+  std::deque<FoldedPattern> folded_patterns_;
+  std::map<const plan::Schedule*, std::shared_ptr<const plan::Schedule>> full_schedules_;
+  /// By pattern, the shape of its classes' routes, and the classes.
+  std::map<std::tuple<const plan::Schedule*, const Shape*, std::vector<std::int64_t>>, TimingCache>
+      pattern_timings_;
 };
 
 }  // namespace rankcast::engine

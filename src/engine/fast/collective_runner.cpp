@@ -46,7 +46,14 @@ bool CollectiveRunner::can_replay(const Footprint& footprint) const {
          context_.network->leaves_to_flows(footprint.links);
 }
 
+void CollectiveRunner::write_in_full(RunIdentity& identity) {
+  if (identity.binding->folded != nullptr) {
+    identity.binding = &identity.binding->folded->in_full();
+  }
+}
+
 void CollectiveRunner::open_run(std::uint32_t id) {
+  write_in_full(executions_[id].identity);
   use_links(executions_[id].identity.binding->footprint->links);
   executions_[id].run = lanes_.open(executions_[id].identity, id);
 }
@@ -99,7 +106,9 @@ const MemberFinishTimes& CollectiveRunner::ending_of(const RunIdentity& identity
   TimingCache& timing = *identity.binding->timing;
   if (!timing.ending) {
     std::vector<MemberEnd> ends;
-    if (!end_by_running_ahead(timing, ends)) {
+    if (identity.binding->folded != nullptr) {
+      end_by_classes(identity, ends);
+    } else if (!end_by_running_ahead(timing, ends)) {
       end_by_trial(identity, ends);
     }
     timing.ending = ends.size() == timing.facts->schedule->members
@@ -124,7 +133,18 @@ bool CollectiveRunner::ends_with_members(const RunAhead& ahead) const {
              ahead.ended, [&](const MemberEnd& end) { return end.time >= ahead.last_arrival(); });
 }
 
-// Both methods leave `ends` short if the plan hangs, or if a transfer outlasts the members.
+// These methods leave `ends` short if the plan hangs, or if a transfer outlasts the members.
+
+void CollectiveRunner::end_by_classes(RunIdentity identity, std::vector<MemberEnd>& ends) {
+  const FoldedPattern& folded = *identity.binding->folded;
+  identity.binding = folded.classes;
+  const std::vector<Time> class_ends = ending_of(identity).by_member();
+  for (std::uint32_t member = 0; !class_ends.empty() && member < folded.class_of_member.size();
+       ++member) {
+    ends.push_back({class_ends[folded.class_of_member[member]], member});
+  }
+  ++context_.counters.folded_exchanges;
+}
 
 bool CollectiveRunner::end_by_running_ahead(TimingCache& timing, std::vector<MemberEnd>& ends) {
   if (!may_run_ahead(timing)) {

@@ -74,10 +74,12 @@ class CollectiveRunner {
 
   std::uint32_t new_execution(const RunIdentity& identity, std::uint32_t owner);
   [[nodiscard]] bool can_replay(const Footprint& footprint) const;
+  static void write_in_full(RunIdentity& identity);
   void open_run(std::uint32_t execution);
 
   [[nodiscard]] bool may_run_ahead(const TimingCache& timing) const;
   [[nodiscard]] bool ends_with_members(const RunAhead& ahead) const;
+  void end_by_classes(RunIdentity identity, std::vector<MemberEnd>& ends);
   bool end_by_running_ahead(TimingCache& timing, std::vector<MemberEnd>& ends);
   void end_by_trial(const RunIdentity& identity, std::vector<MemberEnd>& ends);
 

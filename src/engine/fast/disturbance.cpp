@@ -23,6 +23,7 @@ void CollectiveRunner::disturb(std::uint32_t id) {
   end_due_stages(id);
   Execution& execution = executions_[id];
   execution.generation = (execution.generation + 1) % event_detail_limit;
+  write_in_full(execution.identity);
   claims_.use(execution.identity.binding->footprint->links, context_.clock.now, evicted_);
   execution.run = lanes_.open(execution.identity, id);
   if (!catch_up_by_running_ahead(id)) {

@@ -45,6 +45,7 @@ struct WorkCounters {
   std::uint64_t compiled_passes = 0;     ///< Passes of a lane's loop that a recurrence ran.
   std::uint64_t skipped_passes = 0;      ///< Those that it jumped, as periods or in closed form.
   std::uint64_t solved_rings = 0;
+  std::uint64_t folded_exchanges = 0;   ///< Timed by classes of pairs.
   std::uint64_t bundled_transfers = 0;  ///< Those that joined another on its route.
   std::uint64_t component_solves = 0;
   std::uint64_t propagated_solves = 0;

@@ -22,6 +22,7 @@ struct FastPaths {
   bool sweep_ranks = true;  ///< Time ranks of one program as arrays (engine/sweep).
   bool avx2 = true;         ///< Sweep with these instructions, if the processor has them.
   bool avx512 = true;       ///< Likewise.
+  bool fold_pairs = true;   ///< Time an exchange among all by one pair of each symmetric class.
 
   friend bool operator==(const FastPaths&, const FastPaths&) = default;
 };
@@ -47,6 +48,7 @@ inline constexpr auto fast_path_names = std::to_array<FastPathName>({
     {"sweep-ranks", &FastPaths::sweep_ranks},
     {"avx2", &FastPaths::avx2},
     {"avx512", &FastPaths::avx512},
+    {"fold-pairs", &FastPaths::fold_pairs},
 });
 
 }  // namespace rankcast

@@ -27,14 +27,7 @@ SoloTimes SoloTimer::time(GroupId id, const Group& group,
   const engine::Binding& binding = state_->bindings.bind(id, group, schedule);
   const auto [entry, is_new] = state_->ends.try_emplace(binding.timing);
   if (is_new) {
-    const engine::MemberFinishTimes& ending = state_->runner.ending_of({&binding, &group, id});
-    entry->second.resize(ending.members.size());
-    std::uint32_t next = 0;
-    for (const engine::MemberFinishTimes::Stage& stage : ending.stages) {
-      for (; next < stage.end_member; ++next) {
-        entry->second[ending.members[next]] = stage.offset;
-      }
-    }
+    entry->second = state_->runner.ending_of({&binding, &group, id}).by_member();
   }
   return {entry->second, binding.footprint->links, binding.loads};
 }

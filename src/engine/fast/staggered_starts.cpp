@@ -9,7 +9,8 @@ namespace rankcast::engine {
 
 std::uint32_t CollectiveRunner::open(const RunIdentity& identity, std::uint32_t owner) {
   const std::uint32_t id = new_execution(identity, owner);
-  TimingCache& timing = *identity.binding->timing;
+  write_in_full(executions_[id].identity);
+  TimingCache& timing = *executions_[id].identity.binding->timing;
   // Members end before the last has started, so there is no way back: it must not give up.
   if (!fast_paths_.run_ahead || !context_.rules().capabilities().uncontended ||
       !timing.facts->can_run_ahead || !timing.facts->counters_stay_ordered) {

@@ -80,6 +80,17 @@ MemberFinishTimes::MemberFinishTimes(std::vector<MemberEnd> ends) {
   }
 }
 
+std::vector<Time> MemberFinishTimes::by_member() const {
+  std::vector<Time> times(members.size());
+  std::uint32_t next = 0;
+  for (const Stage& stage : stages) {
+    for (; next < stage.end_member; ++next) {
+      times[members[next]] = stage.offset;
+    }
+  }
+  return times;
+}
+
 MemberFinishTimes finish_times_of(std::span<const Time> by_member) {
   std::vector<MemberEnd> ends;
   ends.reserve(by_member.size());

@@ -65,6 +65,8 @@ struct MemberFinishTimes {
   MemberFinishTimes() = default;
   explicit MemberFinishTimes(std::vector<MemberEnd> ends);
 
+  [[nodiscard]] std::vector<Time> by_member() const;
+
   std::vector<Stage> stages;  ///< In the order of time. Empty if the result cannot be reused.
   std::vector<std::uint32_t> members;
 };

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "engine/reference/plain_simulation.h"
+#include "plan/all_pairs.h"
 
 namespace rankcast::reference {
 
@@ -39,7 +40,8 @@ void PlainSimulation::start_members(const MeetingKey& key, Meeting& meeting) {
     meeting.leader = meeting.tasks.begin()->second;
     if (replayed == Time::max()) {
       nodes.resize(rules_.rendezvous ? nodes.size() : 0);
-      const auto schedule = planner_.schedule({key.first, group, *meeting.leader->node, nodes});
+      const auto schedule =
+          plan::in_full(planner_.schedule({key.first, group, *meeting.leader->node, nodes}));
       schedules_.insert(schedule);
       collectives_.emplace_back(
           key, PlainCollective({agenda_, network_, cluster_, router_, group, key.first, key.second},

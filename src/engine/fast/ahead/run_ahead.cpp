@@ -93,7 +93,7 @@ void RunAhead::sweep() {
 void RunAhead::advance_runnable() {
   while (!runnable_.empty() && !gave_up_) {
     // The list grows as it is walked.
-    for (std::size_t next = 0; next < runnable_.size(); ++next) {
+    for (std::size_t next = 0; next < runnable_.size() && !gave_up_; ++next) {
       advance(runnable_[next]);
     }
     context_->worked(runnable_.size() / 4);
