@@ -20,10 +20,14 @@ struct Plan;
 
 struct WorkloadOptions {
   std::string groups;  ///< Empty for the comm_group.json beside the rank files, if there is one.
-  /// For a text workload, or for one rank's trace that stands for all.
+  /// For a text workload, for one rank's trace that stands for all, or to resize a profiled job.
   std::optional<std::uint32_t> ranks;
   std::string time_unit;  ///< Of a JSON workload that states none: "ns" (the default), "us", ...
   bool keep_attributes = false;  ///< Also those that no simulation needs, such as tensor names.
+  std::string kernels;           ///< A file of patterns that tell what recorded kernels do.
+  std::string data_parallel;     ///< The group of a profile that grows with `ranks`, or "none".
+  std::optional<double> element_bytes;  ///< For symbolic_tensor_graph's counts. The default is 2.
+  bool as_written = false;  ///< Reads a Chakra trace as ASTRA-sim does, and infers nothing.
 };
 
 class WorkloadHandle {
@@ -40,8 +44,12 @@ class WorkloadHandle {
   [[nodiscard]] const std::shared_ptr<const Workload>& shared() const { return workload_; }
   /// The files that it was read from, which no output may replace. Null if there are none.
   [[nodiscard]] const std::shared_ptr<const InputFiles>& files() const { return files_; }
+  /// As WorkloadOptions::as_written reads it. The files are read again if that differs.
+  [[nodiscard]] WorkloadHandle as_written() const;
 
  private:
+  std::string path_;
+  WorkloadOptions options_;
   std::shared_ptr<const Workload> workload_;
   std::vector<std::string> warnings_;
   std::shared_ptr<const InputFiles> files_;
@@ -55,12 +63,14 @@ class ClusterHandle {
     std::vector<std::string> warnings;
   };
 
-  /// A preset ("dgx-a100:nodes=4"), a shape ("ring:8") or a file. Empty for dgx-h100.
+  /// A preset ("dgx-a100:nodes=4"), a shape ("ring:8") or a file. Empty for the default: the
+  /// preset with the GPU that a profile was recorded on, and otherwise dgx-h100.
   ClusterHandle(std::string spec = "");
   ClusterHandle(const char* spec) : ClusterHandle(std::string(spec)) {}
   ClusterHandle(Cluster&& cluster, std::vector<std::string> warnings);
 
   [[nodiscard]] const std::string& spec() const;
+  [[nodiscard]] bool is_default() const;
   /// Refuses a cluster that cannot hold this many ranks. Zero asks for none.
   [[nodiscard]] Built build(std::uint32_t ranks) const;
 

@@ -22,6 +22,8 @@ struct RunOptions : SimulationOptions, OutputOptions {
   double compute_scale = 1;   ///< Multiplies the time of GPU compute.
   bool replay = false;        ///< Communication takes its recorded time.
   double comm_scale = 1;      ///< Multiplies recorded communication times.
+  double host_scale = 1;      ///< Multiplies the time of CPU compute.
+  std::string recorded_on;    ///< A cluster with the GPU that the kernels were recorded on.
 };
 
 /// compute_ns + exposed_comm_ns + other_ns == finish_ns.
@@ -70,6 +72,9 @@ struct RunResult {
   /// The work that the fast engine did, and the hits of its shortcuts.
   std::map<std::string, std::uint64_t> counters;
   std::vector<std::string> warnings;
+  std::string recorded_gpu;  ///< That of a profile, or of RunOptions::recorded_on.
+  /// By class, the time of the recorded kernels here over their time there. Empty on the same GPU.
+  std::map<std::string, double> kernel_scales;
 };
 
 /// Forecasts a workload. Throws an Error for unusable or wrong input, and for a deadlock.

@@ -10,6 +10,10 @@ class WorkloadKeywords(TypedDict, total=False):
     groups: PathLike | None
     ranks: int | None
     time_unit: str | None
+    data_parallel: str | None
+    kernels: PathLike | None
+    element_bytes: float | None
+    as_written: bool | None
 
 class BenchKeywords(TypedDict, total=False):
     min_bytes: int | str | None
@@ -34,6 +38,8 @@ class RunKeywords(TypedDict, total=False):
     remote_memory: PathLike | None
     compute: str | None
     compute_scale: float | None
+    host_scale: float | None
+    recorded_on: str | None
     replay: bool | None
     comm_scale: float | None
     report: PathLike | None
@@ -46,6 +52,10 @@ class RunKeywords(TypedDict, total=False):
     groups: PathLike | None
     ranks: int | None
     time_unit: str | None
+    data_parallel: str | None
+    kernels: PathLike | None
+    element_bytes: float | None
+    as_written: bool | None
 
 class SynthesizeKeywords(TypedDict, total=False):
     method: str | None

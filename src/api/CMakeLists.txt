@@ -1,5 +1,6 @@
 rankcast_module(
-  USES base base/io cluster cluster/load workload workload/costs workload/generator workload/load
+  USES base base/io cluster cluster/load workload workload/costs workload/generator workload/kernels
+       workload/load
        plan plan/builtin plan/formats/chakra plan/formats/msccl plan/formats/mscclpp
        plan/formats/taccl plan/lang plan/synthesis engine/contract engine/fast engine/batch
        engine/reference results results/analysis results/report results/timeline compat/astra

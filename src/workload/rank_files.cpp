@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "base/error.h"
 #include "base/io/file_guard.h"
 #include "base/io/input_file.h"
 #include "base/io/paths.h"
 #include "base/text.h"
+#include "workload/profile_header.h"
 #include "workload/workload.h"
 
 namespace rankcast {
@@ -59,10 +61,45 @@ std::string_view without_separator(std::string_view head) {
   return head.substr(0, head.find_last_not_of("._-") + 1);
 }
 
+/// What the names of one job's files have in common: all but the rank, or else all but numbers.
+std::string family_of(std::string_view file_name) {
+  const TraceName name = parse_trace_name(file_name);
+  if (name.rank) {
+    return name.head + "N";
+  }
+  std::string family;
+  for (const char letter : name.head) {
+    const bool is_digit = letter >= '0' && letter <= '9';
+    if (!is_digit || !family.ends_with('*')) {
+      family += is_digit ? '*' : letter;
+    }
+  }
+  return family;
+}
+
+/// Profiles that state their ranks, whose names therefore say nothing.
+struct ProfileSet {
+  std::set<std::string> names;
+  std::set<std::int64_t> ranks;
+  std::set<std::optional<std::int64_t>> world_sizes;
+  bool repeats_rank = false;
+
+  void add(const std::string& name, const ProfileHeader& header) {
+    names.insert(name);
+    if (header.rank) {
+      repeats_rank = !ranks.insert(*header.rank).second || repeats_rank;
+      world_sizes.insert(header.world_size);
+    }
+  }
+  [[nodiscard]] bool is_one_job() const { return !repeats_rank && world_sizes.size() == 1; }
+};
+
 /// Files that differ only in their rank.
 struct FileSeries {
   TraceName pattern;
   std::map<std::uint32_t, std::string> names;
+  bool is_profile_set = false;  ///< The keys of `names` are then positions.
+  bool is_one_job = true;
 
   [[nodiscard]] std::string label() const {
     return pattern.head + (pattern.rank ? "N" : "") + pattern.extension;
@@ -76,6 +113,55 @@ class TraceFolder {
       add(std::move(name));
     }
   }
+
+  /// Moves the profiles that state their ranks into sets, of the JSON files whose names are wanted.
+  template <typename IsWanted>
+  void find_profile_sets(const IsWanted& is_wanted) {
+    ProfileSet all;
+    std::map<std::string, ProfileSet> by_family;
+    const auto take = [&](const auto& entry) {
+      const FileSeries& series = entry.second;
+      const std::string& first = series.names.begin()->second;
+      if (lower_case(series.pattern.extension) != ".json" || !is_wanted(first) ||
+          !peek_at_profile(path_ + first).value_or(ProfileHeader()).rank) {
+        return false;
+      }
+      // A damaged file of a series stays in it, so that it is refused and not passed over.
+      for (const auto& [number, name] : series.names) {
+        const ProfileHeader header = peek_at_profile(path_ + name).value_or(ProfileHeader());
+        all.add(name, header);
+        by_family[family_of(name)].add(name, header);
+      }
+      return true;
+    };
+    std::erase_if(numbered_, take);
+    std::erase_if(single_, take);
+    std::erase_if(single_, [&](const auto& entry) {
+      const std::string& name = entry.second.names.begin()->second;
+      const auto family = by_family.find(family_of(name));
+      if (family == by_family.end() || lower_case(entry.first.second) != ".json") {
+        return false;
+      }
+      all.add(name, {});
+      family->second.add(name, {});
+      return true;
+    });
+    if (by_family.size() > 1 && all.is_one_job()) {
+      by_family = {{"*", all}};
+    }
+    for (const auto& [family, set] : by_family) {
+      profile_sets_.push_back(series_of_profiles(family, set.names));
+      profile_sets_.back().is_one_job = set.is_one_job();
+    }
+  }
+
+  /// Empty unless there is one set, with one profile for each rank.
+  [[nodiscard]] std::optional<RankFiles> only_profile_set() const {
+    return profile_sets_.size() == 1 && profile_sets_.front().is_one_job
+               ? std::optional(files_of(profile_sets_.front()))
+               : std::nullopt;
+  }
+  [[nodiscard]] bool has_profile_sets() const { return !profile_sets_.empty(); }
 
   [[nodiscard]] std::optional<RankFiles> series_of(const TraceName& name) const {
     const auto found = numbered_.find({name.head, name.extension});
@@ -95,7 +181,9 @@ class TraceFolder {
     return std::nullopt;
   }
 
-  [[nodiscard]] RankFiles only_workload() const {
+  [[nodiscard]] RankFiles only_workload() {
+    find_profile_sets([](const std::string&) { return true; });
+    gather_unranked_profiles();
     const std::vector<const FileSeries*> found = workloads();
     if (found.size() == 1) {
       return files_of(*found.front());
@@ -108,7 +196,8 @@ class TraceFolder {
            fmt::format("name one, such as {}{}", path_, found.front()->names.begin()->second));
   }
 
-  [[nodiscard]] std::string hint() const {
+  [[nodiscard]] std::string hint() {
+    gather_unranked_profiles();
     const std::vector<const FileSeries*> found = workloads();
     return found.empty() ? "name a prefix (w for w.0.et, w.1.et ...), a folder or a file"
                          : "its folder holds " + list(found);
@@ -122,17 +211,32 @@ class TraceFolder {
     if (parts.extension.empty()) {
       return;
     }
-    if (parts.head.ends_with(profile_ending)) {
-      profiles_.pattern = {.head = "*" + std::string(profile_ending), .extension = ".json"};
-      profiles_.names.emplace(profiles_.names.size(), std::move(name));
-      return;
-    }
     FileSeries& series = (parts.rank ? numbered_ : single_)[{parts.head, parts.extension}];
     std::string& known = series.names[parts.rank.value_or(0)];
     if (known.empty() || name < known) {  // A plain file wins over its compressed copy.
       known = std::move(name);
     }
     series.pattern = std::move(parts);
+  }
+
+  static FileSeries series_of_profiles(const std::string& family,
+                                       const std::set<std::string>& names) {
+    FileSeries series{.pattern = {.head = family, .extension = ".json"}, .is_profile_set = true};
+    for (const std::string& name : names) {
+      series.names.emplace(series.names.size(), name);
+    }
+    return series;
+  }
+
+  void gather_unranked_profiles() {
+    std::set<std::string> names;
+    std::erase_if(single_, [&](const auto& entry) {
+      return entry.first.first.ends_with(profile_ending) &&
+             names.insert(entry.second.names.begin()->second).second;
+    });
+    if (!names.empty()) {
+      profile_sets_.push_back(series_of_profiles("*" + std::string(profile_ending), names));
+    }
   }
 
   /// Configuration and result files are JSON too, so only content tells.
@@ -154,8 +258,8 @@ class TraceFolder {
       return lower_case(series.pattern.head).starts_with(word);
     };
     collect(numbered_, [&](auto& series, const auto&) { return starts(series, "kineto"); });
-    if (!profiles_.names.empty()) {
-      found.push_back(&profiles_);
+    for (const FileSeries& profiles : profile_sets_) {
+      found.push_back(&profiles);
     }
     const bool has_profile = !found.empty();
     collect(numbered_, [&](auto& series, const auto&) {
@@ -195,9 +299,13 @@ class TraceFolder {
       }
       files.paths.push_back(path_ + name);
     }
-    if (&series == &profiles_) {
-      files.name = "profile";
-      std::ranges::sort(files.paths);
+    if (series.is_profile_set) {
+      const std::size_t variable =
+          pattern.head.ends_with('N') ? pattern.head.size() - 1 : pattern.head.find('*');
+      files.name = without_separator(std::string_view(pattern.head).substr(0, variable));
+      if (files.name.empty() || pattern.head.ends_with(profile_ending)) {
+        files.name = "profile";
+      }
     }
     return files;
   }
@@ -205,7 +313,7 @@ class TraceFolder {
   std::string path_;
   SeriesByName numbered_;
   SeriesByName single_;
-  FileSeries profiles_;
+  std::vector<FileSeries> profile_sets_;
 };
 
 }  // namespace
@@ -231,11 +339,30 @@ RankFiles find_rank_files(const std::string& path) {
     }
     return beside ? *beside : TraceFolder(path.ends_with('/') ? path : path + '/').only_workload();
   }
+  TraceFolder beside(folder);
+  const std::string given = path.substr(folder.size());
   if (path_exists(path)) {
-    const auto series = name.rank ? TraceFolder(folder).series_of(name) : std::nullopt;
-    return series ? *series : single_file(path);
+    beside.find_profile_sets([&](const std::string& other) {
+      return lower_case(name.extension) == ".json" && family_of(other) == family_of(given);
+    });
+    const auto series = beside.has_profile_sets() ? beside.only_profile_set()
+                        : name.rank               ? beside.series_of(name)
+                                                  : std::nullopt;
+    return series && (series->numbered || series->paths.size() > 1) ? *series : single_file(path);
   }
-  const TraceFolder beside(folder);
+  if (!path_exists(path + ".0.et")) {
+    const std::string prefix(without_separator(name.head));
+    beside.find_profile_sets([&](const std::string& other) {
+      const std::string_view rest =
+          std::string_view(other).substr(std::min(prefix.size(), other.size()));
+      return !name.rank && name.extension != ".et" && other.starts_with(prefix) &&
+             rest.find_first_not_of("._-") == rest.find_first_of("0123456789");
+    });
+    if (const auto profiles = beside.only_profile_set()) {
+      return *profiles;
+    }
+    beside = TraceFolder(folder);
+  }
   if (const auto files = name.rank ? std::nullopt : beside.with_prefix(name)) {
     return *files;
   }

@@ -6,11 +6,12 @@
 
 namespace rankcast {
 
-/// The files of one workload: PREFIX.N.et and the like, or one file without a rank in its name.
+/// The files of one workload: PREFIX.N.et and the like, profiles that state their ranks, or one
+/// file without a rank in its name.
 struct RankFiles {
   std::string name;                ///< The prefix or the file's stem, without its folder.
   std::string folder;              ///< Empty, or ending in '/'.
-  std::vector<std::string> paths;  ///< In rank order.
+  std::vector<std::string> paths;  ///< In rank order, unless they are profiles.
   bool numbered = false;
   std::uint32_t first_rank = 0;  ///< Not zero only if there is one file.
 };

@@ -25,6 +25,14 @@ struct ReadOptions {
   std::optional<Time> time_unit;
   /// Loads the attributes that only conversion needs.
   bool keep_attributes = false;
+  std::string kernels_file;     ///< The user's patterns for KernelClassifier.
+  std::string kernel_patterns;  ///< Its text, which read_workload fills in.
+  /// The group of a profile that grows with `ranks`, or "none". Empty if it is to be found.
+  std::string data_parallel;
+  /// Of the elements that symbolic_tensor_graph counts.
+  std::optional<double> element_bytes;
+  /// Chakra nodes mean what they do to ASTRA-sim, and nothing is inferred.
+  bool as_written = false;
 };
 
 }  // namespace rankcast

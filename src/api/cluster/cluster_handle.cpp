@@ -10,6 +10,7 @@ namespace rankcast {
 struct ClusterHandle::State {
   std::string spec;
   bool fixed = false;  ///< Given as a finished cluster, which cannot grow.
+  bool is_default = false;
   std::mutex mutex;
   Built latest;
   std::uint32_t latest_ranks = 0;
@@ -17,16 +18,20 @@ struct ClusterHandle::State {
 };
 
 ClusterHandle::ClusterHandle(std::string spec) : state_(std::make_shared<State>()) {
+  state_->is_default = spec.empty();
   state_->spec = spec.empty() ? std::string(default_cluster) : std::move(spec);
 }
 
 ClusterHandle::ClusterHandle(Cluster&& cluster, std::vector<std::string> warnings)
     : ClusterHandle(cluster.name) {
   state_->fixed = true;
+  state_->is_default = false;
   state_->latest = {std::make_shared<const Cluster>(std::move(cluster)), std::move(warnings)};
 }
 
 const std::string& ClusterHandle::spec() const { return state_->spec; }
+
+bool ClusterHandle::is_default() const { return state_->is_default; }
 
 ClusterHandle::Built ClusterHandle::build(std::uint32_t ranks) const {
   const std::lock_guard lock(state_->mutex);

@@ -1,5 +1,7 @@
 #include "api/common/inputs.h"
 
+#include <fmt/core.h>
+
 #include <array>
 
 #include "base/text.h"
@@ -28,7 +30,15 @@ Time time_unit_named(std::string_view name) {
 ReadOptions read_options_of(const WorkloadOptions& options) {
   ReadOptions read{.groups_file = options.groups,
                    .ranks = options.ranks,
-                   .keep_attributes = options.keep_attributes};
+                   .keep_attributes = options.keep_attributes,
+                   .kernels_file = options.kernels,
+                   .data_parallel = options.data_parallel,
+                   .element_bytes = options.element_bytes,
+                   .as_written = options.as_written};
+  if (options.element_bytes && !(*options.element_bytes >= 0.125 && *options.element_bytes <= 16)) {
+    refuse("--element-bytes", fmt::format("{} is out of range", *options.element_bytes),
+           "give from 0.125 to 16, such as 4 for 32-bit numbers");
+  }
   if (options.ranks && (*options.ranks == 0 || *options.ranks > max_ranks)) {
     refuse("--ranks", std::to_string(*options.ranks) + " is out of range",
            "give from 1 to " + counted(max_ranks, "rank"));

@@ -109,6 +109,7 @@ Scenario prepare_run(const RunOptions& options, std::uint32_t ranks, Warnings& w
     costs.prefer_roofline = choose(options.compute, compute_names, "--compute") == 1;
   }
   costs.compute_scale = checked_scale(options.compute_scale, "--compute-scale");
+  costs.host_scale = checked_scale(options.host_scale, "--host-scale");
   costs.comm_scale = checked_scale(options.comm_scale, "--comm-scale");
   costs.replay = costs.replay || options.replay;
   costs.has_remote_memory = scenario.rules.remote_memory.sharing != RemoteMemory::Sharing::absent;

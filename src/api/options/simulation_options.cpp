@@ -71,6 +71,12 @@ Options input_options_of(RunOptions& options) {
               "FLOPs and bytes."},
              {"--compute-scale", "X", &options.compute_scale,
               "Multiply GPU compute times: 0.5 is twice as fast."},
+             {"--host-scale", "X", &options.host_scale,
+              "Multiply the host's times: 0 leaves only the GPU and the network."},
+             {"--recorded-on", "C", &options.recorded_on,
+              "A cluster with the GPU that the trace was recorded on, if the trace does not name "
+              "it. "
+              "Kernels are rescaled from that GPU to the one of --cluster."},
              {"--replay", "", &options.replay,
               "Give communication its recorded time, and do not simulate it."},
              {"--comm-scale", "X", &options.comm_scale,

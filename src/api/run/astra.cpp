@@ -263,7 +263,8 @@ class AstraRun {
 AstraResult run_astra(const WorkloadHandle& workload, const AstraOptions& options) {
   const FileGuard guard(workload.files());
   Warnings warnings;
-  return AstraRun(workload, workload.name(), checked_system(options, warnings), options, warnings)
+  const WorkloadHandle written = workload.as_written();
+  return AstraRun(written, workload.name(), checked_system(options, warnings), options, warnings)
       .run();
 }
 
@@ -276,6 +277,7 @@ AstraResult run_astra(const std::string& workload, WorkloadOptions reading,
   std::string words = workload + (reading.groups.empty() ? "" : " --groups " + reading.groups);
   words += reading.ranks ? fmt::format(" --ranks {}", *reading.ranks) : "";
   words += reading.time_unit.empty() ? "" : " --time-unit " + reading.time_unit;
+  reading.as_written = true;
   const WorkloadHandle loaded(workload, reading);
   return AstraRun(loaded, words, std::move(system), options, warnings).run();
 }

@@ -3,13 +3,15 @@
 #include "api/common/inputs.h"
 #include "api/common/scenario.h"
 #include "api/common/simulate.h"
+#include "api/run/recorded_gpu.h"
 #include "api/run/training.h"
 #include "base/io/file_guard.h"
 
 namespace rankcast {
 
-RunResult run(const WorkloadHandle& workload, const RunOptions& options) {
+RunResult run(const WorkloadHandle& workload, const RunOptions& given) {
   const FileGuard guard(workload.files());
+  const RunOptions options = on_recorded_gpu(given, *workload.shared());
   Warnings warnings;
   add_all(warnings, workload.warnings());
   Scenario scenario = prepare_run(options, workload.ranks(), warnings);
@@ -19,8 +21,9 @@ RunResult run(const WorkloadHandle& workload, const RunOptions& options) {
   if (is_generated && !scenario.costs.prefer_roofline) {
     scenario.rules.overlap_slowdown = scenario.costs.gpu.overlap_slowdown;
   }
+  const MovedWorkload moved = move_to_gpu(workload.shared(), given, scenario.costs.gpu, warnings);
   const std::vector<RankProgram> rank_programs =
-      make_rank_programs(*workload.shared(), cluster, scenario.costs, warnings);
+      make_rank_programs(*moved.workload, cluster, scenario.costs, warnings);
   collectives::Selector selector(cluster, scenario.selection, warnings);
   const Simulation simulation{*workload.shared(),
                               cluster,
@@ -31,6 +34,8 @@ RunResult run(const WorkloadHandle& workload, const RunOptions& options) {
                               exchanges_by_pairs(scenario.selection)};
   return simulate(simulation, options, warnings, {.complete = [&](RunResult& result) {
                     list_plans(result, selector.uses(), selector.unused_plans());
+                    result.recorded_gpu = moved.recorded_gpu;
+                    result.kernel_scales = moved.scales;
                     if (is_generated) {
                       result.training = rate_training(*workload.shared(), scenario.costs.gpu,
                                                       result.finish_ns, warnings);

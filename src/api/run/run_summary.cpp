@@ -42,6 +42,14 @@ std::string breakdown_section(const RunResult& result) {
   return "\n" + table.text("  ");
 }
 
+std::string rescaling_line(const RunResult& result) {
+  std::string factors;
+  for (const auto& [kind, scale] : result.kernel_scales) {
+    factors += fmt::format("{}{} x {:.2f}", factors.empty() ? "" : ", ", kind, scale);
+  }
+  return fmt::format("Kernels    recorded on {}, and rescaled: {}\n", result.recorded_gpu, factors);
+}
+
 std::string plans_section(const RunResult& result) {
   constexpr std::size_t most_rows = 12;
   std::string text;
@@ -76,6 +84,7 @@ std::string summary(const RunResult& result) {
       "Workload   {} ({})\nCluster    {} ({}, {} network model)\nStep time  {}\n", result.workload,
       counted(result.ranks.size(), "rank"), result.cluster, counted(result.gpus, "GPU"),
       result.network_model, format_nanoseconds(result.finish_ns));
+  text += result.kernel_scales.empty() ? "" : rescaling_line(result);
   text += result.training ? training_lines(*result.training) : "";
   text += result.ranks.empty() ? "" : breakdown_section(result);
   text += report::analysis_summary(result.analysis, result.finish_ns);

@@ -4,6 +4,7 @@
 #include "api/common/execute.h"
 #include "api/common/inputs.h"
 #include "api/common/scenario.h"
+#include "api/run/recorded_gpu.h"
 #include "api/workload/workload_summary.h"
 #include "base/text.h"
 #include "engine/contract/observer.h"
@@ -84,7 +85,8 @@ CheckResult check(const std::string& path, const WorkloadOptions& input,
                  [&] { add_problems(find_file_problems(path, read_options, most_problems)); });
   }
   attempt_step(result, [&] {
-    const Scenario scenario = prepare_run(options, result.ranks, warnings);
+    const Scenario scenario =
+        prepare_run(on_recorded_gpu(options, workload), result.ranks, warnings);
     std::vector<RankProgram> rank_programs =
         make_rank_programs(workload, *scenario.cluster, scenario.costs, warnings);
     if (result.problems.empty()) {

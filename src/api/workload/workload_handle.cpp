@@ -4,7 +4,8 @@
 
 namespace rankcast {
 
-WorkloadHandle::WorkloadHandle(const std::string& path, const WorkloadOptions& options) {
+WorkloadHandle::WorkloadHandle(const std::string& path, const WorkloadOptions& options)
+    : path_(path), options_(options) {
   const FileGuard guard;
   Warnings warnings;
   workload_ =
@@ -16,6 +17,15 @@ WorkloadHandle::WorkloadHandle(const std::string& path, const WorkloadOptions& o
 WorkloadHandle::WorkloadHandle(Workload&& workload, std::vector<std::string> warnings)
     : workload_(std::make_shared<const Workload>(std::move(workload))),
       warnings_(std::move(warnings)) {}
+
+WorkloadHandle WorkloadHandle::as_written() const {
+  if (path_.empty() || !is_interpreted(*workload_)) {
+    return *this;
+  }
+  WorkloadOptions options = options_;
+  options.as_written = true;
+  return {path_, options};
+}
 
 const std::string& WorkloadHandle::name() const { return workload_->name; }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 #include <utf8cpp/utf8.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -90,6 +91,17 @@ std::string read_file(const std::string& path) {
   std::string content;
   read_file(path, content);
   return content;
+}
+
+std::string read_file_start(const std::string& path, std::size_t size) {
+  const auto close = [](gzFile file) { gzclose(file); };
+  const std::unique_ptr<gzFile_s, decltype(close)> file(gzopen(path.c_str(), "rbe"), close);
+  std::string start(size, '\0');
+  const int count = file ? gzread(file.get(), start.data(), static_cast<unsigned>(size)) : -1;
+  start.resize(static_cast<std::size_t>(std::max(count, 0)));
+  // zlib passes zstd and UTF-16 through, and neither starts with ASCII alone.
+  const bool is_plain = count > 1 && static_cast<unsigned char>(start[1]) < 0x80;
+  return is_plain ? start : read_text_file(path);
 }
 
 void normalise_encoding(std::string& content, const std::string& path) {

@@ -16,6 +16,9 @@ inline constexpr std::size_t input_limit = (std::size_t{4} << 30) - 1;
 void read_file(const std::string& path, std::string& content, std::size_t limit = input_limit);
 std::string read_file(const std::string& path);
 
+/// At least the first `size` bytes that read_file would give, to tell what a large file is.
+std::string read_file_start(const std::string& path, std::size_t size);
+
 /// Leaves UTF-8 with no byte-order mark. Only such a mark makes a text UTF-16.
 void normalise_encoding(std::string& content, const std::string& path);
 /// read_file and normalise_encoding, with every line ending turned into "\n".

@@ -24,7 +24,7 @@ RANKCAST_JSON_KEYS(RankResult, rank, finish_ns, compute_ns, exposed_comm_ns, oth
 RANKCAST_JSON_KEYS(UsedPlan, name, source, collective, ranks, least_bytes, most_bytes, calls)
 RANKCAST_JSON_KEYS(SkippedPlan, name, source, reason)
 RANKCAST_JSON_KEYS(RunResult, workload, cluster, gpus, network_model, engine, finish_ns,
-                   slowest_rank, plans, unused_plans, counters, ranks)
+                   slowest_rank, recorded_gpu, kernel_scales, plans, unused_plans, counters, ranks)
 
 /// A total is of one communicator, which it names, or of several, which it counts.
 inline void write_keys(JsonWriter& json, const CollectiveTotal& total) {

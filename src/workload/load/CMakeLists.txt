@@ -1,3 +1,3 @@
 rankcast_module(
-  USES base base/io workload workload/formats/chakra workload/formats/json workload/formats/kineto
+  USES base base/io workload workload/kernels workload/formats/chakra workload/formats/json workload/formats/kineto
        workload/formats/text)

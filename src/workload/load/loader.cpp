@@ -17,8 +17,10 @@
 #include "workload/formats/json/writer.h"
 #include "workload/formats/kineto/kineto.h"
 #include "workload/formats/text/text_workload.h"
+#include "workload/kernels/kernel_classifier.h"
 #include "workload/load/detect.h"
 #include "workload/load/kept_warnings.h"
+#include "workload/profile_header.h"
 #include "workload/rank_files.h"
 #include "workload/replicate.h"
 #include "workload/validate.h"
@@ -32,6 +34,13 @@ class OpenTrace {
   void open(const std::string& path) {
     if (path != path_) {
       path_.clear();
+      // A profile has a reader of its own, and may be very large.
+      if (lower_case(path).find(".json", folder_of(path).size()) != std::string::npos &&
+          peek_at_profile(path)) {
+        encoding_ = Encoding::kineto;
+        path_ = path;
+        return;
+      }
       make_room_for(path);
       read_file(path, content_);
       encoding_ = detect_encoding(content_, path);
@@ -165,16 +174,38 @@ void fit_ranks(Workload& workload, Rank origin, const ReadOptions& options, Warn
   }
 }
 
-/// A number in the name of a whole workload, as in step.8.json, is no rank.
-RankFiles files_named_by(const std::string& path, OpenTrace& trace) {
-  if (path_exists(path) && !is_folder(path) &&
-      lower_case(path).find(".json", folder_of(path).size()) != std::string::npos) {
-    trace.open(path);
-    if (trace.is_whole_json()) {
-      return single_file(path);
-    }
+/// A number in the name of a whole workload, as in step.8.json, is no rank. A profile that is named
+/// stands alone for `ranks`, unless that is the number of those beside it.
+RankFiles files_named_by(const std::string& path, OpenTrace& trace,
+                         std::optional<std::uint32_t> ranks = {}) {
+  if (!path_exists(path) || is_folder(path) ||
+      lower_case(path).find(".json", folder_of(path).size()) == std::string::npos) {
+    return find_rank_files(path);
   }
-  return find_rank_files(path);
+  trace.open(path);
+  if (trace.encoding() != Encoding::kineto) {
+    return trace.is_whole_json() ? single_file(path) : find_rank_files(path);
+  }
+  try {
+    RankFiles files = find_rank_files(path);
+    return ranks && *ranks != files.paths.size() ? single_file(path) : files;
+  } catch (const Error&) {
+    return single_file(path);  // The numbers in the names have gaps, so they are those of steps.
+  }
+}
+
+void warn_of_unused_options(const Workload& workload, const ReadOptions& options, Encoding encoding,
+                            Warnings& warnings) {
+  if (options.time_unit && encoding != Encoding::json && !workload.format.ends_with("0.0.1")) {
+    warnings.add("--time-unit is not used, since this kind of workload has a unit of its own");
+  }
+  if (!options.data_parallel.empty() && (encoding != Encoding::kineto || !options.ranks)) {
+    warnings.add("--data-parallel is not used, since it is for a profile with --ranks");
+  }
+  if (options.element_bytes &&
+      workload.format.find(chakra::counted_in_elements) == std::string::npos) {
+    warnings.add("--element-bytes is not used, since this workload's sizes are bytes");
+  }
 }
 
 }  // namespace
@@ -182,14 +213,20 @@ RankFiles files_named_by(const std::string& path, OpenTrace& trace) {
 Workload read_workload(const std::string& path, const ReadOptions& given, Warnings& warnings) {
   ReadOptions options = given;
   OpenTrace trace;
-  const RankFiles files = files_named_by(path, trace);
+  if (!options.kernels_file.empty()) {
+    options.kernel_patterns = read_text_file(options.kernels_file);
+    const KernelClassifier checked(options.kernel_patterns, options.kernels_file);
+  }
+  const RankFiles files = files_named_by(path, trace, options.ranks);
   Warnings of_the_files;
   Workload workload = read_files(files, trace, options, of_the_files);
   keep_warnings(workload, of_the_files.messages(), warnings);
-  if (options.time_unit && trace.encoding() != Encoding::json &&
-      !workload.format.ends_with("0.0.1")) {
-    warnings.add("--time-unit is not used, since this kind of workload has a unit of its own");
+  if (!options.kernel_patterns.empty()) {
+    std::erase_if(workload.metadata,
+                  [](const Attribute& entry) { return entry.name == kernel_patterns_entry; });
+    workload.metadata.push_back({std::string(kernel_patterns_entry), options.kernel_patterns});
   }
+  warn_of_unused_options(workload, options, trace.encoding(), warnings);
   if (std::ranges::all_of(workload.ranks,
                           [](const RankTrace& rank) { return rank.program->nodes.empty(); })) {
     warnings.add(path + ": the workload holds no nodes");
@@ -199,6 +236,11 @@ Workload read_workload(const std::string& path, const ReadOptions& given, Warnin
     workload.name = files.name;
   }
   return workload;
+}
+
+bool is_interpreted(const Workload& workload) {
+  return workload.format.find(chakra::with_inferences) != std::string::npos ||
+         workload.format.find(chakra::counted_in_elements) != std::string::npos;
 }
 
 std::vector<std::string> find_workload_files(const std::string& path) {

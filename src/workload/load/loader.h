@@ -13,6 +13,9 @@ namespace rankcast {
 /// folder, one rank's file or a single file. Each rank is checked, but not against the others.
 Workload read_workload(const std::string& path, const ReadOptions& options, Warnings& warnings);
 
+/// Whether ReadOptions::as_written may give another workload.
+bool is_interpreted(const Workload& workload);
+
 /// The rank files that read_workload would read, and the host traces and groups beside them.
 std::vector<std::string> find_workload_files(const std::string& path);
 

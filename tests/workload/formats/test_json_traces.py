@@ -245,7 +245,7 @@ def test_symbolic_tensor_graph(rankcast, tmp_path):
         nodes = [{**gather, "comm_group": 3, "data_deps": [], "y_tensor_size": 1}]
         (tmp_path / f"w.{rank}.json").write_text(json.dumps({"nodes": nodes}))
     (tmp_path / "comm_group.json").write_text('{"3": [0, 1]}')
-    assert finish_times(rankcast, ".", ranks=2) == [500, 500]
+    assert finish_times(rankcast, ".", ranks=2) == [1000, 1000]
 
 
 def test_conversion_keeps_every_attribute(rankcast, tmp_path):

@@ -1,1 +1,1 @@
-rankcast_module(USES base base/io workload workload/costs LIBRARIES rankcast_external::protozero)
+rankcast_module(USES base base/io workload workload/kernels workload/costs LIBRARIES rankcast_external::protozero)

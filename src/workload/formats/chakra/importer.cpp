@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "workload/describe.h"
@@ -41,6 +43,9 @@ void Importer::add_et_file(std::string& content, const std::string& path) {
         values_.assign(record_.attributes);
       } else {
         reader.decode_for_simulation(i, record_, values_);
+        if (wants_tensors_of(record_)) {
+          reader.decode(i, record_);
+        }
       }
       if (add_decoded(record_)) {
         unrepeatable.push_back(i);
@@ -62,7 +67,7 @@ void Importer::begin_rank(const std::string& path, const Attributes& header) {
   context_.path = path;
   is_own_file_ = find_attribute(header, format_attribute) != nullptr;
   context_.from_pytorch = !is_own_file_ && is_pytorch_header(header);
-  counts_elements_ = counts_elements_ || find_text(header, "schema") == "symbolic_tensor_network";
+  counts_elements_ = !is_own_file_ && find_text(header, "schema") == "symbolic_tensor_network";
   is_first_node_ = true;
   header_ = {.source = path};
   Attributes others = unpack_header(header, header_, workload_);
@@ -91,6 +96,50 @@ void Importer::add(const EtNode& record) {
   add_decoded(record);
 }
 
+bool Importer::wants_tensors_of(const EtNode& record) const {
+  if (options_.as_written || is_own_file_ ||
+      !(context_.from_pytorch || values_.names(Key::rf_id))) {
+    return false;
+  }
+  const AttributeValue* on_cpu = values_.find(Key::is_cpu_op);
+  return TensorWaits::needs_arguments(record.name,
+                                      on_cpu != nullptr && as_integer(*on_cpu).value_or(0) != 0);
+}
+
+/// Chakra's converter knows NCCL's kernels by the names of one version, and no others.
+bool Importer::is_mistyped_communication(const EtNode& record) {
+  if (record.type != EtNodeType::compute || options_.as_written || is_own_file_ ||
+      !(context_.from_pytorch || values_.names(Key::comm_type))) {
+    return false;
+  }
+  const auto stated = [&](Key key) {
+    return values_.find(key) != nullptr && as_number(*values_.find(key)) > 0;
+  };
+  if (stated(Key::is_cpu_op) || stated(Key::marker) ||
+      (record.duration_micros == 0 && !(values_.find(Key::comm_type) && stated(Key::comm_size)))) {
+    return false;
+  }
+  if (!classifier_) {
+    classifier_.emplace(options_.kernel_patterns, options_.kernels_file);
+  }
+  return classifier_->traits_of(record.name).communicates();
+}
+
+ImportedNode Importer::import_mistyped(const EtNode& record, Node& node) {
+  EtNode retyped = record;
+  retyped.type = EtNodeType::collective;
+  ImportedNode imported = import_node(retyped, values_, context_, node);
+  has_mistyped_ = true;
+  if (!node.bytes) {
+    // Nothing tells which nodes of other ranks it ran with.
+    imported.group =
+        fmt::format("rank {} stream {}", context_.rank.index(), node.stream.value_or(0));
+    imported.names_own_rank = true;
+    groups_.define(imported.group, {context_.rank}, context_.path);
+  }
+  return imported;
+}
+
 bool Importer::add_decoded(const EtNode& record) {
   if (std::exchange(is_first_node_, false) && !is_own_file_ && values_.names(Key::rf_id)) {
     context_.from_pytorch = true;
@@ -103,7 +152,17 @@ bool Importer::add_decoded(const EtNode& record) {
         parse_alltoall_split(find_text(record.attributes, io_attribute_names[0]));
   }
   Node& node = builder_.next_node();
-  const ImportedNode imported = import_node(record, values_, context_, node);
+  const ImportedNode imported = is_mistyped_communication(record)
+                                    ? import_mistyped(record, node)
+                                    : import_node(record, values_, context_, node);
+  if (context_.from_pytorch && wants_tensors_of(record)) {
+    tensors_.add(record);
+  }
+  if (counts_elements_ && node.bytes && (options_.element_bytes || !options_.as_written)) {
+    const double bytes =
+        static_cast<double>(node.bytes->count()) * options_.element_bytes.value_or(2);
+    node.bytes = Bytes(std::llround(std::min(bytes, static_cast<double>(max_traffic.count()))));
+  }
   if (imported.assumption != Assumption::none && !first_assumed_.contains(imported.assumption)) {
     first_assumed_[imported.assumption] = context_.path + ": " + describe_node(node);
   }
@@ -120,8 +179,16 @@ bool Importer::add_decoded(const EtNode& record) {
   return imported.names_own_rank;
 }
 
+void Importer::infer_waits(RankTrace& trace) {
+  if (const TensorWaits tensors = std::exchange(tensors_, {}); tensors.has_tensors()) {
+    trace.program = std::make_shared<const Program>(tensors.added_to(*trace.program));
+    has_inferred_waits_ = true;
+  }
+}
+
 void Importer::end_rank() {
   RankTrace& trace = workload_.ranks.emplace_back(builder_.finish(context_.path));
+  infer_waits(trace);
   trace.start = header_.start;
   trace.attributes = header_.attributes;
   has_pytorch_ = has_pytorch_ || context_.from_pytorch;
@@ -153,15 +220,21 @@ void Importer::report() {
     warn(Assumption::run_time_unit,
          "simulated_run_time has no stated unit and is read as nanoseconds; see --time-unit");
   }
-  if (has_pytorch_) {
+  if (has_inferred_waits_) {
+    warnings_.add(
+        "the waits that a trace converted from PyTorch lacks were inferred from its tensors; it "
+        "also "
+        "lacks the host's time between operators, which the profiler's Kineto files keep");
+  } else if (has_pytorch_) {
     warnings_.add(
         "a trace converted from PyTorch holds no waits between streams or of the host on the GPU, "
         "so communication may look more hidden than it is; the profiler's Kineto files keep them");
   }
-  if (counts_elements_ && has_communication_) {
-    warnings_.add(
-        "symbolic_tensor_graph writes sizes in elements; they are read as bytes, as ASTRA-sim "
-        "does");
+  if (counts_elements_ && has_communication_ && !options_.element_bytes) {
+    warnings_.add(fmt::format(
+        "symbolic_tensor_graph writes sizes in elements, which are taken for {} each; see "
+        "--element-bytes",
+        options_.as_written ? "1 byte, as in ASTRA-sim," : "2 bytes"));
   }
 }
 
@@ -170,6 +243,8 @@ Workload Importer::finish() {
   if (has_pytorch_) {
     workload_.format += ", from PyTorch";
   }
+  workload_.format += has_inferred_waits_ || has_mistyped_ ? with_inferences : "";
+  workload_.format += counts_elements_ ? counted_in_elements : "";
   if (workload_.ranks.size() == 1 && options_.ranks > 1) {
     workload_.groups = groups_.groups();
     for (const GroupId id : workload_.ranks.front().groups) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,11 +12,17 @@
 #include "workload/formats/chakra/et_reader.h"
 #include "workload/formats/chakra/node_import.h"
 #include "workload/formats/chakra/pytorch.h"
+#include "workload/formats/chakra/tensor_waits.h"
 #include "workload/group_table.h"
+#include "workload/kernels/kernel_classifier.h"
 #include "workload/read_options.h"
 #include "workload/trace_builder.h"
 
 namespace rankcast::chakra {
+
+// What Workload::format says where the records were not taken as written.
+inline constexpr std::string_view with_inferences = ", with inferred waits or types";
+inline constexpr std::string_view counted_in_elements = ", with sizes in elements";
 
 /// Makes a workload of Chakra records, one rank after another, whatever their encoding.
 class Importer {
@@ -41,6 +48,10 @@ class Importer {
  private:
   /// Its attributes are in values_. Returns whether it names its own rank.
   bool add_decoded(const EtNode& record);
+  [[nodiscard]] bool wants_tensors_of(const EtNode& record) const;
+  bool is_mistyped_communication(const EtNode& record);
+  ImportedNode import_mistyped(const EtNode& record, Node& node);
+  void infer_waits(RankTrace& trace);
   void add_process_groups(const EtNode& record);
   void report();
 
@@ -68,6 +79,10 @@ class Importer {
   bool has_pytorch_ = false;
   bool has_communication_ = false;
   bool counts_elements_ = false;
+  bool has_mistyped_ = false;
+  bool has_inferred_waits_ = false;
+  TensorWaits tensors_;  ///< Of the current rank.
+  std::optional<KernelClassifier> classifier_;
 };
 
 }  // namespace rankcast::chakra

@@ -11,21 +11,6 @@
 namespace rankcast::chakra {
 namespace {
 
-/// The items of each innermost [...] in a printed list.
-std::vector<std::vector<std::string_view>> innermost_lists(std::string_view text) {
-  std::vector<std::vector<std::string_view>> lists;
-  std::size_t open = std::string_view::npos;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '[') {
-      open = i + 1;
-    } else if (text[i] == ']' && open != std::string_view::npos) {
-      lists.push_back(split(text.substr(open, i - open), ','));
-      open = std::string_view::npos;
-    }
-  }
-  return lists;
-}
-
 /// One all-to-all: each member's node, and what it sends.
 struct SplitRow {
   std::uint32_t node = 0;
@@ -73,6 +58,20 @@ std::shared_ptr<const PairSizes> uneven_matrix(const Group& group, const RowsByR
 }
 
 }  // namespace
+
+std::vector<std::vector<std::string_view>> innermost_lists(std::string_view text) {
+  std::vector<std::vector<std::string_view>> lists;
+  std::size_t open = std::string_view::npos;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '[') {
+      open = i + 1;
+    } else if (text[i] == ']' && open != std::string_view::npos) {
+      lists.push_back(split(text.substr(open, i - open), ','));
+      open = std::string_view::npos;
+    }
+  }
+  return lists;
+}
 
 bool is_pytorch_header(const Attributes& header) {
   return find_attribute(header, "start_ts") != nullptr && find_attribute(header, "pid") != nullptr;

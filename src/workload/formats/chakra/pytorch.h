@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 #include <vector>
 
@@ -11,6 +12,9 @@
 namespace rankcast::chakra {
 
 // What Chakra's PyTorch converter leaves in the printed arguments of a node.
+
+/// The items of each innermost [...] in a printed list.
+std::vector<std::vector<std::string_view>> innermost_lists(std::string_view text);
 
 bool is_pytorch_header(const Attributes& header);
 bool defines_process_groups(const EtNode& node);

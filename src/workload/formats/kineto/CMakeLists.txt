@@ -1,1 +1,1 @@
-rankcast_module(USES base base/io workload LIBRARIES simdjson::simdjson Threads::Threads)
+rankcast_module(USES base base/io workload workload/kernels LIBRARIES simdjson::simdjson Threads::Threads)

@@ -5,6 +5,8 @@
 #include <utility>
 
 #include "base/text.h"
+#include "workload/read_options.h"
+#include "workload/workload.h"
 
 namespace rankcast::kineto {
 namespace {
@@ -90,29 +92,88 @@ std::optional<Bytes> plausible_size(double bytes) {
   return Bytes(static_cast<std::int64_t>(bytes));
 }
 
-/// The total of the tensors that `record_shapes` lists for an operator.
-std::optional<Bytes> input_tensor_bytes(const JsonValue& args) {
-  const std::vector<JsonValue> shapes = args["Input Dims"].items();
-  const std::vector<JsonValue> types = args["Input type"].items();
-  if (shapes.empty() || shapes.size() != types.size()) {
-    return std::nullopt;
+/// The sizes of the arguments that `record_shapes` lists for an operator. Empty for other types.
+std::vector<std::optional<double>> argument_bytes(const JsonValue& args) {
+  std::vector<std::optional<double>> sizes;
+  for (const JsonValue& shape : args["Input Dims"].items()) {
+    std::optional<double> bytes = element_bytes(args["Input type"].item(sizes.size()).as_text());
+    for (const std::int64_t extent : bytes ? integers_of(shape) : std::vector<std::int64_t>()) {
+      *bytes = std::min(*bytes * static_cast<double>(extent), 2 * largest_tensor_bytes);
+    }
+    sizes.push_back(bytes);
   }
-  double total = 0;
-  for (std::size_t i = 0; i < shapes.size(); ++i) {
-    std::optional<double> bytes = element_bytes(types[i].as_text());
+  return sizes;
+}
+
+std::optional<Bytes> input_tensor_bytes(const JsonValue& args) {
+  std::optional<double> total;
+  for (const std::optional<double>& bytes : argument_bytes(args)) {
     if (!bytes) {
       return std::nullopt;
     }
-    for (const std::int64_t extent : integers_of(shapes[i])) {
-      *bytes = std::min(*bytes * static_cast<double>(extent), 2 * largest_tensor_bytes);
-    }
-    total += *bytes;
+    total = total.value_or(0) + *bytes;
   }
-  return plausible_size(total);
+  return total ? plausible_size(*total) : std::nullopt;
+}
+
+/// Such operators take the input first, though an all-gather may take its output before it.
+std::optional<Bytes> own_kernel_input(const JsonValue& args, Collective collective) {
+  std::optional<double> input;
+  for (const std::optional<double>& bytes : argument_bytes(args)) {
+    if (bytes > 0 && (!input || (collective == Collective::all_gather && bytes < input))) {
+      input = bytes;
+    }
+  }
+  return input ? plausible_size(*input) : std::nullopt;
+}
+
+std::optional<Gemm> product_of(std::string_view name, const JsonValue& args,
+                               std::optional<NumberType> type) {
+  const bool adds =
+      name == "aten::addmm" || name == "aten::baddbmm" || name == "aten::_addmm_activation";
+  if (!adds && name != "aten::mm" && name != "aten::bmm" && name != "aten::_scaled_mm") {
+    return std::nullopt;
+  }
+  const std::size_t first = adds ? 1 : 0;
+  const std::vector<std::int64_t> left = integers_of(args["Input Dims"].item(first));
+  const std::vector<std::int64_t> right = integers_of(args["Input Dims"].item(first + 1));
+  const double bytes = element_bytes(args["Input type"].item(first).as_text()).value_or(2);
+  if (left.size() < 2 || left.size() != right.size() ||
+      std::min(std::ranges::min(left), right.back()) < 1 ||
+      std::max(std::ranges::max(left), right.back()) > max_gemm_side) {
+    return std::nullopt;
+  }
+  const ElementType element = ElementType::of_bytes(static_cast<std::int64_t>(bytes));
+  return Gemm{.m = left[left.size() - 2],
+              .n = right.back(),
+              .k = left.back(),
+              .batch = left.size() > 2 ? left.front() : 1,
+              .input = type ? ElementType(*type) : element,
+              .output = bytes > 1 ? element : ElementType()};
+}
+
+/// A list that was cut short is continued if its visible part has one stride.
+std::vector<std::int64_t> listed_members(const JsonValue& args) {
+  std::vector<std::int64_t> members =
+      integers_of(args["Process Group Ranks"], args["Group size"].as_integer().value_or(0));
+  if (std::ranges::count(members, hidden_entry) == 0) {
+    return members;
+  }
+  if (members.size() < 3 || members[0] < 0 || members[1] <= members[0] || members[1] > max_ranks) {
+    return {};
+  }
+  for (std::size_t i = 2; i < members.size(); ++i) {
+    const std::int64_t next = members[i - 1] + members[1] - members[0];
+    if (members[i] != hidden_entry && members[i] != next) {
+      return {};
+    }
+    members[i] = next;
+  }
+  return members;
 }
 
 std::vector<std::int64_t> named_members(const JsonValue& args) {
-  std::vector<std::int64_t> members = integers_of(args["Process Group Ranks"]);
+  std::vector<std::int64_t> members = listed_members(args);
   if (!members.empty()) {
     return members;
   }
@@ -144,16 +205,22 @@ CommFacts read_named_arguments(const JsonValue& args) {
   }
   facts.members = named_members(args);
   facts.group_size = args["Group size"].as_integer();
-  facts.splits = integers_of(args["In split size"]);
+  facts.description = args["Process Group Description"].as_text();
+  facts.splits = integers_of(args["In split size"], facts.group_size.value_or(0));
+  facts.output_splits = integers_of(args["Out split size"], facts.group_size.value_or(0));
   if (facts.is_transfer()) {
-    facts.partner = args[facts.role == Role::send ? "Dst Rank" : "Src Rank"].as_integer();
+    facts.peer_rank = args[facts.role == Role::send ? "Dst Rank" : "Src Rank"].as_integer();
   }
-  std::optional<std::int64_t> elements = args["In msg nelems"].as_integer();
-  if (facts.role == Role::receive && elements.value_or(0) == 0) {
-    elements = args["Out msg nelems"].as_integer();
-  }
-  if (const auto bytes = element_bytes(args["dtype"].as_text()); bytes && elements) {
-    facts.input = plausible_size(*bytes * static_cast<double>(*elements));
+  const auto size_of = [&](std::string_view key) {
+    const auto bytes = element_bytes(args["dtype"].as_text());
+    const auto elements = args[key].as_integer();
+    return bytes && elements ? plausible_size(*bytes * static_cast<double>(*elements))
+                             : std::nullopt;
+  };
+  facts.input = size_of("In msg nelems");
+  facts.output = size_of("Out msg nelems");
+  if (facts.role == Role::receive && facts.input.value_or(Bytes()) == Bytes()) {
+    facts.input = facts.output;
   }
   return facts;
 }
@@ -202,12 +269,20 @@ void CommFacts::complete_from(const CommFacts& other) {
     collective = other.collective;
   }
   keep_known(input, other.input);
+  keep_known(output, other.output);
+  keep_known(peer_rank, other.peer_rank);
   keep_known(group, other.group);
   keep_known(group_size, other.group_size);
   keep_known(partner, other.partner);
   keep_known(sequence, other.sequence);
   if (splits.empty()) {
     splits = other.splits;
+  }
+  if (output_splits.empty()) {
+    output_splits = other.output_splits;
+  }
+  if (description.empty()) {
+    description = other.description;
   }
   if (members.empty()) {
     members = other.members;
@@ -252,17 +327,49 @@ std::optional<CommOperator> read_comm_operator(std::string_view name, const Json
   return std::nullopt;
 }
 
-std::optional<CommFacts> read_comm_kernel(std::string_view name, const JsonValue& args) {
-  const std::string_view function = name.substr(0, name.find('('));
-  const std::string_view bare = function.substr(function.starts_with("void ") ? 5 : 0);
-  const bool of_library =
-      bare.starts_with("nccl") || bare.starts_with("rccl") || bare.starts_with("msccl");
-  if (!of_library) {
+std::optional<CommFacts> read_comm_kernel(std::string_view name, const KernelTraits& traits,
+                                          const JsonValue& args) {
+  const bool is_described = !args["Collective name"].as_text().empty();
+  if (traits.is_listed ? !traits.communicates() : !is_described) {
     return std::nullopt;
   }
   CommFacts facts = read_named_arguments(args);
-  facts.complete_from(facts_of_name(bare));
+  if (is_described || traits.kind == KernelClass::library) {
+    const std::string_view function = name.substr(0, name.find('('));
+    facts.complete_from(facts_of_name(function));
+    return facts;
+  }
+  facts.source = traits.kind;
+  facts.role = Role::collective;
+  facts.collective = traits.collective;
   return facts;
+}
+
+void complete_from_shapes(GpuOperation& kernel, const KernelTraits& traits,
+                          const JsonValue& launcher) {
+  const JsonValue args = launcher["args"];
+  if (kernel.calls.empty()) {
+    kernel.gemm = product_of(launcher["name"].as_text(), args, traits.type);
+  } else if (traits.collective != Collective::alltoall) {
+    // An exchange of tokens moves what their routes say, which no shape shows.
+    kernel.calls.front().input = own_kernel_input(args, traits.collective);
+  }
+}
+
+Parallelism parallelism_of_operator(std::string_view name) {
+  if (name.starts_with("aten::")) {
+    return Parallelism::unknown;
+  }
+  const auto mentions_any = [&](std::initializer_list<std::string_view> words) {
+    return std::ranges::any_of(words, [&](std::string_view word) { return mentions(name, word); });
+  };
+  if (mentions_any({"AccumulateGrad", "FSDP::", "FullyShardedDataParallel._"})) {
+    return Parallelism::data;
+  }
+  return mentions_any({"ParallelRegion", "LinearWithGradAccumulation", "VocabParallel",
+                       "vllm::all_", "sglang::"})
+             ? Parallelism::model
+             : Parallelism::unknown;
 }
 
 }  // namespace rankcast::kineto

@@ -14,9 +14,6 @@
 namespace rankcast::kineto {
 namespace {
 
-/// The members of a collective end within this of each other, unless their clocks differ.
-constexpr std::int64_t clock_tolerance_ns = 500'000;
-
 void add_use(Membership& use, const CommNode& node) {
   (node.facts.is_transfer() ? use.transfers : use.collectives).push_back(&node);
 }
@@ -33,13 +30,7 @@ std::vector<std::int64_t> all_ranks(std::int64_t world_size) {
 
 /// Whether both ran the same kinds and sizes of collective, as members of one group do.
 bool same_calls(const Membership& a, const Membership& b) {
-  return std::equal(
-      a.collectives.begin(), a.collectives.end(), b.collectives.begin(), b.collectives.end(),
-      [](const CommNode* x, const CommNode* y) {
-        const Collective kind = x->facts.collective;
-        return kind == y->facts.collective &&
-               (x->facts.input == y->facts.input || kind == Collective::alltoall || has_root(kind));
-      });
+  return std::ranges::equal(a.collectives, b.collectives, same_call);
 }
 
 struct Agreement {
@@ -122,7 +113,8 @@ class StreamMatcher {
 
   Communicator gather_around(Membership first) {
     const std::optional<std::int64_t> size = first_facts(first).group_size;
-    std::vector<Candidate> chosen = candidates_for(first, !size && !one_each_);
+    std::vector<Candidate> chosen = candidates_for(
+        first, !size && (!one_each_ || first_facts(first).source != KernelClass::library));
     if (size && *size > 0 && std::cmp_greater_equal(chosen.size(), *size)) {
       std::sort(chosen.begin(), chosen.end());
       chosen.resize(static_cast<std::size_t>(*size - 1));
@@ -155,15 +147,35 @@ class StreamMatcher {
 
 bool names_group(const CommFacts& facts) { return facts.group || !facts.members.empty(); }
 
-/// Kernels that a CUDA graph launched name no group, but others on their stream may.
-std::map<std::int64_t, const CommFacts*> named_group_of_stream(const RankGraph& graph) {
-  std::map<std::int64_t, const CommFacts*> named;
+struct StreamGroup {
+  const CommFacts* first = nullptr;
+  bool has_others = false;
+};
+
+/// Kernels of a CUDA graph or of another library name no group, but others on their stream may.
+std::map<std::int64_t, StreamGroup> named_group_of_stream(const RankGraph& graph) {
+  std::map<std::int64_t, StreamGroup> named;
   for (const CommNode& node : graph.communication) {
     if (names_group(node.facts)) {
-      named.emplace(node.stream, &node.facts);
+      StreamGroup& group =
+          named.try_emplace(recorded_stream_of(node.stream), StreamGroup{&node.facts})
+              .first->second;
+      group.has_others = group.has_others || group.first->group != node.facts.group;
     }
   }
   return named;
+}
+
+/// Null if the kernel's group is to be inferred.
+const CommFacts* facts_of_group(const CommNode& node,
+                                const std::map<std::int64_t, StreamGroup>& named) {
+  const auto stream = named.find(recorded_stream_of(node.stream));
+  if (!names_group(node.facts) && stream != named.end()) {
+    const bool is_doubtful = stream->second.has_others && node.facts.source != KernelClass::library;
+    return is_doubtful ? nullptr : stream->second.first;
+  }
+  // A transfer of an unnamed group is taken to number its peer among all ranks.
+  return names_group(node.facts) || node.facts.is_transfer() ? &node.facts : nullptr;
 }
 
 /// Leaves `members` empty for a subgroup whose ranks the profile does not list.
@@ -177,6 +189,12 @@ Communicator named_communicator(const CommFacts& facts, std::int64_t world_size)
 
 }  // namespace
 
+bool same_call(const CommNode* a, const CommNode* b) {
+  const Collective kind = a->facts.collective;
+  return kind == b->facts.collective &&
+         (a->facts.input == b->facts.input || kind == Collective::alltoall || has_root(kind));
+}
+
 std::vector<Communicator> find_communicators(const std::vector<RankGraph>& graphs,
                                              std::int64_t world_size, Warnings& warnings) {
   std::vector<Communicator> communicators;
@@ -184,16 +202,15 @@ std::vector<Communicator> find_communicators(const std::vector<RankGraph>& graph
   std::vector<std::vector<Membership>> unmatched(graphs.size());
   for (std::uint32_t graph = 0; graph < graphs.size(); ++graph) {
     const auto named = named_group_of_stream(graphs[graph]);
-    std::map<std::int64_t, std::size_t> use_of_stream;
+    std::map<std::pair<std::int64_t, KernelClass>, std::size_t> use_of_stream;
     for (const CommNode& node : graphs[graph].communication) {
-      if (!node.launched) {
+      if (!node.launched || node.facts.source == KernelClass::communication) {
         continue;
       }
-      const auto of_stream = named.find(node.stream);
-      // A transfer of an unnamed group is taken to number its peer among all ranks.
-      if (of_stream != named.end() || node.facts.is_transfer()) {
-        const bool own = names_group(node.facts) || of_stream == named.end();
-        Communicator group = named_communicator(own ? node.facts : *of_stream->second, world_size);
+      if (const CommFacts* facts = facts_of_group(node, named)) {
+        Communicator group = named_communicator(*facts, world_size);
+        // They do not queue behind the library's collectives, or share their numbers.
+        group.name += node.facts.source == KernelClass::library ? "" : " (own kernels)";
         const auto [entry, is_new] =
             index_of_group.try_emplace({group.name, group.members}, communicators.size());
         if (is_new) {
@@ -206,7 +223,8 @@ std::vector<Communicator> find_communicators(const std::vector<RankGraph>& graph
         add_use(uses.back(), node);
         continue;
       }
-      const auto [entry, is_new] = use_of_stream.try_emplace(node.stream, unmatched[graph].size());
+      const auto [entry, is_new] = use_of_stream.try_emplace(
+          {recorded_stream_of(node.stream), node.facts.source}, unmatched[graph].size());
       if (is_new) {
         unmatched[graph].push_back({graph});
       }
@@ -224,13 +242,14 @@ std::vector<Communicator> find_communicators(const std::vector<RankGraph>& graph
   const std::size_t named_count = communicators.size();
   StreamMatcher(graphs, world_size, std::move(unmatched)).match_into(communicators);
   if (communicators.size() > named_count && graphs.size() > 1) {
-    warnings.add(fmt::format(
-        "{}: the profiles name no process groups, so {} inferred from the collectives that the "
-        "ranks ran together; PyTorch 2.3 and later record them",
-        graphs.front().path,
-        communicators.size() == named_count + 1
-            ? "1 was"
-            : fmt::format("{} were", communicators.size() - named_count)));
+    warnings.add(
+        fmt::format("{}: the profiles name no process groups for some kernels, so {} inferred from "
+                    "the collectives that the "
+                    "ranks ran together; PyTorch 2.3 and later record those of NCCL",
+                    graphs.front().path,
+                    communicators.size() == named_count + 1
+                        ? "1 was"
+                        : fmt::format("{} were", communicators.size() - named_count)));
   }
   return communicators;
 }

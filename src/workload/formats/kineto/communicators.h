@@ -9,6 +9,9 @@
 
 namespace rankcast::kineto {
 
+/// The members of a collective end within this of each other, unless their clocks differ.
+inline constexpr std::int64_t clock_tolerance_ns = 500'000;
+
 /// One rank's use of a communicator.
 struct Membership {
   std::uint32_t graph = 0;  ///< The rank's position among those that were read.
@@ -20,7 +23,12 @@ struct Communicator {
   std::string name;
   std::vector<std::int64_t> members;  ///< Ranks of the recorded job. Empty if not known.
   std::vector<Membership> uses;       ///< Of the ranks that were read, in rank order.
+  /// Collectives that another member's profile began too late or ended too early to hold.
+  std::vector<const CommNode*> unpaired;
 };
+
+/// Whether both have the same kind and size, as one collective has on all members.
+bool same_call(const CommNode* a, const CommNode* b);
 
 /// Groups the ranks' communication by the process groups that the profiles name. Where they name
 /// none, each stream is taken for one communicator, and is matched to those of the other ranks that

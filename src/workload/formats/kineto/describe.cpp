@@ -60,18 +60,23 @@ std::vector<CommFacts> describe_batch(const CommFacts& kernel,
   return {whole};
 }
 
-void describe_kernel(GpuOperation& kernel, Time launch,
+/// Returns whether the kernel runs the calls in `unlaunched`.
+bool describe_kernel(GpuOperation& kernel, Time launch,
                      const std::vector<const CommOperator*>& unlaunched) {
   const CommOperator* around = unlaunched.empty() ? nullptr : unlaunched.back();
   if (around == nullptr || around->time.end < launch ||
       around->facts.role == CommFacts::Role::unknown) {
+    if (kernel.calls.front().source != KernelClass::library) {
+      return false;
+    }
     kernel.calls = describe_batch(kernel.calls.front(), unlaunched);
-    return;
+    return true;
   }
   // The call knows best: an all-to-all's kernel is named SendRecv, and a barrier's AllReduce.
   CommFacts facts = around->facts;
   facts.complete_from(kernel.calls.front());
   kernel.calls = {facts};
+  return true;
 }
 
 }  // namespace
@@ -86,7 +91,17 @@ void describe_communication(Profile& profile) {
   }
   std::unordered_map<std::int64_t, std::vector<const CommOperator*>> unlaunched_of_thread;
   auto next = profile.operators.begin();
+  std::unordered_map<std::int64_t, const ParallelOperator*> parallel_of_thread;
+  auto next_parallel = profile.parallel_operators.begin();
   for (const RuntimeCall& launch : profile.calls) {
+    for (; next_parallel != profile.parallel_operators.end() &&
+           next_parallel->time.start <= launch.time.start;
+         ++next_parallel) {
+      const ParallelOperator*& outermost = parallel_of_thread[next_parallel->thread];
+      if (outermost == nullptr || outermost->time.end < next_parallel->time.end) {
+        outermost = &*next_parallel;
+      }
+    }
     for (; next != profile.operators.end() && next->time.start <= launch.time.start; ++next) {
       if (next->facts.role != CommFacts::Role::wait) {
         unlaunched_of_thread[next->thread].push_back(&*next);
@@ -94,8 +109,13 @@ void describe_communication(Profile& profile) {
     }
     if (const auto kernel = kernel_of_launch.extract(launch.correlation)) {
       auto& unlaunched = unlaunched_of_thread[launch.thread];
-      describe_kernel(*kernel.mapped(), launch.time.start, unlaunched);
-      unlaunched.clear();
+      if (describe_kernel(*kernel.mapped(), launch.time.start, unlaunched)) {
+        unlaunched.clear();
+      }
+      if (const ParallelOperator* around = parallel_of_thread[launch.thread];
+          around != nullptr && around->time.end >= launch.time.start) {
+        kernel.mapped()->calls.front().parallelism = around->parallelism;
+      }
     }
   }
 }

@@ -11,8 +11,8 @@
 namespace rankcast {
 
 /// Reads the Chrome-trace files of PyTorch's profiler, one for each rank. Each file's own rank
-/// number decides the order, and that of `paths` where it has none. With options.ranks, a single
-/// file stands for all.
+/// number decides the order, and that of `paths` where it has none. With options.ranks, the job
+/// gets more or fewer data-parallel replicas, and one file stands for any that are missing.
 Workload read_kineto(const std::vector<std::string>& paths, const ReadOptions& options,
                      Warnings& warnings);
 

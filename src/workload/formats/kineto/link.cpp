@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <set>
 #include <tuple>
 #include <utility>
 
 #include "base/text.h"
-#include "workload/layout.h"
+#include "workload/formats/kineto/pairing.h"
+#include "workload/formats/kineto/splits.h"
 
 namespace rankcast::kineto {
 namespace {
@@ -38,28 +38,8 @@ bool set_size(Node& node, const CommFacts& facts, std::size_t members) {
   return node.bytes.has_value();
 }
 
-/// Null unless every member's splits are known and some differ.
-std::shared_ptr<const PairSizes> uneven_sizes(const std::vector<const CommFacts*>& members) {
-  PairSizes sizes;
-  for (const CommFacts* facts : members) {
-    std::vector<std::int64_t> splits = facts->splits;
-    if (splits.empty() && facts->input == members.front()->input) {
-      splits.assign(members.size(), 1);
-    }
-    if (splits.size() != members.size() || !facts->input) {
-      return nullptr;
-    }
-    const Int128 total =
-        std::max(std::accumulate(splits.begin(), splits.end(), Int128()), Int128(1));
-    for (const std::int64_t split : splits) {
-      sizes.bytes.emplace_back(
-          static_cast<std::int64_t>(Int128(facts->input->count()) * split / total));
-    }
-  }
-  const bool even = std::adjacent_find(sizes.bytes.begin(), sizes.bytes.end(),
-                                       std::not_equal_to()) == sizes.bytes.end();
-  return even ? nullptr : std::make_shared<const PairSizes>(std::move(sizes));
-}
+/// Whether its recorded time is kept for want of what another way of profiling would show.
+bool could_be_described(const CommNode& node) { return node.facts.source == KernelClass::library; }
 
 void warn_of_replayed(const std::string& path, std::int64_t count, Warnings& warnings) {
   if (count > 0) {
@@ -82,10 +62,12 @@ class Linker {
   void link(const Communicator& communicator) {
     link_collectives(communicator);
     link_transfers(communicator);
+    unpaired_.insert(communicator.unpaired.begin(), communicator.unpaired.end());
+    origins_.resize(workload_.groups.size(), &communicator);
     ++communicators_;
   }
 
-  Workload finish(Warnings& warnings) && {
+  LinkedJob finish(Warnings& warnings) && {
     const std::int64_t first_ns =
         std::min_element(graphs_.begin(), graphs_.end(), [](const auto& a, const auto& b) {
           return a.start_ns < b.start_ns;
@@ -98,7 +80,14 @@ class Linker {
       trace.source = graphs_[graph].path;
     }
     warn_of_replayed(graphs_.front().path, replayed_, warnings);
-    return std::move(workload_);
+    if (estimated_ > 0) {
+      warnings.add(fmt::format(
+          "{}: PyTorch shows only 30 entries of a list of splits, so in {} the sizes between the "
+          "other members are estimated from their totals",
+          graphs_.front().path, counted(estimated_, "all-to-all")));
+    }
+    origins_.resize(workload_.groups.size());
+    return {std::move(workload_), std::move(origins_)};
   }
 
  private:
@@ -162,9 +151,21 @@ class Linker {
       if (ends.size() != communicator.members.size() || !set_sizes(ends)) {
         for (const End end : ends) {
           node_of(end).bytes.reset();
-          ++replayed_;
+          replayed_ += could_be_described(*end.node) ? 1 : 0;
         }
       }
+      restore_lost_times(ends);
+    }
+  }
+
+  /// A replay takes the shortest of the members' times, which must not be one that was lost.
+  void restore_lost_times(const std::vector<End>& ends) {
+    Time longest;
+    for (const End end : ends) {
+      longest = std::max(longest, end.node->time.length());
+    }
+    for (const End end : ends) {
+      node_of(end).recorded = end.node->time.length() > Time() ? node_of(end).recorded : longest;
     }
   }
 
@@ -179,9 +180,10 @@ class Linker {
       largest = std::max(largest, *node_of(end).bytes);
     }
     const Collective kind = facts.front()->collective;
-    const auto pair_sizes = kind == Collective::alltoall ? uneven_sizes(facts) : nullptr;
+    const Exchange exchange = kind == Collective::alltoall ? exchange_of(facts) : Exchange();
+    estimated_ += exchange.is_estimated ? 1 : 0;
     for (const End end : ends) {
-      node_of(end).pair_sizes = pair_sizes;
+      node_of(end).pair_sizes = exchange.sizes;
       if (kind == Collective::scatter) {
         node_of(end).bytes = largest;  // Only the root has an input.
       }
@@ -193,21 +195,21 @@ class Linker {
   [[nodiscard]] std::optional<std::uint32_t> peer_of(const Communicator& communicator,
                                                      End end) const {
     const auto& members = communicator.members;
-    std::optional<std::int64_t> position = end.node->facts.partner;
-    if (!position && members.size() == 2) {
-      position = members.front() == graphs_[end.graph].rank ? 1 : 0;
+    const CommFacts& facts = end.node->facts;
+    std::optional<std::int64_t> rank = facts.peer_rank;
+    if (facts.partner >= 0 && facts.partner < std::ssize(members)) {
+      rank = members[static_cast<std::size_t>(*facts.partner)];
+    } else if (members.size() == 2) {
+      rank = members[members.front() == graphs_[end.graph].rank ? 1 : 0];
     }
-    if (!position || *position < 0 || std::cmp_greater_equal(*position, members.size())) {
-      return std::nullopt;
-    }
-    const auto peer = graph_of_rank_.find(members[static_cast<std::size_t>(*position)]);
+    const auto peer = graph_of_rank_.find(rank.value_or(-1));
     return peer == graph_of_rank_.end() ? std::nullopt : std::optional(peer->second);
   }
 
   void link_transfers(const Communicator& communicator) {
     struct Channel {
-      std::vector<End> sends;
-      std::vector<End> receives;
+      std::vector<const CommNode*> sends;
+      std::vector<const CommNode*> receives;
     };
     std::map<std::pair<std::uint32_t, std::uint32_t>, Channel> channels;
     for (const Membership& use : communicator.uses) {
@@ -218,16 +220,21 @@ class Linker {
           continue;
         }
         if (node->facts.role == CommFacts::Role::send) {
-          channels[{use.graph, *peer}].sends.push_back(end);
+          channels[{use.graph, *peer}].sends.push_back(node);
         } else {
-          channels[{*peer, use.graph}].receives.push_back(end);
+          channels[{*peer, use.graph}].receives.push_back(node);
         }
       }
     }
     for (const auto& [ranks, channel] : channels) {
-      if (channel.sends.size() == channel.receives.size()) {
-        for (std::size_t i = 0; i < channel.sends.size(); ++i) {
-          link_transfer(channel.sends[i], channel.receives[i]);
+      const auto& [sends, receives] = channel;
+      const auto shift =
+          sends.size() == receives.size()
+              ? std::optional<std::ptrdiff_t>(0)
+              : shift_by_time(graphs_[ranks.first], sends, graphs_[ranks.second], receives);
+      for (std::ptrdiff_t i = 0; shift && i < std::ssize(sends); ++i) {
+        if (i + *shift >= 0 && i + *shift < std::ssize(receives)) {
+          link_transfer({ranks.first, sends[i]}, {ranks.second, receives[i + *shift]});
         }
       }
     }
@@ -270,7 +277,7 @@ class Linker {
         node.recorded = Time();  // Another part of its batch already stands for the kernel.
       }
       previous = &comm;
-      ++replayed_;
+      replayed_ += could_be_described(comm) && !unpaired_.contains(&comm) ? 1 : 0;
     }
   }
 
@@ -278,33 +285,31 @@ class Linker {
   Workload workload_;
   std::map<std::int64_t, std::uint32_t> graph_of_rank_;
   std::set<const CommNode*> linked_;
+  std::set<const CommNode*> unpaired_;
+  std::vector<const Communicator*> origins_;
+  std::int64_t estimated_ = 0;
   std::set<std::string> names_;
   std::int64_t communicators_ = 0;
   std::int64_t replayed_ = 0;
 };
 
-/// A group that spans the recorded job grows with it. The others keep their size.
-std::optional<Tiling> tiling_of(const std::vector<std::int64_t>& members, std::int64_t world_size,
-                                std::int64_t ranks) {
-  Tiling tiling{members.size() > 1 ? members[1] - members[0] : 1, std::ssize(members)};
+}  // namespace
+
+std::optional<Tiling> tiling_of(const Communicator& communicator, std::int64_t world_size) {
+  const std::vector<std::int64_t>& members = communicator.members;
+  const Tiling tiling{members.size() > 1 ? members[1] - members[0] : 1, std::ssize(members)};
   for (std::size_t i = 1; i < members.size(); ++i) {
     if (members[i] - members[i - 1] != tiling.stride) {
       return std::nullopt;
     }
   }
-  if (members.empty() || tiling.stride <= 0 || tiling.stride > ranks) {
-    return std::nullopt;
-  }
-  if (tiling.stride * tiling.size == world_size) {
-    tiling.size = ranks / tiling.stride;
-  }
-  return ranks % (tiling.stride * tiling.size) == 0 ? std::optional(tiling) : std::nullopt;
+  const bool covers = !members.empty() && tiling.stride > 0 && tiling.stride <= world_size &&
+                      world_size % (tiling.stride * tiling.size) == 0;
+  return covers ? std::optional(tiling) : std::nullopt;
 }
 
-}  // namespace
-
-Workload link_ranks(std::vector<RankGraph>& graphs, const std::vector<Communicator>& communicators,
-                    Warnings& warnings) {
+LinkedJob link_ranks(std::vector<RankGraph>& graphs, const std::vector<Communicator>& communicators,
+                     Warnings& warnings) {
   Linker linker(graphs);
   for (const Communicator& communicator : communicators) {
     linker.link(communicator);
@@ -312,28 +317,27 @@ Workload link_ranks(std::vector<RankGraph>& graphs, const std::vector<Communicat
   return std::move(linker).finish(warnings);
 }
 
-Workload link_copies(RankGraph& graph, const std::vector<Communicator>& communicators,
-                     std::int64_t world_size, std::uint32_t ranks, Warnings& warnings) {
-  Workload workload;
-  workload.ranks.resize(ranks);
+LinkedJob link_copies(RankGraph& graph, const std::vector<Communicator>& communicators,
+                      std::int64_t world_size, Warnings& warnings) {
+  LinkedJob job;
+  Workload& workload = job.workload;
+  workload.ranks.resize(static_cast<std::size_t>(world_size));
   std::set<const CommNode*> linked;
   std::int64_t replayed = 0;
   for (const Communicator& communicator : communicators) {
-    const auto tiling = tiling_of(communicator.members, world_size, ranks);
+    const auto tiling = tiling_of(communicator, world_size);
     if (!tiling) {
       continue;
     }
     const std::string name =
         fmt::format("{}:{}", workload.ranks[0].groups.size(), communicator.name);
     const std::uint32_t slot = add_tiled_groups(workload, name, *tiling);
+    job.origins.resize(workload.groups.size(), &communicator);
     for (const CommNode* comm : communicator.uses.front().collectives) {
       Node& node = graph.program.nodes[comm->node];
       node.slot = slot;
-      replayed += set_size(node, comm->facts, static_cast<std::size_t>(tiling->size)) ? 0 : 1;
-      // The gathered tensor keeps its size, so its shards shrink as the group grows.
-      if (node.collective == Collective::all_gather && node.bytes) {
-        node.bytes = *node.bytes * std::ssize(communicator.members) / tiling->size;
-      }
+      const bool has_size = set_size(node, comm->facts, static_cast<std::size_t>(tiling->size));
+      replayed += !has_size && could_be_described(*comm) ? 1 : 0;
       linked.insert(comm);
     }
   }
@@ -345,7 +349,7 @@ Workload link_copies(RankGraph& graph, const std::vector<Communicator>& communic
         slot->second = add_tiled_groups(workload, fmt::format("stream {}", comm.stream), {});
       }
       graph.program.nodes[comm.node].slot = slot->second;
-      ++replayed;
+      replayed += could_be_described(comm) ? 1 : 0;
     }
   }
   const auto program = std::make_shared<const Program>(std::move(graph.program));
@@ -354,7 +358,8 @@ Workload link_copies(RankGraph& graph, const std::vector<Communicator>& communic
     trace.source = graph.path;
   }
   warn_of_replayed(graph.path, replayed, warnings);
-  return workload;
+  job.origins.resize(workload.groups.size());
+  return job;
 }
 
 }  // namespace rankcast::kineto

@@ -1,11 +1,14 @@
 #include "workload/formats/kineto/profiler_json.h"
 
+#include <algorithm>
 #include <optional>
 #include <string_view>
 
 #include "base/error.h"
 #include "base/io/input_file.h"
 #include "base/text.h"
+#include "workload/formats/kineto/profile.h"
+#include "workload/workload.h"
 
 namespace rankcast::kineto {
 
@@ -52,22 +55,31 @@ ProfilerJson::ProfilerJson(const std::string& path) : text_(read_file(path)) {
   }
 }
 
-std::vector<std::int64_t> integers_of(const JsonValue& list) {
+std::vector<std::int64_t> integers_of(const JsonValue& list) { return integers_of(list, 0); }
+
+std::vector<std::int64_t> integers_of(const JsonValue& list, std::int64_t length) {
   std::vector<std::optional<std::int64_t>> items;
+  std::optional<std::ptrdiff_t> cut;
   if (const std::string_view text = trim(list.as_text()); text.size() > 2) {
     for (const std::string_view item : split(text.substr(1, text.size() - 2), ',')) {
-      items.push_back(to_integer(trim(item)));
+      if (trim(item) == "...") {
+        cut = std::ssize(items);
+      } else {
+        items.push_back(to_integer(trim(item)));
+      }
     }
   }
   for (const JsonValue& item : list.items()) {
     items.push_back(item.as_integer());
   }
-  std::vector<std::int64_t> values;
-  for (const auto& item : items) {
-    if (!item || *item < 0) {
-      return {};
-    }
-    values.push_back(*item);
+  if (std::ranges::any_of(items, [](const auto& item) { return item.value_or(-1) < 0; }) ||
+      (cut && (length < std::ssize(items) || length > max_ranks))) {
+    return {};
+  }
+  std::vector<std::int64_t> values(items.size());
+  std::ranges::transform(items, values.begin(), [](const auto& item) { return *item; });
+  if (cut) {
+    values.insert(values.begin() + *cut, length - std::ssize(items), hidden_entry);
   }
   return values;
 }

@@ -24,5 +24,7 @@ class ProfilerJson {
 
 /// A list of counts, in quotes or not. Empty if it is absent, or was cut short with "...".
 std::vector<std::int64_t> integers_of(const JsonValue& list);
+/// The same, but a list that was cut short is filled up to `length` with hidden_entry.
+std::vector<std::int64_t> integers_of(const JsonValue& list, std::int64_t length);
 
 }  // namespace rankcast::kineto

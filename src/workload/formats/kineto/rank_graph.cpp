@@ -57,8 +57,10 @@ class GraphBuilder {
                        .recorded = operation.time.start - ready},
                       after)};
     }
-    Node node{
-        .name = operation.name, .stream = operation.stream, .recorded = operation.time.length()};
+    Node node{.name = operation.name,
+              .stream = operation.stream,
+              .recorded = operation.time.length(),
+              .gemm = operation.gemm};
     if (operation.calls.empty()) {
       return append(std::move(node), after);
     }
@@ -89,8 +91,9 @@ class GraphBuilder {
          .facts = facts});
     CommFacts& kept = graph_.communication.back().facts;
     if (const auto group = profile_.groups.find(facts.group.value_or(""));
-        kept.members.empty() && group != profile_.groups.end()) {
-      kept.members = group->second;
+        group != profile_.groups.end()) {
+      kept.complete_from(
+          {.description = group->second.description, .members = group->second.members});
     }
     return index;
   }
@@ -107,6 +110,7 @@ RankGraph build_rank_graph(const Profile& profile) {
   const StepGraph steps = find_waits(profile);
   RankGraph graph{.path = profile.path,
                   .start_ns = profile.epoch_ns + profile.start.count() / 1000,
+                  .length = profile.end - profile.start,
                   .inferred_waits = steps.inferred_waits};
   GraphBuilder(profile, graph).add(steps.steps);
   return graph;

@@ -24,9 +24,13 @@ struct RankGraph {
   std::string path;
   std::int64_t rank = 0;  ///< In the recorded job.
   std::int64_t start_ns = 0;
+  Time length;  ///< Up to its last event.
   Program program;
   std::vector<CommNode> communication;
   std::int64_t inferred_waits = 0;
+
+  /// On the clock that all ranks share.
+  [[nodiscard]] std::int64_t clock_ns(Time time) const { return start_ns + time.count() / 1000; }
 };
 
 /// Host time and the GPU's idle time before each operation become CPU nodes, so that a rank alone

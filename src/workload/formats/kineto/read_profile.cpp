@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <unordered_map>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -15,8 +16,6 @@ namespace {
 
 /// Keeps a profile's times, and their differences, far below time_limit.
 constexpr std::int64_t longest_profile_ns = 86'400'000'000'000;
-/// The streams of a process's second GPU are numbered from here, and so on.
-constexpr std::int64_t streams_per_device = std::int64_t{1} << 32;
 
 /// Timestamps are microseconds since 1970, too many digits for a double to hold as nanoseconds.
 std::optional<std::int64_t> nanoseconds_of(const JsonValue& microseconds) {
@@ -53,9 +52,27 @@ std::int64_t thread_of(const JsonValue& event) {
   return number ? *number : static_cast<std::int64_t>(std::hash<std::string_view>()(id.as_text()));
 }
 
+/// Whether the profile's times count from long before it, so that zero cannot be one of them.
+bool counts_from_afar(const JsonValue& events) {
+  constexpr double minute_us = 60e6;
+  constexpr std::size_t sample = 64;
+  bool is_far = false;
+  for (std::size_t i = 0; i < sample; ++i) {
+    const JsonValue event = events.item(i);
+    if (const double start = event["ts"].as_number().value_or(0); start > 0) {
+      is_far = start > minute_us;
+      if (!is_far) {
+        return false;
+      }
+    }
+  }
+  return is_far;
+}
+
 class EventReader {
  public:
-  explicit EventReader(Profile& profile) : profile_(profile) {}
+  EventReader(Profile& profile, KernelClassifier& classifier, bool zero_is_absent)
+      : profile_(profile), classifier_(classifier), zero_is_absent_(zero_is_absent) {}
 
   void read(const JsonValue& event) {
     ++position_;
@@ -67,18 +84,35 @@ class EventReader {
     if (category == "cpu_op" || category == "user_annotation" || category == "operator") {
       read_operator(event, name);
     } else if (category.ends_with("runtime") || category.ends_with("_driver")) {
-      profile_.calls.push_back({interval_of(event), thread_of(event), correlation_of(event["args"]),
-                                kind_of_call(name)});
+      read_call(event, name);
     } else if (category == "kernel" || category.ends_with("memcpy") ||
-               category.ends_with("memset")) {
+               category.ends_with("memset") || category == "mtia_ccp_events") {
       read_operation(event, name);
     } else if (category == "cuda_sync") {
       read_named_wait(event["args"]);
     }
   }
 
+  /// A second pass, since an operator may come before or after its kernels.
+  void add_shapes(const JsonValue& events) {
+    if (shapeless_.empty() || !has_shapes_) {
+      return;
+    }
+    events.for_each_item([&](const JsonValue& event) {
+      if (event["cat"].as_text() != "cpu_op") {
+        return;
+      }
+      if (const auto kernel =
+              shapeless_.extract(event["args"]["External id"].as_integer().value_or(-1))) {
+        GpuOperation& operation = profile_.operations[kernel.mapped()];
+        complete_from_shapes(operation, classifier_.traits_of(operation.name), event);
+      }
+    });
+  }
+
   /// A GPU may still be running the previous step when the first one starts.
   void finish() {
+    place_untimed_communication();
     profile_.devices = static_cast<int>(devices_.size());
     profile_.start = first_step_.value_or(first_event_);
     for (const GpuOperation& operation : profile_.operations) {
@@ -89,6 +123,38 @@ class EventReader {
  private:
   static std::int64_t correlation_of(const JsonValue& args) {
     return args["correlation"].as_integer().value_or(-1);
+  }
+
+  /// The profiler writes zero, or a negative or absurd length, for a time that it lost.
+  bool lacks_time(const JsonValue& event, bool on_gpu) {
+    const JsonValue start = event["ts"];
+    const JsonValue length = event["dur"];
+    const double start_us = start.is_null() ? -1 : start.as_number().value_or(1);
+    const double length_us = length.is_null() ? -1 : length.as_number().value_or(1);
+    const bool lacks = start_us < 0 || length_us < 0 || length_us > longest_profile_ns / 1e3 ||
+                       (start_us == 0 && (zero_is_absent_ || (on_gpu && length_us == 0)));
+    // Operators that are still open when the profiler stops have no end, and nothing is amiss.
+    profile_.untimed_events += lacks && (on_gpu || start_us <= 0) ? 1 : 0;
+    return lacks;
+  }
+
+  /// Its group's other members still ran it. It takes no time, after those launched before it.
+  void place_untimed_communication() {
+    for (GpuOperation& lost : untimed_communication_) {
+      std::optional<Time> time;
+      for (const RuntimeCall& call : profile_.calls) {
+        time = call.correlation == lost.correlation ? call.time.end : time;
+      }
+      for (const GpuOperation& other : profile_.operations) {
+        if (time && other.stream == lost.stream && other.correlation < lost.correlation) {
+          time = std::max(*time, other.time.end);
+        }
+      }
+      if (time) {
+        lost.time = {*time, *time};
+        profile_.operations.insert(profile_.operations.begin(), std::move(lost));
+      }
+    }
   }
 
   Interval interval_of(const JsonValue& event) {
@@ -106,12 +172,23 @@ class EventReader {
     }
     const Time from = nanoseconds(*start - *origin_ns_);
     first_event_ = std::min(first_event_, from);
+    profile_.end = std::max(profile_.end, from + nanoseconds(*length));
     return {from, from + nanoseconds(*length)};
   }
 
+  void read_call(const JsonValue& event, std::string_view name) {
+    if (lacks_time(event, false)) {
+      return;
+    }
+    if (!profile_.process.id) {
+      profile_.process.id = event["pid"].as_integer();
+    }
+    profile_.calls.push_back(
+        {interval_of(event), thread_of(event), correlation_of(event["args"]), kind_of_call(name)});
+  }
+
   void read_operator(const JsonValue& event, std::string_view name) {
-    // The profiler gives a negative length to an operator that was still open when it stopped.
-    if (event["dur"].as_number().value_or(0) < 0) {
+    if (lacks_time(event, false)) {
       return;
     }
     const Interval time = interval_of(event);
@@ -122,7 +199,11 @@ class EventReader {
       comm->time = time;
       comm->thread = thread_of(event);
       profile_.operators.push_back(std::move(*comm));
+    } else if (const Parallelism kind = parallelism_of_operator(name);
+               kind != Parallelism::unknown) {
+      profile_.parallel_operators.push_back({time, thread_of(event), kind});
     }
+    has_shapes_ = has_shapes_ || !event["args"]["Input Dims"].is_null();
   }
 
   std::int64_t stream_of(const JsonValue& args, std::string_view key) {
@@ -131,21 +212,35 @@ class EventReader {
       return -1;
     }
     const auto device = devices_.emplace(args["device"].as_integer().value_or(0), devices_.size());
-    return static_cast<std::int64_t>(device.first->second) * streams_per_device + stream;
+    return static_cast<std::int64_t>(device.first->second) * streams_per_device +
+           stream % side_stream_step;
   }
 
   void read_operation(const JsonValue& event, std::string_view name) {
     const JsonValue args = event["args"];
-    GpuOperation operation{.time = interval_of(event),
-                           .name = std::string(name),
+    GpuOperation operation{.name = std::string(name),
                            .stream = stream_of(args, "stream"),
                            .correlation = correlation_of(args),
                            .blocking_copy = name.ends_with("Pageable)")};
     if (operation.stream < 0) {
-      operation.stream = thread_of(event) & (streams_per_device - 1);
+      operation.stream = thread_of(event) & (side_stream_step - 1);
     }
-    if (auto facts = read_comm_kernel(name, args)) {
+    const KernelTraits& traits = classifier_.traits_of(operation.name);
+    if (auto facts = read_comm_kernel(name, traits, args)) {
       operation.calls.push_back(std::move(*facts));
+    }
+    if (lacks_time(event, true)) {
+      if (!operation.calls.empty() && operation.correlation >= 0) {
+        untimed_communication_.push_back(std::move(operation));
+      }
+      return;
+    }
+    operation.time = interval_of(event);
+    const bool needs_shapes = operation.calls.empty()
+                                  ? traits.kind == KernelClass::product
+                                  : operation.calls.front().source == KernelClass::collective;
+    if (const auto launcher = needs_shapes ? args["External id"].as_integer() : std::nullopt) {
+      shapeless_.emplace(*launcher, profile_.operations.size());
     }
     profile_.operations.push_back(std::move(operation));
   }
@@ -157,6 +252,11 @@ class EventReader {
   }
 
   Profile& profile_;
+  KernelClassifier& classifier_;
+  bool zero_is_absent_;
+  bool has_shapes_ = false;
+  std::unordered_map<std::int64_t, std::size_t> shapeless_;  ///< By the id of their operators.
+  std::vector<GpuOperation> untimed_communication_;
   std::size_t position_ = 0;
   std::optional<std::int64_t> origin_ns_;
   Time first_event_;
@@ -176,7 +276,20 @@ void read_distributed_info(const JsonValue& info, Profile& profile) {
            "ranks count from 0, and a job has at most 4,194,304");
   }
   for (const JsonValue& group : info["pg_config"].items()) {
-    profile.groups[std::string(group["pg_name"].as_text())] = integers_of(group["ranks"]);
+    profile.groups[std::string(group["pg_name"].as_text())] = {
+        std::string(group["pg_desc"].as_text()), integers_of(group["ranks"])};
+  }
+}
+
+void read_device(const JsonValue& device, Process& process) {
+  constexpr std::int64_t amd_warp_size = 64;
+  process.gpu = trim(device["name"].as_text());
+  process.gpu_memory = device["totalGlobalMem"].as_integer();
+  // ROCm may give no name, or "AMD Radeon Graphics" for any GPU.
+  if (device["warpSize"].as_integer() == amd_warp_size &&
+      process.gpu.find("MI") == std::string::npos) {
+    process.gpu =
+        fmt::format("AMD GPU of {} compute units", device["numSms"].as_integer().value_or(0));
   }
 }
 
@@ -190,7 +303,7 @@ void sort_by_start(std::vector<Event>& events) {
 
 }  // namespace
 
-Profile read_profile(const std::string& path) {
+Profile read_profile(const std::string& path, KernelClassifier& classifier) {
   const ProfilerJson file(path);
   const JsonValue document = file.root();
   Profile profile{.path = path};
@@ -198,10 +311,13 @@ Profile read_profile(const std::string& path) {
   profile.epoch_ns = std::clamp<std::int64_t>(
       document["baseTimeNanoseconds"].as_integer().value_or(0), 0, std::int64_t{1} << 62);
 
-  EventReader reader(profile);
-  for (const JsonValue& event : document["traceEvents"].items()) {
-    reader.read(event);
-  }
+  const JsonValue devices = document["deviceProperties"];
+  read_device(devices.item(0), profile.process);
+
+  const JsonValue events = document.at("traceEvents");
+  EventReader reader(profile, classifier, counts_from_afar(events));
+  events.for_each_item([&](const JsonValue& event) { reader.read(event); });
+  reader.add_shapes(events);
   if (profile.operations.empty()) {
     refuse(path, "\"traceEvents\" holds no GPU kernel",
            "record it with torch.profiler, with activities=[ProfilerActivity.CPU, "
@@ -209,6 +325,7 @@ Profile read_profile(const std::string& path) {
   }
   reader.finish();
   sort_by_start(profile.operators);
+  sort_by_start(profile.parallel_operators);
   sort_by_start(profile.calls);
   std::stable_sort(
       profile.operations.begin(), profile.operations.end(),

@@ -22,7 +22,7 @@ constexpr Time longest_free_call = microseconds(100);
 
 /// Something that the host did, in the order in which it took effect.
 struct Action {
-  enum class Kind : std::uint8_t { enter_call, launch, leave_call };
+  enum class Kind : std::uint8_t { enter_call, launch, leave_call, stop_polling };
 
   Time time;
   Kind kind = Kind::launch;
@@ -33,6 +33,24 @@ struct Action {
 bool may_block(const RuntimeCall& call) {
   return call.kind == CallKind::sync_stream || call.kind == CallKind::sync_event ||
          call.kind == CallKind::sync_device || call.time.length() > longest_free_call;
+}
+
+/// DeepEP's host code spins until a kernel has told it how many tokens will come, which shows only
+/// as a silence that ends with that kernel. Returns the end of such a silence.
+std::optional<Time> end_of_polling(const Profile& profile, const GpuOperation& operation,
+                                   const RuntimeCall& launch) {
+  if (operation.calls.empty() || operation.calls.front().source == KernelClass::library) {
+    return std::nullopt;
+  }
+  const RuntimeCall* const end = profile.calls.data() + profile.calls.size();
+  const RuntimeCall* next = std::find_if(
+      &launch + 1, end, [&](const RuntimeCall& call) { return call.thread == launch.thread; });
+  if (next == end || next->time.start - launch.time.end <= longest_free_call * 2 ||
+      next->time.start < operation.time.end - longest_free_call ||
+      next->time.start > operation.time.end + longest_free_call) {
+    return std::nullopt;
+  }
+  return next->time.start;
 }
 
 std::vector<Action> list_actions(const Profile& profile) {
@@ -56,6 +74,9 @@ std::vector<Action> list_actions(const Profile& profile) {
       const bool blocks = operation.blocking_copy || call->kind == CallKind::copy;
       launch = std::min(launch, blocks ? call->time.start : call->time.end);
       waits_for_copy[call] = blocks;
+      if (const auto resumed = end_of_polling(profile, operation, *call)) {
+        actions.push_back({*resumed, Action::Kind::stop_polling, index, call});
+      }
     }
     actions.push_back({launch, Action::Kind::launch, index, call});
   }
@@ -82,7 +103,8 @@ std::vector<Action> list_actions(const Profile& profile) {
 /// Replays the host's actions, keeping what CUDA would know of each stream and event.
 class WaitFinder {
  public:
-  explicit WaitFinder(const Profile& profile) : profile_(profile) {
+  explicit WaitFinder(const Profile& profile)
+      : profile_(profile), step_of_operation_(profile.operations.size()) {
     for (const auto& entry : profile.named_waits) {
       stream_of_record_[entry.second.record_correlation] = entry.second.event_stream;
     }
@@ -96,6 +118,10 @@ class WaitFinder {
         launch(action);
       } else if (action.kind == Action::Kind::enter_call) {
         enter(*action.call);
+      } else if (action.kind == Action::Kind::stop_polling) {
+        Steps cause;
+        infer(step_of_operation_[action.operation], cause);
+        add_moment(action.call->thread, action.time, std::move(cause));
       } else {
         leave(*action.call);
       }
@@ -155,6 +181,10 @@ class WaitFinder {
     }
     if (own) {
       after.push_back(*own);
+    }
+    // Where the host went on a little before its cause ended, its next gap makes up for the delay.
+    for (const std::uint32_t step : after) {
+      time = std::max(time, end_of(step));
     }
     own = latest_moment_ = step_count();
     graph_.steps.push_back({.end = time, .thread = thread, .after = std::move(after)});
@@ -228,6 +258,13 @@ class WaitFinder {
     const Time start = operation.time.start;
     const bool communicates = !operation.calls.empty();
     Steps after = frontier_of(operation.stream);
+    for (const std::uint32_t step :
+         profile_.has_side_streams ? ended_by(start, step_count()) : Steps()) {
+      if (recorded_stream_of(operation_of(step).stream) == recorded_stream_of(operation.stream) &&
+          end_of(step) <= start) {
+        after.push_back(step);
+      }
+    }
     Thread* thread = action.call == nullptr ? nullptr : &threads_[action.call->thread];
     if (thread != nullptr) {
       after.push_back(add_moment(action.call->thread, action.time));
@@ -250,6 +287,7 @@ class WaitFinder {
 
     Stream& stream = streams_[operation.stream];
     stream.awaited.clear();
+    step_of_operation_[action.operation] = step_count();
     stream.operations.push_back(step_count());
     if (thread != nullptr && !communicates) {
       thread->compute = step_count();
@@ -348,6 +386,7 @@ class WaitFinder {
   }
 
   const Profile& profile_;
+  std::vector<std::uint32_t> step_of_operation_;
   StepGraph graph_;
   std::map<std::int64_t, Stream> streams_;
   std::unordered_map<std::int64_t, Thread> threads_;
