@@ -2,6 +2,7 @@
 
 from . import _core
 from .builders import ClusterBuilder, WorkloadBuilder
+from .capturing import CaptureResult, capture
 from .errors import Error, RankcastWarning, UnusableInputError, WrongInputError
 from .generator import transformer
 from .inputs import Cluster, Workload
@@ -15,6 +16,7 @@ __version__ = _core.version()
 
 __all__ = [
     "BenchResult",
+    "CaptureResult",
     "Cluster",
     "ClusterBuilder",
     "Error",
@@ -30,6 +32,7 @@ __all__ = [
     "WorkloadBuilder",
     "WrongInputError",
     "bench",
+    "capture",
     "check_plan",
     "diff",
     "run",

@@ -28,6 +28,14 @@ class BenchKeywords(TypedDict, total=False):
     engine: str | None
     disable_fast_paths: str | Sequence[str] | None
 
+class CaptureKeywords(TypedDict, total=False):
+    ranks: int | None
+    output: PathLike | None
+    all_ranks: bool | None
+    max_steps: int | None
+    expert_skew: float | None
+    costs: PathLike | None
+
 class RunKeywords(TypedDict, total=False):
     system: PathLike | None
     plans: PlansLike | None

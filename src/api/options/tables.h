@@ -12,6 +12,7 @@ struct AstraOptions;
 struct BenchOptions;
 struct BuiltinPlanOptions;
 struct CalibrateOptions;
+struct CaptureOptions;
 struct ExecOptions;
 struct OutputOptions;
 struct PlanCheckOptions;
@@ -30,6 +31,7 @@ Options options_of(RunOptions& options);
 Options input_options_of(RunOptions& options);
 Options options_of(AstraOptions& options);
 Options options_of(ExecOptions& options);
+Options options_of(CaptureOptions& options);
 /// `collective` is what a plan does if its file does not say.
 Options options_of(BenchOptions& options, const std::string& collective = "");
 Options options_of(CalibrateOptions& options);

@@ -24,16 +24,13 @@ namespace rankcast {
 namespace {
 
 live::Environment environment_for(const ExecOptions& options) {
-  const auto put_first = [](const std::string& entry, const char* variable) {
-    const char* list = std::getenv(variable);
-    return std::pair(variable, list != nullptr && *list != '\0' ? entry + ":" + list : entry);
-  };
   const std::string folder = options.stand_ins.empty() ? stand_in_folder() : options.stand_ins;
   // An inherited CUDA_VISIBLE_DEVICES speaks of real GPUs.
-  live::Environment environment{put_first(folder, "LD_LIBRARY_PATH"), {"CUDA_VISIBLE_DEVICES", ""}};
+  live::Environment environment{{"CUDA_VISIBLE_DEVICES", ""}};
+  live::put_first(environment, "LD_LIBRARY_PATH", folder);
   if (options.virtual_clock) {
     // By its name alone, since LD_PRELOAD cannot hold a path with a space.
-    environment.insert(put_first("librankcast_clock.so", "LD_PRELOAD"));
+    live::put_first(environment, "LD_PRELOAD", "librankcast_clock.so");
   }
   return environment;
 }
@@ -151,7 +148,10 @@ ExecResult exec(const std::vector<std::string>& command, const ExecOptions& opti
     return selection;
   };
   live::Ending ending = live::serve(
-      {command, environment_for(options), options.output_to_stderr, options.timeout_seconds, ranks},
+      {{command, environment_for(options),
+        options.output_to_stderr ? STDERR_FILENO : STDOUT_FILENO},
+       options.timeout_seconds,
+       ranks},
       {cluster, scenario.rules, gpus, !options.no_data, select, options.notice}, warnings);
   if (!ending.trace) {
     return {ending.status, std::nullopt};

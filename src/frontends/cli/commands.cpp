@@ -18,6 +18,7 @@ Command root_command() {
   commands.push_back(timeline_command());
   commands.push_back(bench_command());
   commands.push_back(gen_command());
+  commands.push_back(capture_command());
   commands.push_back(check_command());
   commands.push_back(convert_command());
   commands.push_back(astra_command());

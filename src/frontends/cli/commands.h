@@ -14,6 +14,7 @@ Command root_command();
 Command run_command();
 Command bench_command();
 Command gen_command();
+Command capture_command();
 Command diff_command();
 Command timeline_command();
 Command check_command();

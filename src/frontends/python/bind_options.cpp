@@ -3,6 +3,7 @@
 #include "api/options/tables.h"
 #include "frontends/python/bindings.h"
 #include "rankcast/bench.h"
+#include "rankcast/capture.h"
 #include "rankcast/plans.h"
 #include "rankcast/run.h"
 #include "rankcast/synthesis.h"
@@ -89,6 +90,7 @@ nb::class_<Struct> bind_table(nb::module_& module, const char* name) {
 void bind_options(nb::module_& module) {
   bind_table<WorkloadOptions>(module, "WorkloadOptions");
   bind_table<TransformerOptions>(module, "TransformerOptions");
+  bind_table<CaptureOptions>(module, "CaptureOptions");
   bind_table<RunOptions>(module, "RunOptions");
   bind_table<BenchOptions>(module, "BenchOptions");
   bind_table<PlanOptions>(module, "PlanOptions");

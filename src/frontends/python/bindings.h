@@ -40,6 +40,7 @@ nb::class_<Result> bind_result(nb::module_& module, const char* name) {
       .def("summary", [](const Result& result) { return decoded(summary(result)); });
 }
 
+void bind_capture(nb::module_& module);
 void bind_inputs(nb::module_& module);
 void bind_lang(nb::module_& module);
 void bind_options(nb::module_& module);

@@ -59,4 +59,5 @@ NB_MODULE(_core, module) {
   bind_lang(module);
   bind_simulation(module);
   bind_synthesis(module);
+  bind_capture(module);
 }

@@ -4,7 +4,6 @@ import functools
 import json
 import os
 import re
-import shlex
 import subprocess
 from pathlib import Path
 
@@ -12,7 +11,6 @@ import pytest
 from conftest import ROOT, Program
 
 PROGRAMS = Path(__file__).parent / "programs"
-CC = shlex.split(os.environ.get("CC", "cc"))
 
 
 def shell(*words):
@@ -29,7 +27,7 @@ def build(tmp_path_factory):
     def compile_once(name, *version):
         flags = Program(folder)("config", "--cflags", "--libs", *version).stdout.split()
         program = folder / (Path(name).stem + "".join(version))
-        shell(*CC, "-Wall", "-pthread", PROGRAMS / name, "-o", program, *flags, "-lm")
+        shell("cc", "-Wall", "-pthread", PROGRAMS / name, "-o", program, *flags, "-lm")
         return program
 
     return compile_once

@@ -2,12 +2,21 @@
 set(folder "${PROJECT_BINARY_DIR}/lib/rankcast")
 add_custom_target(stand_ins)
 
+if(RANKCAST_SANITIZE)
+  # Programs without sanitizers load these libraries.
+  add_compile_options(-fno-sanitize=all)
+  add_link_options(-fno-sanitize=all)
+endif()
+
 # Builds the library `file` from the sources in FOLDERS, and exports only the names in EXPORTS.
 function(stand_in name file)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "SYMBOL_VERSION" "FOLDERS;EXPORTS;USES;LIBRARIES")
-  list(TRANSFORM arg_FOLDERS APPEND /*.cpp)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "SYMBOL_VERSION;SUBFOLDER" "FOLDERS;EXPORTS;USES;LIBRARIES")
+  foreach(part IN LISTS arg_FOLDERS)
+    file(GLOB part_sources CONFIGURE_DEPENDS ${part}/*.cpp)
+    set_source_files_properties(${part_sources} PROPERTIES UNITY_GROUP ${part})
+    list(APPEND sources ${part_sources})
+  endforeach()
   rankcast_targets(uses ${arg_USES})
-  file(GLOB sources CONFIGURE_DEPENDS ${arg_FOLDERS})
   set(script "${CMAKE_CURRENT_BINARY_DIR}/${name}.map")
   file(CONFIGURE OUTPUT "${script}" CONTENT
        "${arg_SYMBOL_VERSION} { global: ${arg_EXPORTS}; local: *; };\n")
@@ -15,9 +24,10 @@ function(stand_in name file)
   target_link_libraries(${name} PRIVATE ${uses} ${arg_LIBRARIES})
   target_link_options(${name} PRIVATE "LINKER:--version-script=${script}" LINKER:-z,nodelete)
   set_target_properties(
-    ${name} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME ${file} LIBRARY_OUTPUT_DIRECTORY "${folder}"
-    LINK_DEPENDS "${script}" UNITY_BUILD ON BUILD_RPATH_USE_ORIGIN ON INSTALL_RPATH "$ORIGIN")
-  install(TARGETS ${name} LIBRARY DESTINATION lib/rankcast)
+    ${name} PROPERTIES PREFIX "" SUFFIX "" OUTPUT_NAME ${file} LIBRARY_OUTPUT_DIRECTORY "${folder}${arg_SUBFOLDER}"
+    LINK_DEPENDS "${script}" UNITY_BUILD ON UNITY_BUILD_MODE GROUP
+    BUILD_RPATH_USE_ORIGIN ON INSTALL_RPATH "$ORIGIN")
+  install(TARGETS ${name} LIBRARY DESTINATION lib/rankcast${arg_SUBFOLDER})
   add_dependencies(stand_ins ${name})
 endfunction()
 
@@ -54,3 +64,12 @@ install(DIRECTORY include DESTINATION lib/rankcast)
 file(CONFIGURE OUTPUT "${folder}/libnccl.so" CONTENT "INPUT(libnccl.so.2)\n")
 file(CONFIGURE OUTPUT "${folder}/libcudart.so" CONTENT "INPUT(libcudart.so.13)\n")
 install(FILES "${folder}/libnccl.so" "${folder}/libcudart.so" DESTINATION lib/rankcast)
+
+# For `rankcast capture`: all of the above in one library, which is preloaded ahead of the real ones
+# that PyTorch brings. It has the driver's name, so that a search for the driver finds it too.
+stand_in(stand_in_capture libcuda.so.1 SUBFOLDER /capture FOLDERS cudart core v2 capture
+         EXPORTS cu* __cuda* nccl* pnccl* rankcast* USES compat/nccl/protocol
+         LIBRARIES ${CMAKE_DL_LIBS})
+target_sources(stand_in_capture PRIVATE "${other_functions}")
+# The user's Python may bring a C++ library of its own.
+target_link_options(stand_in_capture PRIVATE -static-libstdc++)

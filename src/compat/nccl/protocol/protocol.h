@@ -6,8 +6,9 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
-// What the stand-in libraries and `rankcast exec` say to each other. Each thread has its own
+// What the stand-in libraries say to `rankcast exec` or `rankcast capture`. Each thread has its own
 // connection, on which every request gets one reply.
 
 namespace rankcast::wire {
@@ -49,8 +50,8 @@ struct Rejection {
 
 /// The comments name the fields of the request, and then those of the reply.
 enum class Verb : std::uint32_t {
-  open_process,    ///< This connection lasts as long as the process. -> GPUs, moves data
-  describe_gpu,    ///< -> memory, multiprocessors, text
+  open_process,    ///< This connection lasts as long as the process. -> GPUs, Mode
+  describe_gpu,    ///< -> memory, multiprocessors, compute capability, text
   select_gpu,      ///< No fields.
   allocate,        ///< amount, flag (host memory), and a descriptor -> allocation
   release,         ///< subject
@@ -81,10 +82,26 @@ enum class Verb : std::uint32_t {
   open_group,      ///< payload (its first call, or none if the thread has ended without one)
   close_group,     ///< amount (the calls that are dropped). A launch closes the group too.
   failure,         ///< payload ("function: reason")
+  // Only a capture has the rest.
+  run_operators,  ///< payload (OperatorRuns)
+  declare,        ///< payload (JSON from the Python agent) -> what that asks for
+  begin_graph,    ///< stream -> graph
+  end_graph,      ///< No fields.
+  launch_graph,   ///< subject (graph), stream
 };
 
-/// Streams below this number are CUDA's special ones: 0 and 1 the default, 2 one for each thread.
-inline constexpr std::uint64_t first_stream = 16;
+enum class Mode : std::uint32_t { no_data, data, capture };
+
+/// One call of a PyTorch operator that launched kernels.
+struct OperatorRun {
+  std::uint32_t definition = 0;
+  std::uint32_t gpu = 0;
+  std::uint64_t stream = 0;
+};
+
+/// Handles are multiples of this, since PyTorch takes them for aligned pointers. Those below it are
+/// CUDA's special ones: 0 and 1 the default, 2 one for each thread.
+inline constexpr std::uint64_t stream_spacing = 16;
 inline constexpr std::uint64_t per_thread_stream = 2;
 
 /// A byte of shared memory. Allocation 0 stands for none.
@@ -107,6 +124,7 @@ struct Request {
   Place from;
   Place to;
   std::uint64_t payload_bytes = 0;
+  std::uint64_t runs_operators = 0;  ///< Whether the thread does, unlike a library's watchdog.
 };
 
 struct Reply {
@@ -114,6 +132,7 @@ struct Reply {
   std::uint32_t drives_gpu = 0;  ///< Whether this thread has queued work that takes time.
   std::int64_t value = 0;
   std::int64_t second = 0;
+  std::int64_t third = 0;
   std::int64_t clock_ps = 0;  ///< The end of the latest work that this thread has waited for.
   std::array<char, 256> text{};
 };
@@ -161,6 +180,7 @@ struct Call {
   Place factor_place;  ///< Of a scaled sum, unless `factor` holds the bits.
   std::uint64_t factor = 0;
   std::uint64_t from_nccl1 = 0;
+  std::uint64_t label = 0;  ///< In a capture: the call of torch.distributed that it belongs to.
 };
 
 constexpr bool is_message(const Call& call) { return call.function >= Function::send; }
@@ -186,6 +206,30 @@ constexpr Shape shape_of(const Call& call, std::uint64_t ranks, std::uint64_t ra
                                       {1, 0},
                                       {0, 1}}};
   return shapes.at(static_cast<std::size_t>(call.function));
+}
+
+template <typename Item>
+std::string_view as_payload(const std::vector<Item>& items) {
+  return {reinterpret_cast<const char*>(items.data()), items.size() * sizeof(Item)};
+}
+
+template <typename Item>
+std::vector<Item> items_in(std::string_view payload) {
+  std::vector<Item> items(payload.size() / sizeof(Item));
+  payload.copy(reinterpret_cast<char*>(items.data()), items.size() * sizeof(Item));
+  return items;
+}
+
+inline Reply reply_with(std::int64_t value, std::int64_t second = 0, std::string_view text = "") {
+  Reply reply{.value = value, .second = second};
+  text.copy(reply.text.data(), reply.text.size() - 1);
+  return reply;
+}
+
+inline Reply reply_for(const Rejection& rejection) {
+  Reply reply = reply_with(0, 0, rejection.reason);
+  reply.status = rejection.status;
+  return reply;
 }
 
 }  // namespace rankcast::wire

@@ -20,7 +20,7 @@ void Session::note_hidden_wait(const Envelope& envelope) {
 }
 
 std::optional<wire::Reply> Session::event_time(const Envelope& envelope) {
-  const Streams::Event& asked = streams_.event(envelope.request.subject);
+  const Streams::CudaEvent& asked = streams_.event(envelope.request.subject);
   if (!asked.is_timed) {
     wire::reject(wire::Status::bad_handle, "the event was made with cudaEventDisableTiming");
   }

@@ -1,6 +1,7 @@
 #include "compat/nccl/server/graph.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "base/error.h"
@@ -90,6 +91,32 @@ void Graph::settle() {
       finish(id, operation.ready + (operation.node ? operation.node->recorded : Time()));
     }
   }
+}
+
+std::vector<OpId> Ancestry::of(OpId id) {
+  const Operation& operation = graph_[id];
+  std::vector<OpId> found;
+  std::map<std::uint32_t, std::uint64_t> latest_batch;
+  for (std::vector<OpId> open = operation.after; !open.empty();) {
+    const OpId next = open.back();
+    open.pop_back();
+    OpId& visitor = visits_[next.index()];
+    if (visitor == id || (visitor.valid() && graph_[visitor].stream == operation.stream &&
+                          graph_[visitor].batch < operation.batch)) {
+      continue;
+    }
+    visitor = id;
+    if (const Operation& earlier = graph_[next]; earlier.node) {
+      found.push_back(next);
+      latest_batch[earlier.stream] = std::max(latest_batch[earlier.stream], earlier.batch);
+    } else {
+      open.insert(open.end(), earlier.after.begin(), earlier.after.end());
+    }
+  }
+  std::erase_if(found,
+                [&](OpId one) { return graph_[one].batch < latest_batch[graph_[one].stream]; });
+  std::ranges::sort(found, {}, [&](OpId one) { return std::pair(graph_[one].gpu, one); });
+  return found;
 }
 
 }  // namespace rankcast::live

@@ -61,4 +61,17 @@ class Graph {
   std::deque<OpId> ready_;
 };
 
+/// Finds the nodes that each operation follows, by looking through the operations that have none.
+/// It takes one stream at a time, so that it can stop at what the stream has already followed.
+class Ancestry {
+ public:
+  explicit Ancestry(const Graph& graph) : graph_(graph), visits_(graph.size()) {}
+
+  std::vector<OpId> of(OpId id);
+
+ private:
+  const Graph& graph_;
+  std::vector<OpId> visits_;
+};
+
 }  // namespace rankcast::live

@@ -28,27 +28,13 @@ bool is_news(const wire::Request& request) {
          verb != event_time && verb != failure;
 }
 
-template <typename Item>
-std::vector<Item> items_in(const std::string& payload) {
-  std::vector<Item> items(payload.size() / sizeof(Item));
-  payload.copy(reinterpret_cast<char*>(items.data()), items.size() * sizeof(Item));
-  return items;
-}
-
-wire::Reply reply_with(std::int64_t value, std::int64_t second = 0, std::string_view text = "") {
-  wire::Reply reply{.value = value, .second = second};
-  text.copy(reply.text.data(), reply.text.size() - 1);
-  return reply;
-}
+using wire::items_in;
+using wire::reply_with;
 
 }  // namespace
 
 void Session::handle(const Envelope& envelope) {
   const wire::Request& request = envelope.request;
-  if (request.protocol != wire::version) {
-    refuse("the program", "it loaded the stand-in libraries of another version of Rankcast",
-           "link it again, with the flags of 'rankcast config --libs'");
-  }
   std::optional<wire::Reply> reply;
   try {
     if (request.gpu >= options_.gpus) {
@@ -57,8 +43,7 @@ void Session::handle(const Envelope& envelope) {
     note_hidden_wait(envelope);
     reply = dispatch(envelope);
   } catch (const wire::Rejection& rejection) {
-    reply = reply_with(0, 0, rejection.reason);
-    reply->status = rejection.status;
+    reply = wire::reply_for(rejection);
   }
   graph_.settle();
   // Only now, since the time that moving data took is not the program's silence.
@@ -77,7 +62,8 @@ std::optional<wire::Reply> Session::dispatch(const Envelope& envelope) {
   const GpuModel& model = options_.cluster.gpu_model;
   switch (request.verb) {
     case open_process:
-      return reply_with(options_.gpus, options_.moves_data ? 1 : 0);
+      return reply_with(options_.gpus, static_cast<int>(options_.moves_data ? wire::Mode::data
+                                                                            : wire::Mode::no_data));
     case describe_gpu:
       return reply_with(model.memory.count(), model.multiprocessors,
                         "Rankcast " + options_.cluster.name);
@@ -92,15 +78,12 @@ std::optional<wire::Reply> Session::dispatch(const Envelope& envelope) {
     case memory_in_use:
       return reply_with(memory_.in_use(gpu).count());
     case create_stream:
-      return reply_with(streams_.create(gpu, request.flag == 0));
     case destroy_stream:
-      streams_.destroy(request.stream);
-      break;
     case create_event:
-      return reply_with(streams_.create_event(gpu, request.flag == 0));
     case destroy_event:
-      streams_.destroy_event(request.subject);
-      break;
+    case record_event:
+    case follow_event:
+      return reply_with(streams_.serve(request, envelope.thread));
     case wire::Verb::event_time:
       return this->event_time(envelope);
     case await_stream: {
@@ -113,8 +96,6 @@ std::optional<wire::Reply> Session::dispatch(const Envelope& envelope) {
     }
     case await_gpu:
       return await(envelope, gpu, streams_.pending_on(gpu));
-    case record_event:
-    case follow_event:
     case copy:
     case fill:
     case compute:
@@ -154,6 +135,8 @@ std::optional<wire::Reply> Session::dispatch(const Envelope& envelope) {
     case failure:
       omissions_.note_failure(envelope.payload);
       break;
+    default:
+      wire::reject(wire::Status::unsupported, "not supported");
   }
   return wire::Reply();
 }
@@ -205,13 +188,7 @@ wire::Reply Session::queue_work(const Envelope& envelope) {
   const wire::Request& request = envelope.request;
   const std::uint32_t stream = streams_.find(request.stream, Rank(request.gpu), envelope.thread);
   Operation operation;
-  if (request.verb == wire::Verb::record_event) {
-    streams_.record_event(request.subject, stream, envelope.thread);
-    return {};
-  }
-  if (request.verb == wire::Verb::follow_event) {
-    operation.after = {streams_.event(request.subject).record};
-  } else if (request.verb == wire::Verb::compute) {
+  if (request.verb == wire::Verb::compute) {
     threads_[envelope.thread].drives_gpu = true;
     operation.node = std::make_shared<const Node>(
         Node{.name = envelope.payload, .recorded = Time(request.amount)});

@@ -2,18 +2,14 @@
 
 #include <cstdint>
 #include <optional>
-#include <string>
-#include <vector>
 
-#include "compat/nccl/server/child.h"
+#include "compat/nccl/host/child.h"
 #include "compat/nccl/server/session.h"
 
 namespace rankcast::live {
 
 struct Launch {
-  std::vector<std::string> command;
-  Environment environment;
-  bool output_to_stderr = false;
+  Invocation invocation;
   /// How long ranks may wait for one that might still be running. Zero is no limit.
   std::optional<double> timeout_seconds;
   std::uint32_t least_ranks = 0;  ///< Of the trace.

@@ -30,14 +30,6 @@ struct SessionOptions {
   std::function<void(const std::string&)> notice;
 };
 
-struct Envelope {
-  ThreadId thread;
-  pid_t process = 0;
-  wire::Request request;
-  std::string payload;
-  int descriptor = -1;
-};
-
 /// How sure it is that the threads that wait will wait for ever.
 enum class Outlook : std::uint8_t {
   open,     ///< None waits, or work is under way.

@@ -13,14 +13,40 @@ Streams::Streams(Graph& graph, std::uint32_t gpus) : graph_(graph), devices_(gpu
   }
 }
 
+std::int64_t Streams::serve(const wire::Request& request, ThreadId thread) {
+  using enum wire::Verb;
+  const Rank gpu(request.gpu);
+  switch (request.verb) {
+    case create_stream:
+      return create(gpu, request.flag == 0);
+    case destroy_stream:
+      destroy(request.stream);
+      break;
+    case create_event:
+      events_[++last_event_] = {gpu, request.flag == 0, {}};
+      return last_event_;
+    case destroy_event:
+      event(request.subject);
+      events_.erase(request.subject);
+      break;
+    case record_event:
+      record(request.subject, find(request.stream, gpu, thread), thread);
+      break;
+    default:
+      enqueue(find(request.stream, gpu, thread), thread,
+              {.after = {event(request.subject).record}});
+  }
+  return 0;
+}
+
 std::uint64_t Streams::create(Rank gpu, bool blocking) {
   devices_[gpu.index()].streams.insert(streams_.size());
   streams_.push_back({gpu, blocking, {}});
-  return wire::first_stream + streams_.size() - 1;
+  return wire::stream_spacing * streams_.size();
 }
 
 void Streams::destroy(std::uint64_t handle) {
-  if (handle < wire::first_stream + devices_.size()) {
+  if (handle <= wire::stream_spacing * devices_.size()) {
     wire::reject(wire::Status::bad_handle, "a default stream cannot be destroyed");
   }
   const std::uint32_t stream = find(handle, {}, {});
@@ -41,8 +67,9 @@ std::uint32_t Streams::find(std::uint64_t handle, Rank gpu, ThreadId thread) {
     std::uint64_t& own = hosts_[thread].own_streams[gpu];
     handle = own = own == 0 ? create(gpu, true) : own;
   }
-  const std::uint64_t stream = handle - wire::first_stream;
-  if (stream >= streams_.size() || !devices_[gpu_of(stream).index()].streams.contains(stream)) {
+  const std::uint64_t stream = handle / wire::stream_spacing - 1;
+  if (handle % wire::stream_spacing != 0 || stream >= streams_.size() ||
+      !devices_[gpu_of(stream).index()].streams.contains(stream)) {
     wire::reject(wire::Status::bad_handle, "the stream was never created, or has been destroyed");
   }
   return stream;
@@ -90,17 +117,7 @@ OpId Streams::enqueue(std::uint32_t stream, ThreadId thread, Operation operation
   return streams_[stream].tail = graph_.add(std::move(operation));
 }
 
-std::uint64_t Streams::create_event(Rank gpu, bool is_timed) {
-  events_[++last_event_] = {gpu, is_timed, {}};
-  return last_event_;
-}
-
-void Streams::destroy_event(std::uint64_t handle) {
-  event(handle);
-  events_.erase(handle);
-}
-
-Streams::Event& Streams::event(std::uint64_t handle) {
+Streams::CudaEvent& Streams::event(std::uint64_t handle) {
   const auto found = events_.find(handle);
   if (found == events_.end()) {
     wire::reject(wire::Status::bad_handle, "the event was never created, or has been destroyed");
@@ -108,8 +125,8 @@ Streams::Event& Streams::event(std::uint64_t handle) {
   return found->second;
 }
 
-void Streams::record_event(std::uint64_t handle, std::uint32_t stream, ThreadId thread) {
-  Event& recorded = event(handle);
+void Streams::record(std::uint64_t handle, std::uint32_t stream, ThreadId thread) {
+  CudaEvent& recorded = event(handle);
   if (recorded.gpu != gpu_of(stream)) {
     wire::reject(wire::Status::bad_handle,
                  fmt::format("the event was made on GPU {}, and the stream is on GPU {}",

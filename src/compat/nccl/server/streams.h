@@ -16,9 +16,10 @@ class Streams {
  public:
   Streams(Graph& graph, std::uint32_t gpus);
 
+  /// Makes or destroys a stream or an event, records an event or follows one. Returns a new handle.
+  std::int64_t serve(const wire::Request& request, ThreadId thread);
   /// Returns the handle that the program uses.
   std::uint64_t create(Rank gpu, bool blocking);
-  void destroy(std::uint64_t handle);
   /// The stream's index. A special handle means a stream of `gpu`.
   std::uint32_t find(std::uint64_t handle, Rank gpu, ThreadId thread);
   [[nodiscard]] Rank gpu_of(std::uint32_t stream) const { return streams_[stream].gpu; }
@@ -32,16 +33,13 @@ class Streams {
   void set_tail(std::uint32_t stream, OpId tail) { streams_[stream].tail = tail; }
   std::uint64_t next_batch() { return ++batches_; }
 
-  struct Event {
+  struct CudaEvent {
     Rank gpu;
     bool is_timed = true;
     OpId record;  ///< Not valid until it is recorded.
   };
 
-  std::uint64_t create_event(Rank gpu, bool is_timed);
-  void destroy_event(std::uint64_t handle);
-  Event& event(std::uint64_t handle);
-  void record_event(std::uint64_t handle, std::uint32_t stream, ThreadId thread);
+  CudaEvent& event(std::uint64_t handle);
 
   /// A thread that starts to use a GPU follows what others have waited for there. From then on it
   /// follows only threads that have ended, since it may have joined them.
@@ -72,11 +70,14 @@ class Streams {
     std::map<Rank, std::uint64_t> own_streams;
   };
 
+  void destroy(std::uint64_t handle);
+  void record(std::uint64_t handle, std::uint32_t stream, ThreadId thread);
+
   Graph& graph_;
   std::vector<Stream> streams_;  ///< The first are the default streams, by GPU.
   std::vector<Device> devices_;
   std::map<ThreadId, Host> hosts_;
-  std::map<std::uint64_t, Event> events_;
+  std::map<std::uint64_t, CudaEvent> events_;
   std::uint64_t last_event_ = 0;
   std::uint64_t batches_ = 0;
   Time latest_clock_;

@@ -9,43 +9,6 @@
 namespace rankcast::live {
 namespace {
 
-/// Finds the nodes that each operation follows, by looking through the operations that have none.
-/// It takes one stream at a time, so that it can stop at what the stream has already followed.
-class Ancestry {
- public:
-  explicit Ancestry(const Graph& graph) : graph_(graph), visits_(graph.size()) {}
-
-  std::vector<OpId> of(OpId id) {
-    const Operation& operation = graph_[id];
-    std::vector<OpId> found;
-    std::map<std::uint32_t, std::uint64_t> latest_batch;
-    for (std::vector<OpId> open = operation.after; !open.empty();) {
-      const OpId next = open.back();
-      open.pop_back();
-      OpId& visitor = visits_[next.index()];
-      if (visitor == id || (visitor.valid() && graph_[visitor].stream == operation.stream &&
-                            graph_[visitor].batch < operation.batch)) {
-        continue;
-      }
-      visitor = id;
-      if (const Operation& earlier = graph_[next]; earlier.node) {
-        found.push_back(next);
-        latest_batch[earlier.stream] = std::max(latest_batch[earlier.stream], earlier.batch);
-      } else {
-        open.insert(open.end(), earlier.after.begin(), earlier.after.end());
-      }
-    }
-    std::erase_if(found,
-                  [&](OpId one) { return graph_[one].batch < latest_batch[graph_[one].stream]; });
-    std::ranges::sort(found, {}, [&](OpId one) { return std::pair(graph_[one].gpu, one); });
-    return found;
-  }
-
- private:
-  const Graph& graph_;
-  std::vector<OpId> visits_;
-};
-
 class TraceMaker {
  public:
   TraceMaker(const Graph& graph, std::span<const Group> groups, std::uint32_t least_ranks)

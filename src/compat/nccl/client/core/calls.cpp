@@ -59,7 +59,8 @@ wire::Call checked_call(const Arguments& arguments) {
                   .member = comm->member,
                   .stream = reinterpret_cast<std::uintptr_t>(arguments.stream),
                   .count = arguments.count,
-                  .from_nccl1 = arguments.from_nccl1};
+                  .from_nccl1 = arguments.from_nccl1,
+                  .label = rankcastLink()->label()};
   set_operator(call, arguments.op, *comm);
   const wire::Shape shape = wire::shape_of(call, comm->ranks, comm->rank);
   call.input = checked_buffer(arguments.input, shape.input, call, *comm, "sendbuff");

@@ -37,6 +37,7 @@ namespace rankcast::nccl {
 
 using client::require;
 using client::target;
+using wire::as_payload;
 using wire::Function;
 using wire::Status;
 using wire::Verb;
@@ -44,11 +45,6 @@ using Comm = std::shared_ptr<ncclComm>;
 using UniqueId = std::span<char, 128>;
 
 wire::Reply ask(const wire::Request& request, std::string_view payload = {});
-
-template <typename Item>
-std::string_view as_payload(const std::vector<Item>& items) {
-  return {reinterpret_cast<const char*>(items.data()), items.size() * sizeof(Item)};
-}
 
 /// NCCL's and MSCCL's variables, from the environment and then from NCCL's configuration files.
 std::map<std::string, std::string> library_settings();

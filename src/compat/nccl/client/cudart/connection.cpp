@@ -20,7 +20,9 @@ struct Process {
   bool open = false;
   pthread_key_t thread_end{};
   std::vector<std::uint32_t> gpus;  ///< By device.
-  bool moves_data = true;
+  wire::Mode mode = wire::Mode::data;
+  std::mutex queue_mutex;  ///< Held until the queue has arrived, so that nothing overtakes it.
+  std::vector<wire::OperatorRun> queue;
   std::atomic<std::int64_t> latest_clock_ps = 0;
 };
 
@@ -34,19 +36,26 @@ void close_at_thread_end(void* /*unused*/) {
   }
 }
 
+void unlock_after_fork() {
+  process().queue_mutex.unlock();
+  process().mutex.unlock();
+}
+
 /// A child of fork makes its own connections, or its parent would never be seen to end.
 void forget_parent() {
   std::ranges::for_each(std::exchange(process().sockets, {}), close);
   process().open = false;
+  process().queue.clear();
   this_thread().socket = -1;
-  process().mutex.unlock();
+  unlock_after_fork();
 }
 
 Process& process() {
   static Process* const state = [] {
     auto* made = new Process;
     pthread_key_create(&made->thread_end, close_at_thread_end);
-    pthread_atfork([] { process().mutex.lock(); }, [] { process().mutex.unlock(); }, forget_parent);
+    pthread_atfork([] { std::lock(process().mutex, process().queue_mutex); }, unlock_after_fork,
+                   forget_parent);
     return made;
   }();
   return *state;
@@ -104,10 +113,18 @@ const Process& opened_process() {
     const wire::Reply reply =
         converse(connect_to_simulator(), {.verb = Verb::open_process}, {}, -1);
     state.gpus = visible_gpus(reply.value);
-    state.moves_data = reply.second != 0;
+    state.mode = static_cast<wire::Mode>(reply.second);
     state.open = true;
   }
   return state;
+}
+
+void send_queue(int socket) {
+  const std::scoped_lock lock(process().queue_mutex);
+  if (!process().queue.empty()) {
+    converse(socket, {.verb = Verb::run_operators}, wire::as_payload(process().queue), -1);
+    process().queue.clear();
+  }
 }
 
 }  // namespace
@@ -125,6 +142,8 @@ wire::Reply ask(wire::Request request, std::string_view payload, int descriptor)
     thread.socket = connect_to_simulator();
     pthread_setspecific(process().thread_end, &thread);
   }
+  send_queue(thread.socket);
+  request.runs_operators = thread.runs_operators ? 1 : 0;
   request.stream = request.stream == 0 ? thread.default_stream : request.stream;
   const wire::Reply reply = converse(thread.socket, request, payload, descriptor);
   thread.clock_ps = reply.clock_ps;
@@ -140,7 +159,12 @@ wire::Reply ask(wire::Request request, std::string_view payload, int descriptor)
 
 int device_count() { return static_cast<int>(opened_process().gpus.size()); }
 
-bool moves_data() { return opened_process().moves_data; }
+wire::Mode mode() { return opened_process().mode; }
+
+void queue_operator(const wire::OperatorRun& run) {
+  const std::scoped_lock lock(process().queue_mutex);
+  process().queue.push_back(run);
+}
 
 std::uint32_t gpu_of_device(int device) {
   if (device < 0 || device >= device_count()) {
@@ -157,7 +181,7 @@ using namespace rankcast::cudart;
 
 const rankcast::client::Link* rankcastLink() {
   static constexpr rankcast::client::Link link{ask, locate, [] { return this_thread().device; },
-                                               gpu_of_device};
+                                               gpu_of_device, [] { return this_thread().label; }};
   return &link;
 }
 

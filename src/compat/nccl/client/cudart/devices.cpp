@@ -42,17 +42,30 @@ cudaDeviceProp properties_of(int device) {
   constexpr std::size_t memory_if_unknown = std::size_t{80} << 30;
   const std::uint32_t gpu = gpu_of_device(device);
   const wire::Reply reply = ask({.verb = Verb::describe_gpu, .gpu = gpu});
-  // Compute capability 9.0 on every cluster, so that programs use every data type.
+  // Unless a capture says otherwise it is 9.0, so that programs use every data type.
+  const int capability = reply.third > 0 ? static_cast<int>(reply.third) : 90;
+  const std::size_t shared_kibibytes = capability >= 90 ? 228 : capability >= 80 ? 164 : 96;
   cudaDeviceProp properties{
       .totalGlobalMem = reply.value > 0 ? static_cast<std::size_t>(reply.value) : memory_if_unknown,
+      .sharedMemPerBlock = 48 << 10,
+      .regsPerBlock = 1 << 16,
       .warpSize = 32,
       .maxThreadsPerBlock = 1024,
-      .major = 9,
+      .maxThreadsDim = {1024, 1024, 64},
+      .maxGridSize = {INT32_MAX, UINT16_MAX, UINT16_MAX},
+      .major = capability / 10,
+      .minor = capability % 10,
       .multiProcessorCount = std::max(static_cast<int>(reply.second), 1),
       .canMapHostMemory = 1,
       .pciBusID = static_cast<int>(gpu % 256),
       .pciDomainID = static_cast<int>(gpu / 256),
-      .unifiedAddressing = 1};
+      .unifiedAddressing = 1,
+      .l2CacheSize = 50 << 20,
+      .maxThreadsPerMultiProcessor = 2048,
+      .sharedMemPerMultiprocessor = shared_kibibytes << 10,
+      .regsPerMultiprocessor = 1 << 16,
+      .sharedMemPerBlockOptin = (shared_kibibytes - 1) << 10,
+      .maxBlocksPerMultiProcessor = 32};
   std::memcpy(properties.name, reply.text.data(), sizeof properties.name);
   return properties;
 }
@@ -61,6 +74,22 @@ int attribute_of(const cudaDeviceProp& properties, cudaDeviceAttr attribute) {
   switch (attribute) {
     case cudaDevAttrMaxThreadsPerBlock:
       return properties.maxThreadsPerBlock;
+    case cudaDevAttrMaxBlockDimX:
+      return properties.maxThreadsDim[0];
+    case cudaDevAttrMaxGridDimX:
+      return properties.maxGridSize[0];
+    case cudaDevAttrMaxSharedMemoryPerBlock:
+      return static_cast<int>(properties.sharedMemPerBlock);
+    case cudaDevAttrMaxRegistersPerBlock:
+      return properties.regsPerBlock;
+    case cudaDevAttrL2CacheSize:
+      return properties.l2CacheSize;
+    case cudaDevAttrMaxThreadsPerMultiProcessor:
+      return properties.maxThreadsPerMultiProcessor;
+    case cudaDevAttrMaxSharedMemoryPerMultiprocessor:
+      return static_cast<int>(properties.sharedMemPerMultiprocessor);
+    case cudaDevAttrMaxSharedMemoryPerBlockOptin:
+      return static_cast<int>(properties.sharedMemPerBlockOptin);
     case cudaDevAttrWarpSize:
       return properties.warpSize;
     case cudaDevAttrMultiProcessorCount:
@@ -80,7 +109,10 @@ int attribute_of(const cudaDeviceProp& properties, cudaDeviceAttr attribute) {
     case cudaDevAttrComputeCapabilityMinor:
       return properties.minor;
   }
-  wire::reject(Status::unsupported, "attribute " + std::to_string(attribute) + " is not simulated");
+  // Libraries ask for features that they can do without.
+  require(is_capture(), Status::unsupported,
+          "attribute " + std::to_string(attribute) + " is not simulated");
+  return 0;
 }
 
 /// What the process has set for one device.

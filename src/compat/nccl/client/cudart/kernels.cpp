@@ -24,7 +24,9 @@ Kernels& kernels() {
   return *table;
 }
 
-std::string name_of_kernel(const void* kernel) {
+}  // namespace
+
+std::string rankcast::cudart::name_of_kernel(const void* kernel) {
   const std::scoped_lock lock(kernels().mutex);
   const auto found = kernels().names.find(kernel);
   if (found == kernels().names.end()) {
@@ -35,16 +37,19 @@ std::string name_of_kernel(const void* kernel) {
   return readable ? readable.get() : found->second;
 }
 
-cudaError_t refuse_kernel(const void* kernel) {
+cudaError_t rankcast::cudart::launch_kernel(const void* kernel) {
   return guarded("cudaLaunchKernel", [&] {
+    if (ThreadState& thread = this_thread(); thread.runs_operators) {
+      ++thread.kernels;
+      thread.last_kernel = kernel;
+      return;
+    }
     const std::string name = name_of_kernel(kernel);
     ask({.verb = Verb::kernel}, name);
-    rankcast::wire::reject(Status::unsupported,
-                           "the kernel " + name + " cannot run on a simulated GPU");
+    require(is_capture(), Status::unsupported,
+            "the kernel " + name + " cannot run on a simulated GPU");
   });
 }
-
-}  // namespace
 
 int rankcast::cudart::refuse_function(const char* function) {
   return guarded(function, [] { require(false, Status::unsupported, "not supported"); });
@@ -73,8 +78,8 @@ RANKCAST_EXPORT cudaError_t __cudaGetKernel(const void** handle, const void* ker
 }
 
 #define RANKCAST_LAUNCH(name, ...)                                                \
-  RANKCAST_EXPORT cudaError_t name(__VA_ARGS__) { return refuse_kernel(kernel); } \
-  RANKCAST_EXPORT cudaError_t name##_ptsz(__VA_ARGS__) { return refuse_kernel(kernel); }
+  RANKCAST_EXPORT cudaError_t name(__VA_ARGS__) { return launch_kernel(kernel); } \
+  RANKCAST_EXPORT cudaError_t name##_ptsz(__VA_ARGS__) { return launch_kernel(kernel); }
 
 RANKCAST_LAUNCH(__cudaLaunchKernel, const void* kernel)
 RANKCAST_LAUNCH(cudaLaunchKernel, const void* kernel)

@@ -15,6 +15,11 @@ using client::Location;
 struct Allocations {
   std::mutex mutex;
   std::map<std::uintptr_t, Location> by_start;
+  // The rest serves a capture, in which the process keeps its own accounts.
+  std::uint64_t made = 0;
+  std::int64_t in_use = 0;
+  bool has_just_refused = false;
+  bool has_overflowed = false;
 };
 
 Allocations& allocations() {
@@ -31,6 +36,9 @@ void* allocate(std::size_t bytes, Location kind) {
   kind.gpu = current_gpu();
   if (bytes == 0) {
     return nullptr;
+  }
+  if (is_capture()) {
+    return allocate_privately(bytes, kind);
   }
   const wire::Descriptor file(memfd_create("rankcast-gpu", MFD_CLOEXEC));
   const auto size = static_cast<std::int64_t>(bytes);
@@ -62,7 +70,11 @@ void release(void* pointer, bool waits) {
   if (waits) {
     ask({.verb = Verb::await_gpu, .gpu = found.gpu});
   }
-  ask({.verb = Verb::release, .subject = found.place.allocation});
+  if (!is_capture()) {
+    ask({.verb = Verb::release, .subject = found.place.allocation});
+  } else if (!found.on_host) {
+    account_for(-static_cast<std::int64_t>(found.bytes_left));
+  }
   const std::scoped_lock lock(allocations().mutex);
   allocations().by_start.erase(number_of(pointer));
   munmap(pointer, found.bytes_left);
@@ -78,11 +90,33 @@ Location locate_range(const void* pointer, std::size_t bytes, bool must_be_share
   return found;
 }
 
+/// Only small values pass between host and device. The agent computes those on the device itself.
+void copy_in_capture(void* to, const void* from, std::size_t bytes, cudaStream_t stream,
+                     bool is_async) {
+  constexpr std::size_t most_real_bytes = std::size_t{1} << 22;
+  const auto on_gpu = [](const void* pointer) {
+    const Location found = locate(pointer);
+    return found.place.allocation != 0 && !found.on_host;
+  };
+  const int ends_on_gpu = (on_gpu(to) ? 1 : 0) + (on_gpu(from) ? 1 : 0);
+  if (ends_on_gpu == 0 || (ends_on_gpu == 1 && bytes <= most_real_bytes)) {
+    std::memmove(to, from, bytes);
+  }
+  ++this_thread().copies;
+  if (!is_async && ends_on_gpu == 1) {
+    ask({.verb = Verb::await_stream, .gpu = current_gpu(), .stream = number_of(stream)});
+  }
+}
+
 void copy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind, cudaStream_t stream,
           bool is_async) {
   require(static_cast<unsigned>(kind) <= cudaMemcpyDefault, Status::bad_usage,
           "no such kind of copy");
   if (bytes == 0) {
+    return;
+  }
+  if (is_capture()) {
+    copy_in_capture(to, from, bytes, stream, is_async);
     return;
   }
   const bool between_devices = kind == cudaMemcpyDeviceToDevice;
@@ -140,6 +174,35 @@ void copy_rows(void* to, std::size_t to_pitch, const void* from, std::size_t fro
 
 }  // namespace
 
+void* allocate_privately(std::size_t bytes, Location kind) {
+  void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  require(start != MAP_FAILED, Status::out_of_memory, "the host cannot map this size");
+  madvise(start, bytes, MADV_NOHUGEPAGE);
+  const std::scoped_lock lock(allocations().mutex);
+  kind.bytes_left = bytes;
+  kind.place.allocation = ++allocations().made;
+  allocations().by_start[number_of(start)] = kind;
+  return start;
+}
+
+/// The request that overfills the GPU is refused once, so that PyTorch frees its cache as it would
+/// on the real one. Asked again, it is granted, and the forecast says that the step does not fit.
+bool account_for(std::int64_t bytes) {
+  static const std::int64_t capacity = ask({.verb = Verb::describe_gpu}).value;
+  const std::scoped_lock lock(allocations().mutex);
+  Allocations& all = allocations();
+  if (bytes > 0 && capacity > 0 && !all.has_overflowed) {
+    const bool overfills = all.in_use + bytes > capacity;
+    if (!std::exchange(all.has_just_refused, overfills) && overfills) {
+      return false;
+    }
+    all.has_overflowed = overfills;
+  }
+  all.in_use += bytes;
+  return true;
+}
+
 Location locate(const void* pointer) {
   const std::scoped_lock lock(allocations().mutex);
   const auto next = allocations().by_start.upper_bound(number_of(pointer));
@@ -160,7 +223,12 @@ Location locate(const void* pointer) {
 using namespace rankcast::cudart;
 
 cudaError_t cudaMalloc(void** pointer, size_t bytes) {
-  return guarded(__func__, [&] { target(pointer) = allocate(bytes, {}); });
+  bool fits = true;
+  const cudaError_t result = guarded(__func__, [&] {
+    fits = !is_capture() || account_for(static_cast<std::int64_t>(bytes));
+    target(pointer) = fits ? allocate(bytes, {}) : nullptr;
+  });
+  return fits ? result : code_of(Status::out_of_memory);
 }
 
 cudaError_t cudaMallocManaged(void** pointer, size_t bytes, unsigned /*flags*/) {
@@ -272,7 +340,9 @@ cudaError_t cudaMemset(void* to, int byte, size_t bytes) {
 
 cudaError_t cudaMemsetAsync(void* to, int byte, size_t bytes, cudaStream_t stream) {
   return guarded(__func__, [&] {
-    if (bytes > 0) {
+    if (is_capture()) {
+      ++this_thread().copies;
+    } else if (bytes > 0) {
       ask({.verb = Verb::fill,
            .gpu = current_gpu(),
            .subject = static_cast<unsigned char>(byte),

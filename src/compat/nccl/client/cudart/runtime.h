@@ -17,6 +17,12 @@ struct ThreadState {
   cudaError_t last_error = cudaSuccess;
   std::int64_t clock_ps = 0;
   bool drives_gpu = false;
+  // The rest serves a capture.
+  bool runs_operators = false;
+  std::uint32_t kernels = 0;  ///< Launched since the agent last asked, as are the copies.
+  std::uint32_t copies = 0;
+  const void* last_kernel = nullptr;
+  std::uint64_t label = 0;
 };
 
 ThreadState& this_thread();
@@ -24,7 +30,18 @@ wire::Reply ask(wire::Request request, std::string_view payload = {}, int descri
 int device_count();
 std::uint32_t gpu_of_device(int device);
 inline std::uint32_t current_gpu() { return gpu_of_device(this_thread().device); }
-bool moves_data();
+wire::Mode mode();
+inline bool moves_data() { return mode() == wire::Mode::data; }
+inline bool is_capture() { return mode() == wire::Mode::capture; }
+/// It is sent ahead of the next request of any thread.
+void queue_operator(const wire::OperatorRun& run);
+/// In a capture it is counted, and otherwise refused.
+cudaError_t launch_kernel(const void* kernel);
+std::string name_of_kernel(const void* kernel);
+/// Memory that no other process sees, and whose pages cost nothing until they are touched.
+void* allocate_privately(std::size_t bytes, client::Location kind);
+/// Counts device memory that a capture takes or frees. False if the GPU is full; see there.
+bool account_for(std::int64_t bytes);
 client::Location locate(const void* pointer);
 
 /// Also keeps it for cudaGetLastError.

@@ -62,8 +62,9 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
   return tell(__func__, Verb::follow_event, stream, event);
 }
 
-/// A capture never begins, since graphs are not supported.
-cudaError_t cudaStreamIsCapturing(cudaStream_t /*stream*/, cudaStreamCaptureStatus* status) {
+/// No graph is ever recorded under `exec`. A capture has its own definition.
+__attribute__((weak)) cudaError_t cudaStreamIsCapturing(cudaStream_t /*stream*/,
+                                                        cudaStreamCaptureStatus* status) {
   return guarded(__func__, [&] { target(status) = cudaStreamCaptureStatusNone; });
 }
 

@@ -4,14 +4,13 @@
 #include <span>
 #include <string>
 
-#include "compat/nccl/protocol/protocol.h"
+#include "compat/nccl/host/envelope.h"
 #include "compat/nccl/server/data/memory.h"
 #include "compat/nccl/server/graph.h"
 #include "plan/plan.h"
 
 namespace rankcast::live {
 
-using ThreadId = Id<struct ThreadTag>;
 using RoundId = Id<struct RoundTag>;
 
 /// One rank's part in a collective or a message.

@@ -1,4 +1,4 @@
-#include "compat/nccl/server/child.h"
+#include "compat/nccl/host/child.h"
 
 #include <dirent.h>
 #include <fmt/core.h>
@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <fstream>
 #include <memory>
 
@@ -71,34 +72,55 @@ bool has_gone(pid_t process) {
 
 }  // namespace
 
-Child::Child(const std::vector<std::string>& command, const Environment& changes,
-             bool output_to_stderr) {
+void put_first(Environment& environment, const char* variable, const std::string& entry) {
+  const char* list = std::getenv(variable);
+  environment[variable] = list != nullptr && *list != '\0' ? entry + ":" + list : entry;
+}
+
+Signals::Signals() {
   sigset_t caught;
   sigemptyset(&caught);
   for (const int signal : {SIGCHLD, SIGINT, SIGTERM, SIGHUP}) {
     sigaddset(&caught, signal);
   }
   pthread_sigmask(SIG_BLOCK, &caught, &old_mask_);
-  signals_ = wire::Descriptor(signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK));
+  descriptor_ = wire::Descriptor(signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK));
+}
 
+Signals::~Signals() { pthread_sigmask(SIG_SETMASK, &old_mask_, nullptr); }
+
+std::vector<int> Signals::take() {
+  std::vector<int> signals;
+  for (signalfd_siginfo info{}; read(descriptor(), &info, sizeof info) > 0;) {
+    interrupted_ = interrupted_ || info.ssi_signo != SIGCHLD;
+    if (info.ssi_signo != SIGCHLD && info.ssi_code != SI_KERNEL) {
+      signals.push_back(static_cast<int>(info.ssi_signo));
+    }
+  }
+  return signals;
+}
+
+Child::Child(const Invocation& invocation, const Signals& signals) {
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigmask(&attributes, &old_mask_);
+  posix_spawnattr_setsigmask(&attributes, &signals.old_mask());
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  if (output_to_stderr) {
-    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+  for (const auto& [from, to] :
+       {std::pair(invocation.output, STDOUT_FILENO), {invocation.errors, STDERR_FILENO}}) {
+    if (from != to) {
+      posix_spawn_file_actions_adddup2(&actions, from, to);
+    }
   }
-  std::vector<std::string> words = command;
-  std::vector<std::string> environment = changed_environment(changes);
+  std::vector<std::string> words = invocation.command;
+  std::vector<std::string> environment = changed_environment(invocation.environment);
   const int failure = posix_spawnp(&pid_, words.front().c_str(), &actions, &attributes,
                                    pointers_to(words).data(), pointers_to(environment).data());
   posix_spawn_file_actions_destroy(&actions);
   posix_spawnattr_destroy(&attributes);
   if (failure != 0) {
-    pthread_sigmask(SIG_SETMASK, &old_mask_, nullptr);
-    refuse(command.front(), std::string("cannot be started: ") + std::strerror(failure),
+    refuse(words.front(), std::string("cannot be started: ") + std::strerror(failure),
            "give the path of a program, such as ./my_program");
   }
 }
@@ -119,16 +141,11 @@ Child::~Child() {
     }
     waitpid(pid_, nullptr, 0);
   }
-  pthread_sigmask(SIG_SETMASK, &old_mask_, nullptr);
 }
 
-void Child::check() {
-  for (signalfd_siginfo info{}; read(signals_.get(), &info, sizeof info) > 0;) {
-    interrupted_ = interrupted_ || info.ssi_signo != SIGCHLD;
-    // The terminal has already sent its own signals to the whole process group.
-    if (info.ssi_signo != SIGCHLD && info.ssi_code != SI_KERNEL && !status_) {
-      kill(pid_, static_cast<int>(info.ssi_signo));
-    }
+void Child::check(const std::vector<int>& signals) {
+  for (const int signal : status_ ? std::vector<int>() : signals) {
+    kill(pid_, signal);
   }
   if (int status = 0; !status_ && waitpid(pid_, &status, WNOHANG) == pid_) {
     status_ = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);

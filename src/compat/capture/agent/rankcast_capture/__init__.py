@@ -1,0 +1,62 @@
+"""The part of `rankcast capture` that runs inside the user's script.
+
+It needs only the standard library and the script's own torch. A script need not import it, except
+to call `step`.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from types import ModuleType
+
+from .imports import after_import
+
+LEAST_TORCH = (2, 9)
+TESTED_TORCH = (2, 16)
+
+
+def step() -> None:
+    """Ends a training step, in a script that has no torch.optim optimizer to do so."""
+    from . import steps
+
+    steps.end_step(step)
+
+
+def await_torch() -> None:
+    after_import("torch", _start)
+
+
+def _check_version(torch: ModuleType) -> None:
+    from . import link
+
+    version = str(torch.__version__)
+    link.declare("torch", version=version)
+    release = tuple(int(part) for part in version.split(".")[:2])
+    cuda = torch.version.cuda
+    if release < LEAST_TORCH or not str(cuda).startswith("13."):
+        build = f"a build for CUDA {cuda}" if cuda else "a build without CUDA"
+        link.refuse(
+            f"torch {version}, {build}, cannot be captured",
+            "install torch 2.9 or later for CUDA 13, which needs no GPU: pip install torch==2.16.0",
+            place=sys.executable,
+        )
+    if release > TESTED_TORCH:
+        link.note(f"torch {version} is newer than 2.16, the last that capture was checked with")
+
+
+def _start(torch: ModuleType) -> None:
+    # Only the first process is the rank. Those that it starts, such as data loaders, run as usual.
+    folder = os.environ.pop("RANKCAST_CAPTURE_FOLDER", None)
+    if folder is None:
+        return
+    _check_version(torch)
+
+    from . import compiler, process_groups, recorder, saving, steps
+
+    mode = recorder.Recorder(folder)
+    process_groups.install()
+    compiler.install(mode, folder)
+    saving.install()
+    steps.install()
+    mode.__enter__()

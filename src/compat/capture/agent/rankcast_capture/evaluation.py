@@ -1,0 +1,180 @@
+"""Gives the small results of an operator their values, by computing or by a rule."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from . import link, routing, values
+from .operators import Call, tensors_in
+from .values import Trust, is_small, on_host
+
+CHOOSERS = frozenset(("topk", "argmax", "argmin", "max", "min"))
+MASK_USERS = frozenset(("index", "index_put", "index_put_", "_index_put_impl_"))
+
+
+def _run_on_host(call: Call) -> Any:
+    kwargs = {key: values.as_host_argument(value) for key, value in call.kwargs.items()}
+    kwargs.pop("pin_memory", None)
+    args = values.as_host_argument(call.args)
+    if call.operator.name == "histc" and not values.is_float(
+        args[0]
+    ):  # The CPU has no such kernel.
+        return call.operator.func(args[0].double(), *args[1:], **kwargs)
+    return call.operator.func(*args, **kwargs)
+
+
+def _compute(call: Call, read: list[Tensor], written: list[Tensor]) -> None:
+    trust = min(map(values.settle, read), default=Trust.REAL)
+    for tensor in written:
+        is_whole = tensor.nbytes == tensor.untyped_storage().nbytes()
+        if not is_whole and values.known_trust(tensor) is not None:
+            trust = min(trust, values.settle(tensor))
+    try:
+        result = _run_on_host(call)
+        computed = tensors_in([result])
+        for output, value in zip(reversed(call.outputs), reversed(computed), strict=False):
+            on_host(output).copy_(value)
+    except (RuntimeError, IndexError):  # The CPU lacks the kernel, or a guess does not suit it.
+        trust = Trust.UNKNOWN
+    values.mark(call.outputs + written, trust)
+    if trust != Trust.REAL and not all(tensor.is_cuda for tensor in call.outputs + written):
+        values.note_read(trust, is_branch=False)
+
+
+def _choose(call: Call) -> bool:
+    """Applies the routing rule, if this is a choice among a few scores that are not known."""
+    scores, indices, dim = call.args[0], call.outputs[-1], call["dim"]
+    if dim is None or scores.dim() < 2 or not values.is_float(scores) or values.is_float(indices):
+        return False
+    experts = scores.shape[dim]
+    is_real = values.known_trust(scores) == Trust.REAL
+    if is_real or not 0 < experts <= routing.MOST_EXPERTS or not is_small(indices):
+        return False
+    rows = on_host(indices)
+    rows = rows.movedim(dim, -1) if rows.dim() == scores.dim() else rows
+    rows.copy_(
+        routing.choices(scores.numel() // experts, call["k"] or 1, experts).reshape(rows.shape)
+    )
+    values.forget(call.outputs)
+    values.mark([indices], Trust.ROUTED)
+    return True
+
+
+def _applies_rule(call: Call) -> bool:
+    name = call.operator.name
+    if name == "lift_fresh":  # What torch.tensor has copied to the GPU.
+        values.mark(filter(is_small, call.outputs), Trust.REAL)
+    elif name in ("all", "any") and call.outputs and not values.known_trust(call.args[0]):
+        # Checks of large tensors are taken to find all well, and nothing amiss.
+        if is_small(call.outputs[0]):
+            on_host(call.outputs[0]).fill_(name == "all")
+            values.mark(call.outputs, Trust.GUESSED)
+    elif name == "_amp_foreach_non_finite_check_and_unscale_":
+        values.forget(call["self"])  # No gradient overflows, so found_inf stays as it is.
+    else:
+        return name in CHOOSERS and bool(call.outputs) and _choose(call)
+    return True
+
+
+def _is_cast_of_integers(call: Call) -> bool:
+    if call.operator.name != "_to_copy" or values.is_float(call.args[0]):
+        return False
+    return is_small(call.args[0]) and (values.known_trust(call.args[0]) or 0) >= Trust.ROUTED
+
+
+def evaluate(call: Call) -> None:
+    """Once the call has made its outputs."""
+    if _applies_rule(call):
+        return
+    written = call.written()
+    results = call.outputs + written
+    if all(map(is_small, results)) or _is_cast_of_integers(call):
+        read = call.read()
+        if all(map(is_small, read)):
+            _compute(call, read, written)
+            return
+        for tensor in results:
+            if not tensor.is_cuda and any(source.is_cuda for source in read):
+                tensor.fill_(values.guess_for(tensor))
+                values.note_read(Trust.GUESSED, is_branch=False)
+    values.forget(results)
+
+
+def read_scalar(tensor: Tensor) -> Any:
+    """What item() returns."""
+    if is_small(tensor):
+        trust, value = values.settle(tensor), on_host(tensor).item()
+    else:
+        trust, value = (
+            Trust.GUESSED,
+            torch.tensor(values.guess_for(tensor), device="cpu").to(tensor.dtype).item(),
+        )
+    values.note_read(trust, is_branch=tensor.dtype is torch.bool)
+    return value
+
+
+def compare(call: Call) -> bool:
+    """What torch.equal returns. Tensors that are not known are taken to be equal."""
+    if all(map(is_small, call.inputs)):
+        trust, are_equal = min(map(values.settle, call.inputs)), bool(_run_on_host(call))
+    else:
+        trust, are_equal = Trust.GUESSED, call.inputs[0].shape == call.inputs[1].shape
+    values.note_read(trust, is_branch=True)
+    return are_equal
+
+
+def _trust_for_shape(call: Call, tensors: list[Tensor]) -> Trust:
+    trust = min(values.known_trust(tensor) or Trust.UNKNOWN for tensor in tensors)
+    if trust < Trust.ROUTED:
+        link.refuse(
+            f"the shape that {call.operator.name} gives depends on values that are not computed",
+            "use a form of fixed shape, such as torch.where or masked_fill, or one that depends "
+            "only on token ids, masks and the choices of topk",
+        )
+    values.note_read(trust, is_branch=False)
+    return trust
+
+
+def _on_gpu(value: Tensor, device: torch.device, trust: Trust) -> Tensor:
+    tensor = torch.empty_like(value, device=device)
+    on_host(tensor).copy_(value)
+    values.mark([tensor], trust)
+    return tensor
+
+
+def replace_masks(call: Call) -> bool:
+    """Puts indices in the place of masks, whose sums the GPU would have read. True if it did."""
+    indices = call["indices"]
+    masks = [i for i in indices if i is not None and i.is_cuda and i.dtype is torch.bool]
+    is_fill = call["values"] is not None and call["values"].numel() == 1 and len(indices) == 1
+    if not masks or (is_fill and not call["accumulate"] and not call["values"].is_cuda):
+        return False
+    trust = _trust_for_shape(call, masks)
+    replaced = []
+    for index in indices:
+        if any(index is mask for mask in masks):
+            places = on_host(index).nonzero(as_tuple=True)
+            replaced += [_on_gpu(place.contiguous(), index.device, trust) for place in places]
+        else:
+            replaced.append(index)
+    call.args = (call.args[0], replaced, *call.args[2:])
+    call.inputs = tensors_in(call.args)
+    return True
+
+
+def run_with_dynamic_shape(call: Call) -> Any:
+    """For operators such as nonzero and unique, whose shapes the GPU would have found."""
+    device = call.inputs[0].device
+    if call.operator.name == "masked_select" and not is_small(call.args[0]):
+        _trust_for_shape(call, [call["mask"]])
+        shape = torch.broadcast_shapes(call.args[0].shape, call["mask"].shape)
+        count = int(on_host(call["mask"]).expand(shape).sum())
+        return torch.empty(count, dtype=call.args[0].dtype, device=device)
+    trust = _trust_for_shape(call, call.inputs)
+    result = _run_on_host(call)
+    if isinstance(result, Tensor):
+        return _on_gpu(result, device, trust)
+    return tuple(_on_gpu(value, device, trust) for value in result)

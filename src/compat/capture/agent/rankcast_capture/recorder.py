@@ -1,0 +1,181 @@
+"""Sees each operator that the script calls, runs it on the stand-ins, and reports its kernels."""
+
+from __future__ import annotations
+
+import os
+import runpy
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from . import costs, evaluation, host_memory, link, values
+from .costs import Cost
+from .exchanges import Exchanges
+from .operators import Call, Operator
+
+PLAIN_TYPES = (Tensor, torch.nn.Parameter)
+FAKE_MODE = torch._C._TorchDispatchModeKey.FAKE
+ON_GPU = torch._C.DispatchKeySet(torch._C.DispatchKey.CUDA)
+
+
+def _read_declared_costs() -> dict[str, Callable[..., Any]]:
+    path = os.environ.get("RANKCAST_CAPTURE_COSTS")
+    declared = runpy.run_path(path).get("COSTS") if path else {}
+    if not isinstance(declared, dict) or not all(map(callable, declared.values())):
+        remedy = 'write: COSTS = {"mylib::op": lambda x, y: {"flops": ..., "bytes": ...}}'
+        link.refuse("it does not define COSTS as a dict of functions", remedy, place=path)
+    return declared
+
+
+def _as_meta(value: Any) -> Any:
+    if isinstance(value, Tensor) and value.is_cuda:
+        return torch.empty_strided(value.shape, value.stride(), dtype=value.dtype, device="meta")
+    return type(value)(map(_as_meta, value)) if type(value) in (list, tuple) else value
+
+
+def _run_meta_kernel(call: Call, device: int) -> Any:
+    def on_gpu(value: Any) -> Any:
+        if isinstance(value, Tensor):
+            return torch.empty_strided(
+                value.shape, value.stride(), dtype=value.dtype, device=device
+            )
+        return tuple(map(on_gpu, value)) if isinstance(value, tuple) else value
+
+    kwargs = {key: _as_meta(value) for key, value in call.kwargs.items()}
+    result = call.operator.func(*_as_meta(call.args), **kwargs)
+    if call.operator.unread:  # The results were given as arguments.
+        written = call.written()
+        return written[0] if len(written) == 1 else tuple(written)
+    return on_gpu(result)
+
+
+class Recorder(TorchDispatchMode):  # type: ignore[misc]
+    supports_higher_order_operators = True
+
+    def __init__(self, folder: str) -> None:
+        super().__init__()
+        self.operators: dict[Any, Operator] = {}
+        self.definitions: dict[str, int] = {}
+        self.declared = _read_declared_costs()
+        self.exchanges = Exchanges(folder)
+        self.is_forked = False
+        os.register_at_fork(after_in_child=lambda: setattr(self, "is_forked", True))
+        link.take_launches()
+
+    @classmethod
+    def ignore_compile_internals(cls) -> bool:
+        return True
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if self.is_forked or torch._C._get_dispatch_mode(FAKE_MODE) is not None:
+            return func(*args, **kwargs)
+        for kind in types:
+            if kind not in PLAIN_TYPES:
+                return NotImplemented  # A DTensor, for one, comes back as its local operators.
+        operator = self.operators.get(func) or self.operators.setdefault(func, Operator(func))
+        if operator.is_composite and operator.qualified_name not in self.declared:
+            with self:
+                return func.decompose(*args, **kwargs)
+        if operator.is_idle:
+            return func(*args, **kwargs)
+        call = Call(operator, args, kwargs)
+        device = call.device()
+        if operator.namespace == "c10d":
+            return self._exchange(call, device)
+        if device is None:
+            return host_memory.run_on_cpu(call)
+        self.record_stray_kernels(device)
+        return self._run(call, device)
+
+    def record(self, name: str, cost: Cost, device: int) -> None:
+        doubt = cost.doubt and f"{link.user_line()}: {cost.doubt}"
+        key = f"{name}{cost.kernels}{doubt}"
+        if key not in self.definitions:
+            kernels = [{"count": 1, **kernel} for kernel in cost.kernels]
+            self.definitions[key] = link.declare(
+                "operator", name=name, kernels=kernels, doubt=doubt
+            )
+        link.run_operator(self.definitions[key], device, torch._C._cuda_getCurrentRawStream(device))
+
+    def declared_cost(self, name: str, /, *args: Any, **kwargs: Any) -> Cost | None:
+        if name not in self.declared:
+            return None
+        try:
+            return costs.declared_cost(self.declared[name](*args, **kwargs))
+        except Exception as error:
+            link.refuse(
+                f"the declared cost of {name} failed: {error}",
+                "give it the operator's parameters, and return its flops and bytes",
+                place=os.environ["RANKCAST_CAPTURE_COSTS"],
+            )
+
+    def record_stray_kernels(self, device: int) -> None:
+        """Those that an extension has launched by itself, whose arguments cannot be seen."""
+        if launches := link.take_launches() & link.KERNELS:
+            name = link.last_kernel()
+            doubt = f"{name} ran just before, outside any operator, so only its launch counts"
+            doubt += "; see --costs"
+            unseen = Cost([costs.memory_kernel(0, launches)], doubt)
+            self.record(name, self.declared_cost(name) or unseen, device)
+
+    def _exchange(self, call: Call, device: int | None) -> Any:
+        if device is not None:
+            self.record_stray_kernels(device)
+        result = self.exchanges.run(call)
+        launches = link.take_launches()
+        if launches and device is not None:  # Lists of tensors are copied to and from one buffer.
+            count = (launches & link.KERNELS) + (launches >> 32)
+            copies = Cost([costs.memory_kernel(costs.footprint(call.inputs), count)])
+            self.record(call.operator.name, copies, device)
+        return result
+
+    def _run(self, call: Call, device: int) -> Any:
+        operator = call.operator
+        if operator.is_aten and self._has_host_result(call):
+            return self._run_for_host(call, device)
+        if operator.name in evaluation.MASK_USERS and evaluation.replace_masks(call):
+            torch.cuda.current_stream(device).synchronize()
+        is_declared = operator.qualified_name in self.declared
+        is_opaque = operator.is_aten or is_declared or not operator.parameters
+        if operator.needs_a_gpu:
+            result = _run_meta_kernel(call, device)
+        elif is_opaque:
+            result = operator.func(*call.args, **call.kwargs)
+        else:
+            with self:  # An extension's operator often calls others, which are known.
+                result = operator.func.redispatch(ON_GPU, *call.args, **call.kwargs)
+        launched = link.take_launches()
+        launches = (launched & link.KERNELS) + (launched >> 32)
+        call.keep_outputs(result)
+        if is_declared or launches or operator.needs_a_gpu:
+            declared = self.declared_cost(operator.qualified_name, *call.args, **call.kwargs)
+            self.record(operator.name, declared or costs.cost_of(call, launches or 1), device)
+        if operator.is_aten:
+            evaluation.evaluate(call)
+        elif is_opaque or launches:
+            values.forget(call.outputs + call.written())
+        return result
+
+    @staticmethod
+    def _has_host_result(call: Call) -> bool:
+        """Whether the host would read the GPU's memory to finish the call."""
+        operator = call.operator
+        if torch.Tag.dynamic_output_shape in operator.tags:
+            return operator.name not in evaluation.MASK_USERS and call["output_size"] is None
+        return operator.name in ("_local_scalar_dense", "equal")
+
+    def _run_for_host(self, call: Call, device: int) -> Any:
+        if call.operator.name == "_local_scalar_dense":
+            result = evaluation.read_scalar(call.args[0])
+        elif call.operator.name == "equal":
+            result = evaluation.compare(call)
+        else:
+            result = evaluation.run_with_dynamic_shape(call)
+        call.keep_outputs(result)
+        self.record(call.operator.name, costs.cost_of(call, 1), device)
+        torch.cuda.current_stream(device).synchronize()
+        return result
