@@ -21,12 +21,15 @@ if TYPE_CHECKING:
 @takes_options(_core.RunOptions, _core.WorkloadOptions)
 def run(
     workload: Workload | PathLike,
-    cluster: ClusterLike = "dgx-h100",
+    cluster: ClusterLike = "",
     *,
     progress: ProgressCallback | None = None,
     **options: Unpack[RunKeywords],
 ) -> RunResult:
-    """Forecasts a workload on a cluster. `progress` receives the fraction done and a note."""
+    """Forecasts a workload on a cluster. `progress` receives the fraction done and a note.
+
+    The default cluster has the GPU that a profile was recorded on, and is otherwise dgx-h100.
+    """
     reading, running = split_off(_core.WorkloadOptions, options)
     if not isinstance(workload, Workload):
         workload = Workload(workload, **reading)

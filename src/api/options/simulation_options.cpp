@@ -8,7 +8,8 @@ namespace rankcast {
 
 Option cluster_option(Option::Field cluster) {
   return {"--cluster", "C", std::move(cluster),
-          "A preset (dgx-h100, the default; dgx-a100:nodes=4), a shape (ring:8, torus:4x4x4, "
+          "A preset (dgx-a100:nodes=4; by default dgx-h100, or a profile's own GPU), a shape "
+          "(ring:8, torus:4x4x4, "
           "switch:8,bandwidth=50GB/s,latency=500ns) or a file. See 'rankcast cluster list'."};
 }
 

@@ -27,6 +27,8 @@ struct KnownGpu {
 
 /// A word that contains another comes before it.
 constexpr auto known_gpus = std::to_array<KnownGpu>({
+    {"gb300", "gb300-nvl72"},
+    {"b300", "dgx-b300"},
     {"gb200", "gb200-nvl72"},
     {"b200", "dgx-b200"},
     {"gh200", "dgx-h200", 4000, 1, 100},
@@ -36,7 +38,7 @@ constexpr auto known_gpus = std::to_array<KnownGpu>({
     {"h800pcie", "dgx-h100", 2000, 756.0 / 989},
     {"h100nvl", "dgx-h100", 3900, 835.0 / 989},
     {"h100", "dgx-h100"},
-    {"h800", "dgx-h100"},
+    {"h800", "dgx-h800"},
     {"rtx", ""},  // An RTX A1000 is no A100.
     {"a10080gbpcie", "dgx-a100", 1935},
     {"a100", "dgx-a100", 1555, 1, 48},
@@ -113,7 +115,11 @@ Kernel large_kernel(KernelClass kind, NumberType type) {
 class KernelRescaler {
  public:
   KernelRescaler(const GpuModel& from, const GpuModel& to, std::string_view patterns)
-      : from_(from), to_(to), classifier_(patterns, "the workload's kernel patterns") {}
+      : from_(from), to_(to), classifier_(patterns, "the workload's kernel patterns") {
+    // A preset's latency also covers the gap between kernels, which a profile holds apart.
+    constexpr Time shortest_kernel = microseconds(2);
+    from_.kernel_latency = to_.kernel_latency = std::min(from.kernel_latency, shortest_kernel);
+  }
 
   std::shared_ptr<const std::vector<Time>> times_of(const RankTrace& trace) {
     auto& times = times_[{trace.program.get(), trace.recorded.get()}];

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 import rankcast as rc
+from support.profiles import Profile
 
 RING = "ring:4,bandwidth=1GB/s,latency=1us"
 
@@ -168,3 +169,12 @@ def test_keywords_appear_in_the_signature_and_the_help():
     assert "bucket_bytes: Of a gradient bucket" in rc.transformer.__doc__
     with pytest.raises(TypeError, match="did you mean 'micro_batch'"):
         rc.transformer("llama3-8b", microbatch=2)
+
+
+def test_a_profile_runs_on_its_own_gpu_by_default(tmp_path):
+    profile = Profile(0, world=1)
+    profile.head["deviceProperties"] = [{"name": "NVIDIA A100-SXM4-80GB"}]
+    profile.kernel(0, 0, 100)
+    (tmp_path / "p.json").write_text(profile.text())
+    assert rc.run(tmp_path / "p.json").cluster == "dgx-a100"
+    assert rc.run(tmp_path / "p.json", "dgx-h100").kernel_scales["product"] < 1

@@ -166,6 +166,8 @@ def test_a_transfer_with_a_time_and_no_size_or_peer_is_replayed(rankcast, tmp_pa
     write_ranks(tmp_path, [nodes] * 2)
     assert finish_times(rankcast, "w") == [12000, 12000]
     assert "without a peer" in warnings_of(rankcast, "w")
+    assert rankcast.json("run", "w")["ranks"][0]["exposed_comm_ns"] == 12000
+    assert_survives_conversion(rankcast, "w")
 
 
 def test_groups_come_from_beside_the_trace_or_from_a_flag(rankcast, tmp_path):

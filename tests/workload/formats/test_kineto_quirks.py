@@ -192,3 +192,15 @@ def test_ranks_that_were_not_profiled_leave_gaps_in_the_names(rankcast):
         profile.kernel(0, 0, 100)
     save(rankcast, profiles)
     assert mentions(rankcast.json("run", "kineto"), "only 2 of the job's 16 ranks")
+
+
+def test_a_wait_is_for_the_call_of_that_number_in_its_own_group(rankcast):
+    profile = Profile(0, world=1)
+    for stream, group, end in [(20, "a", 100), (21, "b", 10)]:
+        call = {"Collective name": "allreduce", "Process Group Name": group, "Seq": 1}
+        profile.kernel(0, 0, end, "ncclDevKernel_Generic()", stream, **call)
+    wait = {"Collective name": "wait", "Process Group Name": "a", "Seq": 1}
+    profile.add("cpu_op", "record_param_comms", 199, 3, **wait)
+    profile.call("cudaStreamWaitEvent", 200)
+    profile.kernel(300, 300, 350)
+    assert finishes(forecast(rankcast, [profile], "--replay", "--comm-scale", 10)) == [1050]

@@ -109,7 +109,8 @@ bool Importer::wants_tensors_of(const EtNode& record) const {
 /// Chakra's converter knows NCCL's kernels by the names of one version, and no others.
 bool Importer::is_mistyped_communication(const EtNode& record) {
   if (record.type != EtNodeType::compute || options_.as_written || is_own_file_ ||
-      !(context_.from_pytorch || values_.names(Key::comm_type))) {
+      !(context_.from_pytorch || values_.names(Key::comm_type) ||
+        record.name.starts_with("nccl"))) {
     return false;
   }
   const auto stated = [&](Key key) {
@@ -125,10 +126,18 @@ bool Importer::is_mistyped_communication(const EtNode& record) {
   return classifier_->traits_of(record.name).communicates();
 }
 
-ImportedNode Importer::import_mistyped(const EtNode& record, Node& node) {
-  EtNode retyped = record;
-  retyped.type = EtNodeType::collective;
-  ImportedNode imported = import_node(retyped, values_, context_, node);
+ImportedNode Importer::interpret(const EtNode& record, Node& node) {
+  std::optional<EtNode> retyped;
+  if (is_mistyped_communication(record)) {
+    retyped.emplace(record).type = EtNodeType::collective;
+  }
+  ImportedNode imported = import_node(retyped ? *retyped : record, values_, context_, node);
+  if (imported.assumption == Assumption::no_peer && !options_.as_written) {
+    node.kind = NodeKind::collective;
+    node.collective = Collective::custom;
+  } else if (!retyped) {
+    return imported;
+  }
   has_mistyped_ = true;
   if (!node.bytes) {
     // Nothing tells which nodes of other ranks it ran with.
@@ -152,9 +161,7 @@ bool Importer::add_decoded(const EtNode& record) {
         parse_alltoall_split(find_text(record.attributes, io_attribute_names[0]));
   }
   Node& node = builder_.next_node();
-  const ImportedNode imported = is_mistyped_communication(record)
-                                    ? import_mistyped(record, node)
-                                    : import_node(record, values_, context_, node);
+  const ImportedNode imported = interpret(record, node);
   if (context_.from_pytorch && wants_tensors_of(record)) {
     tensors_.add(record);
   }
@@ -203,7 +210,7 @@ void Importer::report() {
     }
   };
   warn(Assumption::no_peer,
-       "sends and receives without a peer are run as compute nodes, for their recorded time");
+       "sends and receives without a peer take their recorded time, and wait for no other rank");
   warn(Assumption::no_type,
        "nodes with no type, or of INVALID_NODE, take no time, though some have a duration, num_ops "
        "or comm_size");

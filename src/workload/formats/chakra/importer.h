@@ -50,7 +50,8 @@ class Importer {
   bool add_decoded(const EtNode& record);
   [[nodiscard]] bool wants_tensors_of(const EtNode& record) const;
   bool is_mistyped_communication(const EtNode& record);
-  ImportedNode import_mistyped(const EtNode& record, Node& node);
+  /// import_node, but communication counts as such whatever its record lacks.
+  ImportedNode interpret(const EtNode& record, Node& node);
   void infer_waits(RankTrace& trace);
   void add_process_groups(const EtNode& record);
   void report();

@@ -180,7 +180,7 @@ const CommFacts* facts_of_group(const CommNode& node,
 
 /// Leaves `members` empty for a subgroup whose ranks the profile does not list.
 Communicator named_communicator(const CommFacts& facts, std::int64_t world_size) {
-  Communicator communicator{facts.group.value_or("unnamed"), facts.members};
+  Communicator communicator{facts.group.value_or("unnamed"), facts.members, facts.description};
   if (facts.members.empty() && facts.group_size.value_or(world_size) == world_size) {
     communicator.members = all_ranks(world_size);
   }

@@ -22,7 +22,8 @@ struct Membership {
 struct Communicator {
   std::string name;
   std::vector<std::int64_t> members;  ///< Ranks of the recorded job. Empty if not known.
-  std::vector<Membership> uses;       ///< Of the ranks that were read, in rank order.
+  std::string description;
+  std::vector<Membership> uses;  ///< Of the ranks that were read, in rank order.
   /// Collectives that another member's profile began too late or ended too early to hold.
   std::vector<const CommNode*> unpaired;
 };

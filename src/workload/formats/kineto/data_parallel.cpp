@@ -50,7 +50,7 @@ Parallelism parallelism_described_by(std::string description) {
 
 /// By its description, or else by the operators that call it, or else by what it runs.
 RegularGroup examine(const Communicator& communicator, Tiling tiling) {
-  RegularGroup group{&communicator, tiling};
+  RegularGroup group{&communicator, tiling, communicator.description};
   Parallelism of_callers = Parallelism::unknown;
   bool only_exchanges = true;
   for (const Membership& use : communicator.uses) {
@@ -58,7 +58,6 @@ RegularGroup examine(const Communicator& communicator, Tiling tiling) {
     for (const auto* nodes : {&use.collectives, &use.transfers}) {
       for (const CommNode* node : *nodes) {
         const CommFacts& facts = node->facts;
-        group.description = group.description.empty() ? facts.description : group.description;
         of_callers = std::max(of_callers, facts.parallelism);
         only_exchanges =
             only_exchanges && (facts.is_transfer() || facts.collective == Collective::alltoall);
@@ -167,7 +166,7 @@ DataParallelism find_data_parallelism(const std::vector<Communicator>& communica
   chosen = chosen != nullptr ? chosen : conventional_group(groups, world_size);
   if (chosen == nullptr) {
     warnings.add(
-        "the profile holds no data-parallel collectives, so --ranks gives copies of the job that "
+        "the profile shows no data-parallel group, so --ranks gives copies of the job that "
         "exchange no gradients; if one of its groups is to grow, name it with --data-parallel");
   } else {
     found.replicas = chosen->tiling;

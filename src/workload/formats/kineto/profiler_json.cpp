@@ -15,7 +15,8 @@ namespace rankcast::kineto {
 namespace {
 
 /// The profiler prints "inf" for the bandwidth of a copy that took no time, and copies names
-/// unescaped. Repairs both in place, so that positions in the file still hold.
+/// unescaped. Repairs both in place, so that positions in the file still hold. A negative
+/// number stands for one that is lost.
 void repair_profiler_json(std::string& text) {
   const bool is_utf8 = simdjson::validate_utf8(text);
   bool in_string = false;
@@ -31,7 +32,7 @@ void repair_profiler_json(std::string& text) {
       for (const std::string_view word : {"Infinity", "inf", "NaN", "nan"}) {
         if (text.compare(i, word.size(), word) == 0) {
           text.replace(i, word.size(), word.size(), ' ');
-          text[i] = '0';
+          text.replace(i, 2, i > 0 && text[i - 1] == '-' ? "1 " : "-1");
         }
       }
     }

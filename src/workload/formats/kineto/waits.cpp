@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <map>
+#include <string>
 #include <tuple>
 #include <unordered_map>
+#include <utility>
 
 namespace rankcast::kineto {
 namespace {
@@ -293,7 +295,10 @@ class WaitFinder {
       thread->compute = step_count();
     }
     if (communicates && operation.calls.front().sequence) {
-      step_of_sequence_[*operation.calls.front().sequence] = step_count();
+      // Each group counts for itself, but a wait need not name its group.
+      const CommFacts& facts = operation.calls.front();
+      step_of_sequence_[{facts.group.value_or(""), *facts.sequence}] = step_count();
+      step_of_sequence_[{"", *facts.sequence}] = step_count();
     }
     graph_.steps.push_back({.end = operation.time.end,
                             .operation = action.operation,
@@ -321,7 +326,8 @@ class WaitFinder {
       if (facts.role != CommFacts::Role::wait) {
         return;  // The library orders its own streams.
       }
-      const auto target = step_of_sequence_.find(facts.sequence.value_or(-1));
+      const auto target =
+          step_of_sequence_.find({facts.group.value_or(""), facts.sequence.value_or(-1)});
       if (target != step_of_sequence_.end()) {
         wait.target = target->second;
       }
@@ -392,7 +398,7 @@ class WaitFinder {
   std::unordered_map<std::int64_t, Thread> threads_;
   std::unordered_map<std::int64_t, std::int64_t> stream_of_record_;
   std::unordered_map<std::int64_t, Steps> events_;  ///< By the correlation of their record.
-  std::unordered_map<std::int64_t, std::uint32_t> step_of_sequence_;
+  std::map<std::pair<std::string, std::int64_t>, std::uint32_t> step_of_sequence_;
   std::optional<std::uint32_t> latest_moment_;
   std::size_t next_comm_call_ = 0;
 };

@@ -47,7 +47,7 @@ constexpr double most_nanoseconds = 1e14;
 
 using Words = std::vector<std::string_view>;
 
-Words words_of(std::string_view line, std::string_view separators = " \t\r") {
+Words words_of(std::string_view line, std::string_view separators = " \t\r\"") {
   Words words;
   for (std::size_t at = line.find_first_not_of(separators); at < line.size() && line[at] != '#';) {
     const std::size_t end = std::min(line.find_first_of(separators, at), line.size());
@@ -63,7 +63,7 @@ class TableParser {
       : path_(path), lines_(split(content, '\n')) {}
 
   LayerTable parse() && {
-    Words header = next_line(" \t\r:");
+    Words header = next_line(" \t\r\":");
     table_.header_place = place();
     table_.strategy = strategy_of(header.empty() ? "" : header.front());
     table_.forward_only = table_.strategy == Strategy::inference;
@@ -96,7 +96,7 @@ class TableParser {
   [[nodiscard]] std::string place() const { return fmt::format("{}:{}", path_, line_); }
 
   /// Empty at the end of the file.
-  Words next_line(std::string_view separators = " \t\r") {
+  Words next_line(std::string_view separators = " \t\r\"") {
     Words words;
     while (words.empty() && line_ < lines_.size()) {
       words = words_of(lines_[line_++], separators);
