@@ -1,5 +1,6 @@
 #include "api/common/execute.h"
 
+#include "api/common/run_size.h"
 #include "base/unit_text.h"
 #include "engine/batch/run_batch.h"
 #include "engine/reference/reference.h"
@@ -52,6 +53,8 @@ std::map<std::string, std::uint64_t> counters_by_name(const WorkCounters& counte
       {"propagated_solves", counters.propagated_solves},
       {"folded_ranks", counters.folded_ranks},
       {"folded_lanes", counters.folded_lanes},
+      {"lone_sends", counters.lone_sends},
+      {"disturbed_sends", counters.disturbed_sends},
       {"swept_nodes", counters.swept_nodes},
       {"shared_sweeps", counters.shared_sweeps},
   };
@@ -82,8 +85,12 @@ std::map<std::string, std::uint64_t> execute(const Simulation& simulation,
                   simulation.rules, simulation.planner, observers);
     return {};
   }
-  const BatchRun run{simulation.cluster, simulation.workload.groups, simulation.rank_programs,
-                     simulation.planner, std::move(engine_options)};
+  const BatchRun run{simulation.cluster,
+                     simulation.workload.groups,
+                     simulation.rank_programs,
+                     simulation.planner,
+                     std::move(engine_options),
+                     [&](const ExpectedWork& work) { give_notice_if_long(work, options); }};
   const bool surveys = is_worth_a_survey(nodes, static_cast<double>(run.rank_programs.size()));
   return counters_by_name(surveys ? run_batch(run, observer) : run_by_events(run, observer));
 }

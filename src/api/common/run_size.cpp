@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "base/error.h"
@@ -93,12 +94,34 @@ void check_run_size(const Simulation& simulation, const SimulationOptions& optio
                ? "use smaller all-to-all groups, or --algorithm hierarchical"
                : "use fewer ranks or fewer steps");
   }
-  if (options.notice &&
-      (run_size.pairs > long_exchange ||
-       run_size.nodes + run_size.messages > (reference ? long_reference_run : long_fast_run))) {
+  if (options.notice && (run_size.pairs > long_exchange ||
+                         (reference ? run_size.nodes + run_size.messages > long_reference_run
+                                    : run_size.messages > long_fast_run))) {
     options.notice(fmt::format("this run has {}, and may take from many minutes to hours{}", size,
                                reference ? " on the reference engine" : ""));
   }
+}
+
+void give_notice_if_long(const ExpectedWork& work, const SimulationOptions& options) {
+  constexpr double long_seconds = 30;
+  // Roughly, on one core of a server.
+  const double by_events = work.event_nodes * 0.5e-6;
+  const double by_sweeps = work.swept_nodes * 10e-9;
+  const double by_transfers = work.contended_transfers * 1e-6;
+  const double seconds = by_events + by_sweeps + by_transfers;
+  if (!options.notice || seconds < long_seconds) {
+    return;
+  }
+  const auto count = [](double number, std::string_view noun) {
+    return counted(static_cast<std::int64_t>(std::min(number, 1e18)), noun);
+  };
+  const double minutes = std::ceil(seconds / 60);
+  options.notice(fmt::format(
+      "this run may take about {}, since it has {}",
+      minutes < 120 ? count(minutes, "minute") : count(minutes / 60, "hour"),
+      by_transfers > by_events + by_sweeps
+          ? count(work.contended_transfers, "message") + " of all-to-alls that share links"
+          : count(work.event_nodes + work.swept_nodes, "node") + " that symmetry does not save"));
 }
 
 }  // namespace rankcast

@@ -33,6 +33,21 @@ double nodes_of(const BatchRun& run) {
   return nodes;
 }
 
+/// `cells` is null unless the run is swept.
+void announce_work(const BatchRun& run, const engine::Cells* cells) {
+  if (!run.announce) {
+    return;
+  }
+  ExpectedWork work{.swept_nodes = cells == nullptr ? 0 : cells->nodes_without_events()};
+  work.event_nodes = nodes_of(run) - work.swept_nodes;
+  if (run.options.planned != nullptr) {
+    for (const engine::PlannedGroup& group : run.options.planned->groups) {
+      work.contended_transfers += group.contended_transfers;
+    }
+  }
+  run.announce(work);
+}
+
 /// Progress counts the nodes of the whole run, of which `part` runs only some.
 void scale_progress(const BatchRun& whole, BatchRun& part) {
   if (whole.options.progress) {
@@ -50,6 +65,7 @@ std::optional<WorkCounters> run_planned(const BatchRun& run, std::shared_ptr<con
   std::unique_ptr<engine::Cells> cells =
       run.options.fast_paths.sweep_ranks && observer.accepts_sweeps() ? engine::Cells::of(run)
                                                                       : nullptr;
+  announce_work(run, cells.get());
   if (!cells) {
     Engine engine = engine_for(run, observer);
     return engine.try_run_to_end() ? std::optional(engine.counters()) : std::nullopt;
@@ -69,13 +85,14 @@ std::optional<WorkCounters> run_planned(const BatchRun& run, std::shared_ptr<con
 /// Only a run of all ranks and all nodes can say who waits for whom.
 [[noreturn]] void explain_deadlock(const BatchRun& run) {
   Observer nobody;
-  run_by_events(run, nobody);
+  engine_for(run, nobody).run_to_end();
   throw std::logic_error("a folded or swept run hangs, and the plain run does not");
 }
 
 }  // namespace
 
 WorkCounters run_by_events(const BatchRun& run, Observer& observer) {
+  announce_work(run, nullptr);
   Engine engine = engine_for(run, observer);
   engine.run_to_end();
   return engine.counters();

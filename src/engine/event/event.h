@@ -13,7 +13,7 @@ enum class EventKind : std::uint8_t {
   memory_end,
   swept_node,
   replayed_collective_end,
-  replayed_send_end,
+  timed_send_end,
   member_end,
   stage_end,
   lane_resume,

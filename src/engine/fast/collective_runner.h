@@ -34,6 +34,7 @@ class CollectiveRunner {
   /// Other traffic is about to use these links, or has left them.
   void use_links(std::span<const LinkId> links);
   void leave_links(std::span<const LinkId> links) { claims_.leave(links); }
+  LinkClaims& claims() { return claims_; }
 
   /// Takes the events of collectives, their lanes and their transfers.
   void handle(const Event& event);

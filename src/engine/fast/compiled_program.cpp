@@ -12,11 +12,14 @@ namespace {
 
 template <typename Value>
 std::vector<std::uint32_t> first_equal_slots(const std::vector<Value>& values) {
+  constexpr std::size_t most_to_search = 16;
   std::map<Value, std::uint32_t> first;
   std::vector<std::uint32_t> slots;
   slots.reserve(values.size());
   for (const Value value : values) {
-    slots.push_back(first.emplace(value, static_cast<std::uint32_t>(slots.size())).first->second);
+    slots.push_back(values.size() <= most_to_search
+                        ? std::ranges::find(values, value) - values.begin()
+                        : first.try_emplace(value, slots.size()).first->second);
   }
   return slots;
 }

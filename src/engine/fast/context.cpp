@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "engine/fast/planned_traffic.h"
+
 namespace rankcast::engine {
 namespace {
 
@@ -15,7 +17,8 @@ Context::Context(const Cluster& cluster, Observer& observer, EngineOptions optio
     : cluster(cluster),
       options(std::move(options)),
       router(cluster),
-      routes(cluster, rules().network),
+      routes(this->options.planned != nullptr ? this->options.planned->routes
+                                              : RouteTable(cluster, rules().network)),
       meter(cluster.links.size(), observer),
       network(make_network({cluster, routes, clock, meter, observer.packet_record()}, rules(),
                            network_shortcuts(this->options.fast_paths))),

@@ -96,8 +96,8 @@ void EventLoop::handle(const Event& event) {
       return handle_on_ranks(event);
     case EventKind::replayed_collective_end:
       return communicators_.end_replayed(event.subject);
-    case EventKind::replayed_send_end:
-      return messages_.end_replayed_send(event.subject);
+    case EventKind::timed_send_end:
+      return messages_.end_timed_send(event.subject);
     case EventKind::network_wake:
       return context_.network->wake(event.subject);
     case EventKind::transfer_arrived:

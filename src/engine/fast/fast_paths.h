@@ -19,6 +19,7 @@ struct FastPaths {
   bool solve_rings = true;        ///< Jump to the end of a recurrence that is a ring.
   bool resume_collectives = true;  ///< Run ahead again when other traffic has left.
   bool reuse_lags = true;  ///< Time members that start apart from the lags between starts and ends.
+  bool lone_sends = true;  ///< Keep a send out of the network until it meets other traffic.
   bool sweep_ranks = true;  ///< Time ranks of one program as arrays (engine/sweep).
   bool avx2 = true;         ///< Sweep with these instructions, if the processor has them.
   bool avx512 = true;       ///< Likewise.
@@ -45,6 +46,7 @@ inline constexpr auto fast_path_names = std::to_array<FastPathName>({
     {"solve-rings", &FastPaths::solve_rings},
     {"resume-collectives", &FastPaths::resume_collectives},
     {"reuse-lags", &FastPaths::reuse_lags},
+    {"lone-sends", &FastPaths::lone_sends},
     {"sweep-ranks", &FastPaths::sweep_ranks},
     {"avx2", &FastPaths::avx2},
     {"avx512", &FastPaths::avx512},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -67,6 +68,9 @@ class LinkClaims {
     for (const LinkId link : links) {
       State& state = links_[link.index()];
       ++state.users;
+      if (state.lone_user != nobody) {
+        on_company(state.lone_user);
+      }
       if (state.holder != nullptr) {
         state.holder->holds_links = false;
         if (state.holder->claimed_until > now) {
@@ -81,13 +85,26 @@ class LinkClaims {
   void leave(std::span<const LinkId> links) {
     for (const LinkId link : links) {
       --links_[link.index()].users;
+      links_[link.index()].lone_user = nobody;
     }
   }
+
+  /// Names the only user of these links, or `nobody`. When another comes, it is given to
+  /// on_company, which must name nobody in its place.
+  void set_lone_user(std::span<const LinkId> links, std::uint32_t user) {
+    for (const LinkId link : links) {
+      links_[link.index()].lone_user = user;
+    }
+  }
+
+  static constexpr std::uint32_t nobody = 0xffff'ffff;
+  std::function<void(std::uint32_t lone_user)> on_company;
 
  private:
   struct State {
     Footprint* holder = nullptr;
     std::uint32_t users = 0;
+    std::uint32_t lone_user = nobody;
   };
 
   std::vector<State> links_;

@@ -1,8 +1,7 @@
 #include "engine/fast/messages.h"
 
+#include <algorithm>
 #include <utility>
-
-#include "engine/fast/planned_traffic.h"
 
 namespace rankcast::engine {
 namespace {
@@ -11,8 +10,8 @@ namespace {
 constexpr std::uint32_t payload_transfer = 0;
 constexpr std::uint32_t handshake_transfer = 1;
 
-bool is_folded(const Context& context) {
-  return context.options.planned != nullptr && !context.options.planned->folded_routes.empty();
+TransferOrder order_of(Rank rank, NodeRef node) {
+  return {rank, GroupId(), node.rank_program.index(), false, node.index};
 }
 
 }  // namespace
@@ -21,8 +20,12 @@ Messages::Messages(Context& context, const Planner& planner, CollectiveRunner& r
     : context_(context),
       planner_(planner),
       runner_(runner),
+      lone_sends_(context.options.fast_paths.lone_sends &&
+                  context.rules().capabilities().hands_over && !context.meter.enabled()),
       uncounted_rank_program_(context.cluster.gpus.size()),
-      has_rank_program_(context.cluster.gpus.size()) {}
+      has_rank_program_(context.cluster.gpus.size()) {
+  runner.claims().on_company = [this](std::uint32_t message) { meet_company(message); };
+}
 
 std::vector<std::uint32_t> Messages::count_messages(RankProgramId id) {
   const RankProgram& rank_program = context_.rank_programs[id.index()];
@@ -72,50 +75,88 @@ std::uint32_t Messages::message_for(NodeRef ref) {
 
 RouteId Messages::route_between(Rank from, Rank to) {
   const auto [entry, added] = routes_.try_emplace(pair_of(from, to));
-  if (added && is_folded(context_)) {
-    const WeightedRoute& folded = context_.options.planned->folded_routes.at({from, to}).contended;
-    entry.value() = context_.routes.add(folded.route, folded.weights);
-  } else if (added) {
+  if (added) {
     context_.router.unicast(context_.cluster.gpu_of(from), context_.cluster.gpu_of(to), 0, route_);
     entry.value() = context_.routes.add(route_);
   }
   return entry->second;
 }
 
-Allowance Messages::allowance_for(Rank from, Rank to, Bytes bytes) const {
-  if (is_folded(context_)) {
-    to = context_.options.planned->folded_routes.at({from, to}).real_receiver;
+PlannedPeer Messages::way_of(const Message& message) {
+  if (const PlannedTraffic* planned = context_.options.planned) {
+    return planned->peer(message.send.rank_program, context_.node(message.send).slot);
   }
-  const plan::Path path = planner_.send_path(from, to, bytes);
-  return {transfer_time(bytes, path.rate_limit), context_.rules().send_latency + path.extra_latency,
-          path.rate_limit};
+  const RouteId route = route_between(message.key.from, message.key.to);
+  return {message.key.to, route, route};
 }
 
-void Messages::start_transfer(std::uint32_t message, NodeRef by, Rank to, Bytes bytes) {
-  const Rank from = context_.rank(by);
-  const RouteId route = route_between(from, to);
-  const bool is_payload = context_.compiled(by).kind == NodeKind::send;
-  if (is_payload) {
-    messages_[message].route = route;
-  }
-  runner_.use_links(context_.routes.contended_links(route));
+TransferRequest Messages::payload_of(const Message& message) const {
+  const Bytes bytes = context_.node(message.send).bytes.value_or(Bytes());
+  const plan::Path path = planner_.send_path(message.key.from, message.way.real_receiver, bytes);
+  return {.route = message.way.route,
+          .bytes = bytes,
+          .allowance = {transfer_time(bytes, path.rate_limit),
+                        context_.rules().send_latency + path.extra_latency, path.rate_limit},
+          .order = order_of(message.key.from, message.send)};
+}
+
+void Messages::enter_network(TransferRequest request, std::uint32_t message,
+                             std::uint32_t purpose) {
   ++context_.counters.transfers;
-  context_.network->start({
-      .id = context_.transfers.add(
-          {.owner = message, .op = is_payload ? payload_transfer : handshake_transfer}),
-      .route = route,
-      .bytes = bytes,
-      .allowance = is_payload ? allowance_for(from, to, bytes) : Allowance(),
-      .order = {from, GroupId(), by.rank_program.index(), false, by.index},
-  });
+  request.id = context_.transfers.add({.owner = message, .op = purpose});
+  context_.network->start(request);
+}
+
+/// Most sends meet nothing, and then need neither a rate from the solver nor the network's events.
+bool Messages::travel_alone(std::uint32_t id, const TransferRequest& request) {
+  const RouteTable& routes = context_.routes;
+  const std::span<const LinkId> links = routes.contended_links(request.route);
+  if (!lone_sends_ || links.empty() || !runner_.claims().have_no_other_user(links)) {
+    return false;
+  }
+  Rate rate = std::min(routes.bottleneck(request.route), request.allowance.rate_limit);
+  const std::span<const std::uint32_t> weights = routes.weights(links);
+  for (std::size_t hop = 0; hop < weights.size(); ++hop) {
+    rate = std::min(rate, context_.cluster.links[links[hop].index()].bandwidth / weights[hop]);
+  }
+  if (rate == Rate() || rate == Rate::max()) {
+    return false;
+  }
+  ++context_.counters.lone_sends;
+  runner_.claims().set_lone_user(links, id);
+  messages_[id].lone_rate = rate;
+  messages_[id].left = context_.clock.now;
+  arrive_at(id, context_.clock.now + transfer_time(request.bytes, rate) +
+                    routes.latency(request.route) + request.allowance.extra_latency);
+  return true;
+}
+
+void Messages::meet_company(std::uint32_t id) {
+  Message& message = messages_[id];
+  runner_.claims().set_lone_user(context_.routes.contended_links(message.way.route),
+                                 LinkClaims::nobody);
+  TransferRequest request = payload_of(message);
+  const Time now = context_.clock.now;
+  const Work remaining =
+      work_of(request.bytes) - Work{message.lone_rate.count()} * (now - message.left).count();
+  if (remaining > 0) {
+    ++context_.counters.disturbed_sends;
+    ++context_.counters.transfers;
+    message.timed_arrival = no_time;
+    request.id = context_.transfers.add({.owner = id, .op = payload_transfer});
+    context_.network->proceed(request, {now, remaining});
+  }
+}
+
+void Messages::arrive_at(std::uint32_t id, Time time) {
+  messages_[id].timed_arrival = time;
+  context_.clock.schedule(time, EventKind::timed_send_end, id);
 }
 
 void Messages::start_send(NodeRef ref) { send(message_for(ref), ref); }
 
-void Messages::send_unmatched(NodeRef ref) {
-  const RankProgram& rank_program = context_.rank_programs[ref.rank_program.index()];
-  const Key key{rank_program.rank, rank_program.peers[context_.node(ref).slot]};
-  send(messages_.add({.key = key, .awaits_receive = false}), ref);
+void Messages::send_unmatched(NodeRef ref, Rank to) {
+  send(messages_.add({.key = {context_.rank(ref), to}, .awaits_receive = false}), ref);
 }
 
 void Messages::send(std::uint32_t id, NodeRef ref) {
@@ -127,18 +168,22 @@ void Messages::send(std::uint32_t id, NodeRef ref) {
     context_.report(message.receive, NodePhase::started);
   }
   if (const Time cost = context_.cost(ref); cost != no_time) {
-    context_.clock.schedule(context_.clock.now + cost, EventKind::replayed_send_end, id);
+    arrive_at(id, context_.clock.now + cost);
   } else {
     launch_if_cleared(id);
   }
 }
 
 void Messages::launch_if_cleared(std::uint32_t id) {
-  const Message& message = messages_[id];
-  if (message.send.rank_program.valid() && context_.cost(message.send) == no_time &&
-      message.handshake == Handshake::done) {
-    start_transfer(id, message.send, message.key.to,
-                   context_.node(message.send).bytes.value_or(Bytes()));
+  Message& message = messages_[id];
+  if (!message.send.rank_program.valid() || context_.cost(message.send) != no_time ||
+      message.handshake != Handshake::done) {
+    return;
+  }
+  message.way = way_of(message);
+  runner_.use_links(context_.routes.contended_links(message.way.route));
+  if (const TransferRequest request = payload_of(message); !travel_alone(id, request)) {
+    enter_network(request, id, payload_transfer);
   }
 }
 
@@ -159,7 +204,12 @@ void Messages::post_receive(NodeRef ref) {
   }
   if (message.handshake == Handshake::awaited) {
     message.handshake = Handshake::travelling;
-    start_transfer(id, ref, message.key.from, context_.rules().receive_handshake);
+    const RouteId route = route_between(message.key.to, message.key.from);
+    runner_.use_links(context_.routes.contended_links(route));
+    enter_network({.route = route,
+                   .bytes = context_.rules().receive_handshake,
+                   .order = order_of(message.key.to, ref)},
+                  id, handshake_transfer);
   }
   release_if_done(id);
 }
@@ -169,7 +219,6 @@ void Messages::handle_arrival(std::uint32_t transfer) {
   context_.transfers.release(transfer);
   Message& message = messages_[owner.owner];
   if (owner.op == payload_transfer) {
-    runner_.leave_links(context_.routes.contended_links(message.route));
     deliver(owner.owner);
     return;
   }
@@ -180,20 +229,22 @@ void Messages::handle_arrival(std::uint32_t transfer) {
   release_if_done(owner.owner);
 }
 
-void Messages::end_replayed_send(std::uint32_t message) { deliver(message); }
-
-std::span<const LinkId> Messages::reported_links(const Message& message) const {
-  if (!message.route.valid()) {
-    return {};
+/// An event whose send has met company since is void. If a later send has taken its place and
+/// is due at the same time, either event will do.
+void Messages::end_timed_send(std::uint32_t id) {
+  if (messages_[id].timed_arrival == context_.clock.now) {
+    messages_[id].timed_arrival = no_time;
+    deliver(id);
   }
-  if (is_folded(context_)) {
-    return context_.options.planned->folded_routes.at({message.key.from, message.key.to}).reported;
-  }
-  return context_.routes.links(message.route);
 }
 
 void Messages::deliver(std::uint32_t id) {
   Message& message = messages_[id];
+  std::span<const LinkId> reported;
+  if (message.way.route.valid()) {
+    runner_.leave_links(context_.routes.contended_links(message.way.route));
+    reported = context_.routes.links(message.way.reported);
+  }
   message.arrived = true;
   const bool ends_receive =
       message.receive.rank_program.valid() && context_.cost(message.receive) == no_time;
@@ -205,7 +256,7 @@ void Messages::deliver(std::uint32_t id) {
       .send = message.send,
       .receive = ends_receive ? message.receive : NodeRef(),
       .bytes = context_.node(message.send).bytes.value_or(Bytes()),
-      .links = reported_links(message),
+      .links = reported,
   });
   context_.finish(message.send);
   if (ends_receive) {

@@ -4,12 +4,12 @@
 
 #include <cstdint>
 #include <map>
-#include <span>
 #include <tuple>
 #include <vector>
 
 #include "engine/contract/deadlock.h"
 #include "engine/fast/collective_runner.h"
+#include "engine/fast/planned_traffic.h"
 
 namespace rankcast::engine {
 
@@ -23,11 +23,12 @@ class Messages {
 
   void start_send(NodeRef ref);
   void post_receive(NodeRef ref);
-  /// Starts a send whose receive the caller looks after.
-  void send_unmatched(NodeRef ref);
+  /// Starts a send of a planned run, whose receive the caller looks after.
+  void send_unmatched(NodeRef ref, Rank to);
 
   void handle_arrival(std::uint32_t transfer);
-  void end_replayed_send(std::uint32_t message);
+  /// For a send that is replayed, or has had its links to itself.
+  void end_timed_send(std::uint32_t message);
 
   void list_stalls(std::vector<Stall>& stalls) const;
   /// Only a send that has no receive, or a replayed receive that has no send, may be left.
@@ -45,11 +46,7 @@ class Messages {
     std::size_t operator()(const Key& key) const {
       return keyed_random(pair_of(key.from, key.to), key.tag, key.number);
     }
-    /// Eight neighbours that send equally far mostly do so together, and get neighbouring buckets.
-    std::size_t operator()(std::uint64_t pair) const {
-      const std::uint64_t from = pair >> 32;
-      return mix_bits((from / 8 << 32) + (pair - from) % (std::uint64_t{1} << 32)) + from % 8;
-    }
+    std::size_t operator()(std::uint64_t pair) const { return mix_bits(pair); }
   };
   enum class Handshake : std::uint8_t { awaited, travelling, done };
   struct Message {
@@ -57,7 +54,10 @@ class Messages {
     NodeRef send;
     NodeRef receive;
     Time sent;
-    RouteId route;
+    Time timed_arrival = no_time;  ///< While its timed_send_end event counts.
+    Time left;                     ///< When its payload began to travel alone,
+    Rate lone_rate;                ///< and how fast.
+    PlannedPeer way;
     Handshake handshake = Handshake::done;
     bool arrived = false;
     bool awaits_receive = true;
@@ -70,10 +70,13 @@ class Messages {
   std::vector<std::uint32_t> count_messages(RankProgramId rank_program);
   std::uint32_t message_for(NodeRef ref);
   RouteId route_between(Rank from, Rank to);
-  [[nodiscard]] Allowance allowance_for(Rank from, Rank to, Bytes bytes) const;
-  void start_transfer(std::uint32_t message, NodeRef by, Rank to, Bytes bytes);
+  PlannedPeer way_of(const Message& message);
+  [[nodiscard]] TransferRequest payload_of(const Message& message) const;
+  void enter_network(TransferRequest request, std::uint32_t message, std::uint32_t purpose);
+  bool travel_alone(std::uint32_t message, const TransferRequest& request);
+  void meet_company(std::uint32_t message);
+  void arrive_at(std::uint32_t message, Time time);
   void send(std::uint32_t message, NodeRef ref);
-  [[nodiscard]] std::span<const LinkId> reported_links(const Message& message) const;
   void launch_if_cleared(std::uint32_t message);
   void deliver(std::uint32_t message);
   void release_if_done(std::uint32_t message);
@@ -81,6 +84,7 @@ class Messages {
   Context& context_;
   const Planner& planner_;
   CollectiveRunner& runner_;
+  bool lone_sends_;
   Pool<Message> messages_;
   tsl::robin_map<Key, std::uint32_t, KeyHash> half_matched_;
   tsl::robin_map<std::uint64_t, RouteId, KeyHash> routes_;

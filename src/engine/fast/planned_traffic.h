@@ -1,10 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <span>
-#include <utility>
 #include <vector>
 
 #include "engine/contract/swept_run.h"
@@ -20,20 +19,30 @@ struct PlannedGroup {
   std::vector<std::shared_ptr<const RoutedSchedule>> folded;
   /// No other group and no message can ever hold up its transfers.
   bool is_alone = true;
+  /// Of its all-to-alls, if it shares a link with a group that runs the same. For estimates only.
+  double contended_transfers = 0;
 };
 
-/// The route of the messages from one class of ranks to another.
-struct FoldedRoute {
-  Rank real_receiver;  ///< Of the twin that sends.
-  WeightedRoute contended;
-  std::vector<LinkId> reported;  ///< For MessageEvent::links.
+/// What a rank program sends to the peer in one of its slots.
+struct PlannedPeer {
+  Rank real_receiver;  ///< In a folded run, the slot itself holds its twin.
+  RouteId route;       ///< Not valid if no send is simulated.
+  RouteId reported;    ///< Its links are those of MessageEvent.
 };
 
-/// All traffic of a batch run, planned before it starts. The engine then asks no planner.
+/// All traffic of a batch run, planned before it starts. The engine then asks for no schedule.
 struct PlannedTraffic {
+  PlannedTraffic(const Cluster& cluster, NetworkModel model, std::size_t groups)
+      : groups(groups), routes(cluster, model) {}
+
+  [[nodiscard]] const PlannedPeer& peer(RankProgramId rank_program, std::uint32_t slot) const {
+    return peers[first_peer[rank_program.index()] + slot];
+  }
+
   std::vector<PlannedGroup> groups;  ///< By GroupId.
-  /// By sender and receiver. Empty unless the run is folded.
-  std::map<std::pair<Rank, Rank>, FoldedRoute> folded_routes;
+  RouteTable routes;                 ///< Of the peers.
+  std::vector<PlannedPeer> peers;
+  std::vector<std::uint32_t> first_peer;  ///< By rank program.
 };
 
 }  // namespace rankcast::engine

@@ -110,7 +110,7 @@ FoldedRun::FoldedRun(std::shared_ptr<const Survey> survey, const Symmetry& symme
     : survey_(std::move(survey)),
       twins_(std::make_shared<const Twins>(std::move(twins))),
       groups_(survey_->run.groups.size()),
-      traffic_{std::vector<PlannedGroup>(groups_.size())},
+      traffic_(survey_->run.cluster, survey_->run.options.rules.network, groups_.size()),
       loads_(groups_.size()),
       run_(survey_->run) {
   for (const RankProgram& rank_program : run_.rank_programs) {
@@ -125,7 +125,7 @@ FoldedRun::FoldedRun(std::shared_ptr<const Survey> survey, const Symmetry& symme
     }
   }
   gather_loads();
-  add_routes(symmetry);
+  add_peers(symmetry);
   run_.groups = groups_;
   run_.rank_programs = rank_programs_;
   run_.options.planned = &traffic_;
@@ -158,6 +158,8 @@ void FoldedRun::add_group(GroupId id, const Symmetry& symmetry, PathRouter& rout
     }
   }
   PlannedGroup& planned = traffic_.groups[id.index()] = survey_->traffic.groups[id.index()];
+  planned.contended_transfers *=
+      static_cast<double>(members.size()) / static_cast<double>(real.members.size());
   loads_[id.index()].resize(planned.calls.size());
   for (std::size_t call = 0; call < planned.calls.size(); ++call) {
     std::vector<Time>& ends = ends_.emplace_back();
@@ -194,29 +196,35 @@ void FoldedRun::gather_loads() {
   }
 }
 
-void FoldedRun::add_routes(const Symmetry& symmetry) {
-  const RouteTable& routes = survey_->routes;
+void FoldedRun::add_peers(const Symmetry& symmetry) {
+  const RouteTable& routes = survey_->traffic.routes;
+  std::map<std::pair<Rank, Rank>, Route> reported;  // By twins.
   for (const SendingPair& pair : survey_->pairs) {
-    if (!pair.route.valid()) {
-      continue;
-    }
-    const auto folded = [&]() -> FoldedRoute& {
-      return traffic_
-          .folded_routes[{twins_->of_rank[pair.from.index()], twins_->of_rank[pair.to.index()]}];
-    };
-    const std::span<const LinkId> links = routes.links(pair.route);
-    if (const std::uint32_t senders = twins_->rank_copies[pair.from.index()]; senders > 0) {
-      const std::span<const LinkId> contended = routes.contended_links(pair.route);
-      const Time latency = routes.latency(pair.route);
-      folded().real_receiver = pair.to;
-      folded().contended = contended.empty()
-                               ? WeightedRoute{{{links.begin(), links.end()}, latency}}
-                               : symmetry.fold_route(contended, latency, senders);
-    }
-    for (const LinkId link : links) {
+    for (const LinkId link : pair.route.valid() ? routes.links(pair.route) : std::span<LinkId>()) {
       if (twins_->of_link[link.index()] == link) {
-        folded().reported.push_back(link);
+        reported[{twins_->of_rank[pair.from.index()], twins_->of_rank[pair.to.index()]}]
+            .links.push_back(link);
       }
+    }
+  }
+  for (const RankProgram& rank_program : rank_programs_) {
+    const Rank rank = rank_program.rank;
+    traffic_.first_peer.push_back(static_cast<std::uint32_t>(traffic_.peers.size()));
+    for (std::uint32_t slot = 0; slot < rank_program.peers.size(); ++slot) {
+      PlannedPeer& peer =
+          traffic_.peers.emplace_back(survey_->traffic.peer(RankProgramId(rank.index()), slot));
+      if (!peer.route.valid()) {
+        continue;
+      }
+      const std::span<const LinkId> links = routes.links(peer.route);
+      const std::span<const LinkId> contended = routes.contended_links(peer.route);
+      const Time latency = routes.latency(peer.route);
+      const WeightedRoute folded =
+          contended.empty()
+              ? WeightedRoute{{{links.begin(), links.end()}, latency}}
+              : symmetry.fold_route(contended, latency, symmetry.copies[rank.index()]);
+      peer.route = traffic_.routes.add(folded.route, folded.weights);
+      peer.reported = traffic_.routes.add(reported[{rank, rank_program.peers[slot]}]);
     }
   }
 }

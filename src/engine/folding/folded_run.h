@@ -32,7 +32,7 @@ class FoldedRun {
   void add_rank_program(RankProgram rank_program);
   void add_group(GroupId id, const Symmetry& symmetry, PathRouter& router);
   void gather_loads();
-  void add_routes(const Symmetry& symmetry);
+  void add_peers(const Symmetry& symmetry);
 
   std::shared_ptr<const Survey> survey_;
   std::shared_ptr<const Twins> twins_;

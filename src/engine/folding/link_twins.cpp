@@ -77,7 +77,7 @@ std::vector<LinkId> find_link_twins(const Survey& survey, const Twins& twins) {
   for (const std::uint32_t pair : class_by_class(survey.pairs.size(), pair_class)) {
     if (const RouteId route = survey.pairs[pair].route; route.valid()) {
       const auto [from, to] = pair_class(pair);
-      for (const LinkId link : survey.routes.links(route)) {
+      for (const LinkId link : survey.traffic.routes.links(route)) {
         colours.tell(link, from, to, -1);
       }
     }

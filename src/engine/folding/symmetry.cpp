@@ -83,8 +83,8 @@ class RunGraph {
     result_.first_pair = graph_.size();
     for (const SendingPair& pair : survey_.pairs) {
       if (pair.route.valid()) {
-        add(Sort::pair, survey_.routes.latency(pair.route).count(),
-            survey_.routes.bottleneck(pair.route).count());
+        add(Sort::pair, survey_.traffic.routes.latency(pair.route).count(),
+            survey_.traffic.routes.bottleneck(pair.route).count());
       } else {
         add(Sort::pair, -1);
       }
@@ -105,7 +105,7 @@ class RunGraph {
     };
     for (const SendingPair& pair : survey_.pairs) {
       if (pair.route.valid()) {
-        add_each(survey_.routes.contended_links(pair.route));
+        add_each(survey_.traffic.routes.contended_links(pair.route));
       }
     }
     for (std::size_t group = 0; group < run_.groups.size(); ++group) {
@@ -137,7 +137,7 @@ class RunGraph {
       }
       graph_.join(vertex, pair.to.index(), 0);
       if (pair.route.valid()) {
-        tie_to_links(vertex, survey_.routes.contended_links(pair.route));
+        tie_to_links(vertex, survey_.traffic.routes.contended_links(pair.route));
       }
       ++vertex;
     }

@@ -47,10 +47,21 @@ bool ask_the_same(const Node* a, const Node* b) {
   return a == b || question(a) == question(b);
 }
 
+double pair_transfers_of(const Cast& cast) {
+  const auto members = static_cast<double>(cast.slots.size());
+  double transfers = 0;
+  for (const Cast::Call& call : cast.calls) {
+    if (call.member_nodes.front()->collective == Collective::alltoall) {
+      transfers += static_cast<double>(call.count) * members * (members - 1);
+    }
+  }
+  return transfers;
+}
+
 }  // namespace
 
 Survey::Survey(BatchRun given)
-    : run(std::move(given)), routes(run.cluster, run.options.rules.network) {}
+    : run(std::move(given)), traffic(run.cluster, run.options.rules.network, run.groups.size()) {}
 
 std::shared_ptr<const Survey> Survey::of(const BatchRun& run) {
   if (!allow_a_survey(run.options.rules)) {
@@ -61,7 +72,6 @@ std::shared_ptr<const Survey> Survey::of(const BatchRun& run) {
     return nullptr;
   }
   survey->timer_ = std::make_unique<SoloTimer>(run.cluster, run.options);
-  survey->traffic.groups.resize(run.groups.size());
   survey->contended_links.resize(run.groups.size());
   for (std::size_t group = 0; group < run.groups.size(); ++group) {
     if (survey->cast_of[group] != none && !survey->time_calls(GroupId(group))) {
@@ -206,48 +216,60 @@ bool Survey::time_calls(GroupId id) {
 void Survey::route_pairs() {
   Router router(run.cluster);
   Route route;
-  std::vector<std::pair<Rank, bool>> receivers;  // Those that need a route come first.
+  std::vector<std::tuple<Rank, bool, std::uint32_t>> slots;  // Those that need a route come first.
   for (const RankProgram& rank_program : run.rank_programs) {
     const Rank from = rank_program.rank;
-    receivers.clear();
-    for (std::size_t slot = 0; slot < rank_program.peers.size(); ++slot) {
+    traffic.first_peer.push_back(static_cast<std::uint32_t>(traffic.peers.size()));
+    traffic.peers.resize(traffic.peers.size() + rank_program.peers.size());
+    slots.clear();
+    for (std::uint32_t slot = 0; slot < rank_program.peers.size(); ++slot) {
       if (const Role::Peer& peer = role(from).peers[slot]; peer.sends) {
-        receivers.emplace_back(rank_program.peers[slot], peer.simulated_sizes.empty());
+        slots.emplace_back(rank_program.peers[slot], peer.simulated_sizes.empty(), slot);
       }
     }
-    std::ranges::sort(receivers);
-    for (const auto& [to, is_replayed] : receivers) {
-      if (!pairs.empty() && pairs.back().from == from && pairs.back().to == to) {
-        continue;
+    std::ranges::sort(slots);
+    for (const auto& [to, is_replayed, slot] : slots) {
+      if (pairs.empty() || pairs.back().from != from || pairs.back().to != to) {
+        if (!is_replayed) {
+          router.unicast(run.cluster.gpu_of(from), run.cluster.gpu_of(to), 0, route);
+        }
+        pairs.push_back({from, to, is_replayed ? RouteId() : traffic.routes.add(route)});
       }
-      if (!is_replayed) {
-        router.unicast(run.cluster.gpu_of(from), run.cluster.gpu_of(to), 0, route);
-      }
-      pairs.push_back({from, to, is_replayed ? RouteId() : routes.add(route)});
+      traffic.peers[traffic.first_peer.back() + slot] = {to, pairs.back().route,
+                                                         pairs.back().route};
     }
   }
 }
 
 void Survey::find_lone_groups() {
-  constexpr std::uint32_t several = none - 1;
-  std::vector<std::uint32_t> user(run.cluster.links.size(), none);
+  constexpr std::uint32_t a_pair = none - 1;
+  std::vector<std::uint32_t> last_user(run.cluster.links.size(), none);
   for (const SendingPair& pair : pairs) {
     if (pair.route.valid()) {
-      for (const LinkId link : routes.contended_links(pair.route)) {
-        user[link.index()] = several;
+      for (const LinkId link : traffic.routes.contended_links(pair.route)) {
+        last_user[link.index()] = a_pair;
       }
     }
   }
+  std::vector<bool> meets_its_like(run.groups.size());
   for (std::uint32_t group = 0; group < contended_links.size(); ++group) {
     for (const std::span<const LinkId> links : contended_links[group]) {
       for (const LinkId link : links) {
-        const std::uint32_t other = std::exchange(user[link.index()], group);
-        if (other != none && other != group) {
-          user[link.index()] = several;
+        const std::uint32_t other = std::exchange(last_user[link.index()], group);
+        if (other == a_pair) {
           traffic.groups[group].is_alone = false;
-          traffic.groups[other == several ? group : other].is_alone = false;
+        } else if (other != none && other != group) {
+          traffic.groups[group].is_alone = traffic.groups[other].is_alone = false;
+          if (cast_of[other] == cast_of[group]) {
+            meets_its_like[group] = meets_its_like[other] = true;
+          }
         }
       }
+    }
+  }
+  for (std::size_t group = 0; group < run.groups.size(); ++group) {
+    if (meets_its_like[group]) {
+      traffic.groups[group].contended_transfers = pair_transfers_of(casts[cast_of[group]]);
     }
   }
 }

@@ -43,7 +43,7 @@ struct Cast {
 struct SendingPair {
   Rank from;
   Rank to;
-  RouteId route;  ///< Not valid if all its sends are replayed.
+  RouteId route;  ///< In the traffic's table. Not valid if all its sends are replayed.
 };
 
 /// Plans and times all traffic of a batch run before it starts, and finds who shares links.
@@ -67,7 +67,6 @@ class Survey {
   /// By group and call.
   std::vector<std::vector<std::span<const LinkId>>> contended_links;
   std::vector<SendingPair> pairs;  ///< Sorted.
-  RouteTable routes;
 
  private:
   bool find_roles();

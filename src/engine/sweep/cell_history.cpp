@@ -120,7 +120,7 @@ SweptNode CellHistory::node(RankNode which) {
   SweptNode node{&program.source->nodes[which.index], reached, start, end};
   node.pairing = which.index;
   if (compiled.kind == NodeKind::collective) {
-    node.group = cells_->rank_program_of(which.rank).groups[compiled.sequence];
+    node.group = cells_->group_of(which.rank, compiled.sequence);
     node.pairing = compiled.position;
     const PlannedGroup& group = cells_->planned(node.group);
     if (const std::uint32_t call = group.call_at[compiled.position]; call != replayed_call) {

@@ -32,7 +32,7 @@ std::unique_ptr<Cells> Cells::of(const BatchRun& run) {
     return nullptr;
   }
   cells->find_sorts();
-  cells->find_peers();
+  cells->list_slots();
   return cells;
 }
 
@@ -170,9 +170,12 @@ void Cells::find_sorts() {
   sorts = numbers.size();
 }
 
-void Cells::find_peers() {
+void Cells::list_slots() {
   for (const RankProgram& rank_program : run.rank_programs) {
-    places_[rank_program.rank.index()].first_peer = static_cast<std::uint32_t>(peers_.size());
+    Place& place = places_[rank_program.rank.index()];
+    place.first_peer = static_cast<std::uint32_t>(peers_.size());
+    place.first_group = static_cast<std::uint32_t>(groups_.size());
+    groups_.insert(groups_.end(), rank_program.groups.begin(), rank_program.groups.end());
     for (const Rank rank : rank_program.peers) {
       Peer& peer = peers_.emplace_back(Peer{rank});
       if (rank.index() < places_.size() && place_of(rank).rank_program.valid()) {
@@ -182,6 +185,19 @@ void Cells::find_peers() {
       }
     }
   }
+}
+
+double Cells::nodes_without_events() const {
+  std::map<const SweepPlan*, double> ranks;
+  for (const SweptCell& cell : cells) {
+    ranks[cell.plan] += static_cast<double>(cell.ranks.count);
+  }
+  double nodes = 0;
+  for (const auto& [plan, count] : ranks) {
+    const auto has_none = [](const SweepStep& step) { return !step.has_event(); };
+    nodes += count * static_cast<double>(std::ranges::count_if(plan->steps, has_none));
+  }
+  return nodes;
 }
 
 std::optional<RankNode> Cells::partner_of(RankNode node) const {

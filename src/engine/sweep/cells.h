@@ -48,6 +48,7 @@ class Cells {
     std::uint32_t cell = none;
     std::uint32_t place = 0;
     std::uint32_t first_peer = 0;
+    std::uint32_t first_group = 0;
   };
 
   /// Null if a program cannot be swept, or the kept times would not fit in memory.
@@ -62,6 +63,14 @@ class Cells {
   [[nodiscard]] const PlannedGroup& planned(GroupId group) const {
     return run.options.planned->groups[group.index()];
   }
+  // These are asked for at every event, so they spare it the rank program and its vectors.
+  [[nodiscard]] Rank peer_of(Rank rank, std::uint32_t slot) const {
+    return peers_[place_of(rank).first_peer + slot].rank;
+  }
+  [[nodiscard]] GroupId group_of(Rank rank, std::uint32_t slot) const {
+    return groups_[place_of(rank).first_group + slot];
+  }
+  [[nodiscard]] double nodes_without_events() const;
   /// The receive of a send, or the send of a receive.
   [[nodiscard]] std::optional<RankNode> partner_of(RankNode node) const;
 
@@ -86,7 +95,7 @@ class Cells {
   bool add_cell(std::span<const Rank> ranks, GroupId group, const PlanKey& key);
   bool make_tables();
   void find_sorts();
-  void find_peers();
+  void list_slots();
 
   ProgramCompiler compiler_;
   std::map<PlanKey, SweepPlan> plans_;
@@ -95,6 +104,7 @@ class Cells {
   std::vector<double> compute_scales_;
   std::vector<Time> tables_;
   std::vector<Peer> peers_;
+  std::vector<GroupId> groups_;
 };
 
 }  // namespace rankcast::engine

@@ -91,14 +91,29 @@ class Sweeper final : public EventLoop {
   };
 
   void handle_on_ranks(const Event& event) override {
-    const NodeRef ref{RankProgramId(event.subject), event.detail};
-    const NodeKind kind = context_.compiled(ref).kind;
-    if (kind == NodeKind::send) {
-      messages_.send_unmatched(ref);
-    } else if (kind == NodeKind::collective) {
+    const Rank rank(event.subject);
+    const SweepPlan& plan = *cells_.cell_of(rank).plan;
+    const SweepStep& step = plan.steps[event.detail];
+    const NodeRef ref{cells_.place_of(rank).rank_program, step.node};
+    if (step.kind == Kind::send) {
+      const Mailbox& box = plan.program->mailboxes[plan.program->nodes[step.node].sequence];
+      messages_.send_unmatched(ref, cells_.peer_of(rank, box.peer_slot));
+    } else if (step.kind == Kind::collective) {
       communicators_.reach(ref);
     } else {
-      end_overlapped({context_.rank(ref), ref.index});
+      end_overlapped(rank, step);
+    }
+  }
+
+  void prefetch(std::span<const Event> soon) override {
+    for (const Event& event : soon) {
+      if (event.kind == EventKind::swept_node) {
+        __builtin_prefetch(&cells_.place_of(Rank(event.subject)));
+        // Unless the run is folded, and so is small, a rank's number is its rank program's.
+        if (event.subject < context_.states.size()) {
+          __builtin_prefetch(&context_.states[event.subject]);
+        }
+      }
     }
   }
 
@@ -140,15 +155,24 @@ class Sweeper final : public EventLoop {
     }
   }
 
-  /// It is now the node's nominal end, so each collective that has covered it has a start.
-  void end_overlapped(RankNode node) {
-    const Time now = context_.clock.now;
-    const SweptCell& cell = cells_.cell_of(node.rank);
-    const std::uint32_t place = cells_.place_of(node.rank).place;
-    Time reached = cell.kept(cell.plan->step_of(node.index).kept_start, place);
+  [[nodiscard]] static bool knows_all_beside(const SweptCell& cell, std::uint32_t place,
+                                             const SweepStep& step) {
+    return std::ranges::all_of(cell.plan->concurrent[step.node], [&](const CollectiveRange& range) {
+      const std::uint32_t last = cell.plan->order.collectives[range.slot][range.end - 1];
+      return cell.kept(cell.plan->step_of(last).kept_end, place) != not_yet;
+    });
+  }
+
+  /// Each collective that covers the step must have started: so it is at the step's nominal end,
+  /// or if all beside it have ended.
+  void end_overlapped(Rank rank, const SweepStep& step) {
+    const SweptCell& cell = cells_.cell_of(rank);
+    const std::uint32_t place = cells_.place_of(rank).place;
+    const Time nominal_end = cell.kept(step.kept_event, place);
+    Time reached = cell.kept(step.kept_start, place);
     covers_.clear();
-    for (const CollectiveRange& range : cell.plan->concurrent[node.index]) {
-      add_covers(node.rank, range, reached);
+    for (const CollectiveRange& range : cell.plan->concurrent[step.node]) {
+      add_covers(rank, range, reached, nominal_end);
     }
     std::ranges::sort(covers_, {}, &Cover::start);
     CollectiveOverlap overlap;
@@ -158,10 +182,10 @@ class Sweeper final : public EventLoop {
       reached = std::max(reached, end);
     }
     const Time extension = cells_.run.options.rules.extension_for(overlap);
-    end_step(node, std::min(now + extension, time_limit));
+    end_step({rank, step.node}, std::min(nominal_end + extension, time_limit));
   }
 
-  void add_covers(Rank rank, const CollectiveRange& range, Time from) {
+  void add_covers(Rank rank, const CollectiveRange& range, Time from, Time until) {
     const SweptCell& cell = cells_.cell_of(rank);
     const std::uint32_t place = cells_.place_of(rank).place;
     const auto end_of = [&](std::uint32_t node) {
@@ -173,12 +197,12 @@ class Sweeper final : public EventLoop {
                                           [&](std::uint32_t one) { return end_of(one) <= from; });
          node != last; ++node) {
       const Time start = cell.kept(cell.plan->step_of(*node).kept_start, place);
-      if (start >= context_.clock.now) {
+      if (start >= until) {
         return;
       }
-      const PlannedGroup& group = cells_.planned(cells_.rank_program_of(rank).groups[range.slot]);
+      const PlannedGroup& group = cells_.planned(cells_.group_of(rank, range.slot));
       if (const std::uint32_t call = group.call_at[node - nodes.begin()]; call != replayed_call) {
-        covers_.push_back({std::max(start, from), std::min(end_of(*node), context_.clock.now),
+        covers_.push_back({std::max(start, from), std::min(end_of(*node), until),
                            group.calls[call].schedule->blocks});
       }
     }
@@ -256,9 +280,13 @@ class Sweeper final : public EventLoop {
     const Segment& segment = cell.plan->segments[at.segment];
     for (const std::uint32_t index : segment.steps_with_events) {
       const SweepStep& step = cell.plan->steps[index];
-      context_.clock.schedule(cell.kept(step.kept_event, at.place), EventKind::swept_node,
-                              cells_.place_of(cell.ranks.ranks[at.place]).rank_program.index(),
-                              step.node);
+      const Rank rank = cell.ranks.ranks[at.place];
+      if (step.kind == Kind::overlapped && knows_all_beside(cell, at.place, step)) {
+        end_overlapped(rank, step);
+      } else {
+        context_.clock.schedule(cell.kept(step.kept_event, at.place), EventKind::swept_node,
+                                rank.index(), index);
+      }
     }
     const std::size_t swept =
         segment.end_step - segment.first_step - segment.steps_with_events.size();

@@ -12,7 +12,10 @@ namespace {
 class ActivitySums {
  public:
   explicit ActivitySums(const CellTimes& times)
-      : times_(times), width_(times.width), spent_(activity_sets * width_) {}
+      : times_(times),
+        width_(times.width),
+        spent_(activity_sets * width_),
+        changes_(4 * times.program.beside_line.size()) {}
 
   std::vector<Time> sum() && {
     for (const std::uint32_t row : times_.program.line) {
@@ -34,7 +37,7 @@ class ActivitySums {
   /// An activity begins (+1) or ends (-1).
   struct Change {
     Time time;
-    Activities activities = 0;
+    std::int32_t activities = 0;
     std::int32_t count = 0;
   };
 
@@ -50,12 +53,12 @@ class ActivitySums {
     }
   }
 
-  void list_changes(std::size_t place) {
-    changes_.clear();
+  std::span<const Change> list_changes(std::size_t place) {
+    std::size_t count = 0;
     const auto add = [&](Activities set, Time from, Time until) {
       if (set != 0 && from < until) {
-        changes_.push_back({from, set, 1});
-        changes_.push_back({until, set, -1});
+        changes_[count++] = {from, set, 1};
+        changes_[count++] = {until, set, -1};
       }
     };
     for (const std::uint32_t row : times_.program.beside_line) {
@@ -64,18 +67,19 @@ class ActivitySums {
       add(reached, times_.reached[at], times_.start[at]);
       add(started, times_.start[at], times_.end[at]);
     }
-    if (!std::ranges::is_sorted(changes_, {}, &Change::time)) {
-      std::ranges::sort(changes_, {}, &Change::time);
+    const std::span<Change> changes = std::span(changes_).first(count);
+    if (!std::ranges::is_sorted(changes, {}, &Change::time)) {
+      std::ranges::sort(changes, {}, &Change::time);
     }
+    return changes;
   }
 
   void add_rows_beside_line(std::size_t place) {
-    list_changes(place);
     line_ahead_ = times_.program.line;
     std::array<std::int32_t, activity_kinds> counts{};
     Activities open = 0;
     Time since;
-    for (const Change& change : changes_) {
+    for (const Change& change : list_changes(place)) {
       if (open != 0 && since < change.time) {
         cover(place, open, since, change.time);
       }

@@ -173,6 +173,7 @@ void count_hits(const WorkCounters& counters, std::map<std::string, int>& hits) 
   hits["folded and disturbed"] += folded && counters.disturbed_collectives > 0;
   hits["folded and contended"] += folded && contended;
   hits["swept and disturbed"] += swept && counters.disturbed_collectives > 0;
+  hits["folded, with sends that meet"] += folded && counters.disturbed_sends > 0;
   hits["shared sweeps"] += counters.shared_sweeps > 0;
 }
 
@@ -197,6 +198,27 @@ TEST(BatchRun, GivesTheReferenceResultsFoldedSweptOrBoth) {
   }
   for (const auto& [path, count] : hits) {
     EXPECT_GE(count, 15) << path;
+  }
+}
+
+TEST(BatchRun, AnnouncesTheWorkThatIsLeft) {
+  for (std::uint64_t seed = 0; seed < 12; ++seed) {
+    const RandomGrid grid(seed);
+    Watchers watchers(grid);
+    std::vector<ExpectedWork> told;
+    const WorkCounters done = run_batch({grid.cluster,
+                                         grid.groups,
+                                         grid.rank_programs,
+                                         watchers.planner,
+                                         {grid.rules},
+                                         [&](const ExpectedWork& work) {
+                                           EXPECT_EQ(watchers.accounting.finish(), Time());
+                                           told.push_back(work);
+                                         }},
+                                        watchers.all);
+    ASSERT_EQ(told.size(), 1);
+    EXPECT_EQ(told[0].swept_nodes, done.swept_nodes);
+    EXPECT_EQ(told[0].event_nodes, done.nodes - done.swept_nodes);
   }
 }
 

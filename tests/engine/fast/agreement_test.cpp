@@ -32,13 +32,14 @@ TEST(Agreement, HoldsToThePicosecondWithEachShortcutAndInAnyOrder) {
     hits.propagated_solves += fast.counters.propagated_solves;
     hits.bundled_transfers += fast.counters.bundled_transfers;
     hits.resumed_collectives += fast.counters.resumed_collectives;
+    hits.lone_sends += fast.counters.lone_sends;
     hits.component_solves += fast.counters.component_solves;
   }
   EXPECT_GT(finished, seed_count() * 3 / 4);
   for (const std::uint64_t count :
        {hits.reused_collectives, hits.disturbed_collectives, hits.run_ahead_collectives,
         hits.skipped_passes, hits.propagated_solves, hits.component_solves, hits.bundled_transfers,
-        hits.resumed_collectives}) {
+        hits.resumed_collectives, hits.lone_sends}) {
     EXPECT_GT(count, seed_count() / 40);
   }
 }
