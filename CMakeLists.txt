@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(rankcast VERSION 0.1.0 LANGUAGES C CXX)
+project(rankcast VERSION 0.2.0 LANGUAGES C CXX)
 
 option(RANKCAST_TESTS "Build the unit tests" ON)
 option(RANKCAST_PYTHON "Build the Python extension, which needs nanobind" OFF)

@@ -2,6 +2,7 @@
 # make demo    installs what is missing, builds, and forecasts a small training step
 # make test    installs what is missing, builds, and runs the tests
 # make python  installs the Python package and the rankcast command in .venv
+# make wheel   builds a self-contained wheel in dist/
 # make deb     builds a Debian package in dist/
 # make lint    checks format and lints
 
@@ -18,7 +19,7 @@ configure = cmake -S . -B build --log-level=WARNING \
   $(if $(wildcard build/build.ninja),,$(FIRST_FLAGS)) $(1) $(CMAKE_FLAGS) \
   || { echo "If a tool or library is missing, 'tools/setup build' installs it." >&2; exit 1; }
 
-.PHONY: all demo test-build test sanitize lint python deb clean
+.PHONY: all demo test-build test sanitize lint plain-wheel python wheel deb clean
 .NOTPARALLEL:
 
 all:
@@ -52,9 +53,19 @@ lint:
 	@$(call configure,$(TEST_FLAGS))
 	tools/lint
 
-python:
+plain-wheel:
 	@tools/setup python
-	.venv/bin/pip install --disable-pip-version-check '.[analysis]'
+	@$(call configure,-DRANKCAST_PYTHON=ON)
+	@cmake --build build -j $(JOBS)
+	@tools/make_wheel
+
+python: plain-wheel
+	.venv/bin/pip uninstall --quiet --yes rankcast 2>/dev/null
+	.venv/bin/pip install --quiet --disable-pip-version-check "$$(ls build/wheel/*.whl)[analysis]"
+
+wheel: plain-wheel
+	rm -f dist/rankcast-*.whl
+	PATH="$$PWD/.venv/bin:$$PATH" auditwheel repair --wheel-dir dist build/wheel/*.whl
 
 deb:
 	@tools/setup build
@@ -62,4 +73,4 @@ deb:
 	cpack --config build/CPackConfig.cmake
 
 clean:
-	rm -rf build build-sanitize dist
+	rm -rf build build-* dist

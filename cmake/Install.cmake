@@ -5,6 +5,7 @@ install(TARGETS rankcast RUNTIME DESTINATION bin)
 if(SKBUILD)
   return()
 endif()
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME development)
 
 # Appends to `modules` and `libraries` everything that `target` links, directly or not.
 function(rankcast_collect_links target)
@@ -46,7 +47,7 @@ set_target_properties(rankcast_archive PROPERTIES OUTPUT_NAME rankcast LINKER_LA
 
 configure_file(cmake/rankcastConfig.cmake.in rankcastConfig.cmake.in @ONLY)
 file(GENERATE OUTPUT rankcastConfig.cmake INPUT "${PROJECT_BINARY_DIR}/rankcastConfig.cmake.in")
-write_basic_package_version_file(rankcastConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(rankcastConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 
 install(TARGETS rankcast_archive ARCHIVE DESTINATION lib)
 install(DIRECTORY include/rankcast DESTINATION include)

@@ -12,7 +12,9 @@ set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 # one, so it has a folder of its own among them.
 set(solver_folder lib/rankcast/solver)
 set(CMAKE_BUILD_RPATH "${PROJECT_BINARY_DIR}/${solver_folder}")
-# With CMAKE_UNITY_BUILD, a whole module is one translation unit.
+# A wheel holds this component and `python`.
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME runtime)
+# With CMAKE_UNITY_BUILD, a whole folder is one translation unit.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -4,7 +4,7 @@
 
 namespace rankcast {
 
-/// Such as "0.1.0".
+/// Such as "0.2.0".
 std::string version();
 
 }  // namespace rankcast

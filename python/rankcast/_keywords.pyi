@@ -15,6 +15,34 @@ class WorkloadKeywords(TypedDict, total=False):
     element_bytes: float | None
     as_written: bool | None
 
+class AstraKeywords(TypedDict, total=False):
+    congestion_aware: bool | None
+    remote_memory_configuration: PathLike | None
+    num_queues_per_dim: int | None
+    injection_scale: float | None
+    rendezvous_protocol: bool | None
+    logging_folder: str | None
+    compute_scale: float | None
+    comm_scale: float | None
+    plans: PlansLike | None
+    network_model: str | None
+    engine: str | None
+    disable_fast_paths: str | Sequence[str] | None
+    report: PathLike | None
+    timeline: PathLike | None
+    log: PathLike | None
+    events: str | None
+    event_ranks: str | None
+    event_window: str | None
+    free_network: str | None
+    groups: PathLike | None
+    ranks: int | None
+    time_unit: str | None
+    data_parallel: str | None
+    kernels: PathLike | None
+    element_bytes: float | None
+    as_written: bool | None
+
 class BenchKeywords(TypedDict, total=False):
     min_bytes: int | str | None
     max_bytes: int | str | None
@@ -28,6 +56,15 @@ class BenchKeywords(TypedDict, total=False):
     engine: str | None
     disable_fast_paths: str | Sequence[str] | None
 
+class CalibrateKeywords(TypedDict, total=False):
+    output: PathLike | None
+    collective: str | None
+    ranks: int | None
+    nodes: int | None
+    algorithm: str | None
+    keep_node: bool | None
+    fit: bool | None
+
 class CaptureKeywords(TypedDict, total=False):
     ranks: int | None
     output: PathLike | None
@@ -35,6 +72,57 @@ class CaptureKeywords(TypedDict, total=False):
     max_steps: int | None
     expert_skew: float | None
     costs: PathLike | None
+
+class CheckKeywords(TypedDict, total=False):
+    system: PathLike | None
+    plans: PlansLike | None
+    network_model: str | None
+    engine: str | None
+    disable_fast_paths: str | Sequence[str] | None
+    algorithm: str | None
+    remote_memory: PathLike | None
+    compute: str | None
+    compute_scale: float | None
+    host_scale: float | None
+    recorded_on: str | None
+    replay: bool | None
+    comm_scale: float | None
+    groups: PathLike | None
+    ranks: int | None
+    time_unit: str | None
+    data_parallel: str | None
+    kernels: PathLike | None
+    element_bytes: float | None
+    as_written: bool | None
+
+class ConvertKeywords(TypedDict, total=False):
+    groups: PathLike | None
+    ranks: int | None
+    time_unit: str | None
+    data_parallel: str | None
+    kernels: PathLike | None
+    element_bytes: float | None
+    as_written: bool | None
+
+class ExecKeywords(TypedDict, total=False):
+    ranks: int | None
+    algorithm: str | None
+    trace: PathLike | None
+    virtual_clock: bool | None
+    no_data: bool | None
+    timeout: float | None
+    system: PathLike | None
+    plans: PlansLike | None
+    network_model: str | None
+    engine: str | None
+    disable_fast_paths: str | Sequence[str] | None
+    report: PathLike | None
+    timeline: PathLike | None
+    log: PathLike | None
+    events: str | None
+    event_ranks: str | None
+    event_window: str | None
+    free_network: str | None
 
 class RunKeywords(TypedDict, total=False):
     system: PathLike | None

@@ -22,9 +22,13 @@ class Keyword(NamedTuple):
     help: str
 
 
+def keywords_of(table: type[_core._Options]) -> dict[str, Keyword]:
+    return _described(table.__name__)
+
+
 @functools.cache
-def keywords_of(table: Any) -> dict[str, Keyword]:
-    return {row[0]: Keyword(*row) for row in table.describe()}
+def _described(name: str) -> dict[str, Keyword]:
+    return {row[0]: Keyword(*row) for row in getattr(_core, name).describe()}
 
 
 def takes_options(*tables: type[_core._Options]) -> Callable[[Function], Function]:

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import os
-import shlex
-from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from . import _core
 from ._options import native_options, takes_options
+from ._programs import Command, stand_in_folder, words_of
 from .errors import warn
-from .inputs import ClusterLike, PathLike, Workload, as_cluster
+from .inputs import ClusterLike, Workload, as_cluster
 from .results import Record, Result
 
 if TYPE_CHECKING:
@@ -29,8 +27,9 @@ class CaptureResult(Result):
 
 
 def _capture(command: list[str], options: dict[str, object]) -> _core.CaptureResult:
-    stand_ins = (Path(__file__).parent / "bin").resolve().parent / "lib" / "rankcast"
-    return _core.capture(command, native_options(_core.CaptureOptions, **options), str(stand_ins))
+    return _core.capture(
+        command, native_options(_core.CaptureOptions, **options), stand_in_folder()
+    )
 
 
 def _captured_workload(command: list[str], options: dict[str, object]) -> _core.WorkloadHandle:
@@ -39,12 +38,12 @@ def _captured_workload(command: list[str], options: dict[str, object]) -> _core.
 
 @takes_options(_core.CaptureOptions)
 def capture(
-    command: str | Sequence[PathLike],
+    command: Command,
     cluster: ClusterLike = "dgx-h100",
     **options: Unpack[CaptureKeywords],
 ) -> CaptureResult:
     """Runs one rank's command, such as ["python", "train.py"], as `rankcast capture` does."""
-    words = shlex.split(command) if isinstance(command, str) else [os.fspath(w) for w in command]
+    words = words_of(command)
     values = {**options, "cluster": as_cluster(cluster)}
     native = _capture(words, values)
     result = CaptureResult(native)

@@ -24,6 +24,7 @@ Command cluster_command();
 Command synth_command();
 Command plan_command();
 Command exec_command();
+Command completion_command();
 Command config_command();
 Command calibrate_command();
 

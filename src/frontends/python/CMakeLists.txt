@@ -15,14 +15,12 @@ function(rankcast_extension)
   cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "USES")
   rankcast_targets(uses ${arg_USES})
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-  nanobind_add_module(rankcast_python NB_SUPPRESS_WARNINGS ${sources})
+  # With its back end in a package of its own, one binary serves every Python from 3.10 on.
+  nanobind_add_module(rankcast_python BACKEND_MODULE nanobind_backend NB_SUPPRESS_WARNINGS ${sources})
   target_link_libraries(rankcast_python PRIVATE ${uses} fmt::fmt)
 endfunction()
 
 rankcast_extension(USES base api)
-# nanobind needs a newer robin-map than Debian's. It gets its own copy, in another namespace.
-target_include_directories(nanobind-static BEFORE PRIVATE "${NB_DIR}/ext/robin_map/include")
-target_compile_options(nanobind-static PRIVATE -w -Dtsl=nanobind_tsl)
 
 # build/python is an importable copy of the package, made of links, so tests need no install.
 set(package "${PROJECT_BINARY_DIR}/python/rankcast")
@@ -36,7 +34,5 @@ foreach(entry IN LISTS entries ITEMS "${PROJECT_BINARY_DIR}/bin")
   file(CREATE_LINK "${entry}" "${package}/${name}" SYMBOLIC)
 endforeach()
 
-if(SKBUILD)
-  set_property(TARGET rankcast_python APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${solver_folder}")
-  install(TARGETS rankcast_python LIBRARY DESTINATION .)
-endif()
+set_property(TARGET rankcast_python APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${solver_folder}")
+install(TARGETS rankcast_python LIBRARY DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)

@@ -2,8 +2,11 @@
 
 #include "api/options/tables.h"
 #include "frontends/python/bindings.h"
+#include "rankcast/astra.h"
 #include "rankcast/bench.h"
+#include "rankcast/calibrate.h"
 #include "rankcast/capture.h"
+#include "rankcast/exec.h"
 #include "rankcast/plans.h"
 #include "rankcast/run.h"
 #include "rankcast/synthesis.h"
@@ -74,6 +77,9 @@ void set_items(const Options& table, const nb::dict& items_by_keyword) {
   }
 }
 
+using rankcast::options_of;
+Options options_of(CheckOptions& options) { return input_options_of(options); }
+
 template <typename Struct>
 nb::class_<Struct> bind_table(nb::module_& module, const char* name) {
   return nb::class_<Struct>(module, name)
@@ -93,6 +99,10 @@ void bind_options(nb::module_& module) {
   bind_table<CaptureOptions>(module, "CaptureOptions");
   bind_table<RunOptions>(module, "RunOptions");
   bind_table<BenchOptions>(module, "BenchOptions");
+  bind_table<AstraOptions>(module, "AstraOptions");
+  bind_table<CalibrateOptions>(module, "CalibrateOptions");
+  bind_table<CheckOptions>(module, "CheckOptions");
+  bind_table<ExecOptions>(module, "ExecOptions");
   bind_table<PlanOptions>(module, "PlanOptions");
   bind_table<PlanCheckOptions>(module, "PlanCheckOptions");
   bind_table<BuiltinPlanOptions>(module, "BuiltinPlanOptions");

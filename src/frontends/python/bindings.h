@@ -7,11 +7,14 @@
 
 #include <functional>
 
-#include "rankcast/options.h"
+#include "rankcast/run.h"
 
 namespace rankcast::python {
 
 namespace nb = nanobind;
+
+/// The options of `run` that `check` takes.
+struct CheckOptions : RunOptions {};
 
 /// For a function that touches no Python object, so that other threads can run meanwhile.
 using ReleaseGil = nb::call_guard<nb::gil_scoped_release>;
@@ -46,6 +49,7 @@ void bind_lang(nb::module_& module);
 void bind_options(nb::module_& module);
 void bind_plans(nb::module_& module);
 void bind_simulation(nb::module_& module);
+void bind_tools(nb::module_& module);
 void bind_synthesis(nb::module_& module);
 
 }  // namespace rankcast::python

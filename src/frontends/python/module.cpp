@@ -59,5 +59,6 @@ NB_MODULE(_core, module) {
   bind_lang(module);
   bind_simulation(module);
   bind_synthesis(module);
+  bind_tools(module);
   bind_capture(module);
 }
