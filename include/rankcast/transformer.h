@@ -9,6 +9,15 @@
 
 namespace rankcast {
 
+/// Reads as a bool, and remembers whether it was set, so that it can turn off what a stack turns on.
+struct Switch {
+  Switch() = default;
+  Switch(bool on) : given(on) {}
+  operator bool() const { return given.value_or(false); }
+
+  std::optional<bool> given;
+};
+
 /// The flags of `gen transformer`. A field that is left empty takes the value of the stack or the
 /// model, or else that of GPT's block in plain 16-bit training. docs/generator.md explains each.
 struct TransformerOptions {
@@ -32,9 +41,9 @@ struct TransformerOptions {
   std::int64_t dp = 1;
   std::int64_t ep = 1;  ///< It adds no ranks.
   std::int64_t interleave = 1;
-  bool sequence_parallel = false;
-  bool fsdp = false;
-  bool distributed_optimizer = false;
+  Switch sequence_parallel;
+  Switch fsdp;
+  Switch distributed_optimizer;
 
   std::optional<std::int64_t> global_batch;  ///< In sequences.
   std::int64_t micro_batch = 1;

@@ -1,7 +1,7 @@
 #include "api/run/transformer.h"
 
-#include <algorithm>
 #include <concepts>
+#include <optional>
 #include <variant>
 
 #include "api/options/tables.h"
@@ -13,19 +13,19 @@
 namespace rankcast {
 namespace {
 
-/// The two are the same option of two structs.
-bool have_equal_values(const Option& one, const Option& other) {
+/// Empty for an option whose default cannot be told from the same value given by the user.
+std::optional<bool> is_left_open(const Option& option) {
   return std::visit(
-      [&]<typename Field>(const Field& field) {
-        if constexpr (std::same_as<Field, std::optional<ClusterHandle>*>) {
-          return false;
-        } else if constexpr (requires { *field == *field; }) {
-          return *field == *std::get<Field>(other.field);
+      []<typename Field>(const Field& field) -> std::optional<bool> {
+        if constexpr (std::same_as<Field, std::string*>) {
+          return field->empty();
+        } else if constexpr (requires { field->has_value(); }) {
+          return !field->has_value();
         } else {
-          return false;
+          return std::nullopt;
         }
       },
-      one.field);
+      option.field);
 }
 
 }  // namespace
@@ -35,17 +35,19 @@ TransformerOptions apply_stack(TransformerOptions options) {
     return options;
   }
   const Config stack = generator::read_stack(options.stack);
-  TransformerOptions defaults;
   const Options given = options_of(options);
-  const Options untouched = options_of(defaults);
   std::vector<std::string_view> flags;
   for (const Option& option : given) {
     flags.push_back(std::string_view(option.flag).substr(2));
   }
   for (const Config& entry : stack.entries()) {
-    const std::size_t index = choose(entry.key, flags, entry.place);
-    if (have_equal_values(given[index], untouched[index])) {
-      given[index].set(entry.text(), entry.place);
+    const Option& option = given[choose(entry.key, flags, entry.place)];
+    const std::optional<bool> is_open = is_left_open(option);
+    if (!is_open || option.flag == "--stack") {
+      refuse(entry.place, "a stack cannot set " + option.flag, "give it as a flag of its own");
+    }
+    if (*is_open) {
+      option.set(entry.text(), entry.place);
     }
   }
   options.stack.clear();

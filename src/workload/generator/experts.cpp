@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <span>
 #include <vector>
 
 #include "workload/generator/blocks.h"
@@ -12,13 +13,23 @@ namespace {
 /// Scores, top-k, the balancing loss and the routing map are many small kernels.
 constexpr int router_kernels = 16;
 constexpr double router_score_bytes = 4;
-/// The dispatcher's bookkeeping on the host, in launches, for each pass.
-constexpr double dispatcher_launches = 40;
-/// Unless they are fused, each expert's product is a call of its own within the grouped one.
-constexpr double launches_for_each_expert = 0.25;
-/// Without a fixed capacity, the host reads how many tokens arrive before it can launch the
-/// experts. The GPU stands idle for this many launches.
-constexpr double token_count_stall = 12;
+
+// The figures below were chosen on published steps, which docs/accuracy.md lists.
+
+/// The dispatcher's bookkeeping on the host, in launches for each pass: with a fixed capacity, and
+/// with loads that change from one micro-batch to the next.
+constexpr double static_dispatch_launches = 40;
+constexpr double dynamic_dispatch_launches = 120;
+/// What the host pays for each kernel that a library launches in a loop, against a whole launch.
+constexpr double launch_within_call = 0.3;
+/// With changing loads, the host reads how many tokens arrive, and only then prepares each
+/// expert's kernels. The GPU stands idle for this many launches.
+constexpr double token_count_stall = 16;
+constexpr double stall_for_each_expert = 3;
+/// Sorting rows by index, with its scores and padding, takes as long as this many plain copies.
+constexpr int sort_kernels = 3;
+/// Weighting, adding and joining the biases in 32 bits takes as long as this many.
+constexpr int bias_kernels = 12;
 
 /// The routed experts of one layer in one pass. Gradients return along the tokens' path, so both
 /// passes exchange the same amounts.
@@ -34,13 +45,14 @@ class RoutedExperts {
   void run() {
     Script& script = ops_.script;
     script.set_graphed(features_.graphs == CudaGraphs::full);
-    script.host_work(dispatcher_launches);
+    const bool host_reads_loads = !features_.drops_tokens && !features_.fused_experts;
+    script.host_work(host_reads_loads ? dynamic_dispatch_launches : static_dispatch_launches);
     const double gathered = ops_.setup.sequence_parallel ? routed_bytes() : 0;
     sort_for_ranks();
     exchange(false);
     script.exchange({Collective::all_gather, Axis::expert_tensor, gathered, "routed tokens"});
-    if (forward_ && !features_.drops_tokens && !features_.fused_experts) {
-      script.host_stall(token_count_stall);
+    if (forward_ && host_reads_loads) {
+      script.host_stall(token_count_stall + stall_for_each_expert * experts());
     }
     sort_for_experts();
     compute();
@@ -63,17 +75,18 @@ class RoutedExperts {
   /// A plain all-to-all needs a copy of each token for each pick, in the order of the ranks.
   void sort_for_ranks() {
     if (features_.dispatcher == Dispatcher::alltoall) {
-      ops_.memory_kernel(shard_.residual_bytes() * real(1 + ops_.setup.model.experts.top_k));
+      ops_.memory_kernel(shard_.residual_bytes() * real(1 + ops_.setup.model.experts.top_k),
+                         sort_kernels);
     }
   }
 
-  /// What arrives is in the order of the senders.
+  /// What arrives is in the order of the senders. The other dispatchers sort it as it arrives, and
+  /// only write each expert's copy.
   void sort_for_experts() {
     if (features_.dispatcher != Dispatcher::alltoall) {
-      ops_.memory_kernel(routed_bytes() +
-                         routes_.within_domain.received() * shard_.hidden * element_bytes);
+      ops_.memory_kernel(routed_bytes());
     } else if (experts() > 1 && ops_.setup.options.ep * ops_.setup.etp > 1) {
-      ops_.memory_kernel(2 * routed_bytes());
+      ops_.memory_kernel(2 * routed_bytes(), sort_kernels);
     }
   }
 
@@ -100,42 +113,55 @@ class RoutedExperts {
     ops_.script.wait(between);
   }
 
-  /// Equal loads run as one grouped product.
+  /// Unless they are fused, each expert has kernels of its own, which one call launches.
+  [[nodiscard]] int kernels_apart() const { return features_.fused_experts ? 1 : experts(); }
+
+  template <typename Launch>
+  void in_one_call(const Launch& launch) {
+    ops_.script.set_launch_cost(kernels_apart() > 1 ? launch_within_call : 1);
+    launch();
+    ops_.script.set_launch_cost(1);
+  }
+
   void multiply(double inputs, double outputs) {
     const std::vector<double>& loads = routes_.expert_tokens;
-    const bool even = std::ranges::adjacent_find(loads, std::not_equal_to()) == loads.end();
-    const double speed = features_.fused_experts ? 1 : features_.expert_speed;
-    for (std::size_t expert = 0; expert < (even ? 1 : loads.size()); ++expert) {
-      const Linear linear{loads[expert], inputs, outputs, even ? real(experts()) : 1, true, speed};
-      if (linear.rows > 0 && forward_) {
-        ops_.product(linear);
-      } else if (linear.rows > 0) {
-        ops_.input_gradient(linear);
-        ops_.weight_gradient(linear);
+    const bool is_grouped = features_.fused_experts &&
+                            std::ranges::adjacent_find(loads, std::not_equal_to()) == loads.end();
+    for (const double rows : std::span(loads).first(is_grouped ? 1 : loads.size())) {
+      const Linear linear{
+          rows, inputs, outputs, is_grouped ? real(experts()) : 1, true, features_.expert_speed};
+      if (rows > 0 && forward_) {
+        in_one_call([&] { ops_.product(linear); });
+      } else if (rows > 0) {
+        in_one_call([&] {
+          ops_.input_gradient(linear);
+          ops_.weight_gradient(linear);
+        });
       }
     }
-    if (!features_.fused_experts) {
-      ops_.script.host_work(launches_for_each_expert * experts() * (forward_ ? 1 : 2));
-      const double biased = routes_.routed_tokens * outputs * element_bytes;
-      ops_.memory_kernel(ops_.setup.model.style.bias ? (forward_ ? 2 : 1) * biased : 0);
+  }
+
+  void cast(double width) {
+    in_one_call([&] { ops_.cast(routes_.routed_tokens * width, kernels_apart()); });
+  }
+
+  /// An expert's bias is weighted by each token's score, in plain operations.
+  void add_bias() {
+    if (ops_.setup.model.style.bias) {
+      ops_.memory_kernel(2 * routed_bytes() / kernels_apart(), bias_kernels * kernels_apart());
     }
   }
 
-  /// Each expert scales its own tokens, unless the scales belong to blocks of the tensor.
-  void cast(double width) {
-    const bool is_whole = features_.fused_experts || features_.scaling.gradient_forms > 1;
-    ops_.cast(routes_.routed_tokens * width, is_whole ? 1 : experts());
-  }
-
-  /// Fused, the activation and its cast are the ends of the products.
+  /// Fused, the activation puts out narrow values, and the products add the biases.
   void compute() {
     const double ffn = shard_.widths.expert_ffn;
     const double width = ops_.setup.model.style.gates() * ffn;
     cast(shard_.hidden);
     forward_ ? multiply(shard_.hidden, width) : multiply(ffn, shard_.hidden);
+    ops_.activation(routes_.routed_tokens * ffn, forward_);
     if (!features_.fused_experts) {
-      ops_.activation(routes_.routed_tokens * ffn, forward_);
       cast(forward_ ? ffn : width);
+      add_bias();
     }
     forward_ ? multiply(ffn, shard_.hidden) : multiply(shard_.hidden, width);
   }
@@ -164,7 +190,7 @@ void choose_experts(Operators& ops) {
 void experts_forward(Operators& ops, Parts parts) {
   const Shard& shard = ops.shard;
   if (!parts.has(Part::experts)) {
-    if (parts.has(Part::expert_activation) && !ops.setup.features.fused_experts) {
+    if (parts.has(Part::expert_activation)) {
       ops.activation(shard.routes.routed_tokens * shard.widths.expert_ffn, true);
     }
     return;

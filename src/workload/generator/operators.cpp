@@ -110,8 +110,9 @@ bool Operators::overlaps(const Linear& linear) const {
 void Operators::launch_pieces(Kernel whole, std::int64_t count) {
   whole.gemm.m /= setup.options.tp;
   whole.count = static_cast<std::int32_t>(count);
+  script.set_launch_cost(1 / real(count));
   script.launch(whole);
-  script.host_work(1 - real(count));
+  script.set_launch_cost(1);
 }
 
 /// Overlapped, the last piece to arrive is still multiplied alone.

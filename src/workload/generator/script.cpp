@@ -8,7 +8,7 @@ void Script::launch(Kernel kernel, bool is_weight_gradient) {
   if (takes(is_weight_gradient)) {
     kernel.recomputed = is_recomputing_;
     actions_.push_back({.kernel = kernel, .block = block_});
-    host_work(kernel.count, is_weight_gradient);
+    host_work(kernel.count * launch_cost_, is_weight_gradient);
   }
 }
 

@@ -58,6 +58,9 @@ class Script {
   /// What a CUDA graph replays costs the host nothing.
   void set_graphed(bool is_graphed) { is_graphed_ = is_graphed; }
 
+  /// What each kernel costs the host, against a launch of its own.
+  void set_launch_cost(double cost) { launch_cost_ = cost; }
+
   void launch(Kernel kernel, bool is_weight_gradient = false);
   /// Host work without a kernel, in units of one launch.
   void host_work(double launches, bool is_weight_gradient = false);
@@ -96,6 +99,7 @@ class Script {
   bool is_graphed_ = false;
   bool is_issuing_ = false;
   std::vector<Action> actions_;
+  double launch_cost_ = 1;
   double launches_ = 0;
   double stalls_ = 0;
 };

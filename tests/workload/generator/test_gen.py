@@ -96,10 +96,14 @@ def test_a_stack_is_only_a_preset_of_flags(rankcast, tmp_path):
     assert written(*own, "--tp-overlap=off", "--precision", "bf16") == written(
         "--sequence-parallel"
     )
+    assert written(*own, "--sequence-parallel=off") == written("--precision", "fp8")
     assert len({written("--stack", name) for name in ("megatron", "torchtitan")}) == 2
     (tmp_path / "ours.yaml").write_text("tp-overlpa: on")
     error = rankcast("gen", "transformer", *MODEL, *own, "-o", "s.json", status=2).stderr
     assert "ours.yaml:1" in error and "tp-overlap" in error
+    (tmp_path / "ours.yaml").write_text("tp: 8")
+    error = rankcast("gen", "transformer", *MODEL, *own, "-o", "s.json", status=2).stderr
+    assert "a stack cannot set --tp" in error
 
 
 def test_a_slow_host_leaves_the_gpu_idle(step):

@@ -100,10 +100,6 @@ class Destinations {
 
 }  // namespace
 
-double TokenRoutes::Hop::sent() const {
-  return std::accumulate(to_member.begin(), to_member.end(), 0.0);
-}
-
 TokenRoutes route_tokens(const Setup& setup, double tokens, std::int64_t position) {
   const Destinations destinations(setup);
   const std::int64_t members = setup.options.ep;

@@ -18,11 +18,6 @@ struct TokenRoutes {
   struct Hop {
     std::vector<double> to_member;
     std::size_t own_place = 0;
-
-    [[nodiscard]] double sent() const;
-    [[nodiscard]] double received() const {
-      return to_member[own_place] * static_cast<double>(to_member.size());
-    }
   };
   /// Between the ranks at the same place of each NVLink domain. It has one member if the
   /// dispatcher knows no domains.
