@@ -1,9 +1,11 @@
-"""Published training-step times, as flags of `rankcast gen transformer`."""
+"""Published steps of the GPT-3 years, as flags of `rankcast gen transformer`."""
 
 import csv
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+
+from step_runs import Flags, TrainingJob
 
 SELENE = "Megatron-LM on Selene"
 ONE_NODE = "vTrain, one node"
@@ -31,19 +33,16 @@ MPT_VOCAB = 50368
 @dataclass(frozen=True)
 class Step:
     series: str
-    flags: tuple[str, ...]
-    cluster: str
+    job: TrainingJob
     seconds: float
     for_fitting: bool = False
-    memory_bandwidth: str = ""  # Of a GPU that differs from the preset's.
+    family: str = ""  # Of its model, which a test of the fit leaves out whole.
+    kind: str = ""  # Steps of one kind tell a fit much the same.
+    allocated_gib: float | None = None
 
 
-def flags_of(**values: object) -> tuple[str, ...]:
-    words: list[str] = []
-    for name, value in values.items():
-        flag = "--" + name.replace("_", "-")
-        words += ([flag] if value else []) if isinstance(value, bool) else [flag, str(value)]
-    return tuple(words)
+def flags_of(**values: str | int | bool) -> Flags:
+    return {name: int(v) if isinstance(v, str) and v.isdigit() else v for name, v in values.items()}
 
 
 def read_rows(path: Path) -> list[dict[str, str]]:
@@ -69,7 +68,7 @@ def selene_steps(folder: Path) -> Iterator[Step]:
             recompute="full" if row["activation_recompute"] == "full" else "selective",
             sequence_parallel=row["tensor_par_comm_type"] == "rs_ag",
         )
-        yield Step(SELENE, flags, "dgx-a100", float(row["iteration_s"]))
+        yield Step(SELENE, TrainingJob(flags, "dgx-a100", {}), float(row["iteration_s"]))
 
 
 def vtrain_step(series: str, row: dict[str, str], cluster: str, for_fitting: bool) -> Step:
@@ -86,7 +85,8 @@ def vtrain_step(series: str, row: dict[str, str], cluster: str, for_fitting: boo
         stack="megatron-2021",
         recompute="full",
     )
-    return Step(series, flags, cluster, float(row["iteration time (ms)"]) / 1e3, for_fitting)
+    seconds = float(row["iteration time (ms)"]) / 1e3
+    return Step(series, TrainingJob(flags, cluster, {}), seconds, for_fitting, kind=series)
 
 
 def vtrain_steps(folder: Path) -> Iterator[Step]:
@@ -120,13 +120,13 @@ def fsdp_steps(folder: Path) -> Iterator[Step]:
             recompute="full" if row["Activation Checkpointing"] == "True" else "none",
         )
         gpu = row["GPU"]
+        cluster = "dgx-h100" if gpu.startswith("h100") else "dgx-a100"
         yield Step(
             FSDP[gpu],
-            flags,
-            "dgx-h100" if gpu.startswith("h100") else "dgx-a100",
+            TrainingJob(flags, cluster, {"memory_bandwidth": 1555} if gpu == "a100_40gb" else {}),
             int(row["GlobalBatchSize (T)"]) / float(row["Throughput (T/s)"]),
             for_fitting=gpu != "a100_40gb" and row["Model"] in ("350m", "3b", "13b"),
-            memory_bandwidth="1555 GB/s" if gpu == "a100_40gb" else "",
+            kind=FSDP[gpu],
         )
 
 

@@ -1,181 +1,152 @@
-"""Scores forecasts of training steps against published times, or fits the compute model to them.
+"""Scores forecasts of training steps against published times, or fits sustained rates to them.
 
-python bench/steps.py CORPUS
-python bench/steps.py CORPUS --fit a100
+python bench/steps.py CORPUS [--fit]
+python bench/steps.py --forecast IN.csv OUT.csv
 """
 
 import argparse
-import json
-import math
-import subprocess
-import tempfile
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import csv
+import os
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
+from typing import TypeVar
 
-from step_data import FSDP, ONE_NODE, SEVERAL_NODES, Step, read_steps
+from modern_steps import Row, job_of, read_modern_steps
+from step_data import Step, read_rows, read_steps
+from step_fit import EARLY_RATES, MODERN_RATES, fit, sample_of, with_values
+from step_runs import DEFAULT_PROGRAM as DEFAULT_PROGRAM
+from step_runs import Forecast, NoForecastError, extend
 
-DEFAULT_PROGRAM = Path(__file__).resolve().parent.parent / "build/bin/rankcast"
-
-
-@dataclass(frozen=True)
-class Parameter:
-    start: float
-    least: float
-    most: float
-    unit: str = ""
-
-
-@dataclass(frozen=True)
-class Fit:
-    series: tuple[str, ...]
-    parameters: Mapping[str, Parameter]
-
-
-# The FSDP runs used an early flash-attention kernel. Its efficiency is fitted so that it does not
-# bias the other figures, and is not copied to a preset.
-KERNEL_FIGURES = {
-    "gemm_efficiency": Parameter(0.8, 0.2, 1),
-    "attention_efficiency": Parameter(0.3, 0.1, 1),
-    "memory_efficiency": Parameter(0.72, 0.2, 0.95),
-    "kernel_latency": Parameter(14, 1, 20, " us"),
-}
-FITS = {
-    "a100": Fit(
-        (ONE_NODE, SEVERAL_NODES, FSDP["a100_80gb"]),
-        KERNEL_FIGURES | {"launch_interval": Parameter(47.5, 1, 200, " us")},
-    ),
-    "h100": Fit((FSDP["h100_80gb"],), KERNEL_FIGURES),
-}
-ROWS_OF_A_SERIES_IN_A_FIT = 90
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
 class Score:
     step: Step
-    forecast_seconds: float
+    forecast: Forecast
 
     @property
     def error(self) -> float:
-        return self.forecast_seconds / self.step.seconds - 1
+        return self.forecast.seconds / self.step.seconds - 1
 
 
-def forecast(program: Path, step: Step, figures: Mapping[str, str]) -> float:
-    """Seconds, from `gen transformer` and `run`. `figures` replace those of the preset's GPU."""
-    gpu = {
-        **figures,
-        **({"memory_bandwidth": step.memory_bandwidth} if step.memory_bandwidth else {}),
-    }
-    with tempfile.TemporaryDirectory() as folder:
-        cluster = step.cluster
-        if gpu:
-            cluster = "cluster.yaml"
-            Path(folder, cluster).write_text(json.dumps({"base": step.cluster, "gpu": gpu}))
-
-        def call(*words: str) -> str:
-            done = subprocess.run([program, *words], cwd=folder, capture_output=True, text=True)
-            if done.returncode != 0:
-                raise RuntimeError(f"{' '.join(step.flags)}: {done.stderr}")
-            return done.stdout
-
-        call("gen", "transformer", *step.flags, "-o", "step.json")
-        result = json.loads(call("run", "step.json", "--cluster", cluster, "--json", "-"))
-        return float(result["finish_ns"]) / 1e9
+def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        return list(pool.map(work, items))
 
 
-def score_steps(
-    program: Path, steps: Sequence[Step], figures: Mapping[str, str] | None = None
-) -> list[Score]:
-    return [Score(step, forecast(program, step, figures or {})) for step in steps]
+def score_steps(program: Path, steps: Sequence[Step]) -> list[Score]:
+    jobs = {repr(step.job): step.job for step in steps}
+    forecasts = dict(
+        zip(jobs, on_all_cores(lambda job: extend(program, job), jobs.values()), strict=True)
+    )
+    return [Score(step, forecasts[repr(step.job)]) for step in steps]
+
+
+def table_row(name: str, errors: Sequence[float]) -> str:
+    return (
+        f"| {name} | {len(errors)} | {fmean(map(abs, errors)):.1%} | {fmean(errors):+.1%} "
+        f"| {max(errors, key=abs):+.1%} |"
+    )
 
 
 def step_table(scores: Sequence[Score]) -> str:
-    lines = [
-        "| Steps | Used to fit | Runs | Mean absolute error | Mean error | Worst |",
-        "|---|---|---|---|---|---|",
-    ]
-    for series in dict.fromkeys(score.step.series for score in scores):
-        for fitted in (False, True):
-            errors = [
-                score.error
-                for score in scores
-                if (score.step.series, score.step.for_fitting) == (series, fitted)
-            ]
-            if errors:
-                lines.append(
-                    f"| {series} | {'yes' if fitted else 'no'} | {len(errors)} "
-                    f"| {fmean(map(abs, errors)):.1%} | {fmean(errors):+.1%} "
-                    f"| {max(errors, key=abs):+.1%} |"
-                )
-    return "\n".join(lines)
+    errors: dict[str, list[float]] = {}
+    for score in scores:
+        step = score.step
+        whole = [step.series.split(",")[0]] if step.family else []
+        for name in [*whole, step.series + (" (fitted)" if step.for_fitting else "")]:
+            errors.setdefault(name, []).append(score.error)
+        if step.allocated_gib:
+            error = score.forecast.allocated_gib / step.allocated_gib - 1
+            errors.setdefault("Peak allocated memory", []).append(error)
+    lines = ["| Steps | Runs | Mean absolute error | Mean error | Worst |", "|---|---|---|---|---|"]
+    return "\n".join(lines + [table_row(name, errors[name]) for name in sorted(errors)])
 
 
-def fit_figures(program: Path, steps: Sequence[Step], fit: Fit) -> dict[str, str]:
-    """Minimises the error of an evenly spaced sample, with each series weighing the same."""
-    from scipy.optimize import least_squares
+def print_scores(scores: Sequence[Score], each_row: bool) -> None:
+    for score in scores if each_row else []:
+        job = score.step.job
+        print(f"{score.step.seconds:8.3f} s {score.error:+7.1%}  {job.cluster}", *job.words())
+    print(step_table(scores))
+    print(
+        f"{sum(not score.forecast.fits for score in scores)} of {len(scores)} are said not to fit."
+    )
 
-    sample: list[tuple[Step, float]] = []
-    for series in fit.series:
-        rows = [step for step in steps if step.series == series and step.for_fitting]
-        rows = rows[:: math.ceil(len(rows) / ROWS_OF_A_SERIES_IN_A_FIT)]
-        sample += [(step, len(rows) ** -0.5) for step in rows]
 
-    def figures_of(values: Sequence[float]) -> dict[str, str]:
-        pairs = zip(fit.parameters.items(), values, strict=True)
-        return {name: f"{value:.4g}{parameter.unit}" for (name, parameter), value in pairs}
+def fit_modern_rates(program: Path, steps: Sequence[Step]) -> list[Step]:
+    """Prints the rates, and gives each step those that were fitted without its family of models."""
+    values, without = fit(program, sample_of(steps, 2), MODERN_RATES)
+    for rate, value in values.items():
+        print(f"{rate}: {value}")
+    return [replace(step, job=with_values(step.job, without[step.family])) for step in steps]
 
-    def residuals(values: Sequence[float]) -> list[float]:
-        figures = figures_of(values)
+
+def fit_early_rates(program: Path, steps: Sequence[Step]) -> list[Step]:
+    fitted = [s for s in steps if s.for_fitting and EARLY_RATES[0].concerns(s.job)]
+    values, _ = fit(program, fitted, EARLY_RATES)
+    for rate, value in values.items():
+        print(f"{rate}: {value}")
+    return [replace(step, job=with_values(step.job, values)) for step in steps]
+
+
+def write_forecasts(program: Path, source: Path, target: Path) -> None:
+    """A row that cannot be forecast keeps only its id."""
+
+    def cells(row: Row) -> list[object]:
+        try:
+            forecast = extend(program, job_of(row))
+        except (NoForecastError, ValueError, ZeroDivisionError) as error:
+            print(f"{row['id']}: no forecast: {error}", file=sys.stderr)
+            return [row["id"], "", "", ""]
         return [
-            weight * math.log(forecast(program, step, figures) / step.seconds)
-            for step, weight in sample
+            row["id"],
+            f"{forecast.seconds:.6g}",
+            f"{forecast.allocated_gib:.2f}",
+            int(forecast.fits),
         ]
 
-    parameters = fit.parameters.values()
-    start = [parameter.start for parameter in parameters]
-    bounds = ([p.least for p in parameters], [p.most for p in parameters])
-    # The loss is nearly absolute beyond a few percent, so that outliers do not steer it.
-    best = least_squares(
-        residuals,
-        start,
-        bounds=bounds,
-        x_scale=start,
-        diff_step=0.02,
-        loss="soft_l1",
-        f_scale=0.004,
-        ftol=0.005,
-        max_nfev=6,
-    )
-    return figures_of(best.x)
+    lines = on_all_cores(cells, read_rows(source))
+    with target.open("w", newline="") as file:
+        csv.writer(file).writerows([["id", "step_s", "allocated_gib", "fits"], *lines])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("corpus", type=Path, help="the folder that holds data/steps")
+    task = parser.add_mutually_exclusive_group(required=True)
+    task.add_argument("corpus", type=Path, nargs="?", help="the folder that holds data/")
+    task.add_argument(
+        "--forecast",
+        type=Path,
+        nargs=2,
+        metavar=("IN.csv", "OUT.csv"),
+        help="forecast rows with the columns of data/modern/steps/steps.csv",
+    )
     parser.add_argument("--rankcast", type=Path, default=DEFAULT_PROGRAM)
+    parser.add_argument("--era", choices=("modern", "gpt"), default="modern")
     parser.add_argument("--only", default="", help="score the series whose names hold this text")
     parser.add_argument("--rows", action="store_true", help="print each step too")
     parser.add_argument(
-        "--set",
-        nargs=2,
-        action="append",
-        default=[],
-        metavar=("KEY", "VALUE"),
-        help="replace a figure of the presets' gpu blocks",
+        "--fit",
+        action="store_true",
+        help="print fitted rates, and score each step with rates that its model had no part in",
     )
-    parser.add_argument("--fit", choices=FITS, help="print figures for a preset's gpu block")
     arguments = parser.parse_args()
-    program, steps = arguments.rankcast.resolve(), read_steps(arguments.corpus)
-    if arguments.fit:
-        for name, value in fit_figures(program, steps, FITS[arguments.fit]).items():
-            print(f"{name}: {value}")
+    program = arguments.rankcast.resolve()
+    if arguments.forecast:
+        write_forecasts(program, *arguments.forecast)
         return
+    is_modern = arguments.era == "modern"
+    steps = (read_modern_steps if is_modern else read_steps)(arguments.corpus)
+    if arguments.fit:
+        steps = (fit_modern_rates if is_modern else fit_early_rates)(program, steps)
     chosen = [step for step in steps if arguments.only in step.series]
-    scores = score_steps(program, chosen, dict(arguments.set))
-    for score in scores if arguments.rows else []:
-        print(f"{score.step.seconds:8.3f} s {score.error:+7.1%}  {' '.join(score.step.flags)}")
-    print(step_table(scores))
+    print_scores(score_steps(program, chosen), arguments.rows)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,8 @@
 
 namespace rankcast {
 
-/// Reads as a bool, and remembers whether it was set, so that it can turn off what a stack turns on.
+/// Reads as a bool, and remembers whether it was set, so that it can turn off what a stack turns
+/// on.
 struct Switch {
   Switch() = default;
   Switch(bool on) : given(on) {}

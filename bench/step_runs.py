@@ -1,0 +1,95 @@
+"""Forecasts a training job with `gen transformer` and `run`."""
+
+import json
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+DEFAULT_PROGRAM = Path(__file__).resolve().parent.parent / "build/bin/rankcast"
+UNITS = {
+    "peak_flops": " TFLOP/s",
+    "peak_flops_fp8": " TFLOP/s",
+    "kernel_latency": " us",
+    "launch_interval": " us",
+    "memory": " GiB",
+    "memory_bandwidth": " GB/s",
+}
+
+Flags = Mapping[str, int | float | str | bool]
+
+
+class NoForecastError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class TrainingJob:
+    flags: Flags  # Of `gen transformer`, named as Python's keywords.
+    cluster: str
+    figures: Mapping[str, float]  # Replace those of the cluster's GPU, in UNITS.
+
+    def with_flags(self, **flags: int | float | str | bool) -> "TrainingJob":
+        return replace(self, flags={**self.flags, **flags})
+
+    def count(self, flag: str) -> int:
+        return int(self.flags.get(flag, 1))
+
+    def words(self) -> list[str]:
+        words = []
+        for name, value in self.flags.items():
+            flag = "--" + name.replace("_", "-")
+            if isinstance(value, bool):
+                words.append(flag if value else f"{flag}=off")
+            else:
+                words += [flag, str(value)]
+        return words
+
+
+@dataclass(frozen=True)
+class Forecast:
+    seconds: float
+    allocated_gib: float
+    fits: bool
+
+
+def call(program: Path, folder: str, *words: str) -> str:
+    done = subprocess.run([program, *words], cwd=folder, capture_output=True, text=True)
+    if done.returncode != 0:
+        raise NoForecastError(done.stderr.strip())
+    return done.stdout
+
+
+def cluster_text(base: str, figures: Mapping[str, float]) -> str:
+    gpu = {name: f"{value:.5g}{UNITS.get(name, '')}" for name, value in figures.items()}
+    return json.dumps({"base": base, "gpu": gpu}) if gpu else base
+
+
+def simulate(program: Path, job: TrainingJob) -> Forecast:
+    with tempfile.TemporaryDirectory() as folder:
+        call(program, folder, "gen", "transformer", *job.words(), "-o", "step.json")
+        cluster = cluster_text(job.cluster, job.figures)
+        run = ["run", "step.json", "--cluster", cluster, "--free-network", "never", "--json", "-"]
+        result = json.loads(call(program, folder, *run))
+    training = result["training"]
+    return Forecast(
+        result["finish_ns"] / 1e9, training["allocated_bytes"] / 2**30, training["fits"]
+    )
+
+
+def extend(program: Path, job: TrainingJob) -> Forecast:
+    """Once a pipeline is full, each round of micro-batches adds the same time. So a long step is
+    extended from two short ones."""
+    at_once = job.count("dp") * job.count("micro_batch")
+    micro_batches = job.count("global_batch") // at_once
+    round_size = max(job.count("pp"), 2)
+    short = 2 * job.count("pp") + micro_batches % round_size
+    if micro_batches <= 2 * short + round_size:
+        return simulate(program, job)
+    first, second = (
+        simulate(program, job.with_flags(global_batch=count * at_once))
+        for count in (short, short + round_size)
+    )
+    rounds = (micro_batches - short) // round_size
+    return replace(second, seconds=first.seconds + rounds * (second.seconds - first.seconds))
