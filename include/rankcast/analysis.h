@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "rankcast/packets.h"
+
 namespace rankcast {
 
 /// The chain of nodes that decides the step time, split by kind. The parts add up to that time.
@@ -65,6 +67,7 @@ struct Analysis {
   std::uint64_t used_links = 0;
   std::vector<LinkTotal> busiest_links;  ///< At most 256.
   std::vector<Straggler> stragglers;     ///< At most 16, the worst first.
+  std::optional<PacketTotals> packets;   ///< Under the packet model.
 };
 
 }  // namespace rankcast

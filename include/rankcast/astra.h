@@ -15,6 +15,10 @@ namespace rankcast {
 /// `network_model` are refused, since the system file and `congestion_aware` decide those.
 struct AstraOptions : RunOptions {
   bool congestion_aware = false;
+  /// The path of a file of "logical-dims". It chooses the ns-3 back end, whose configuration
+  /// `cluster` then names. The run writes the files that the configuration lists.
+  std::string logical_topology;
+  std::uint32_t marking_seed = 1;  ///< Of the ns-3 back end.
   std::uint32_t queues_per_dimension = 1;
   double injection_scale = 1;
   bool rendezvous_protocol = false;
@@ -46,7 +50,7 @@ struct AstraResult : RunResult {
   std::string output;                 ///< ASTRA-sim's standard output.
 };
 
-/// Simulates a workload by the rules of ASTRA-sim's analytical back ends, flaws included. The
+/// Simulates a workload by the rules of ASTRA-sim's back ends, flaws included. The
 /// warnings name each flaw that the result rests on. track-local-mem needs a workload that was
 /// loaded with keep_attributes.
 AstraResult run_astra(const WorkloadHandle& workload, const AstraOptions& options);

@@ -2,6 +2,7 @@
 #include <tsl/robin_map.h>
 
 #include <algorithm>
+#include <memory>
 #include <numeric>
 #include <utility>
 
@@ -10,6 +11,7 @@
 #include "cluster/adjacency.h"
 #include "cluster/builder.h"
 #include "cluster/finish.h"
+#include "cluster/transport.h"
 
 namespace rankcast {
 namespace {
@@ -122,8 +124,18 @@ void merge_parallel_links(Cluster& cluster, Warnings& warnings) {
 }  // namespace
 
 void pool_cluster(Cluster& cluster, Warnings& warnings) {
+  std::vector<std::uint32_t> classes(cluster.devices.size());
   if (cluster.routing == Routing::spray) {
-    merge_devices(cluster, interchangeable_classes(cluster));
+    classes = interchangeable_classes(cluster);
+  } else {
+    std::iota(classes.begin(), classes.end(), 0);
+  }
+  if (cluster.transport) {
+    cluster.cabling = std::make_shared<const Cabling>(Cabling{
+        cluster.devices, cluster.links, std::vector<DeviceId>(classes.begin(), classes.end())});
+  }
+  if (cluster.routing == Routing::spray) {
+    merge_devices(cluster, classes);
   }
   merge_parallel_links(cluster, warnings);
   cluster.links.shrink_to_fit();

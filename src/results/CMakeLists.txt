@@ -1,1 +1,1 @@
-rankcast_module(USES base results/analysis results/report results/timeline)
+rankcast_module(USES base engine/contract results/analysis results/packets results/report results/timeline)

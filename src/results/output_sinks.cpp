@@ -11,8 +11,10 @@
 #include "results/analysis/event_log.h"
 #include "results/analysis/link_heat.h"
 #include "results/analysis/slicer.h"
+#include "results/packets/packet_watcher.h"
 #include "results/report/rank_groups.h"
 #include "results/report/run_report.h"
+#include "results/timeline/port_tracks.h"
 #include "results/timeline/timeline_file.h"
 
 namespace rankcast {
@@ -87,7 +89,8 @@ void note_cut_steps(const Slicer& slicer, std::vector<std::string>& notes) {
 
 class OutputSinks::State {
  public:
-  State(const RunView& run, const OutputOptions& options, bool detailed, Warnings& warnings)
+  State(const RunView& run, const OutputOptions& options, bool detailed, Warnings& warnings,
+        PacketRecord* packets)
       : run_(run),
         options_(options),
         warnings_(warnings),
@@ -96,6 +99,9 @@ class OutputSinks::State {
         tracker_(run.ranks, {.keep_compute = draws()}),
         analyser_(run) {
     warn_of_idle_options(detailed);
+    if (packets != nullptr) {
+      watch_packets(*packets);
+    }
     if (!options.log.empty()) {
       log_.emplace(options.log);
       log_slicer_.emplace(run, filter_, *log_);
@@ -108,6 +114,8 @@ class OutputSinks::State {
       drawn.kinds.plan_step = true;
       drawn.kinds.link = true;
     }
+    // Packets have no rates, so their links' use is averaged.
+    drawn.kinds.link = drawn.kinds.link && !packets_;
     exact_links_ = drawn.kinds.link && detailed;
     lacks_steps_ = options.events.empty() && detailed && !drawn.kinds.plan_step;
     heat_.emplace(run.cluster);
@@ -122,6 +130,9 @@ class OutputSinks::State {
   void add_observers(FanOut& observers) {
     observers.add(tracker_);
     observers.add(analyser_);
+    if (packets_) {
+      observers.add(*packets_);
+    }
     for (std::optional<Slicer>* slicer : {&log_slicer_, &timeline_slicer_, &report_slicer_}) {
       if (*slicer) {
         observers.add(**slicer);
@@ -134,7 +145,11 @@ class OutputSinks::State {
 
   Analysis analyse() {
     path_ = tracker_.path();
-    return analyser_.analysis(path_);
+    Analysis analysis = analyser_.analysis(path_);
+    if (packets_) {
+      analysis.packets = packets_->finish();
+    }
+    return analysis;
   }
 
   std::string write(const RunResult& result, const Accounting& accounting) {
@@ -165,6 +180,15 @@ class OutputSinks::State {
           "--timeline or --report");
     } else if (!detailed && (filter_.kinds.plan_step || filter_.kinds.link)) {
       warnings_.add("the reference engine has no plan-step or link events; the fast engine has");
+    }
+  }
+
+  void watch_packets(PacketRecord& record) {
+    packets_.emplace(record, draws());
+    if (filter_.kinds.link && !options_.log.empty()) {
+      warnings_.add(
+          "under the packet model, --log has link events only for the links inside nodes; "
+          "--timeline shows the queues of the others");
     }
   }
 
@@ -239,6 +263,9 @@ class OutputSinks::State {
         add_averaged_counter(*timeline_, run_, *heat_, link, filter_);
       }
     }
+    if (packets_ && (options_.events.empty() || filter_.kinds.link)) {
+      add_port_tracks(*timeline_, *packets_, filter_, notes);
+    }
     timeline_->commit(notes);
     for (const std::string& note : notes) {
       warnings_.add(options_.timeline + ": " + note);
@@ -256,6 +283,7 @@ class OutputSinks::State {
     report::RunReportSource source{run_,         accounting, result,  path_,
                                    recording,    *heat_,     filter_, warnings_.messages(),
                                    report_notes_};
+    source.packets = packets_ ? &*packets_ : nullptr;
     if (report_slicer_->is_swept()) {
       report_slicer_->slice_sweep(report::ranks_to_show(source));
     } else if (sampled_ranks_ > 0) {
@@ -273,6 +301,7 @@ class OutputSinks::State {
   PathTracker tracker_;
   Analyser analyser_;
   TrackedPath path_;
+  std::optional<PacketWatcher> packets_;
 
   std::optional<EventLog> log_;
   std::optional<Slicer> log_slicer_;
@@ -289,8 +318,8 @@ class OutputSinks::State {
 };
 
 OutputSinks::OutputSinks(const RunView& run, const OutputOptions& options,
-                         bool plan_steps_and_rates, Warnings& warnings)
-    : state_(std::make_unique<State>(run, options, plan_steps_and_rates, warnings)) {}
+                         bool plan_steps_and_rates, Warnings& warnings, PacketRecord* packets)
+    : state_(std::make_unique<State>(run, options, plan_steps_and_rates, warnings, packets)) {}
 
 OutputSinks::~OutputSinks() = default;
 

@@ -16,9 +16,9 @@ class OutputSinks {
  public:
   /// Opens the files, so that a bad path is refused before the run. The view must outlive it, and
   /// holds the rank programs that are known so far. The reference engine has no
-  /// `plan_steps_and_rates`.
+  /// `plan_steps_and_rates`. A run under the packet model has a record.
   OutputSinks(const RunView& run, const OutputOptions& options, bool plan_steps_and_rates,
-              Warnings& warnings);
+              Warnings& warnings, PacketRecord* packets = nullptr);
   ~OutputSinks();
 
   void add_observers(FanOut& observers);

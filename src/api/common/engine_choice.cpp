@@ -6,7 +6,7 @@
 
 namespace rankcast {
 
-EngineChoice choose_engine(const SimulationOptions& options) {
+EngineChoice choose_engine(const SimulationOptions& options, NetworkModel network) {
   constexpr std::array<std::string_view, 2> engines{"fast", "reference"};
   EngineChoice choice{.is_reference = !options.engine.empty() &&
                                       choose(options.engine, engines, "--engine") == 1};
@@ -14,7 +14,12 @@ EngineChoice choose_engine(const SimulationOptions& options) {
   for (const FastPathName& path : fast_path_names) {
     names.push_back(path.name);
   }
-  for (const std::string& word : options.disabled_fast_paths) {
+  std::vector<std::string> disabled = options.disabled_fast_paths;
+  if (choice.is_reference && network == NetworkModel::packet) {
+    choice.is_reference = false;
+    disabled.emplace_back("all");
+  }
+  for (const std::string& word : disabled) {
     const std::string_view name = names[choose(word, names, "--disable-fast-paths")];
     for (const FastPathName& path : fast_path_names) {
       choice.fast_paths.*path.is_on &= name != "all" && name != path.name;

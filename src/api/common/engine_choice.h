@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "engine/contract/network_model.h"
 #include "engine/fast/fast_paths.h"
 #include "rankcast/options.h"
 
@@ -12,8 +13,9 @@ struct EngineChoice {
   FastPaths fast_paths;
 };
 
-/// Reads the words of --engine and --disable-fast-paths.
-EngineChoice choose_engine(const SimulationOptions& options);
+/// Reads the words of --engine and --disable-fast-paths. The reference of the packet model is its
+/// timing wheel, which runs in the fast engine with every shortcut off.
+EngineChoice choose_engine(const SimulationOptions& options, NetworkModel network);
 
 /// The shortcuts' names, for the help.
 std::string fast_path_list();

@@ -8,13 +8,17 @@
 #include "api/plan/plan_files.h"
 #include "base/choice.h"
 #include "base/io/file_guard.h"
+#include "cluster/finish.h"
+#include "cluster/load/load_cluster.h"
+#include "cluster/transport.h"
 #include "compat/astra/apply_system.h"
 #include "compat/astra/formats/remote_memory.h"
 
 namespace rankcast {
 namespace {
 
-constexpr std::array<std::string_view, 3> network_model_names{"flow", "ideal", "store-forward"};
+constexpr std::array<std::string_view, 4> network_model_names{"flow", "ideal", "store-forward",
+                                                              "packet"};
 constexpr std::array<std::string_view, 2> compute_names{"recorded", "roofline"};
 
 double checked_scale(double scale, const std::string& flag) {
@@ -35,6 +39,16 @@ void apply_system(const astra::System& system, Scenario& scenario, Warnings& war
   scenario.selection.algorithm_of = astra::algorithms_of(system);
   scenario.costs.prefer_roofline = system.roofline;
   scenario.costs.replay = system.replay_only;
+}
+
+/// Only a cluster with a transport keeps the switches and cables that pooling merges.
+std::shared_ptr<const Cluster> with_default_transport(const std::string& spec,
+                                                      std::uint32_t ranks) {
+  Warnings repeated;
+  Cluster cluster = load_unpooled_cluster({.spec = spec, .ranks = ranks}, repeated);
+  cluster.transport = std::make_shared<const Transport>();
+  finish_cluster(cluster, repeated);
+  return std::make_shared<const Cluster>(std::move(cluster));
 }
 
 }  // namespace
@@ -73,14 +87,23 @@ void add_user_plans(const SimulationOptions& options, collectives::SelectorOptio
 
 Scenario prepare_scenario(const SimulationOptions& options, std::uint32_t ranks,
                           Warnings& warnings) {
-  Scenario scenario{.engine = choose_engine(options)};
+  Scenario scenario;
   if (!options.network_model.empty()) {
     scenario.rules.network = static_cast<NetworkModel>(
         choose(options.network_model, network_model_names, "--network-model"));
   }
+  scenario.engine = choose_engine(options, scenario.rules.network);
   const ClusterHandle::Built built = options.cluster.build(ranks);
   add_all(warnings, built.warnings);
   scenario.cluster = built.cluster;
+  const Transport* transport = built.cluster->transport.get();
+  if (scenario.rules.network == NetworkModel::packet && transport == nullptr) {
+    scenario.cluster = with_default_transport(options.cluster.spec(), ranks);
+  } else if (scenario.rules.network != NetworkModel::packet && transport != nullptr &&
+             !transport->lossy_cables.empty()) {
+    warnings.add(built.cluster->name +
+                 ": link error rates are ignored without --network-model packet");
+  }
   add_user_plans(options, scenario.selection, warnings);
   if (!options.system.empty()) {
     apply_system(astra::read_system(options.system, warnings), scenario, warnings);

@@ -3,6 +3,7 @@
 #include "api/common/free_network.h"
 #include "api/common/run_size.h"
 #include "api/common/scenario.h"
+#include "engine/contract/packet_record.h"
 #include "results/analysis/accounting.h"
 #include "results/analysis/fan_out.h"
 #include "results/output_sinks.h"
@@ -25,6 +26,15 @@ void fill_rank_results(RunResult& result, const Accounting& accounting) {
     if (result.ranks[rank].finish_ns > result.ranks[result.slowest_rank].finish_ns) {
       result.slowest_rank = rank;
     }
+  }
+}
+
+void note_packet_work(const PacketRecord& record, RunResult& result, Warnings& warnings) {
+  result.counters["packet_batches"] = record.batches;
+  if (record.has_fabric_flows) {
+    warnings.add(
+        "a plan multicasts or reduces in a network switch, which packets cannot do; those "
+        "transfers were timed as flows, and did not share their links with packets");
   }
 }
 
@@ -58,7 +68,11 @@ RunResult simulate(const Simulation& simulation, const RunOptions& options, Warn
   FreeNetworkRun free_network(simulation, options);
   const RunView view{simulation.cluster, simulation.workload.groups, simulation.rank_programs,
                      simulation.workload.ranks.size()};
-  OutputSinks sinks(view, options, !simulation.engine.is_reference, warnings);
+  PacketRecord own_record;
+  PacketRecord& packets = extras.packet_record != nullptr ? *extras.packet_record : own_record;
+  const bool has_packets = simulation.rules.network == NetworkModel::packet;
+  OutputSinks sinks(view, options, !simulation.engine.is_reference, warnings,
+                    has_packets ? &packets : nullptr);
   Accounting accounting(view.ranks);
   FanOut observers;
   observers.add(accounting);
@@ -67,6 +81,9 @@ RunResult simulate(const Simulation& simulation, const RunOptions& options, Warn
     observers.add(*extras.observer);
   }
   result.counters = execute(simulation, options, observers);
+  if (has_packets) {
+    note_packet_work(packets, result, warnings);
+  }
 
   fill_rank_results(result, accounting);
   result.analysis = sinks.analyse();

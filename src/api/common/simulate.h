@@ -14,6 +14,8 @@ namespace rankcast {
 /// What a front end adds to a run.
 struct RunExtras {
   Observer* observer = nullptr;
+  /// For the packet model, with whatever else is to be read from it.
+  PacketRecord* packet_record = nullptr;
   /// Completes the result once the engine has finished, before any file is written.
   std::function<void(RunResult&)> complete;
 };

@@ -12,7 +12,14 @@ Options options_of(AstraOptions& options) {
        "Queue whole messages on links, as that back end does."},
       Option{"--system,--system-configuration", "FILE", &options.system, "system.json."}.as(
           input_file),
-      {"--cluster,--network-configuration", "FILE", &options.cluster, "network.yml."},
+      {"--cluster,--network-configuration", "FILE", &options.cluster,
+       "network.yml, or the configuration of ns-3."},
+      Option{"--logical-topology-configuration", "FILE", &options.logical_topology,
+             "The logical dimensions. It chooses the ns-3 back end."}
+          .as(input_file),
+      Option{"--marking-seed,--RngRun", "N", &options.marking_seed,
+             "Seeds the ECN marks and losses of the ns-3 back end (1)."}
+          .from(0, 0xffff'ffff),
       Option{"--remote-memory-configuration", "FILE", &options.remote_memory,
              "Needed only by memory nodes."}
           .as(input_file),
@@ -32,7 +39,7 @@ Options options_of(AstraOptions& options) {
     return option.flag == "--cluster" || option.flag == "--system";
   });
   std::ranges::find(shared, "--network-model", &Option::flag)->help =
-      "Refused: see --congestion-aware.";
+      "Refused: see --congestion-aware and --logical-topology-configuration.";
   return own + shared + output_options(options);
 }
 

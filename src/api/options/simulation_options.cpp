@@ -24,8 +24,8 @@ Options simulation_options(SimulationOptions& options, const std::string& collec
              "A custom collective plan, or a folder of them."}
           .named("plans"),
       {"--network-model", "M", &options.network_model,
-       "flow (the default) shares links fairly, ideal shares nothing, and store-forward queues "
-       "whole messages."},
+       "flow (the default) shares links fairly, ideal shares nothing, store-forward queues "
+       "whole messages, and packet simulates switches and congestion control."},
       {"--engine", "E", &options.engine,
        "fast (the default) or reference: slow, with the same results."},
       Option{

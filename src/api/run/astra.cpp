@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <optional>
 #include <utility>
 
 #include "api/common/inputs.h"
@@ -16,6 +17,8 @@
 #include "compat/astra/formats/remote_memory.h"
 #include "compat/astra/memory_tracker.h"
 #include "compat/astra/node_costs.h"
+#include "compat/astra/ns3/configuration.h"
+#include "compat/astra/ns3/output_files.h"
 #include "compat/astra/output.h"
 #include "compat/astra/planner.h"
 #include "compat/astra/protocol.h"
@@ -36,6 +39,11 @@ void check_astra_options(const AstraOptions& options, Warnings& warnings) {
       !options.network_model.empty()) {
     refuse("", "algorithm, compute, replay and network_model cannot be set under ASTRA-sim's rules",
            "choose them in the system file and with congestion_aware, or use run");
+  }
+  if (options.congestion_aware && !options.logical_topology.empty()) {
+    refuse("--congestion-aware",
+           "this chooses an analytical back end, and --logical-topology-configuration chooses ns-3",
+           "leave one of them out");
   }
   if (options.queues_per_dimension < 1) {
     refuse("--num-queues-per-dim", "0 is out of range", "give 1 or more");
@@ -68,7 +76,8 @@ Cluster load_astra_network(const AstraOptions& options, std::uint32_t ranks, War
       {.spec = path, .ranks = ranks, .lowest_dimension_only = !options.congestion_aware}, warnings);
   if (!cluster.from_astra) {
     refuse(path, "this is not a network.yml of ASTRA-sim's analytical back ends",
-           "give one, or simulate this cluster with `rankcast run --cluster`");
+           "give one, add --logical-topology-configuration for a configuration of ns-3, or "
+           "simulate this cluster with `rankcast run --cluster`");
   }
   if (cluster.gpus.size() != ranks) {
     refuse(path,
@@ -79,8 +88,31 @@ Cluster load_astra_network(const AstraOptions& options, std::uint32_t ranks, War
   return cluster;
 }
 
+std::optional<astra::Ns3Network> load_ns3_network(const AstraOptions& options, std::uint32_t ranks,
+                                                  Warnings& warnings) {
+  if (options.logical_topology.empty()) {
+    return std::nullopt;
+  }
+  astra::Ns3Network network = astra::read_ns3_network(
+      options.cluster.spec(), options.logical_topology, options.marking_seed, warnings);
+  if (network.cluster.gpus.size() != ranks) {
+    refuse(options.logical_topology,
+           fmt::format("the dimensions multiply to {}, but the workload has {}",
+                       network.cluster.gpus.size(), counted(ranks, "rank")),
+           "make the two equal");
+  }
+  return network;
+}
+
+NetworkModel back_end_of(const AstraOptions& options) {
+  if (!options.logical_topology.empty()) {
+    return NetworkModel::packet;
+  }
+  return options.congestion_aware ? NetworkModel::store_forward : NetworkModel::ideal;
+}
+
 Rules astra_rules(const AstraOptions& options, std::uint32_t ranks) {
-  return {.network = options.congestion_aware ? NetworkModel::store_forward : NetworkModel::ideal,
+  return {.network = back_end_of(options),
           .remote_memory = options.remote_memory.empty()
                                ? RemoteMemory{}
                                : astra::read_remote_memory(options.remote_memory, ranks),
@@ -91,8 +123,11 @@ Rules astra_rules(const AstraOptions& options, std::uint32_t ranks) {
 }
 
 std::string flawless_command(const std::string& workload, const AstraOptions& options,
-                             bool has_remote_memory) {
-  return fmt::format("rankcast run {} --cluster {} --system {}{}", workload, options.cluster.spec(),
+                             const std::optional<astra::Ns3Network>& ns3, bool has_remote_memory) {
+  const std::string cluster = ns3 ? fmt::format("{}:dimensions={} --network-model packet",
+                                                ns3->topology, options.logical_topology)
+                                  : options.cluster.spec();
+  return fmt::format("rankcast run {} --cluster {} --system {}{}", workload, cluster,
                      options.system,
                      has_remote_memory ? " --remote-memory " + options.remote_memory : "");
 }
@@ -138,11 +173,12 @@ class AstraRun {
         options_(options),
         warnings_(warnings),
         system_(std::move(system)),
-        cluster_(load_astra_network(options, workload.ranks(), warnings)),
+        ns3_(load_ns3_network(options, workload.ranks(), warnings)),
+        cluster_(ns3_ ? ns3_->cluster : load_astra_network(options, workload.ranks(), warnings)),
         rules_(astra_rules(options, workload.ranks())),
         network_{cluster_.dimensions, options.queues_per_dimension, options.injection_scale,
-                 options.congestion_aware, options.rendezvous_protocol},
-        flaws_(flawless_command(workload_words, options, has_remote_memory()), warnings),
+                 rules_.network != NetworkModel::ideal, options.rendezvous_protocol},
+        flaws_(flawless_command(workload_words, options, ns3_, has_remote_memory()), warnings),
         coster_(system_, has_remote_memory(), flaws_, warnings),
         statistics_(workload.ranks()),
         memory_(system_.track_memory ? workload.ranks() : 0) {
@@ -153,7 +189,7 @@ class AstraRun {
   AstraResult run() {
     const std::string stamp = astra::time_stamp();
     const std::string opening = astra::opening_lines(stamp, system_, network_);
-    astra::FlawWatcher watcher(cluster_, workload_, options_.congestion_aware, flaws_);
+    astra::FlawWatcher watcher(cluster_, workload_, rules_.network, flaws_);
     FanOut observers;
     observers.add(statistics_);
     observers.add(watcher);
@@ -168,6 +204,12 @@ class AstraRun {
       }
     }
 
+    std::optional<astra::Ns3Files> ns3_files;
+    if (ns3_) {
+      ns3_files.emplace(*ns3_, packets_);
+      astra::add_ns3_flaws(*ns3_, flaws_);
+    }
+
     AstraResult result{simulate_with(observers)};
     result.statistics = rank_statistics();
     if (memory_.has_tensors()) {
@@ -178,7 +220,10 @@ class AstraRun {
       log->write(result.output);
       log->commit();
     }
-    result.output.insert(0, opening);
+    if (ns3_files) {
+      ns3_files->commit();
+    }
+    result.output.insert(0, ns3_files ? opening + ns3_files->opening_line() : opening);
     return result;
   }
 
@@ -196,15 +241,22 @@ class AstraRun {
             "track-local-mem finds no node with the attribute inputs or outputs, so no "
             "peak memory is reported");
       }
+      if (const auto& packets = result.analysis.packets; packets && packets->drops > 0) {
+        warnings_.add(
+            fmt::format("{} dropped; ns-3 has no retransmission timer, which fired {} here",
+                        counted(static_cast<std::int64_t>(packets->drops), "packet"),
+                        counted(static_cast<std::int64_t>(packets->timeouts), "time")));
+      }
       list_plans(result, planner.uses(), planner.unused_plans());
       for (const SkippedPlan& plan : result.unused_plans) {
         warnings_.add(fmt::format("the plan {} never ran: {}", plan.source, plan.reason));
       }
     };
     try {
-      return simulate(
-          {workload_, cluster_, rank_programs, rules_, planner, choose_engine(options_)}, options_,
-          warnings_, {.observer = &observer, .complete = complete});
+      return simulate({workload_, cluster_, rank_programs, rules_, planner,
+                       choose_engine(options_, rules_.network)},
+                      options_, warnings_,
+                      {.observer = &observer, .packet_record = &packets_, .complete = complete});
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::wrong_input || !planner.queues_can_deadlock()) {
         throw;
@@ -249,6 +301,7 @@ class AstraRun {
   const AstraOptions& options_;
   Warnings& warnings_;
   astra::System system_;
+  std::optional<astra::Ns3Network> ns3_;
   Cluster cluster_;
   Rules rules_;
   astra::NetworkOptions network_;
@@ -256,6 +309,7 @@ class AstraRun {
   astra::NodeCoster coster_;
   astra::Statistics statistics_;
   astra::MemoryTracker memory_;
+  PacketRecord packets_;
 };
 
 }  // namespace

@@ -26,24 +26,26 @@ std::uint32_t dimensions_crossed(std::span<const std::uint32_t> sizes, Rank from
 
 }  // namespace
 
-FlawWatcher::FlawWatcher(const Cluster& cluster, const Workload& workload, bool congestion_aware,
+FlawWatcher::FlawWatcher(const Cluster& cluster, const Workload& workload, NetworkModel network,
                          Flaws& flaws)
     : cluster_(cluster),
       workload_(workload),
-      congestion_aware_(congestion_aware),
+      network_(network),
+      congestion_aware_(network != NetworkModel::ideal),
       flaws_(flaws),
       router_(cluster),
       slots_(workload.ranks.size()),
-      link_busy_until_(congestion_aware ? 0 : cluster.links.size()) {}
+      link_busy_until_(congestion_aware_ ? 0 : cluster.links.size()) {}
 
 bool FlawWatcher::watches_links() const {
   return !congestion_aware_ && !flaws_.has(Flaw::no_link_sharing);
 }
 
 bool FlawWatcher::watches_routes() const {
-  return congestion_aware_ ? !flaws_.has(Flaw::store_and_forward)
-                           : cluster_.lowest_dimension_only && cluster_.dimensions.size() > 1 &&
-                                 !flaws_.has(Flaw::lowest_dimension_only);
+  return congestion_aware_
+             ? network_ == NetworkModel::store_forward && !flaws_.has(Flaw::store_and_forward)
+             : cluster_.lowest_dimension_only && cluster_.dimensions.size() > 1 &&
+                   !flaws_.has(Flaw::lowest_dimension_only);
 }
 
 void FlawWatcher::on_nodes(std::span<const NodeEvent> events) {

@@ -9,6 +9,7 @@
 #include "cluster/cluster.h"
 #include "cluster/router.h"
 #include "compat/astra/flaws.h"
+#include "engine/contract/network_model.h"
 #include "engine/contract/observer.h"
 #include "workload/workload.h"
 
@@ -18,8 +19,7 @@ namespace rankcast::astra {
 class FlawWatcher final : public Observer {
  public:
   /// The arguments must outlive it.
-  FlawWatcher(const Cluster& cluster, const Workload& workload, bool congestion_aware,
-              Flaws& flaws);
+  FlawWatcher(const Cluster& cluster, const Workload& workload, NetworkModel network, Flaws& flaws);
 
   void on_nodes(std::span<const NodeEvent> events) override;
   void on_collective_start(const CollectiveStart& event) override;
@@ -46,6 +46,7 @@ class FlawWatcher final : public Observer {
 
   const Cluster& cluster_;
   const Workload& workload_;
+  NetworkModel network_;
   bool congestion_aware_;
   Flaws& flaws_;
   Router router_;

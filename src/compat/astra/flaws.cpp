@@ -37,6 +37,15 @@ std::string_view describe(Flaw flaw) {
       return "ignores endpoint-delay in subgroups";
     case Flaw::subgroup_reductions:
       return "charges reductions on the gathering half of a direct all-reduce in a subgroup";
+    case Flaw::connection_per_message:
+      return "opens a new connection for each message, and ends a receive only when its last ACK "
+             "is back";
+    case Flaw::no_congestion_control:
+      return "runs no congestion control unless CC_MODE is 1, 3, 7, 8 or 10";
+    case Flaw::slow_recovery:
+      return "lets DCQCN cut a rate far more often than it raises it, which leaves links idle";
+    case Flaw::rounded_packet_times:
+      return "rounds the time of each packet to nanoseconds, which changes the speed of links";
   }
   return "";
 }

@@ -26,6 +26,11 @@ enum class Flaw : std::uint8_t {
   flat_subgroup,
   subgroup_delay,
   subgroup_reductions,
+  // Of the ns-3 back end.
+  connection_per_message,
+  no_congestion_control,
+  slow_recovery,
+  rounded_packet_times,
 };
 
 /// Gives one warning for each flaw that a result rests on.

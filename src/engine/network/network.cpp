@@ -11,8 +11,9 @@ std::unique_ptr<Network> make_network(const NetworkParts& parts, const Rules& ru
       return make_ideal_network(parts, rules.whole_nanoseconds);
     case NetworkModel::store_forward:
       return make_store_forward_network(parts, rules.whole_nanoseconds);
-    case NetworkModel::flow:
     case NetworkModel::packet:
+      return make_packet_network(parts, shortcuts);
+    case NetworkModel::flow:
       break;
   }
   return make_flow_network(parts, shortcuts);

@@ -56,7 +56,7 @@ struct SolverCounts {
 /// What a network model works with. All of it must outlive the model.
 struct NetworkParts {
   const Cluster& cluster;
-  const RouteTable& routes;
+  RouteTable& routes;
   Clock& clock;
   LinkMeter& meter;
   PacketRecord* packet_record = nullptr;

@@ -6,9 +6,9 @@ add_dependencies(rankcast stand_ins)
 set_property(TARGET rankcast APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../${solver_folder}")
 
 # Scripts that start ASTRA-sim by name can start these instead.
-foreach(back_end Unaware Aware)
+foreach(name AstraSim_Analytical_Congestion_Unaware AstraSim_Analytical_Congestion_Aware
+             ns3.42-AstraSimNetwork-default)
   add_custom_command(
     TARGET rankcast POST_BUILD
-    COMMAND "${CMAKE_COMMAND}" -E create_symlink rankcast
-            "$<TARGET_FILE_DIR:rankcast>/AstraSim_Analytical_Congestion_${back_end}")
+    COMMAND "${CMAKE_COMMAND}" -E create_symlink rankcast "$<TARGET_FILE_DIR:rankcast>/${name}")
 endforeach()

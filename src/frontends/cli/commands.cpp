@@ -31,7 +31,8 @@ Command root_command() {
 }
 
 std::vector<std::string> words_implied_by(std::string_view program) {
-  if (program == "AstraSim_Analytical_Congestion_Unaware") {
+  if (program == "AstraSim_Analytical_Congestion_Unaware" ||
+      (program.starts_with("ns3") && program.find("-AstraSimNetwork") != std::string_view::npos)) {
     return {"astra"};
   }
   if (program == "AstraSim_Analytical_Congestion_Aware") {

@@ -13,8 +13,13 @@ RANKCAST_JSON_KEYS(CollectiveTotal, collective, communicator, communicators, mem
 RANKCAST_JSON_KEYS(MessageTotal, count, bytes, time_ns)
 RANKCAST_JSON_KEYS(LinkTotal, link, bandwidth_gb_s, bytes, utilisation)
 RANKCAST_JSON_KEYS(Straggler, rank, collectives, delay_ns)
+RANKCAST_JSON_KEYS(MessageSpread, count, min_ns, mean_ns, median_ns, p99_ns, max_ns)
+RANKCAST_JSON_KEYS(CongestedPort, port, peak_queue_bytes, marks, drops, trims, pauses_caused)
+RANKCAST_JSON_KEYS(PausedPort, port, pauses, paused_ns, cause)
+RANKCAST_JSON_KEYS(PacketTotals, protocol, congestion_control, hops, pauses, marks, drops, trims,
+                   resent, timeouts, message_times, congested_ports, paused_ports)
 RANKCAST_JSON_KEYS(Analysis, critical_path, free_network_ns, collective_types, collectives,
-                   messages, used_links, busiest_links, stragglers)
+                   messages, used_links, busiest_links, stragglers, packets)
 RANKCAST_JSON_KEYS(TrainingResult, parameters, tokens, model_flops, tokens_per_second, mfu,
                    memory_bytes, weight_bytes, gradient_bytes, optimizer_bytes, activation_bytes,
                    capacity_bytes, other_bytes, allocated_bytes, reserve_bytes, fits,

@@ -1,4 +1,4 @@
-rankcast_module(USES base base/io workload/costs plan results/analysis)
+rankcast_module(USES base base/io workload/costs plan results/analysis results/packets)
 
 # The files in web/ are built into the program, so that a report needs nothing beside it.
 file(GLOB web_files CONFIGURE_DEPENDS web/*.html web/*.css web/*.js)

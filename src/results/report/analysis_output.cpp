@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/unit_text.h"
 #include "results/analysis/result_keys.h"
+#include "results/report/packet_output.h"
 
 namespace rankcast::report {
 namespace {
@@ -117,7 +118,8 @@ void write_analysis(JsonWriter& json, const Analysis& analysis, std::size_t most
 
 std::string analysis_summary(const Analysis& analysis, double finish_ns) {
   return path_summary(analysis, finish_ns) + collective_summary(analysis) +
-         message_summary(analysis.messages) + link_summary(analysis) + straggler_summary(analysis);
+         message_summary(analysis.messages) + link_summary(analysis) + straggler_summary(analysis) +
+         (analysis.packets ? packet_summary(*analysis.packets, finish_ns) : "");
 }
 
 }  // namespace rankcast::report

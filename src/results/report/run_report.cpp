@@ -9,6 +9,7 @@
 #include "base/unit_text.h"
 #include "results/report/analysis_output.h"
 #include "results/report/heat_rows.h"
+#include "results/report/packet_output.h"
 #include "results/report/page.h"
 #include "results/report/rank_groups.h"
 
@@ -143,6 +144,9 @@ std::string run_report(const RunReportSource& source) {
   write_analysis(json, source.result.analysis, most_report_collectives);
   write_timeline(json, source, notes);
   write_heat_rows(json.key("heat"), source.run, source.heat, finish, notes);
+  if (source.packets != nullptr) {
+    write_port_heat(json.key("port_heat"), *source.packets, finish);
+  }
   if (source.result.analysis.collectives.size() > most_report_collectives) {
     notes.push_back(fmt::format("The table by communicator holds the costliest {} of {}.",
                                 counted(most_report_collectives, "row"),

@@ -10,6 +10,7 @@
 #include "results/analysis/link_heat.h"
 #include "results/analysis/path_tracker.h"
 #include "results/analysis/run_view.h"
+#include "results/packets/packet_watcher.h"
 #include "results/report/recording.h"
 
 namespace rankcast::report {
@@ -25,6 +26,7 @@ struct RunReportSource {
   const EventFilter& filter;  ///< As the user gave it.
   std::span<const std::string> warnings;
   std::vector<std::string> notes;  ///< What the recording lacks.
+  const PacketWatcher* packets = nullptr;
 };
 
 /// The ranks that the timeline would draw if all were recorded. It does not read the recording.

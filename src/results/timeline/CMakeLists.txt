@@ -1,3 +1,3 @@
 rankcast_module(
-  USES base base/io results/analysis
+  USES base base/io results/analysis results/packets
   LIBRARIES simdjson::simdjson rankcast_external::protozero)

@@ -31,7 +31,7 @@ class ChromeEncoder final : public TraceEncoder {
   }
 
   void declare_track(std::uint32_t id, const Track& track) override {
-    if (!track.rank.valid()) {
+    if (!track.rank.valid() && !std::exchange(has_overview_, true)) {
       name_process(overview_process, "Overview", -1);
     }
     begin_event("M", "thread_name", process_of(track), id);
@@ -67,10 +67,11 @@ class ChromeEncoder final : public TraceEncoder {
     }
   }
 
-  void set_counter(LinkId /*link*/, std::string_view name, Time time, double percent) override {
+  void set_counter(LinkId /*link*/, std::string_view name, std::string_view unit, Time time,
+                   double value) override {
     begin_event("C", name, link_process, 0);
     add_time("ts", whole_nanoseconds(time));
-    end_event(fmt::format(R"(,"args":{{"utilisation %":{:.5g}}})", percent));
+    end_event(fmt::format(R"(,"args":{{"{}":{:.5g}}})", unit, value));
   }
 
   void finish(std::span<const std::string> notes) override {
@@ -136,6 +137,7 @@ class ChromeEncoder final : public TraceEncoder {
   std::string out_;
   bool has_events_ = false;
   bool has_counters_ = false;
+  bool has_overview_ = false;
 };
 
 }  // namespace

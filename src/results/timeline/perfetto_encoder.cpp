@@ -117,9 +117,10 @@ class PerfettoEncoder final : public TraceEncoder {
             static_cast<std::int32_t>(link.index()));
   }
 
-  void set_counter(LinkId link, std::string_view /*name*/, Time time, double percent) override {
+  void set_counter(LinkId link, std::string_view /*name*/, std::string_view /*unit*/, Time time,
+                   double value) override {
     add_event(TrackEventType::counter, uuid_of(UuidSpace::link, link.index()), time,
-              [&](pbf_writer& event) { event.add_double(event_field::counter_value, percent); });
+              [&](pbf_writer& event) { event.add_double(event_field::counter_value, value); });
   }
 
   void finish(std::span<const std::string> notes) override {

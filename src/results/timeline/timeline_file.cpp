@@ -9,6 +9,9 @@ namespace rankcast {
 namespace {
 
 constexpr std::uint32_t critical_path_track = 1'000'000'000;
+/// Above the id of any link.
+constexpr std::uint32_t first_other_counter = 1U << 30;
+constexpr std::string_view link_unit = "utilisation %";
 
 }  // namespace
 
@@ -70,9 +73,9 @@ void TimelineFile::add(const LinkUse& use) {
     encoder_->declare_counter(use.link, use.name);
   }
   if (counter.busy_until < use.start) {
-    encoder_->set_counter(use.link, use.name, counter.busy_until, 0);
+    encoder_->set_counter(use.link, use.name, link_unit, counter.busy_until, 0);
   }
-  encoder_->set_counter(use.link, use.name, use.start, 100 * use.utilisation);
+  encoder_->set_counter(use.link, use.name, link_unit, use.start, 100 * use.utilisation);
   counter.busy_until = use.end;
 }
 
@@ -88,9 +91,29 @@ void TimelineFile::add_to_critical_path(const Slice& slice) {
   encoder_->add_box(critical_path_track, track, box);
 }
 
+std::uint32_t TimelineFile::add_overview_track(std::string name) {
+  const auto track = static_cast<std::uint32_t>(overview_tracks_.size());
+  overview_tracks_.push_back({.name = std::move(name)});
+  encoder_->declare_track(critical_path_track + 1 + track, overview_tracks_.back());
+  return track;
+}
+
+void TimelineFile::add_to_overview(std::uint32_t track, const TraceBox& box) {
+  encoder_->add_box(critical_path_track + 1 + track, overview_tracks_[track], box);
+}
+
+void TimelineFile::add_counter(std::string_view name, std::string_view unit,
+                               std::span<const std::pair<Time, double>> levels) {
+  const LinkId id(first_other_counter + other_counters_++);
+  encoder_->declare_counter(id, name);
+  for (const auto& [time, level] : levels) {
+    encoder_->set_counter(id, name, unit, time, level);
+  }
+}
+
 void TimelineFile::commit(std::span<const std::string> notes) {
   for (const auto& [link, counter] : counters_) {
-    encoder_->set_counter(link, counter.name, counter.busy_until, 0);
+    encoder_->set_counter(link, counter.name, link_unit, counter.busy_until, 0);
   }
   encoder_->finish(notes);
   file_.commit();

@@ -6,6 +6,8 @@
 #include <set>
 #include <span>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/io/output_file.h"
@@ -25,6 +27,12 @@ class TimelineFile final : public SliceSink {
   void add(const LinkUse& use) override;
   /// Adds to a track above all ranks. Calls come in the order of time.
   void add_to_critical_path(const Slice& slice);
+  /// Adds another track above all ranks, for add_to_overview.
+  std::uint32_t add_overview_track(std::string name);
+  void add_to_overview(std::uint32_t track, const TraceBox& box);
+  /// Adds a whole counter beside those of the links. Each level holds from its time on.
+  void add_counter(std::string_view name, std::string_view unit,
+                   std::span<const std::pair<Time, double>> levels);
   /// The notes say what was left out.
   void commit(std::span<const std::string> notes);
 
@@ -42,7 +50,9 @@ class TimelineFile final : public SliceSink {
   std::uint32_t declared_tracks_ = 0;
   std::set<Rank> declared_ranks_;
   bool has_critical_path_ = false;
+  std::vector<Track> overview_tracks_;
   std::map<LinkId, Counter> counters_;
+  std::uint32_t other_counters_ = 0;
   std::vector<Annotation> annotations_;
 };
 

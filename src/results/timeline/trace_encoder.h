@@ -44,7 +44,8 @@ class TraceEncoder {
   virtual void declare_track(std::uint32_t id, const Track& track) = 0;
   virtual void add_box(std::uint32_t id, const Track& track, const TraceBox& box) = 0;
   virtual void declare_counter(LinkId link, std::string_view name) = 0;
-  virtual void set_counter(LinkId link, std::string_view name, Time time, double percent) = 0;
+  virtual void set_counter(LinkId link, std::string_view name, std::string_view unit, Time time,
+                           double value) = 0;
   virtual void finish(std::span<const std::string> notes) = 0;
 };
 

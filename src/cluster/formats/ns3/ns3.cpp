@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <map>
+#include <memory>
 #include <set>
 
 #include "base/io/config.h"
 #include "base/text.h"
 #include "base/unit_text.h"
 #include "cluster/builder.h"
+#include "cluster/transport.h"
 
 namespace rankcast {
 namespace {
@@ -157,7 +159,7 @@ void join_nvswitches(const std::vector<Role>& roles, Cluster& cluster) {
   }
 }
 
-void read_topology_link(Words& words, Cluster& cluster, Warnings& warnings) {
+void read_topology_link(Words& words, Cluster& cluster, Transport& transport) {
   const std::int64_t last = std::ssize(cluster.devices) - 1;
   const DeviceId a(words.integer("a link's first node", 0, last));
   const DeviceId b(words.integer("a link's second node", 0, last));
@@ -175,7 +177,7 @@ void read_topology_link(Words& words, Cluster& cluster, Warnings& warnings) {
            "write each link as \"node node rate delay error-rate\", as in 0 8 400Gbps 0.5us 0");
   }
   if (*error_rate > 0) {
-    warnings.add(cluster.name + ": link error rates are ignored, since no packet is simulated");
+    transport.lossy_cables[{std::min(a, b), std::max(a, b)}] = *error_rate;
   }
   connect(cluster, a, b, cable);
 }
@@ -196,8 +198,12 @@ Cluster read_ns3_topology(std::string_view content, const std::string& path, War
                          header.gpu_type.starts_with("gb");
   const std::vector<Role> roles =
       read_topology_devices(words, header, nvswitches_reduce.value_or(is_recent), cluster);
+  Transport transport{.place = path};
   for (std::uint32_t link = 0; link < header.links; ++link) {
-    read_topology_link(words, cluster, warnings);
+    read_topology_link(words, cluster, transport);
+  }
+  if (!transport.lossy_cables.empty()) {
+    cluster.transport = std::make_shared<const Transport>(std::move(transport));
   }
   join_nvswitches(roles, cluster);
   // ns-3 stops reading here, and published files keep notes below the links.

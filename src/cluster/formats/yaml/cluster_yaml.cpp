@@ -41,7 +41,7 @@ void merge_maps(Config& base, const Config& changes, bool top_level) {
       count.children.front().key = "count";
       merge_maps(*old, count, false);
     } else if (old->shape == Config::Shape::map && change.shape == Config::Shape::map &&
-               change.find("shape") == nullptr) {
+               change.find("shape") == nullptr && key != "congestioncontrol") {
       merge_maps(*old, change, false);
     } else {
       *old = change;
@@ -88,7 +88,7 @@ void check_cluster_description(const Config& description) {
   }
   description.allow_keys({"format", "name", "description", "base", "gpu", "costs", "library",
                           "nodes", "fabric", "gpus", "nics", "switches", "links", "overrides",
-                          "placement", "dimensions", "routing", "seed"});
+                          "placement", "dimensions", "routing", "seed", "transport"});
 }
 
 void merge_cluster_descriptions(Config& base, const Config& changes) {
@@ -107,6 +107,7 @@ void apply_cluster_description(const Config& description, std::uint32_t ranks, C
   section("gpu", [&](const Config& value) { read_gpu_model(value, cluster.gpu_model); });
   section("costs", [&](const Config& value) { read_software_costs(value, cluster.costs); });
   section("library", [&](const Config& value) { read_library(value, cluster); });
+  section("transport", [&](const Config& value) { read_transport(value, cluster); });
   read_graph(description, ranks, cluster);
   if (cluster.gpus.empty()) {
     refuse(cluster.name, "the cluster has no GPU", "add nodes, gpus or a base");

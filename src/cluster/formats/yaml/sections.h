@@ -12,6 +12,7 @@ namespace rankcast {
 void read_gpu_model(const Config& section, GpuModel& model);
 void read_software_costs(const Config& section, SoftwareCosts& costs);
 void read_library(const Config& section, Cluster& cluster);
+void read_transport(const Config& section, Cluster& cluster);
 
 /// `nodes`, `gpus`, `nics`, `switches`, `fabric` and `links`.
 void read_graph(const Config& description, std::uint32_t ranks, Cluster& cluster);

@@ -25,7 +25,6 @@ std::vector<Parameter> astra_flags() {
               .required(false)
               .hidden(),
           option("--logging-configuration", "FILE", "Accepted and not used."),
-          option("--logical-topology-configuration", "FILE", "Refused: it is for ns-3.").hidden(),
       } +
       flags_of<AstraOptions>() + flags_of<WorkloadOptions>();
   std::erase_if(flags, [](const Parameter& flag) { return flag.names == "--groups"; });
@@ -67,23 +66,7 @@ AstraOptions astra_options(const Arguments& arguments) {
   return options;
 }
 
-void refuse_ns3_back_end(const Arguments& arguments) {
-  const std::string flag = "--logical-topology-configuration";
-  if (!arguments.has(flag)) {
-    return;
-  }
-  std::string command = "rankcast run " + arguments.text("--workload-configuration") +
-                        " --system " + arguments.text("--system") + " --cluster " +
-                        arguments.text("--cluster") + ":dimensions=" + arguments.text(flag);
-  if (const std::string groups = optional_path(arguments, "--groups"); !groups.empty()) {
-    command += " --groups " + groups;
-  }
-  refuse(flag, "this flag is for ASTRA-sim's ns-3 back end, which astra does not reproduce",
-         "get a flow-level forecast from the same files with `" + command + "`");
-}
-
 int stand_in_for_astra(const Arguments& arguments) {
-  refuse_ns3_back_end(arguments);
   ResultOutput output(arguments);
   ProgressLine progress;
   AstraOptions options = astra_options(arguments);
@@ -109,12 +92,17 @@ Command astra_command() {
       .summary = "Stand in for ASTRA-sim: its flags, files, output and results",
       .details =
           "A warning names each of ASTRA-sim's modelling flaws that the result rests on. "
-          "Links named AstraSim_Analytical_Congestion_Unaware and "
-          "AstraSim_Analytical_Congestion_Aware run this command.",
+          "Links named AstraSim_Analytical_Congestion_Unaware, "
+          "AstraSim_Analytical_Congestion_Aware and ns3.42-AstraSimNetwork-default run this "
+          "command.",
       .parameters = astra_flags() + std::vector{json_option()},
-      .examples = {{"rankcast astra --workload-configuration=w --system-configuration=system.json "
-                    "--network-configuration=network.yml",
-                    "Reproduce a run of the congestion-unaware back end."}},
+      .examples =
+          {{"rankcast astra --workload-configuration=w --system-configuration=system.json "
+            "--network-configuration=network.yml",
+            "Reproduce a run of the congestion-unaware back end."},
+           {"rankcast astra --workload-configuration=w --system-configuration=system.json "
+            "--network-configuration=config.txt --logical-topology-configuration=logical.json",
+            "Reproduce a run of the ns-3 back end, packet by packet."}},
       .action = stand_in_for_astra,
   };
 }

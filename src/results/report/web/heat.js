@@ -14,13 +14,30 @@ function heatRamp() {
   });
 }
 
-/** How full links are over time. It zooms with the timeline. */
+/**
+ * @typedef {Object} HeatWords
+ * @property {string} id
+ * @property {string} title
+ * @property {string} value What a row measures.
+ * @property {function(number): string} show Turns a share from 0 to 1 into text.
+ * @property {string} of Follows the highest value in the key.
+ */
+
+/** @type {HeatWords} */
+const LINK_USE = {
+  id: "heat-canvas", title: "Link use", value: "Use", of: " of bandwidth",
+  show: (share) => formatShare(share, 1),
+};
+
+/** How full links or ports are over time. It zooms with the timeline. */
 class HeatMap {
   /**
    * @param {{bin_ps: number, rows: Array<{name: string, links: number, runs: number[]}>}} heat
    * @param {View} view
+   * @param {HeatWords} words
    */
-  constructor(heat, view) {
+  constructor(heat, view, words = LINK_USE) {
+    this.words = words;
     this.view = view;
     this.bin = heat.bin_ps / 1e3;
     this.height = AXIS_HEIGHT;
@@ -39,7 +56,7 @@ class HeatMap {
       return { name: short, links, totals, y, height: this.height - y };
     });
     this.canvas = el("canvas", {
-      id: "heat-canvas", tabindex: 0, role: "img", "aria-label": "Link use over time",
+      id: words.id, tabindex: 0, role: "img", "aria-label": `${words.title} over time`,
     });
     this.ramp = el("span", { class: "ramp" });
     this.drawn = "";
@@ -50,8 +67,9 @@ class HeatMap {
 
   /** @returns {HTMLElement} */
   card() {
-    const key = el("span", { class: "small" }, "0%", this.ramp, "100% of bandwidth");
-    return card("Link use", [key], el("div", { class: "gutter" }, this.canvas));
+    const { title, show, of } = this.words;
+    const key = el("span", { class: "small" }, show(0), this.ramp, show(1) + of);
+    return card(title, [key], el("div", { class: "gutter" }, this.canvas));
   }
 
   /**
@@ -102,13 +120,13 @@ class HeatMap {
       return;
     }
     const { time } = this.view.scale(this.canvas);
-    const use = (from, to) => formatShare(this.meanUse(row.totals, from, to), 1);
+    const use = (from, to) => this.words.show(this.meanUse(row.totals, from, to));
     const inPlot = offsetX >= GUTTER;
     showTooltip(event, row.name, [
       ["Mean of", row.links > 0 && counted(row.links, "link")],
       ["Time", inPlot && formatTime(time(offsetX))],
-      ["Use", inPlot && use(time(offsetX), time(offsetX + 1))],
-      ["Use in view", use(this.view.from, this.view.to)],
+      [this.words.value, inPlot && use(time(offsetX), time(offsetX + 1))],
+      [`${this.words.value} in view`, use(this.view.from, this.view.to)],
       ["Resolution", formatTime(this.bin)],
     ]);
   }

@@ -1,5 +1,5 @@
 /* global DATA, HeatMap, RankChart, Timeline, View, card, chooser, counted, el, formatBandwidth,
-   formatBytes, formatShare, formatTime, legend, meter, showPage, table, tiles */
+   formatBytes, formatShare, formatTime, legend, meter, packetCards, showPage, table, tiles */
 
 // The report of a run.
 
@@ -122,6 +122,7 @@ function showRun() {
     criticalPathCard(),
     new Timeline(DATA, view).card(DATA.notes),
     DATA.heat.rows.length > 0 && new HeatMap(DATA.heat, view).card(),
+    ...packetCards(view),
     new RankChart(DATA.ranks).card(),
     hasCollectives && collectivesCard(),
     el("div", { class: "columns" }, DATA.used_links > 0 && linksCard(),

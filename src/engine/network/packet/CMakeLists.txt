@@ -1,0 +1,1 @@
+rankcast_module(USES base cluster engine/contract engine/event engine/network/packet/control)

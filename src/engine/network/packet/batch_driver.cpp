@@ -1,0 +1,280 @@
+// Nothing that is sent now arrives within the shortest cable's delay. So time moves in windows of
+// that length, in which all arrivals are known at the start and the ports need no event queue.
+//
+// Switches and the receiving halves of NICs run a window as soon as it opens, ahead of the engine.
+// The sending halves run behind the engine, since it may yet hand them messages.
+
+#include <algorithm>
+#include <bit>
+#include <functional>
+#include <queue>
+#include <utility>
+#include <vector>
+
+#include "engine/network/packet/arrival_sorter.h"
+#include "engine/network/packet/driver.h"
+
+namespace rankcast::packet {
+namespace {
+
+using PortTime = std::pair<Time, PortId>;
+using PortAgenda = std::priority_queue<PortTime, std::vector<PortTime>, std::greater<>>;
+
+class BatchDriver final : public PacketDriver {
+ public:
+  explicit BatchDriver(PacketFabric& fabric)
+      : fabric_(fabric),
+        state_(fabric.state),
+        alarms_(state_.ports.size(), Time::max()),
+        is_sending_(state_.ports.size()) {
+    for (Inboxes* inboxes : {&present_, &state_.coming}) {
+      inboxes->by_port.resize(state_.ports.size());
+      inboxes->active.resize((state_.ports.size() + 63) / 64);
+    }
+    for (const Port& port : state_.ports) {
+      window_ = std::min(window_, port.delay);
+    }
+  }
+
+  void reach(Time now) override {
+    if (is_open_ && now >= present_.end) {
+      finish_window();
+    }
+    if (is_open_) {
+      return;
+    }
+    if (state_.change_cables(now)) {
+      fabric_.nics.forget_bounds();
+    }
+    if (now >= next_start_) {
+      open_window(now);
+    }
+  }
+
+  void post(std::uint32_t pair, const WorkRequest& request, Time now) override {
+    if (!is_open_) {
+      open_window(now);
+    }
+    const PortId port = state_.pairs[pair].source;
+    enlist_sender(port);
+    fabric_.nics.advance(port, now);
+    fabric_.nics.post(pair, request, now);
+    watched_.emplace(now, port);
+  }
+
+  Time close(Time now) override {
+    for (PortId previous = state_.graph.size(); !watched_.empty() && watched_.top().first <= now;) {
+      const PortId port = watched_.top().second;
+      watched_.pop();
+      if (std::exchange(previous, port) != port) {
+        fabric_.nics.advance(port, now + picoseconds(1));
+        watch(port, now + picoseconds(1));
+      }
+    }
+    if (!is_open_) {
+      return next_start_;
+    }
+    return watched_.empty() ? present_.end : watched_.top().first;
+  }
+
+ private:
+  [[nodiscard]] Time end_of_window(Time start) const {
+    return std::min(start + window_, state_.next_change_after(start));
+  }
+
+  void open_window(Time start) {
+    ++state_.record.batches;
+    fabric_.switches.sampler.settle(start);
+    is_open_ = true;
+    start_ = start;
+    // If a packet or a port was left for this window, it is the one that was planned.
+    state_.coming.end = end_of_window(start);
+    collect_coming();
+    std::swap(present_, state_.coming);
+    state_.coming.end = end_of_window(present_.end);
+    collect_coming();
+
+    for (std::size_t word = 0; word < present_.active.size(); ++word) {
+      for (std::uint64_t bits = std::exchange(present_.active[word], 0); bits != 0;
+           bits &= bits - 1) {
+        begin_port(static_cast<PortId>(word * 64 + static_cast<unsigned>(std::countr_zero(bits))));
+      }
+    }
+    run_switch();
+  }
+
+  /// Moves what falls into the coming window from the wires and the sleeping ports.
+  void collect_coming() {
+    Inboxes& coming = state_.coming;
+    loaded_.insert(loaded_.end(), state_.newly_loaded.begin(), state_.newly_loaded.end());
+    state_.newly_loaded.clear();
+    std::erase_if(loaded_, [&](PortId port) {
+      Fifo<Packet>& wire = state_.ports[port].wire;
+      while (!wire.empty() && wire.front().time < coming.end) {
+        coming.add(wire.pop());
+      }
+      return wire.empty();
+    });
+    for (; !sleeping_.empty() && sleeping_.top().first < coming.end; sleeping_.pop()) {
+      if (const auto [time, port] = sleeping_.top(); alarms_[port] == time) {
+        alarms_[port] = Time::max();
+        coming.activate(port);
+      }
+    }
+  }
+
+  /// The ports of a switch are consecutive, and are gathered until another device's comes.
+  void begin_port(PortId id) {
+    const Port& port = state_.ports[id];
+    std::vector<Packet>& inbox = present_.by_port[id];
+    if (!port.at_switch) {
+      fabric_.nics.receive(id, inbox);
+      inbox.clear();
+      enlist_sender(id);
+      watch(id, start_);
+      return;
+    }
+    if (!gathered_.empty() && state_.ports[gathered_.front()].owner != port.owner) {
+      run_switch();
+    }
+    gathered_.push_back(id);
+    gathered_packets_ += std::ssize(inbox);
+  }
+
+  void run_switch() {
+    if (gathered_.empty()) {
+      return;
+    }
+    Switches& switches = fabric_.switches;
+    const Bytes incoming = state_.rules.largest_packet() * std::exchange(gathered_packets_, 0);
+    if (switches.buffers.stays_clear(state_.ports[gathered_.front()].owner, incoming,
+                                     present_.end - start_)) {
+      for (const PortId port : gathered_) {
+        switches.run_alone(port, sorter_.sort(present_.by_port[port], start_, present_.end),
+                           present_.end);
+      }
+    } else {
+      run_ports_together();
+    }
+    for (const PortId port : gathered_) {
+      present_.by_port[port].clear();
+      plan_port(port, switches.next_departure(port));
+    }
+    gathered_.clear();
+  }
+
+  /// Near the limits of its buffer, a switch needs all its events in order.
+  void run_ports_together() {
+    Switches& switches = fabric_.switches;
+    const auto expect = [&](PortId port) {
+      if (const Time time = switches.next_departure(port); time < present_.end) {
+        departures_.emplace(time, port);
+      }
+    };
+    const auto depart_before = [&](Time end) {
+      while (!departures_.empty() && departures_.top().first < end) {
+        const auto [time, port] = departures_.top();
+        departures_.pop();
+        switches.depart(port, time);
+        expect(port);
+      }
+    };
+    merged_.clear();
+    for (const PortId port : gathered_) {
+      merged_.insert(merged_.end(), present_.by_port[port].begin(), present_.by_port[port].end());
+      expect(port);
+    }
+    for (const Packet& packet : sorter_.sort(merged_, start_, present_.end)) {
+      depart_before(packet.time);
+      const PortId port = packet.port();
+      const bool is_expected = switches.next_departure(port) != Time::max();
+      switches.arrive(packet);
+      if (!is_expected) {
+        expect(port);
+      }
+    }
+    depart_before(present_.end);
+  }
+
+  void enlist_sender(PortId port) {
+    if (!is_sending_[port]) {
+      is_sending_[port] = true;
+      senders_.push_back(port);
+    }
+  }
+
+  /// The engine must hear in time when a message has left, so it stops where one could.
+  void watch(PortId port, Time now) {
+    if (const Time time = fabric_.nics.earliest_last_packet(port, now, present_.end);
+        time < present_.end) {
+      watched_.emplace(time, port);
+    }
+  }
+
+  void plan_port(PortId port, Time next_event) {
+    if (next_event < state_.coming.end) {
+      state_.coming.activate(port);
+    } else if (next_event < alarms_[port]) {
+      alarms_[port] = next_event;
+      sleeping_.emplace(next_event, port);
+    }
+  }
+
+  void finish_window() {
+    for (const PortId port : senders_) {
+      is_sending_[port] = false;
+      fabric_.nics.advance(port, present_.end);
+      plan_port(port, fabric_.nics.next_event(port));
+    }
+    senders_.clear();
+    is_open_ = false;
+    const auto has_work = [](std::uint64_t bits) { return bits != 0; };
+    next_start_ = std::ranges::any_of(state_.coming.active, has_work) ? present_.end : next_work();
+  }
+
+  /// When the coming window is empty.
+  Time next_work() {
+    while (!sleeping_.empty() && (alarms_[sleeping_.top().second] != sleeping_.top().first ||
+                                  fabric_.next_event(sleeping_.top().second) == Time::max())) {
+      Time& alarm = alarms_[sleeping_.top().second];
+      alarm = alarm == sleeping_.top().first ? Time::max() : alarm;
+      sleeping_.pop();
+    }
+    Time next = sleeping_.empty() ? Time::max() : sleeping_.top().first;
+    for (const std::vector<PortId>* ports : {&loaded_, &state_.newly_loaded}) {
+      for (const PortId port : *ports) {
+        next = std::min(next, state_.ports[port].wire.front().time);
+      }
+    }
+    return next;
+  }
+
+  PacketFabric& fabric_;
+  FabricState& state_;
+  Time window_ = milliseconds(1);
+  bool is_open_ = false;
+  Time start_;
+  Time next_start_ = Time::max();
+  Inboxes present_;
+
+  std::vector<PortId> loaded_;   ///< The ports with packets on their wires.
+  PortAgenda sleeping_;          ///< Ports whose next event lies beyond the coming window.
+  std::vector<Time> alarms_;     ///< By port: its one entry there that counts.
+  std::vector<PortId> senders_;  ///< The NICs that have yet to finish the window.
+  std::vector<bool> is_sending_;
+  PortAgenda watched_;
+
+  std::vector<PortId> gathered_;
+  std::int64_t gathered_packets_ = 0;
+  ArrivalSorter sorter_;
+  std::vector<Packet> merged_;
+  PortAgenda departures_;
+};
+
+}  // namespace
+
+std::unique_ptr<PacketDriver> make_batch_driver(PacketFabric& fabric) {
+  return std::make_unique<BatchDriver>(fabric);
+}
+
+}  // namespace rankcast::packet

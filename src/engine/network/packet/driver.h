@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "engine/network/packet/fabric_state.h"
+#include "engine/network/packet/nics.h"
+#include "engine/network/packet/switches.h"
+
+namespace rankcast::packet {
+
+/// A fabric with all its devices.
+struct PacketFabric {
+  PacketFabric(const Cluster& cluster, PacketRecord& record)
+      : state(cluster, record), switches(state), nics(state) {}
+
+  [[nodiscard]] Time next_event(PortId port) const {
+    return state.ports[port].at_switch ? switches.next_departure(port) : nics.next_event(port);
+  }
+
+  FabricState state;
+  Switches switches;
+  Nics nics;
+};
+
+/// Takes a fabric through time, in step with the engine. At each instant the calls are reach(),
+/// any number of post(), and close(). All drivers give the same notices.
+class PacketDriver {
+ public:
+  virtual ~PacketDriver() = default;
+
+  /// Afterwards FabricState::notices has had all that is due up to and including `now`.
+  virtual void reach(Time now) = 0;
+  virtual void post(std::uint32_t pair, const WorkRequest& request, Time now) = 0;
+  /// Returns when reach() must next be called; Time::max() if nothing more can happen.
+  virtual Time close(Time now) = 0;
+};
+
+/// The reference: every arrival and departure is an event on a timing wheel.
+std::unique_ptr<PacketDriver> make_wheel_driver(PacketFabric& fabric);
+/// The fast path: each port works through a window of time at once.
+std::unique_ptr<PacketDriver> make_batch_driver(PacketFabric& fabric);
+
+}  // namespace rankcast::packet

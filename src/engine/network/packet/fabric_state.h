@@ -1,0 +1,152 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "cluster/cluster.h"
+#include "engine/contract/packet_record.h"
+#include "engine/event/pool.h"
+#include "engine/network/packet/fifo.h"
+#include "engine/network/packet/packet.h"
+#include "engine/network/packet/path_finder.h"
+#include "engine/network/packet/port_graph.h"
+#include "engine/network/packet/queue_pair.h"
+#include "engine/network/packet/transport_rules.h"
+
+namespace rankcast::packet {
+
+inline constexpr Time hold_time = microseconds(10);
+
+/// How long a port of one rate takes for a packet of each size.
+struct SendingTimes {
+  Rate rate;
+  std::vector<Time> by_size;
+  double most_bytes_per_picosecond = 0;  ///< Rounding can put it above the rate.
+};
+
+struct alignas(64) Port {
+  Time free_at;
+  Time delay;
+  const Time* sending_times = nullptr;
+  Fifo<Packet> queue;  ///< At a switch.
+  Bytes queued;
+  /// A packet that leaves more than this behind it needs a closer look; -1 if all do.
+  Bytes plain_up_to;
+
+  Fifo<Packet> wire;  ///< What has left, unless it went straight into an inbox.
+  Bytes peak_queue;
+  std::uint32_t owner = 0;  ///< Among the switches, or among the NICs.
+  bool at_switch = false;
+  bool is_paused = false;
+  double loss = 0;
+  const SendingTimes* speed = nullptr;
+};
+
+/// Packets that arrive within one window of time, sorted by port (see batch_driver.cpp).
+struct Inboxes {
+  std::vector<std::vector<Packet>> by_port;
+  std::vector<std::uint64_t> active;  ///< A bit for each port that has work in the window.
+  Time end;
+
+  void activate(PortId port) { active[port / 64] |= std::uint64_t{1} << (port % 64); }
+  void add(const Packet& packet) {
+    by_port[packet.port()].push_back(packet);
+    activate(packet.port());
+  }
+};
+
+/// What switches, NICs and drivers share: the ports, their cables and the connections.
+class FabricState {
+ public:
+  FabricState(const Cluster& cluster, PacketRecord& record);
+
+  /// The port begins to send the packet at `start`, when it must be free.
+  void send(PortId id, Port& port, Packet packet, Time start) {
+    port.free_at = start + port.sending_times[packet.size];
+    packet.time = port.free_at + port.delay;
+    ++packet.hop;
+    ++record.hops;
+    if (port.loss > 0 && is_lost(id, packet)) [[unlikely]] {
+      drop(id, packet);
+    } else if (packet.time < coming.end) {
+      coming.add(packet);
+    } else {
+      put_on_wire(id, port, packet);
+    }
+  }
+
+  /// A PFC frame for the far end of this port's cable.
+  [[nodiscard]] Packet frame(PortId port, PacketKind kind, PortId cause) const;
+  void receive_frame(const Packet& frame);
+
+  void drop(PortId port, const Packet& packet);
+  /// The packet has ended its journey.
+  void retire(const Packet& packet) {
+    if (packet.note != no_note) {
+      notes.release(packet.note);
+    }
+    QueuePair& pair = pairs[packet.pair];
+    if (--pair.packets_alive == 0 && !pair.is_open) {
+      pairs.release(packet.pair);
+    }
+  }
+  std::uint32_t new_note(Time now);
+  /// The receiver has the whole of the connection's next message.
+  void deliver(QueuePair& pair, Time now) {
+    if (!rules.mimics_ns3) {
+      notices.push_back({now, pair.requests[pair.delivering].id, true});
+    }
+    ++pair.delivering;
+  }
+
+  /// There must be a path between the two ports of hosts, at least while all cables work.
+  std::uint32_t connect(PortId source, PortId destination, std::uint16_t source_port);
+  const PortId* find_circuit(QueuePair& pair, std::uint8_t entropy);
+
+  /// When the first change of cables after `time` happens.
+  [[nodiscard]] Time next_change_after(Time time) const;
+  /// Applies the changes up to and including `time`, and tells whether there were any.
+  bool change_cables(Time time);
+
+  const std::string& cluster_name;
+  const std::uint64_t seed;
+  PacketRecord& record;
+  const TransportRules rules;
+  const PortGraph graph;
+  PathFinder paths;
+  PathFinder intact_paths;  ///< As if no cable had failed.
+  const LongestPaths longest;
+  std::vector<Port> ports;
+  Pool<QueuePair> pairs;
+  Pool<PacketNote> notes;
+  std::vector<MessageNotice> notices;
+
+  /// A packet that arrives before its end skips the wire.
+  Inboxes coming;
+  /// The ports whose wire has been given a packet while empty. The driver takes them.
+  std::vector<PortId> newly_loaded;
+
+ private:
+  void put_on_wire(PortId id, Port& port, const Packet& packet) {
+    if (port.wire.empty()) {
+      port.wire.clear();
+      newly_loaded.push_back(id);
+    }
+    port.wire.push(packet);
+  }
+  [[nodiscard]] bool is_lost(PortId port, const Packet& packet) const;
+  [[nodiscard]] double usual_loss(PortId port) const;
+  void set_rate(PortId port, Rate rate);
+  void change_cable(const CableChange& change);
+  void describe_ports();
+
+  std::map<Rate, SendingTimes> speeds_;
+  std::vector<std::array<PortId, 2>> frame_paths_;
+  std::vector<CableChange> changes_;  ///< By time.
+  std::size_t applied_changes_ = 0;
+  std::uint32_t pair_count_ = 0;
+};
+
+}  // namespace rankcast::packet

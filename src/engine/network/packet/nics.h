@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "engine/network/packet/fabric_state.h"
+#include "engine/network/packet/roster.h"
+
+namespace rankcast::packet {
+
+/// The ports of all hosts. Each has two halves. What the receiving half does depends on arrivals
+/// alone, so it may run ahead of the sending half, which must wait for the engine's messages.
+class Nics {
+ public:
+  /// Numbers the NICs in Port::owner.
+  explicit Nics(FabricState& fabric);
+
+  /// Takes packets in the order of their arrival.
+  void receive(PortId port, std::span<const Packet> arrivals);
+  /// Runs the sending half until just before `end`. It must have received all up to there.
+  void advance(PortId port, Time end);
+  /// The sending half must have run until just before `now`.
+  void post(std::uint32_t pair, WorkRequest request, Time now);
+
+  [[nodiscard]] Time next_event(PortId port) const;
+  /// No message that reports when it is sent starts its last packet before the result. The sending
+  /// half has run until just before `now`. The result is only made tight if it is before `end`.
+  Time earliest_last_packet(PortId port, Time now, Time end);
+  /// Forgets what earliest_last_packet() has learned, since ports may now be faster.
+  void forget_bounds();
+
+ private:
+  struct Nic {
+    Time look_at = Time::max();  ///< When it next looks for data to send, if its port is free.
+    Time timeout_at = Time::max();
+    Fifo<Packet> replies;   ///< From the receiving half, each with the time at which it is ready.
+    Fifo<Packet> feedback;  ///< Likewise: the ACKs and frames that have arrived.
+    Roster roster;
+    Time pacing_timer = Time::max();
+    PortId port = 0;
+    std::uint32_t awaited_messages = 0;  ///< Unsent, and with reports_sent.
+    Time last_packet_bound;
+    std::uint32_t holds_left = 0;
+    Time next_hold_at;
+  };
+
+  Nic& nic_at(PortId port) { return nics_[fabric_.ports[port].owner]; }
+  [[nodiscard]] Time next_look(const Nic& nic, const Port& port) const;
+  [[nodiscard]] Time last_packet_bound(const QueuePair& pair, Time now) const;
+
+  template <typename Protocol>
+  void receive_as(Nic& nic, std::span<const Packet> arrivals);
+  template <typename Protocol>
+  void advance_as(Nic& nic, Time end);
+  template <typename Protocol>
+  void look(Nic& nic, Port& port, Time now);
+  template <typename Protocol>
+  void send_data(Nic& nic, Port& port, std::uint32_t seat, Time now);
+  template <typename Protocol>
+  void take_feedback(Nic& nic, const Packet& packet);
+  template <typename Protocol>
+  void check_timeouts(Nic& nic, Time now);
+
+  void announce_acknowledged(const Packet& reply);
+  void tell_control(Nic& nic, QueuePair& pair, const Packet& reply, Feedback news);
+  void wait_for_pacing(Nic& nic, Time now) const;
+  void finish_sending(Nic& nic, QueuePair& pair);
+  void run_control_timers(QueuePair& pair, Time now);
+  void follow_control(QueuePair& pair) const;
+  void move_pending_packet(Nic& nic, const QueuePair& pair, double old_ticks_per_byte, Time now);
+  void unseat(Nic& nic, QueuePair& pair);
+  [[noreturn]] void give_up(const QueuePair& pair) const;
+
+  FabricState& fabric_;
+  const TransportRules& rules_;
+  Time timeout_;
+  std::vector<Nic> nics_;
+};
+
+}  // namespace rankcast::packet

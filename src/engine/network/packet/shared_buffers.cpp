@@ -1,0 +1,171 @@
+#include "engine/network/packet/shared_buffers.h"
+
+#include <fmt/core.h>
+
+#include <limits>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/unit_text.h"
+
+namespace rankcast::packet {
+
+SharedBuffers::SharedBuffers(FabricState& fabric)
+    : fabric_(fabric), inlets_(fabric.ports.size()), fastest_(fabric.ports.size()) {
+  const PortGraph& graph = fabric.graph;
+  Rate first_host_rate = Rate::max();
+  for (PortId port = graph.size(); port-- > 0;) {
+    first_host_rate = graph[port].at_switch ? first_host_rate : graph[port].rate;
+  }
+  for (PortId port = 0; port < graph.size(); port = graph.end_port(graph[port].device)) {
+    if (graph[port].at_switch) {
+      add_switch(graph[port].device, first_host_rate);
+    }
+  }
+}
+
+void SharedBuffers::add_switch(DeviceId device, Rate first_host_rate) {
+  const PortGraph& graph = fabric_.graph;
+  const TransportRules& rules = fabric_.rules;
+  SwitchPool pool{.first_port = graph.first_port(device), .end_port = graph.end_port(device)};
+  Bytes set_aside;
+  Bytes usual_pool;
+  for (PortId port = pool.first_port; port < pool.end_port; ++port) {
+    const Socket& sender = graph[graph[port].peer];
+    Inlet& inlet = inlets_[graph[port].peer];
+    inlet.owner = fabric_.ports[port].owner = static_cast<std::uint32_t>(pools_.size());
+    inlet.headroom = rules.headroom(sender, graph[port]);
+    for (Rate rate = sender.rate; rate > first_host_rate && inlet.halvings > 0; rate = rate / 2) {
+      --inlet.halvings;
+    }
+    set_aside += inlet.headroom + rules.reserve;
+    // Today's switches have 1 to 2 MB for each port of 400 Gb/s.
+    usual_pool += PathSpan{microseconds(30), sender.rate}.window();
+    // A cable that changes may have packets of any speed on it.
+    fastest_[graph[port].peer] =
+        rules.given.changes.empty()
+            ? fabric_.ports[graph[port].peer].speed->most_bytes_per_picosecond
+            : std::numeric_limits<double>::infinity();
+  }
+  pool.size =
+      rules.given.buffer ? *rules.given.buffer - set_aside : std::max(usual_pool, mebibytes(16));
+  if (pool.size <= Bytes() && !rules.sprays) {
+    refuse(rules.given.place,
+           fmt::format("the headroom and reserve of the {} of {} take {}, but a switch's buffer "
+                       "has only {}",
+                       counted(pool.end_port - pool.first_port, "port"),
+                       quote(graph.device_names()[device.index()]), format_size(set_aside),
+                       format_size(pool.size + set_aside)),
+           rules.mimics_ns3 ? "raise BUFFER_SIZE, or lower HEADROOM_FACTOR"
+                            : "raise buffer, or lower headroom");
+  }
+  pools_.push_back(pool);
+}
+
+void SharedBuffers::charge(Inlet& inlet, Bytes difference) {
+  SwitchPool& pool = pools_[inlet.owner];
+  pool.used += above_reserve(inlet.held + difference) - above_reserve(inlet.held);
+  inlet.held += difference;
+}
+
+bool SharedBuffers::admit(const Packet& packet) {
+  Inlet& inlet = inlets_[packet.upstream()];
+  if (above_reserve(inlet.held + packet.bytes()) <= limit_of(inlet)) {
+    charge(inlet, packet.bytes());
+  } else if (inlet.in_headroom + packet.bytes() <= inlet.headroom) {
+    inlet.in_headroom += packet.bytes();
+  } else {
+    return false;
+  }
+  const Bytes shared = above_reserve(inlet.held);
+  if (!inlet.is_paused && fabric_.rules.given.pfc &&
+      (inlet.in_headroom > Bytes() || (shared > Bytes() && shared >= limit_of(inlet)))) {
+    tell_sender(packet.upstream(), PacketKind::pause, blame(packet), packet.time);
+  }
+  return true;
+}
+
+void SharedBuffers::release(const Packet& packet, Time now) {
+  Inlet& inlet = inlets_[packet.upstream()];
+  const Bytes from_headroom = std::min(inlet.in_headroom, packet.bytes());
+  inlet.in_headroom -= from_headroom;
+  charge(inlet, from_headroom - packet.bytes());
+  if (inlet.is_paused && inlet.in_headroom == Bytes()) {
+    const Bytes shared = above_reserve(inlet.held);
+    if (shared == Bytes() || shared + fabric_.rules.resume_margin <= limit_of(inlet)) {
+      tell_sender(packet.upstream(), PacketKind::resume, packet.port(), now);
+    }
+  }
+}
+
+/// The frame waits only for the packet that is leaving.
+void SharedBuffers::tell_sender(PortId upstream, PacketKind kind, PortId cause, Time now) {
+  Inlet& inlet = inlets_[upstream];
+  inlet.is_paused = kind == PacketKind::pause;
+  std::uint32_t& paused = pools_[inlet.owner].paused_inlets;
+  paused = inlet.is_paused ? paused + 1 : paused - 1;
+  const PortId id = fabric_.graph[upstream].peer;
+  Port& port = fabric_.ports[id];
+  fabric_.send(id, port, fabric_.frame(id, kind, cause), std::max(now, port.free_at));
+}
+
+/// The packet that tips a cable over may itself be a bystander.
+PortId SharedBuffers::blame(const Packet& packet) const {
+  const SwitchPool& pool = pools_[inlets_[packet.upstream()].owner];
+  const auto queued = [&](PortId port) { return fabric_.ports[port].queued; };
+  PortId fullest = pool.first_port;
+  for (PortId port = pool.first_port; port < pool.end_port; ++port) {
+    fullest = queued(port) > queued(fullest) ? port : fullest;
+  }
+  return 2 * queued(packet.port()) >= queued(fullest) ? packet.port() : fullest;
+}
+
+bool SharedBuffers::stays_clear(std::uint32_t owner, Bytes incoming, Time duration) {
+  SwitchPool& pool = pools_[owner];
+  // A bound that costs nothing is mostly enough. It grows until it fails, and is then renewed.
+  pool.most_used += incoming;
+  if (fabric_.rules.sprays ||
+      (pool.paused_inlets == 0 && pool.most_used < (pool.size - pool.most_used) / 8)) {
+    return true;
+  }
+  pool.used = Bytes();
+  for (PortId port = pool.first_port; port < pool.end_port; ++port) {
+    pool.used += above_reserve(inlets_[fabric_.graph[port].peer].held);
+  }
+  pool.most_used = pool.used + incoming;
+  const Bytes least_free = pool.size - pool.used - incoming;
+  bool is_clear = pool.paused_inlets == 0;
+  for (PortId port = pool.first_port; port < pool.end_port && is_clear; ++port) {
+    const PortId upstream = fabric_.graph[port].peer;
+    const Inlet& inlet = inlets_[upstream];
+    const double most = std::min(real(incoming), fastest_[upstream] * real(duration) +
+                                                     real(fabric_.rules.largest_packet()) + 1);
+    is_clear =
+        real(above_reserve(inlet.held)) + most < real(Bytes(least_free.count() >> inlet.halvings));
+  }
+  return is_clear;
+}
+
+std::vector<PortId> SharedBuffers::find_pause_cycle() const {
+  // A paused port waits for the ports at which its packets are stuck.
+  std::vector<PortId> waits_for(fabric_.ports.size(), fabric_.graph.size());
+  for (PortId id = 0; id < fabric_.ports.size(); ++id) {
+    const Fifo<Packet>& queue = fabric_.ports[id].queue;
+    for (std::uint32_t number = queue.front_number(); number != queue.end_number(); ++number) {
+      waits_for[queue[number].upstream()] = id;
+    }
+  }
+  const auto stuck = std::ranges::find_if(
+      fabric_.ports, [](const Port& port) { return port.is_paused && !port.queue.empty(); });
+  std::vector<PortId> chain;
+  for (auto port = static_cast<PortId>(stuck - fabric_.ports.begin()); port < waits_for.size();
+       port = waits_for[port]) {
+    if (const auto again = std::ranges::find(chain, port); again != chain.end()) {
+      return {again, chain.end()};
+    }
+    chain.push_back(port);
+  }
+  return {};
+}
+
+}  // namespace rankcast::packet

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <vector>
+
+#include "engine/network/packet/fabric_state.h"
+
+namespace rankcast::packet {
+
+/// The buffers of RoCE switches, and their priority flow control. A packet is charged to the cable
+/// that it came by, from its arrival until it starts to leave.
+class SharedBuffers {
+ public:
+  /// Numbers the switches in Port::owner. Refuses a buffer that its headrooms use up.
+  explicit SharedBuffers(FabricState& fabric);
+
+  /// Charges an arriving packet, and pauses its cable if need be. False if there is no room.
+  bool admit(const Packet& packet);
+  /// The packet has started to leave, which may resume its cable.
+  void release(const Packet& packet, Time now);
+
+  /// Whether no cable of the switch can be paused or resumed, nor a packet dropped, while
+  /// `incoming` bytes arrive over `duration`. Then the order of its ports' events does not matter,
+  /// and count() may replace admit() and release().
+  [[nodiscard]] bool stays_clear(std::uint32_t owner, Bytes incoming, Time duration);
+  void count(const Packet& packet, Bytes difference) {
+    inlets_[packet.upstream()].held += difference;
+  }
+
+  /// If all is still while messages are unfinished: the paused ports of a ring in which each waits
+  /// for the next. Empty if there is none.
+  [[nodiscard]] std::vector<PortId> find_pause_cycle() const;
+
+ private:
+  /// A cable's account at the switch that it enters. Indexed by the port that sends on it.
+  struct Inlet {
+    Bytes held;  ///< Outside the headroom.
+    Bytes in_headroom;
+    Bytes headroom;
+    std::uint32_t owner = 0;
+    std::uint8_t halvings = 3;  ///< It may hold the free pool, halved so many times.
+    bool is_paused = false;
+  };
+  struct SwitchPool {
+    Bytes size;
+    Bytes used;  ///< Stale after count(), until stays_clear() says no.
+    PortId first_port = 0;
+    PortId end_port = 0;
+    std::uint32_t paused_inlets = 0;
+    Bytes most_used;  ///< Never below `used`, even when that is stale.
+  };
+
+  void add_switch(DeviceId device, Rate first_host_rate);
+  [[nodiscard]] Bytes above_reserve(Bytes held) const {
+    return std::max(Bytes(), held - fabric_.rules.reserve);
+  }
+  [[nodiscard]] Bytes limit_of(const Inlet& inlet) const {
+    const SwitchPool& pool = pools_[inlet.owner];
+    return Bytes((pool.size - pool.used).count() >> inlet.halvings);
+  }
+  void charge(Inlet& inlet, Bytes difference);
+  void tell_sender(PortId upstream, PacketKind kind, PortId cause, Time now);
+  [[nodiscard]] PortId blame(const Packet& packet) const;
+
+  FabricState& fabric_;
+  std::vector<Inlet> inlets_;
+  std::vector<SwitchPool> pools_;
+  std::vector<double> fastest_;  ///< By sending port: the most bytes in a picosecond.
+};
+
+}  // namespace rankcast::packet

@@ -1,0 +1,192 @@
+#include "engine/network/packet/switches.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/random.h"
+
+namespace rankcast::packet {
+
+Switches::Switches(FabricState& fabric)
+    : buffers(fabric), sampler(fabric), fabric_(fabric), extras_(fabric.ports.size()) {
+  const bool stamps = fabric.rules.control.signal >= ControlSignal::hop_samples;
+  for (PortId id = 0; id < fabric.graph.size(); ++id) {
+    if (const Socket& socket = fabric.graph[id]; socket.at_switch) {
+      extras_[id].marking = fabric.rules.marking(socket.rate, fabric.longest);
+      extras_[id].limit = fabric.rules.queue_limit(socket.rate, fabric.longest);
+      fabric.ports[id].plain_up_to = stamps ? Bytes(-1) : extras_[id].marking.least;
+    }
+  }
+}
+
+void Switches::stamp(PortId id, const Packet& packet, Time now) {
+  PortExtras& extras = extras_[id];
+  const Port& port = fabric_.ports[id];
+  PacketNote* note = packet.kind == PacketKind::data ? &fabric_.notes[packet.note] : nullptr;
+  if (fabric_.rules.control.signal == ControlSignal::path_load) {
+    const Time period = std::max(fabric_.longest.round_trip, fabric_.rules.tick);
+    const double share = real(std::min(now - extras.previous_time, period)) / real(period);
+    extras.load =
+        (1 - share) * extras.load + (real(extras.previous_size) + real(port.queued) * share) /
+                                        (real(port.speed->rate) * to_seconds(period));
+    extras.previous_size = packet.bytes();
+    extras.previous_time = now;
+    if (note != nullptr) {
+      note->load = std::max(note->load, extras.load);
+    }
+  } else if (note != nullptr) {
+    note->hops.push_back({now, extras.sent, port.queued, port.speed->rate});
+  }
+  extras.sent += packet.bytes();
+}
+
+void Switches::mark_and_stamp(PortId id, Packet& packet, Time now) {
+  const Port& port = fabric_.ports[id];
+  if (port.plain_up_to < Bytes()) {
+    stamp(id, packet, now);
+  }
+  const MarkingCurve& curve = extras_[id].marking;
+  const Bytes queued = port.queued - extras_[id].header_bytes;
+  if (packet.kind == PacketKind::data && queued > curve.least &&
+      (queued > curve.most || unit_interval(keyed_random(fabric_.seed + id, now.count())) *
+                                      real(curve.most - curve.least) <
+                                  curve.probability * real(queued - curve.least))) {
+    packet.flags |= marked_flag;
+    ++fabric_.record.ports[id].marks;
+  }
+}
+
+[[gnu::always_inline]] inline void Switches::forward(PortId id, Port& port, Packet packet,
+                                                     Time now) {
+  if (port.queued > port.plain_up_to) {
+    mark_and_stamp(id, packet, now);
+  }
+  fabric_.send(id, port, packet, now);
+}
+
+[[gnu::always_inline]] inline void Switches::change_queue(PortId id, Port& port, Bytes difference,
+                                                          Time now) {
+  if (sampler.begins_before(now)) [[unlikely]] {
+    sampler.sample_before(id, now);
+  }
+  port.queued += difference;
+  if (difference > Bytes() && port.queued > port.peak_queue) {
+    fabric_.record.ports[id].peak_queue = port.peak_queue = port.queued;
+  }
+}
+
+void Switches::enqueue_or_trim(PortId id, Port& port, Packet packet) {
+  PortExtras& extras = extras_[id];
+  const Time now = packet.time;
+  Bytes added = packet.bytes();
+  if (packet.kind == PacketKind::data) {
+    if (port.queued - extras.header_bytes + added <= extras.limit) {
+      port.queue.push(packet);
+      change_queue(id, port, added, now);
+      return;
+    }
+    // At even odds the last in the queue gives way, so that no sender is locked out by its phase.
+    if (!port.queue.empty() &&
+        keyed_random(fabric_.seed + id, now.count() + packet.upstream()) % 2 == 0) {
+      std::swap(packet, port.queue[port.queue.end_number() - 1]);
+    }
+    added -= packet.bytes() - fabric_.rules.header;
+    packet.kind = PacketKind::trimmed;
+    packet.size = static_cast<std::uint16_t>(fabric_.rules.header.count());
+    ++fabric_.record.ports[id].trims;
+  }
+  extras.headers.push(packet);
+  extras.header_bytes += packet.bytes();
+  change_queue(id, port, added, now);
+}
+
+template <Switches::Charging charging>
+[[gnu::always_inline]] inline void Switches::accept(PortId id, Port& port, const Packet& packet) {
+  if (packet.is_frame()) [[unlikely]] {
+    fabric_.receive_frame(packet);
+    return;
+  }
+  if (charging == Charging::with_limits && !buffers.admit(packet)) {
+    fabric_.drop(id, packet);
+    return;
+  }
+  if (port.queued == Bytes() && port.free_at <= packet.time && !port.is_paused) {
+    forward(id, port, packet, packet.time);
+    if (charging == Charging::with_limits) {
+      buffers.release(packet, packet.time);
+    }
+  } else if (charging == Charging::to_own_queue) {
+    enqueue_or_trim(id, port, packet);
+  } else {
+    if (charging == Charging::without_limits) {
+      buffers.count(packet, packet.bytes());
+    }
+    port.queue.push(packet);
+    change_queue(id, port, packet.bytes(), packet.time);
+  }
+}
+
+template <Switches::Charging charging>
+[[gnu::always_inline]] inline void Switches::send_next(PortId id, Port& port) {
+  const Time now = port.free_at;
+  const bool is_header = charging == Charging::to_own_queue && !extras_[id].headers.empty();
+  const Packet packet = is_header ? extras_[id].headers.pop() : port.queue.pop();
+  if (is_header) {
+    extras_[id].header_bytes -= packet.bytes();
+  }
+  change_queue(id, port, Bytes() - packet.bytes(), now);
+  if (charging == Charging::without_limits) {
+    buffers.count(packet, Bytes() - packet.bytes());
+  }
+  forward(id, port, packet, now);
+  if (charging == Charging::with_limits) {
+    buffers.release(packet, now);
+  }
+}
+
+template <Switches::Charging charging>
+void Switches::run_port(PortId id, std::span<const Packet> arrivals, Time end) {
+  Port& port = fabric_.ports[id];
+  if (port.queue.empty()) {
+    port.queue.clear();
+  }
+  const auto send_before = [&](Time time) __attribute__((always_inline)) {
+    while (port.queued > Bytes() && port.free_at < time && !port.is_paused) {
+      send_next<charging>(id, port);
+    }
+  };
+  for (const Packet& packet : arrivals) {
+    send_before(packet.time);
+    accept<charging>(id, port, packet);
+  }
+  send_before(end);
+}
+
+void Switches::run_alone(PortId port, std::span<const Packet> arrivals, Time end) {
+  if (fabric_.rules.sprays) {
+    run_port<Charging::to_own_queue>(port, arrivals, end);
+  } else {
+    run_port<Charging::without_limits>(port, arrivals, end);
+  }
+}
+
+void Switches::arrive(const Packet& packet) {
+  const PortId id = packet.port();
+  if (fabric_.rules.sprays) {
+    accept<Charging::to_own_queue>(id, fabric_.ports[id], packet);
+  } else {
+    accept<Charging::with_limits>(id, fabric_.ports[id], packet);
+  }
+}
+
+void Switches::depart(PortId id, Time now) {
+  while (next_departure(id) <= now) {
+    if (fabric_.rules.sprays) {
+      send_next<Charging::to_own_queue>(id, fabric_.ports[id]);
+    } else {
+      send_next<Charging::with_limits>(id, fabric_.ports[id]);
+    }
+  }
+}
+
+}  // namespace rankcast::packet

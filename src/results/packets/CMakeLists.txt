@@ -1,0 +1,1 @@
+rankcast_module(USES base engine/contract)

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "cluster/cluster.h"
+#include "cluster/transport.h"
+#include "engine/contract/packet_record.h"
+#include "engine/network/network.h"
+
+namespace rankcast::test {
+
+/// Messages that follow one another between two GPUs.
+struct Stream {
+  std::uint32_t from = 0;
+  std::uint32_t to = 0;
+  Bytes bytes;
+  Time start;
+  std::uint32_t count = 1;
+  bool follows_arrival = false;  ///< Otherwise the next starts when the last has left.
+  std::uint32_t channel = 0;
+  Rate limit = Rate::max();
+};
+
+struct TrafficResult {
+  std::vector<Time> sent;     ///< By stream, of its last message.
+  std::vector<Time> arrived;  ///< Likewise.
+  std::uint64_t digest = 0;   ///< Of every answer and its time.
+  PacketRecord record;
+  std::vector<QueueSample> samples;
+
+  [[nodiscard]] std::uint64_t total(std::uint64_t PortRecord::* counter) const;
+};
+
+/// Gives the cluster its transport, and pools it.
+Cluster finished(Cluster cluster, const Transport& transport);
+Transport with_control(const char* name);
+
+/// Drives a network model as the engine does.
+TrafficResult run_traffic(const Cluster& cluster, const std::vector<Stream>& streams,
+                          NetworkShortcuts shortcuts = {},
+                          NetworkModel model = NetworkModel::packet);
+
+}  // namespace rankcast::test
