@@ -24,6 +24,10 @@ TEST(Agreement, HoldsToThePicosecondWithEachShortcutAndInAnyOrder) {
     ASSERT_EQ(difference(expected, experiment.run_fast({}, seed + 1)), "");
     const FastPaths some = some_fast_paths(mix_bits(seed));
     ASSERT_EQ(difference(expected, experiment.run_fast(some, seed + 2)), "");
+    // With every send in the network, propagation gives way to a component solve more often.
+    const Outcome networked = experiment.run_fast({.lone_sends = false});
+    ASSERT_EQ(difference(expected, networked), "");
+    hits.component_solves += networked.counters.component_solves;
     finished += expected.error.empty() ? 1 : 0;
     hits.reused_collectives += fast.counters.reused_collectives;
     hits.disturbed_collectives += fast.counters.disturbed_collectives;
@@ -36,11 +40,16 @@ TEST(Agreement, HoldsToThePicosecondWithEachShortcutAndInAnyOrder) {
     hits.component_solves += fast.counters.component_solves;
   }
   EXPECT_GT(finished, seed_count() * 3 / 4);
-  for (const std::uint64_t count :
-       {hits.reused_collectives, hits.disturbed_collectives, hits.run_ahead_collectives,
-        hits.skipped_passes, hits.propagated_solves, hits.component_solves, hits.bundled_transfers,
-        hits.resumed_collectives, hits.lone_sends}) {
-    EXPECT_GT(count, seed_count() / 40);
+  for (const auto& [name, count] : {std::pair("reused", hits.reused_collectives),
+                                    {"disturbed", hits.disturbed_collectives},
+                                    {"run ahead", hits.run_ahead_collectives},
+                                    {"skipped", hits.skipped_passes},
+                                    {"propagated", hits.propagated_solves},
+                                    {"component", hits.component_solves},
+                                    {"bundled", hits.bundled_transfers},
+                                    {"resumed", hits.resumed_collectives},
+                                    {"lone sends", hits.lone_sends}}) {
+    EXPECT_GT(count, seed_count() / 40) << name;
   }
 }
 
