@@ -87,3 +87,11 @@ def test_new_replicas_lie_inside_each_pipeline_stage(rankcast, tmp_path):
     rankcast("convert", ".", "out/w.et", "--ranks", 8)
     groups = json.loads((tmp_path / "out/comm_group.json").read_text())
     assert sorted(groups.values()) == [[0, 1, 2, 3], [4, 5, 6, 7]]
+
+
+@pytest.mark.parametrize("copy", ["out/w.json", "out/w.et"])
+def test_a_job_with_fewer_replicas_converts(rankcast, copy):
+    save(rankcast, job(6, ("allreduce", 1, 2, "mesh_tp"), (SCATTER, 2, 3, "mesh_dp")))
+    rankcast("convert", ".", copy, "--ranks", 4)
+    result = rankcast.json("run", copy)
+    assert (sizes(result), len(result["ranks"])) == ({"all_reduce": 2, "reduce_scatter": 2}, 4)
