@@ -27,6 +27,7 @@ Command root_command() {
   commands.push_back(exec_command());
   commands.push_back(config_command());
   commands.push_back(cluster_command());
+  commands.push_back(completion_command());
   return root;
 }
 
