@@ -57,6 +57,9 @@ std::vector<bool> find_private_links(const ScheduleFacts& facts, const Shape& sh
   std::vector<bool> is_private(shape.links.size(), true);
   for (std::uint32_t path = 0; path < shape.paths.size(); ++path) {
     const std::uint32_t lane = facts.sole_sender[path];
+    if (lane == none) {
+      continue;
+    }
     for (const Shape::Hop hop : shape.contended_hops_of(path)) {
       const std::uint32_t other = std::exchange(user[hop.link], lane);
       if (lane == ScheduleFacts::shared || (other != none && other != lane)) {

@@ -27,7 +27,8 @@ class LongLoops {
         slots_(random.chance(0.7) ? 0 : random.between(3, 4)),
         rounds_(random.chance(0.8) ? 1 : 2),
         passes_(random.between(12, 40)),
-        blocks_(random.chance(0.85)) {}
+        blocks_(random.chance(0.85)),
+        first_bytes_(random.chance(0.5) ? 1000 : 1300) {}
 
   plan::Schedule build() {
     schedule_.members = members_;
@@ -59,7 +60,7 @@ class LongLoops {
     return members_ * channels_ + path;
   }
 
-  void send(std::uint32_t path) {
+  void send(std::uint32_t path, std::int64_t bytes = 1000) {
     if (slots_ > 0) {
       add({.kind = plan::OpKind::acquire, .counter = credits_of(path), .amount = 1});
     }
@@ -67,7 +68,7 @@ class LongLoops {
          .blocks = blocks_,
          .counter = path,
          .target = path,
-         .amount = 1000});
+         .amount = bytes});
   }
 
   void receive(std::uint32_t member, std::uint32_t channel) {
@@ -87,7 +88,7 @@ class LongLoops {
     const std::uint32_t path = member * channels_ + channel;
     const std::int64_t lead = shape_ == LoopShape::ring ? lead_ : 0;
     for (std::int64_t i = 0; i < lead; ++i) {
-      send(path);
+      send(path, first_bytes_);
     }
     const std::uint32_t body = size();
     receive(member, channel);
@@ -114,6 +115,7 @@ class LongLoops {
   std::int64_t rounds_;
   std::int64_t passes_;
   bool blocks_;
+  std::int64_t first_bytes_;
   plan::Schedule schedule_;
 };
 

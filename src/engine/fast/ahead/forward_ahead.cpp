@@ -34,7 +34,7 @@ void RunAhead::forward_posted() {
       message.reached =
           recorder_.later(message.reached, earliest + shape_->paths[op.target].latency);
     }
-    announce(op, message.sent, message.reached + allowance.extra_latency);
+    announce(op, message.sent, message.reached + allowance.extra_latency, message.op);
     if (op.blocks) {
       const auto lane = static_cast<std::uint32_t>(message.order);
       lanes_[lane].time = message.sent;

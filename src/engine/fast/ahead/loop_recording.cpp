@@ -44,7 +44,7 @@ std::vector<std::int64_t> RunAhead::control_state(std::int64_t sweeps_ago) const
     for (std::uint32_t lot = counter.first; lot != none; lot = lots_[lot].next) {
       state.push_back(lots_[lot].units);
     }
-    state.push_back(0);
+    state.push_back(-1 - std::int64_t{counter.latest_source});
   }
   for (const Turn& turn : turns_) {
     state.insert(state.end(), {static_cast<std::int64_t>(turn.order), turn.hop});

@@ -132,7 +132,7 @@ void RunAhead::advance(std::uint32_t lane) {
         }
         break;
       case plan::OpKind::signal:
-        produce(op.counter, time, op.amount);
+        produce(op.counter, time, op.amount, next - 1);
         break;
       case plan::OpKind::acquire:
         if (!take(op, time)) {
@@ -192,9 +192,11 @@ inline void RunAhead::append(Counter& counter, Lot lot) {
   counter.last = added;
 }
 
-void RunAhead::insert_in_order(Counter& counter, Lot lot) {
+void RunAhead::insert_in_order(Counter& counter, Lot lot, std::uint32_t source) {
   if (counter.first == none || lots_[counter.last].due.time <= lot.due.time) {
-    require_order(counter.first == none ? counter.last_taken : lots_[counter.last].due, lot.due);
+    if (std::exchange(counter.latest_source, source) != source || source == none) {
+      require_order(counter.first == none ? counter.last_taken : lots_[counter.last].due, lot.due);
+    }
     append(counter, lot);
     return;
   }
@@ -208,14 +210,14 @@ void RunAhead::insert_in_order(Counter& counter, Lot lot) {
   (before == none ? counter.first : lots_[before].next) = added;
 }
 
-void RunAhead::produce(std::uint32_t index, Moment due, std::int64_t units) {
+void RunAhead::produce(std::uint32_t index, Moment due, std::int64_t units, std::uint32_t source) {
   if (index == plan::no_counter || units == 0 || facts_->acquirer[index] == none) {
     return;
   }
   Counter& counter = counters_[index];
   const UnitOrder order = facts_->unit_order[index];
   if (order == UnitOrder::unknown) {
-    insert_in_order(counter, {due, units});
+    insert_in_order(counter, {due, units}, source);
   } else if (order == UnitOrder::as_produced || counter.first == none) {
     append(counter, {due, units});
   } else {
@@ -230,14 +232,14 @@ void RunAhead::produce(std::uint32_t index, Moment due, std::int64_t units) {
   }
 }
 
-void RunAhead::announce(const plan::Op& transfer, Moment sent, Moment arrived) {
+void RunAhead::announce(const plan::Op& transfer, Moment sent, Moment arrived, std::uint32_t op) {
   if (arrived.time >= time_limit) [[unlikely]] {
     refuse_endless_run();
   }
   if (transfer.sent_counter != plan::no_counter) {
     produce(transfer.sent_counter, sent, facts_->sent_units(transfer));
   }
-  produce(transfer.counter, arrived, facts_->arrival_units(transfer));
+  produce(transfer.counter, arrived, facts_->arrival_units(transfer), op);
   last_arrival_ = std::max(last_arrival_, arrived.time);
 }
 
@@ -256,7 +258,7 @@ inline Moment RunAhead::cross_alone(std::uint32_t lane, std::uint32_t index, Mom
   if (op.amount > 0) {
     hold_guards(op.target, start, sent);
   }
-  announce(op, sent, start + crossing.arrived);
+  announce(op, sent, start + crossing.arrived, index);
   if (start.time + crossing.arrived > horizon_) {
     const bool flows = op.amount > 0 && shape_->paths[op.target].contended_hops > 0;
     beyond_horizon_.push_back({flows ? TransferProgress{start.time, work_of(Bytes(op.amount))}

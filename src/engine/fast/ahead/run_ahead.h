@@ -64,7 +64,9 @@ class RunAhead {
     std::int64_t units = 0;
     std::uint32_t first = none;  ///< Its lots, in the order of time.
     std::uint32_t last = none;
-    Moment last_taken;  ///< Kept only if the order of its units is unknown.
+    // Kept only if the order of its units is unknown.
+    Moment last_taken;
+    std::uint32_t latest_source = none;  ///< What produced its latest units.
   };
   /// The last message that a store-forward link has served.
   struct Turn {
@@ -91,10 +93,12 @@ class RunAhead {
   void advance_runnable();
   void advance(std::uint32_t lane);
   bool take(const plan::Op& op, Moment& time);
-  void produce(std::uint32_t counter, Moment due, std::int64_t units);
-  void insert_in_order(Counter& counter, Lot lot);
+  /// Units from one `source` are due in the order in which they are produced.
+  void produce(std::uint32_t counter, Moment due, std::int64_t units,
+               std::uint32_t source = none);
+  void insert_in_order(Counter& counter, Lot lot, std::uint32_t source);
   void append(Counter& counter, Lot lot);
-  void announce(const plan::Op& transfer, Moment sent, Moment arrived);
+  void announce(const plan::Op& transfer, Moment sent, Moment arrived, std::uint32_t op = none);
   Moment cross_alone(std::uint32_t lane, std::uint32_t op, Moment start);
   void hold_guards(std::uint32_t path, Moment from, Moment until);
   void require_order(Moment first, Moment second) {
