@@ -21,15 +21,14 @@ class Hasher {
   void add(const std::string& text) { add_memory(std::span(text)); }
 
   void add(const Gemm& gemm) {
-    value_ = keyed_random(value_, gemm.m, gemm.n, gemm.k, gemm.batch, gemm.input.number,
-                          gemm.input.bits, gemm.output.number, gemm.output.bits);
+    add_numbers(gemm.m, gemm.n, gemm.k, gemm.batch, gemm.input.number, gemm.input.bits,
+                gemm.output.number, gemm.output.bits);
   }
   void add(const Kernel& kernel) {
     add(kernel.gemm);
-    add(kernel.flops);
-    add(kernel.speed);
-    value_ =
-        keyed_random(value_, kernel.kind, kernel.bytes.count(), kernel.count, kernel.recomputed);
+    add_numbers(std::bit_cast<std::int64_t>(kernel.flops),
+                std::bit_cast<std::int64_t>(kernel.speed), kernel.kind, kernel.bytes.count(),
+                kernel.count, kernel.recomputed);
   }
   void add(const Attribute& attribute) {
     add(attribute.name);
@@ -52,6 +51,10 @@ class Hasher {
   }
 
  private:
+  void add_numbers(auto... numbers) {
+    add_memory(std::array{static_cast<std::int64_t>(numbers)...});
+  }
+
   std::uint64_t value_ = 0;
 };
 
