@@ -94,8 +94,7 @@ class RunAhead {
   void advance(std::uint32_t lane);
   bool take(const plan::Op& op, Moment& time);
   /// Units from one `source` are due in the order in which they are produced.
-  void produce(std::uint32_t counter, Moment due, std::int64_t units,
-               std::uint32_t source = none);
+  void produce(std::uint32_t counter, Moment due, std::int64_t units, std::uint32_t source = none);
   void insert_in_order(Counter& counter, Lot lot, std::uint32_t source);
   void append(Counter& counter, Lot lot);
   void announce(const plan::Op& transfer, Moment sent, Moment arrived, std::uint32_t op = none);
