@@ -1,6 +1,6 @@
 """Scores the presets against published collective and training-step times.
 
-python bench/accuracy.py CORPUS [--plot docs/accuracy.png]
+python bench/accuracy.py CORPUS [--plot docs/accuracy.png] [--plot-speed-ups docs/speed-ups.png]
 python bench/accuracy.py CORPUS --fit dgx-h100
 """
 
@@ -12,8 +12,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
+from typing import TypeVar
 
-from collective_data import CLUSTER_OF_SYSTEM, GIB, MIB, Row, read_rows, write_table
+from collective_data import CLUSTER_OF_SYSTEM, GIB, MIB, Row, read_rows
+from plan_accuracy import plan_goal_rows, plot_speed_ups
+from plan_data import PlanRow, read_plan_rows
 from step_data import read_steps
 from steps import DEFAULT_PROGRAM, score_steps, step_table
 
@@ -49,30 +52,54 @@ class RowScore:
     error: float
 
 
-def calibrate(program: Path, rows: Iterable[Row], *flags: str) -> str:
+AnyRow = TypeVar("AnyRow", Row, PlanRow)
+
+
+def calibrate(program: Path, rows: Iterable[Row | PlanRow], *flags: str) -> str:
+    lines = [f"{r.plan},{r.collective},{r.ranks},{r.nodes},{r.size},{r.time_us}\n" for r in rows]
     with tempfile.TemporaryDirectory() as folder:
-        write_table(Path(folder, "table.csv"), rows)
+        table = "plan,collective,ranks,nodes,bytes,time_us\n" + "".join(lines)
+        Path(folder, "table.csv").write_text(table)
         command = [str(program), "calibrate", "table.csv", *flags]
-        return subprocess.run(
-            command, cwd=folder, stdout=subprocess.PIPE, text=True, check=True
-        ).stdout
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        raise SystemExit(done.stderr)
+    return done.stdout
+
+
+def forecast_rows(program: Path, rows: Sequence[AnyRow]) -> dict[AnyRow, float]:
+    """In microseconds, with one process for each cluster."""
+    forecasts = {}
+    for cluster in dict.fromkeys(row.cluster for row in rows):
+        own = [row for row in rows if row.cluster == cluster]
+        scored = calibrate(program, own, "--cluster", cluster, "--score", "--json", "-")
+        times = {
+            tuple(entry[key] for key in ("plan", "collective", "ranks", "nodes", "bytes")): entry
+            for entry in json.loads(scored)["rows"]
+        }
+        for row in own:
+            key = (row.plan, row.collective, row.ranks, row.nodes, row.size)
+            forecasts[row] = float(times[key]["before_us"])
+    return forecasts
 
 
 def score_rows(program: Path, rows: Sequence[Row]) -> list[RowScore]:
-    scores = []
-    for cluster, algorithm in dict.fromkeys((row.cluster, row.algorithm) for row in rows):
-        own = [row for row in rows if (row.cluster, row.algorithm) == (cluster, algorithm)]
-        flags = ("--cluster", cluster, "--algorithm", algorithm, "--score", "--json", "-")
-        forecasts = {
-            (entry["collective"], entry["ranks"], entry["nodes"], entry["bytes"]): entry[
-                "before_us"
-            ]
-            for entry in json.loads(calibrate(program, own, *flags))["rows"]
-        }
-        for row in own:
-            forecast = forecasts[row.collective, row.ranks, row.nodes, row.size]
-            scores.append(RowScore(row, forecast / row.time_us - 1))
-    return scores
+    forecasts = forecast_rows(program, rows)
+    return [RowScore(row, forecasts[row] / row.time_us - 1) for row in rows]
+
+
+def fit_rows(
+    rows: Sequence[Row], plan_rows: Sequence[PlanRow], presets: set[str]
+) -> list[Row | PlanRow]:
+    """Repeated runs count as their median, and slow plans only until their slope shows."""
+    runs: dict[tuple[str, str, int, int, int], list[Row | PlanRow]] = {}
+    every: list[Row | PlanRow] = [*rows, *plan_rows]
+    for row in every:
+        is_slow = row.plan.endswith("ll.xml.gz") and row.size > 2 * MIB
+        if row.preset in presets and row.enters_fit and not is_slow:
+            key = (row.plan, row.collective, row.ranks, row.nodes, row.size)
+            runs.setdefault(key, []).append(row)
+    return [sorted(same, key=lambda row: row.time_us)[len(same) // 2] for same in runs.values()]
 
 
 def mean_error(scores: Iterable[RowScore]) -> str:
@@ -102,7 +129,7 @@ def system_table(scores: Sequence[RowScore]) -> str:
     tables: dict[tuple[bool, str, str, str], list[RowScore]] = {}
     for score in scores:
         row = score.row
-        tables.setdefault((not row.held_out, row.system, row.publisher, row.cluster), []).append(
+        tables.setdefault((not row.held_out, row.system, row.publisher, row.preset), []).append(
             score
         )
     body = [
@@ -144,8 +171,9 @@ def main() -> None:
         "corpus", type=Path, help="the folder that holds data/measured and data/steps"
     )
     parser.add_argument("--rankcast", type=Path, default=DEFAULT_PROGRAM)
-    parser.add_argument("--only", choices=("collectives", "steps"))
+    parser.add_argument("--only", choices=("collectives", "plans", "steps"))
     parser.add_argument("--plot", type=Path, help="draw the collectives' errors into this image")
+    parser.add_argument("--plot-speed-ups", type=Path, help="likewise the plans' speed-ups")
     parser.add_argument(
         "--fit", metavar="PRESET", help="print what a new fit would change in a preset"
     )
@@ -155,13 +183,14 @@ def main() -> None:
         parser.error(f"{arguments.corpus} has no data/measured/index.tsv")
     all_rows = read_rows(arguments.corpus / "data/measured")
     rows = [row for row in all_rows if row.system in CLUSTER_OF_SYSTEM]
+    plan_rows = read_plan_rows(arguments.corpus)
     if arguments.fit:
         presets = {arguments.fit, *FITTED_WITH.get(arguments.fit, ())}
         flags = ["--keep-node"] if arguments.fit in WITHOUT_OWN_NODE else []
-        own = (row for row in rows if row.cluster in presets and row.enters_fit)
+        own = fit_rows(rows, plan_rows, presets)
         print(calibrate(program, own, "--cluster", arguments.fit, *flags), end="")
         return
-    if arguments.only != "steps":
+    if arguments.only in (None, "collectives"):
         scores = score_rows(program, rows)
         unscored = ", ".join(sorted({row.system for row in all_rows} - CLUSTER_OF_SYSTEM.keys()))
         print(
@@ -169,7 +198,13 @@ def main() -> None:
         )
         if arguments.plot:
             plot(scores, arguments.plot)
-    if arguments.only != "collectives":
+    if arguments.only in (None, "plans"):
+        forecasts = forecast_rows(program, plan_rows)
+        header = ["Measurement", "Goal", "Held out", "Fitted"]
+        print(markdown(header, plan_goal_rows(forecasts)), end="\n\n")
+        if arguments.plot_speed_ups:
+            plot_speed_ups(forecasts, arguments.plot_speed_ups)
+    if arguments.only in (None, "steps"):
         print(step_table(score_steps(program, read_steps(arguments.corpus))))
 
 

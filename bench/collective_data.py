@@ -2,7 +2,7 @@
 
 import csv
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,6 +27,7 @@ CLUSTER_OF_SYSTEM = {
     "b200x8": "dgx-b200",
     "b200x8-ib400": "dgx-b200",
     "b200x8-roce400": "dgx-b200",
+    "b300x8": "dgx-b300",
     "gb200x4": "gb200-nvl72",
     "gb200-nvl72": "gb200-nvl72",
     "mi300xx8": "mi300x",
@@ -57,23 +58,28 @@ class Row:
     nodes: int
     size: int
     time_us: float
+    one_thread: bool  # One thread drove all the GPUs.
 
     @property
     def system(self) -> str:
         return self.table.split("__")[0]
 
     @property
-    def cluster(self) -> str:
+    def preset(self) -> str:
         return CLUSTER_OF_SYSTEM[self.system]
 
     @property
-    def algorithm(self) -> str:
+    def cluster(self) -> str:
+        return self.preset + (":one-thread=true" if self.one_thread else "")
+
+    @property
+    def plan(self) -> str:
         return "nccl:ring" if self.table in RING_TABLES else "nccl"
 
     @property
     def held_out(self) -> bool:
         fitting = FITTING_PUBLISHERS_OF_NODE if self.nodes == 1 else FITTING_PUBLISHERS_OF_NETWORK
-        return self.publisher not in fitting
+        return self.publisher not in fitting or self.system == "b300x8"
 
     @property
     def enters_fit(self) -> bool:
@@ -81,7 +87,8 @@ class Row:
         ran_as_tree = self.table == "a100x8-roce200__oci-2024" and self.size >= GIB
         old_software = self.table == "a100x8-efa400__aws-eks"
         slow_to_fit = self.ranks > 1000
-        return not (self.held_out or ran_as_tree or old_software or slow_to_fit)
+        bound_by_host = self.one_thread and self.size < 4 * MIB
+        return not (self.held_out or ran_as_tree or old_software or slow_to_fit or bound_by_host)
 
 
 def thinned(rows: list[Row]) -> list[Row]:
@@ -93,12 +100,13 @@ def thinned(rows: list[Row]) -> list[Row]:
     return sorted(nearest.values(), key=lambda row: row.size)
 
 
-def read_table(path: Path, publisher: str) -> Iterator[Row]:
+def read_table(path: Path, publisher: str, one_thread: bool) -> Iterator[Row]:
     sweeps: dict[tuple[str, int, int], list[Row]] = {}
     with path.open(newline="", encoding="utf-8-sig") as file:
         for cells in csv.DictReader(file):
             key = (cells["collective"], int(cells["ranks"]), int(cells["nodes"]))
-            row = Row(path.stem, publisher, *key, int(cells["bytes"]), float(cells["time_us"]))
+            figures = int(cells["bytes"]), float(cells["time_us"])
+            row = Row(path.stem, publisher, *key, *figures, one_thread)
             if row.collective in SCORED_COLLECTIVES:
                 sweeps.setdefault(key, []).append(row)
     for rows in sweeps.values():
@@ -110,11 +118,11 @@ def read_rows(folder: Path) -> list[Row]:
     with (folder / "index.tsv").open(newline="", encoding="utf-8-sig") as file:
         index = list(csv.DictReader(file, delimiter="\t"))
     return [
-        row for entry in index for row in read_table(folder / entry["file"], entry["publisher"])
+        row
+        for entry in index
+        for row in read_table(
+            folder / entry["file"],
+            entry["publisher"],
+            entry["launch_mode"].startswith("1 thread drives"),
+        )
     ]
-
-
-def write_table(path: Path, rows: Iterable[Row]) -> None:
-    """In the form that `rankcast calibrate` reads."""
-    lines = [f"{row.collective},{row.ranks},{row.nodes},{row.size},{row.time_us}\n" for row in rows]
-    path.write_text("collective,ranks,nodes,bytes,time_us\n" + "".join(lines))

@@ -31,6 +31,7 @@ struct BenchRow {
   std::string candidate;  ///< What was asked for: a plan's name, an algorithm or "auto".
   std::uint32_t ranks = 0;
   bool best = false;  ///< No candidate is faster at this size.
+  std::string bound;  ///< What limits it most: "blocks", "link", "slots" or "latency".
 };
 
 struct BenchResult {

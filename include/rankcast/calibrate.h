@@ -22,6 +22,8 @@ struct CalibrateOptions {
   std::optional<std::uint32_t> nodes;
   /// What the measured runs were forced to use, such as "nccl:ring".
   std::string algorithm;
+  /// The file of the custom plan that the measured runs used.
+  std::string plan;
   bool fit = true;         ///< If false, the cluster is only scored as it is.
   bool keep_node = false;  ///< Fit only what lies between nodes.
   std::function<void(const Progress&)> progress;
@@ -37,6 +39,7 @@ struct CalibrateRow {
   double before_us = 0;
   double after_us = 0;
   std::string algorithm;  ///< What ran on the fitted cluster.
+  std::string plan;       ///< As its table or --plan gave it.
 };
 
 /// A figure that the fit changed, with its values as a cluster file has them.

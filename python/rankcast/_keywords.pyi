@@ -17,6 +17,8 @@ class WorkloadKeywords(TypedDict, total=False):
 
 class AstraKeywords(TypedDict, total=False):
     congestion_aware: bool | None
+    logical_topology_configuration: PathLike | None
+    RngRun: int | None
     remote_memory_configuration: PathLike | None
     num_queues_per_dim: int | None
     injection_scale: float | None
@@ -62,6 +64,7 @@ class CalibrateKeywords(TypedDict, total=False):
     ranks: int | None
     nodes: int | None
     algorithm: str | None
+    plan: str | None
     keep_node: bool | None
     fit: bool | None
 

@@ -13,6 +13,7 @@
 #include "cluster/adjacency.h"
 #include "cluster/builder.h"
 #include "cluster/grid.h"
+#include "cluster/library_model.h"
 #include "cluster/shortest_paths.h"
 #include "cluster/switched_paths.h"
 
@@ -116,6 +117,9 @@ class Router::State {
       drawn_ = drawn_ || direct.size() > 1;
       return;
     }
+    if (cross_on_receivers_rail(from, to, key, links)) {
+      return;
+    }
     bool drawn = cross_switches(source, target, key, links);
     if (cluster_.gpus[from.index()].node == cluster_.gpus[to.index()].node &&
         (links.empty() ||
@@ -144,6 +148,54 @@ class Router::State {
                          quote(cluster_.devices[target.index()].name)),
              "add a link between them");
     }
+  }
+
+  /// The GPU of the sender's node that has the receiver's place in its own, or else the sender.
+  GpuId peer_on_rail(GpuId from, GpuId to) {
+    if (gpus_of_node_.empty()) {
+      gpus_of_node_.resize(std::ranges::max(cluster_.gpus, {}, &Gpu::node).node + 1);
+      for (std::uint32_t gpu = 0; gpu < cluster_.gpus.size(); ++gpu) {
+        gpus_of_node_[cluster_.gpus[gpu].node].emplace_back(gpu);
+      }
+      for (std::vector<GpuId>& gpus : gpus_of_node_) {
+        std::ranges::sort(gpus, {}, [this](GpuId gpu) { return device(gpu); });
+      }
+    }
+    const std::vector<GpuId>& near = gpus_of_node_[cluster_.gpu(from).node];
+    const std::vector<GpuId>& far = gpus_of_node_[cluster_.gpu(to).node];
+    const auto place = std::ranges::find(far, to) - far.begin();
+    return place < std::ssize(near) ? near[place] : from;
+  }
+
+  /// The library's PXN: one hop inside the node, and out through the NIC on the receiver's rail.
+  /// Returns false if that does not apply.
+  bool cross_on_receivers_rail(GpuId from, GpuId to, std::uint64_t key,
+                               std::vector<LinkId>& links) {
+    if (!cluster_.library || !cluster_.library->pxn ||
+        cluster_.gpu(from).node == cluster_.gpu(to).node) {
+      return false;
+    }
+    const GpuId relay = peer_on_rail(from, to);
+    if (relay == from) {
+      return false;
+    }
+    onward_.clear();
+    const bool drawn = cross_switches(device(relay), device(to), key, onward_);
+    if (onward_.empty() || !is_nic(link(onward_.front()).to) ||
+        !leaving_.between(device(from), link(onward_.front()).to).empty()) {
+      return false;
+    }
+    find_path(from, relay, key, links);
+    const auto is_detour = [&](LinkId id) {
+      return is_nic(link(id).to) || (id != links.back() && is_gpu(cluster_, link(id).to));
+    };
+    if (std::ranges::any_of(links, is_detour)) {
+      links.clear();
+      return false;
+    }
+    links.insert(links.end(), onward_.begin(), onward_.end());
+    drawn_ = drawn_ || drawn;
+    return true;
   }
 
   /// Finds a path of switches and NICs alone, if there is one. Returns whether it was drawn.
@@ -210,7 +262,9 @@ class Router::State {
   std::optional<ShortestPaths> switches_;
   std::optional<ShortestPaths> inside_nodes_;
   std::optional<ShortestPaths> everywhere_;
+  std::vector<std::vector<GpuId>> gpus_of_node_;  ///< In the order of their devices.
   std::vector<Arc> choices_;
+  std::vector<LinkId> onward_;
   bool drawn_ = false;  ///< Of the unicast that is being found.
 };
 

@@ -1,1 +1,1 @@
-rankcast_module(USES base workload LIBRARIES tsl::robin_map)
+rankcast_module(USES base cluster workload LIBRARIES tsl::robin_map)

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -13,6 +14,7 @@
 #include "plan/loops.h"
 #include "plan/lower_move.h"
 #include "plan/packets.h"
+#include "plan/structure.h"
 
 namespace rankcast::plan {
 namespace {
@@ -26,6 +28,12 @@ struct Handover {
   std::uint32_t counter = 0;
 };
 
+/// What passes through each GPU, whatever the plan.
+Bytes moved_bytes(const Plan& plan, const Sizing& sizing) {
+  return Bytes(static_cast<std::int64_t>(static_cast<double>(sizing.whole_buffer.count()) *
+                                         bus_factor(plan.collective, plan.members)));
+}
+
 /// Walks the members' lanes and turns their control flow into ops.
 class Lowering {
  public:
@@ -36,7 +44,12 @@ class Lowering {
         expected_steps_(checked(estimate_steps(plan, /*keep_steady_loops=*/true))),
         wiring_(plan, costs, expected_steps_, schedule_),
         ops_(schedule_),
-        moves_(plan, costs, sizing, wiring_, ops_) {}
+        pacer_(costs.library != nullptr
+                   ? std::make_optional<MovePacer>(plan, costs, wiring_, schedule_)
+                   : std::nullopt),
+        moves_(plan, costs, sizing, wiring_, ops_, pacer_ ? &*pacer_ : nullptr),
+        startup_(pacer_ ? pacer_->startup(moved_bytes(plan, sizing)) : costs.launch),
+        tiles_flow_(pacer_ && sizing.tiles > 2 && is_feed_forward(plan)) {}
 
   Schedule run() {
     schedule_.algorithm = plan_.name;
@@ -69,26 +82,68 @@ class Lowering {
 
   void add_member(const Role& role) {
     survey(role);
+    if (pacer_) {
+      pacer_->begin_member(member_, sizing_.pair_bytes);
+    }
     const std::size_t lanes_before = schedule_.lanes.size();
     for (lane_ = 0; lane_ < role.lanes.size(); ++lane_) {
       const std::uint32_t first = ops_.size();
       if (!role.lanes[lane_].steps.empty()) {
-        moves_.begin_lane(lane_);
-        ops_.label(no_step);
-        ops_.delay(costs_.launch);
-        position_ = 0;
-        next_handover_ = 0;
-        ops_.repeat(sizing_.tiles, [&] { add_steps(role.lanes[lane_].steps); });
+        add_lane(role.lanes[lane_]);
       }
       if (ops_.size() != first) {
         schedule_.lanes.push_back({member_, first, ops_.size()});
       }
     }
     moves_.write_proxies(member_, schedule_.lanes);
-    if (schedule_.lanes.size() == lanes_before) {
+    if (schedule_.lanes.size() == lanes_before || costs_.least_time > startup_) {
       const std::uint32_t first = ops_.size();
-      ops_.delay(costs_.launch);
+      ops_.delay(std::max(startup_, costs_.least_time));
       schedule_.lanes.push_back({member_, first, ops_.size()});
+    }
+  }
+
+  void add_lane(const Lane& lane) {
+    moves_.begin_lane(lane_);
+    if (pacer_) {
+      pacer_->begin_lane(lane_);
+    }
+    ops_.label(no_step);
+    ops_.delay(startup_);
+    const std::uint32_t first_awaited = next_awaited_;
+    add_tiles(sizing_.tiles, tiles_flow_, [&] {
+      position_ = 0;
+      next_handover_ = 0;
+      next_awaited_ = first_awaited;
+      add_steps(lane.steps);
+    });
+  }
+
+  /// Where tiles flow one way, the time is that of the first tile to the slowest lane, of the
+  /// middle ones there, and of the last from there on. So the middle tiles go as one, and wait for
+  /// nothing.
+  template <typename Body>
+  void add_tiles(std::int64_t count, bool flows, const Body& body) {
+    const auto pass = [&] {
+      body();
+      pay_handover();
+    };
+    pay_handover();
+    if (!flows || count <= 2 || !pacer_ || is_middle()) {
+      return ops_.repeat(count, pass);
+    }
+    for (const std::int64_t middle : {std::int64_t{0}, count - 2, std::int64_t{0}}) {
+      pacer_->set_middle_tiles(middle);
+      pass();
+    }
+  }
+
+  [[nodiscard]] bool is_middle() const { return pacer_ && pacer_->middle_tiles() > 0; }
+
+  /// Once for each run of waits.
+  void pay_handover() {
+    if (std::exchange(has_waited_, false) && pacer_) {
+      ops_.delay(pacer_->handover());
     }
   }
 
@@ -148,7 +203,11 @@ class Lowering {
     for (const Step& step : steps) {
       ops_.label(step.origin.value_or(position_));
       for (std::size_t count = step.after.size(); count > 0; --count) {
-        ops_.acquire(next_awaited_++);
+        ops_.acquire(next_awaited_++, is_middle() ? 0 : 1);
+        has_waited_ = true;
+      }
+      if (pacer_ && (has_waited_ || std::holds_alternative<Wait>(step.action))) {
+        pacer_->end_sum();
       }
       if (const auto* loop = std::get_if<Loop>(&step.action)) {
         add_loop(*loop);
@@ -171,7 +230,9 @@ class Lowering {
     const std::vector<Handover>& list = handovers_[lane_];
     for (; next_handover_ < list.size() && list[next_handover_].step < position_;
          ++next_handover_) {
-      ops_.signal(list[next_handover_].counter);
+      if (!is_middle()) {
+        ops_.signal(list[next_handover_].counter);
+      }
     }
   }
 
@@ -186,7 +247,7 @@ class Lowering {
     if (steady &&
         (in_kept_loop_ || next_handover_ == list.size() || list[next_handover_].step >= end - 1)) {
       const bool was_kept = std::exchange(in_kept_loop_, true);
-      ops_.repeat(count, [&] { add_steps(loop.body); });
+      add_tiles(count, loop.is_feed_forward, [&] { add_steps(loop.body); });
       in_kept_loop_ = was_kept;
       position_ = end;
       if (!in_kept_loop_) {
@@ -218,7 +279,7 @@ class Lowering {
     const bool steady = is_steady(pipeline.body, indices_.size());
     for (std::int64_t pass = 0; pass < passes;) {
       const std::int64_t end = steady ? *ends.upper_bound(pass) : pass + 1;
-      ops_.repeat(end - pass, [&] {
+      add_tiles(end - pass, false, [&] {
         for (const Step& step : pipeline.body) {
           ops_.label(step.origin.value_or(position_));
           add_action(step, {unit, pass});
@@ -231,14 +292,17 @@ class Lowering {
 
   void add_action(const Step& step, Window window) {
     if (const auto* move = std::get_if<Move>(&step.action)) {
+      pay_handover();
       moves_.add(*move, scope(), window);
     } else if (const auto* signal = std::get_if<Signal>(&step.action)) {
+      pay_handover();
       add_signal(*signal);
     } else if (const auto* wait = std::get_if<Wait>(&step.action)) {
-      may_idle_ = true;
+      may_idle_ = has_waited_ = true;
       ops_.acquire(wiring_.semaphore(member_, wait->semaphore.evaluate(scope())),
-                   wait->count.evaluate(scope()));
+                   is_middle() ? 0 : wait->count.evaluate(scope()));
     } else if (const auto* barrier = std::get_if<Barrier>(&step.action)) {
+      has_waited_ = true;
       add_barrier(barriers_[barrier->id]);
     } else if (const auto* flush = std::get_if<Flush>(&step.action)) {
       const auto peer = static_cast<std::uint32_t>(flush->peer.evaluate(scope()));
@@ -249,6 +313,9 @@ class Lowering {
   }
 
   void add_signal(const Signal& signal) {
+    if (is_middle()) {
+      return;
+    }
     may_idle_ = true;
     const auto peer =
         static_cast<std::uint32_t>(signal.peer ? signal.peer->evaluate(scope()) : member_);
@@ -257,11 +324,15 @@ class Lowering {
       ops_.signal(counter);
       return;
     }
+    const std::uint32_t path = wiring_.path({member_, peer, signal.port_channel.value_or(0)});
     const Op transfer{.kind = OpKind::transfer,
                       .counter = counter,
-                      .target = wiring_.path({member_, peer, signal.port_channel.value_or(0)})};
+                      .target = pacer_ ? pacer_->signal_path(path) : path};
+    if (pacer_ && signal.orders_memory && !signal.port_channel) {
+      ops_.delay(pacer_->fence());
+    }
     if (signal.port_channel) {
-      moves_.request(transfer);
+      moves_.request(path, transfer);
     } else {
       ops_.add(transfer);
     }
@@ -291,7 +362,10 @@ class Lowering {
   Schedule schedule_;
   Wiring wiring_;
   OpWriter ops_;
+  std::optional<MovePacer> pacer_;
   MoveLowering moves_;
+  Time startup_;
+  bool tiles_flow_;
   bool may_idle_ = false;
 
   std::uint32_t member_ = 0;
@@ -306,6 +380,7 @@ class Lowering {
   std::int64_t position_ = 0;  ///< The lane's finished steps, with loops unrolled.
   std::size_t next_handover_ = 0;
   bool in_kept_loop_ = false;
+  bool has_waited_ = false;  ///< Since the lane last did anything.
 };
 
 }  // namespace
@@ -313,11 +388,17 @@ class Lowering {
 Schedule lower(const Plan& plan, Bytes whole_buffer, const Costs& costs) {
   const Messaging& messaging = plan.messaging;
   const std::int64_t chunk = divide_rounding_up(whole_buffer.count(), std::max(1U, plan.chunks));
-  Sizing sizing{.chunk = Bytes(chunk),
-                .bounded = messaging.depth > 0 && whole_buffer <= messaging.depth_up_to};
+  // With blocks, a connection's slots limit its rate instead.
+  Sizing sizing{.whole_buffer = whole_buffer,
+                .chunk = Bytes(chunk),
+                .bounded = messaging.depth > 0 && whole_buffer <= messaging.depth_up_to &&
+                           costs.library == nullptr};
   // A packet can be written only once, so a plan with packets cannot run again for another tile.
   if (chunk > 0 && messaging.message_bytes != Bytes::max() && !uses_packets(plan)) {
-    const std::int64_t message = std::max<std::int64_t>(1, messaging.message_bytes.count());
+    const Bytes limit = costs.library != nullptr
+                            ? message_limit(*costs.library, plan.protocol, messaging)
+                            : messaging.message_bytes;
+    const std::int64_t message = std::max<std::int64_t>(1, limit.count()) * plan.instances;
     sizing.tiles = divide_rounding_up(chunk, message);
     sizing.chunk = Bytes(divide_rounding_up(chunk, sizing.tiles));
     sizing.chunks_per_message = message / sizing.chunk.count();
@@ -326,7 +407,17 @@ Schedule lower(const Plan& plan, Bytes whole_buffer, const Costs& costs) {
 }
 
 Schedule lower_uneven(const Plan& plan, const PairBytes& pair_bytes, const Costs& costs) {
-  const Sizing sizing{.bounded = plan.messaging.depth > 0, .pair_bytes = &pair_bytes};
+  Bytes largest;
+  for (std::uint32_t from = 0; costs.library != nullptr && from < plan.members; ++from) {
+    Bytes input;
+    for (std::uint32_t to = 0; to < plan.members; ++to) {
+      input += pair_bytes(from, to);
+    }
+    largest = std::max(largest, input);
+  }
+  const Sizing sizing{.whole_buffer = largest,
+                      .bounded = plan.messaging.depth > 0 && costs.library == nullptr,
+                      .pair_bytes = &pair_bytes};
   return Lowering(plan, sizing, costs).run();
 }
 

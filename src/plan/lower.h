@@ -2,8 +2,10 @@
 
 #include <cstdint>
 #include <functional>
+#include <vector>
 
 #include "base/units.h"
+#include "plan/block_model.h"
 #include "plan/plan.h"
 #include "plan/schedule.h"
 
@@ -14,17 +16,24 @@ struct Costs {
   Time launch;                     ///< Before each lane's first step.
   Rate copy_rate = Rate::max();    ///< Of a move that only copies within a member.
   Rate reduce_rate = Rate::max();  ///< For each source of a move after its first.
-  /// Sets a path's extra_latency and rate_limit, if given.
-  std::function<void(Path&)> adjust_path;
+  Time message_latency;            ///< Added to every route's.
+
+  /// If set, thread blocks, slices, slots and the proxy cost time too, and the rest applies.
+  const LibraryModel* library = nullptr;
+  std::vector<std::uint32_t> node_of;  ///< By member.
+  TypicalRoutes routes;
+  /// The share of a node's links that is set aside for each connection inside it.
+  Rate connection_share = Rate::max();
+  Time least_time;  ///< No member ends earlier.
 };
 
 /// Binds a plan to a size. Every chunk has ceil(whole_buffer / plan.chunks) bytes. A loop stays a
 /// loop unless its peers, sizes or semaphores change from pass to pass.
 Schedule lower(const Plan& plan, Bytes whole_buffer, const Costs& costs = {});
 
+using PairBytes = std::function<Bytes(std::uint32_t from, std::uint32_t to)>;
+
 /// For an uneven exchange, with a plan whose messages all go straight to their destination.
-Schedule lower_uneven(const Plan& plan,
-                      const std::function<Bytes(std::uint32_t from, std::uint32_t to)>& pair_bytes,
-                      const Costs& costs = {});
+Schedule lower_uneven(const Plan& plan, const PairBytes& pair_bytes, const Costs& costs = {});
 
 }  // namespace rankcast::plan

@@ -18,8 +18,8 @@ bool moves_packets(const Move& move) {
 }  // namespace
 
 MoveLowering::MoveLowering(const Plan& plan, const Costs& costs, const Sizing& sizing,
-                           Wiring& wiring, OpWriter& ops)
-    : plan_(plan), costs_(costs), sizing_(sizing), wiring_(wiring), ops_(ops) {}
+                           Wiring& wiring, OpWriter& ops, MovePacer* pacer)
+    : plan_(plan), costs_(costs), sizing_(sizing), wiring_(wiring), ops_(ops), pacer_(pacer) {}
 
 void MoveLowering::begin_lane(std::uint32_t lane) {
   lane_ = lane;
@@ -104,9 +104,24 @@ Bytes MoveLowering::uneven_bytes(const Move& move, const Scope& scope, std::int6
 
 void MoveLowering::add_message(const Move& move, const Scope& scope, Bytes bytes,
                                const PacketCounters* packets) {
+  if (pacer_ == nullptr) {
+    return add_piece(move, scope, bytes, packets);
+  }
+  const std::int64_t pieces =
+      pacer_->begin_move(move, scope, bytes, local_time(move, bytes), ops_.times());
+  if (ops_.times() > 1) {
+    return ops_.repeat(pieces, [&] { add_piece(move, scope, bytes, packets); });
+  }
+  for (std::int64_t piece = 0; piece < pieces; ++piece) {
+    add_piece(move, scope, bytes, packets);
+  }
+}
+
+void MoveLowering::add_piece(const Move& move, const Scope& scope, Bytes bytes,
+                             const PacketCounters* packets) {
   const auto each_connection = [&](const std::vector<Operand>& list, bool inward, auto action) {
     for (const Operand& operand : list) {
-      if (is_message(operand)) {
+      if (is_message(operand) && !is_middle()) {
         action(path_of(operand, scope, inward));
       }
     }
@@ -133,7 +148,7 @@ void MoveLowering::add_message(const Move& move, const Scope& scope, Bytes bytes
     pending += start_stores(move, scope, bytes, packets);
   }
   ops_.acquire(own_counter_, pending);
-  ops_.delay(local_time(move, bytes));
+  ops_.delay(pacer_ != nullptr ? pacer_->work_without_transfer() : local_time(move, bytes));
   if (sizing_.bounded) {
     each_connection(move.sources, true, [&](auto path) { ops_.signal(wiring_.credits(path)); });
   }
@@ -141,10 +156,21 @@ void MoveLowering::add_message(const Move& move, const Scope& scope, Bytes bytes
     pending = start_stores(move, scope, bytes, packets);
     ops_.acquire(own_counter_, pending);
   }
-  if (move.until_arrival) {
+  if (pacer_ != nullptr && move.detached) {
+    ops_.delay(pacer_->work_of_piece() - pacer_->work_without_transfer());
+  }
+  if (move.until_arrival && !is_middle()) {
     each_connection(move.destinations, false,
                     [&](auto path) { ops_.signal(wiring_.arrivals(path)); });
   }
+}
+
+Op MoveLowering::transfer_for(const Operand& operand, std::uint32_t path, Bytes bytes,
+                              bool is_load) {
+  const Protocol plain = operand.packets ? Protocol::ll : Protocol::simple;
+  const Bytes wire = wire_bytes(is_message(operand) ? plan_.protocol : plain, bytes);
+  return pacer_ != nullptr ? pacer_->transfer(operand.place, path, wire, is_load)
+                           : Op{.kind = OpKind::transfer, .target = path, .amount = wire.count()};
 }
 
 /// Returns how many units of the lane's own counter they will add.
@@ -152,10 +178,9 @@ std::int64_t MoveLowering::start_loads(const Move& move, const Scope& scope, Byt
   std::int64_t pending = 0;
   for (const Operand& source : move.sources) {
     if (!is_local(source) && !is_message(source)) {
-      ops_.add({.kind = OpKind::transfer,
-                .counter = own_counter(),
-                .target = path_of(source, scope, true),
-                .amount = wire_bytes(source, bytes)});
+      Op op = transfer_for(source, path_of(source, scope, true), bytes, true);
+      op.counter = own_counter();
+      ops_.add(op);
       ++pending;
     }
   }
@@ -169,27 +194,27 @@ std::int64_t MoveLowering::start_stores(const Move& move, const Scope& scope, By
       std::ssize(move.destinations) - std::ranges::count_if(move.destinations, is_local);
   for (std::uint32_t number = 0; number < move.destinations.size(); ++number) {
     const Operand& destination = move.destinations[number];
-    Op op{.kind = OpKind::transfer, .amount = wire_bytes(destination, bytes)};
-    if (packets != nullptr && packets->written.contains(number)) {
-      op.counter = packets->written.at(number);
-    }
+    const bool has_packets = packets != nullptr && packets->written.contains(number);
+    const std::uint32_t written = has_packets ? packets->written.at(number) : no_counter;
     if (is_local(destination)) {
-      if (op.counter != no_counter) {
-        ops_.signal(op.counter);
+      if (has_packets) {
+        ops_.signal(written);
       }
       continue;
     }
-    op.target = path_of(destination, scope, false);
+    const std::uint32_t path = path_of(destination, scope, false);
+    Op op = transfer_for(destination, path, bytes, false);
+    op.counter = written;
     --remaining;
     if (destination.place == Place::port) {
-      request(op);
+      request(path, op);
       continue;
     }
     if (move.until_arrival && op.counter == no_counter) {
       op.counter = own_counter();
       ++pending;
     } else {
-      op.counter = is_message(destination) ? wiring_.arrivals(op.target) : op.counter;
+      op.counter = is_message(destination) && !is_middle() ? wiring_.arrivals(path) : op.counter;
       op.blocks = !move.detached && remaining == 0;
       if (!move.detached && remaining > 0) {
         op.sent_counter = own_counter();
@@ -210,18 +235,6 @@ Time MoveLowering::local_time(const Move& move, Bytes bytes) const {
   return copies ? transfer_time(bytes, costs_.copy_rate) : Time();
 }
 
-std::int64_t MoveLowering::wire_bytes(const Operand& operand, Bytes bytes) const {
-  const Protocol plain = operand.packets ? Protocol::ll : Protocol::simple;
-  switch (is_message(operand) ? plan_.protocol : plain) {
-    case Protocol::ll:
-      return bytes.count() * 2;
-    case Protocol::ll128:
-      return bytes.count() + divide_rounding_up(bytes.count(), 15);
-    default:
-      return bytes.count();
-  }
-}
-
 std::uint32_t MoveLowering::path_of(const Operand& operand, const Scope& scope, bool inward) {
   const auto member = static_cast<std::uint32_t>(scope.member);
   const auto peer = static_cast<std::uint32_t>(operand.peer.evaluate(scope));
@@ -239,8 +252,8 @@ std::uint32_t MoveLowering::own_counter() {
   return own_counter_;
 }
 
-void MoveLowering::request(const Op& transfer) {
-  Proxy& proxy = proxies_[{transfer.target, lane_}];
+void MoveLowering::request(std::uint32_t path, const Op& transfer) {
+  Proxy& proxy = proxies_[{path, lane_}];
   if (proxy.requests.empty()) {
     proxy.requested = wiring_.counter();
   }
@@ -278,6 +291,7 @@ void MoveLowering::write_proxies(std::uint32_t member, std::vector<LaneOps>& lan
       for (const Request& request : proxy.requests) {
         ops_.acquire(proxy.requested);
         ops_.acquire(turn, turn == no_counter ? 0 : 1);
+        ops_.delay(costs_.library != nullptr ? costs_.library->simple.proxy : Time());
         ops_.add(request.transfer);
         if (turn != no_counter) {
           ops_.signal(turn);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 
 #include "plan/schedule.h"
 
@@ -42,21 +43,37 @@ class OpWriter {
       return;
     }
     const std::uint32_t start = size();
+    const std::int64_t outer = std::exchange(times_, times_ * passes);
     ++depth_;
     body();
     --depth_;
-    if (size() != start) {
-      label(no_step);
-      add({.kind = OpKind::repeat, .depth = depth_, .target = start, .amount = passes});
+    times_ = outer;
+    if (size() == start) {
+      return;
     }
+    if (Op& last = schedule_.ops.back(); last.kind == OpKind::repeat && last.target == start) {
+      // A loop round nothing but a loop is one loop.
+      last.amount *= passes;
+      for (std::uint32_t index = start; index < size(); ++index) {
+        if (Op& op = schedule_.ops[index]; op.kind == OpKind::repeat) {
+          --op.depth;
+        }
+      }
+      return;
+    }
+    label(no_step);
+    add({.kind = OpKind::repeat, .depth = depth_, .target = start, .amount = passes});
   }
 
   [[nodiscard]] std::uint32_t size() const { return schedule_.ops.size(); }
+  /// How often an op that is written now will run.
+  [[nodiscard]] std::int64_t times() const { return times_; }
 
  private:
   Schedule& schedule_;
   std::uint32_t step_ = no_step;
   std::uint8_t depth_ = 0;
+  std::int64_t times_ = 1;
 };
 
 }  // namespace rankcast::plan

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -96,6 +97,9 @@ struct Step;
 struct Loop {
   Expr count;
   std::vector<Step> body;
+  /// Its passes are tiles that go one way through the lanes: no pass waits, through other lanes,
+  /// for an earlier pass of its own lane. All loops that it meets are such, and equally long.
+  bool is_feed_forward = false;
 };
 
 /// Runs its body once for each `unit` bytes of `chunks` chunks, on that window of every operand.
@@ -139,6 +143,12 @@ struct Messaging {
   std::uint32_t depth = 0;  ///< The messages that a connection holds; 0 for no limit.
   /// Whole buffers above this size, at which the plan would hang, are timed with no limit on depth.
   Bytes depth_up_to = Bytes::max();
+  /// If not zero, messages stream in slices of this size, and a block's warps send and receive side
+  /// by side, as in the library's send and receive.
+  Bytes slice_bytes;
+  std::uint32_t sharers = 1;  ///< The streams among which a block divides its warps.
+
+  friend auto operator<=>(const Messaging&, const Messaging&) = default;
 };
 
 /// A collective algorithm for a number of members, independent of message size and of cluster.
@@ -163,9 +173,10 @@ struct Plan {
   /// Scratch has this fixed size, and a pipeline's window wraps within each chunk's share of it.
   std::optional<Bytes> scratch_bytes;
   bool alternates_scratch = false;  ///< Calls take the two halves of scratch in turn.
-  /// Of an exported built-in plan: which costs of the cluster's library it paid, so that it pays
-  /// the same when it is read back. See collectives/pricing.h.
-  std::string pricing;
+  /// Each lane stands for this many thread blocks, which take equal shares of every chunk.
+  std::uint32_t instances = 1;
+  /// The thread blocks on a GPU, where lanes share them; 0 for one for each instance of each lane.
+  std::uint32_t blocks = 0;
 
   std::vector<Role> roles;
   std::vector<std::uint32_t> role_of;  ///< By member; empty if all run roles[0].

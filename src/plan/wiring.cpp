@@ -62,12 +62,33 @@ std::uint32_t Wiring::path(const ConnectionKey& ends) {
           : sparse_paths_.try_emplace(ends, no_path).first.value();
   if (index == no_path) {
     index = schedule_.paths.size();
-    schedule_.paths.push_back({ends.kind, ends.from, ends.to, ends.channel});
-    if (costs_.adjust_path) {
-      costs_.adjust_path(schedule_.paths.back());
-    }
+    schedule_.paths.push_back(
+        {ends.kind, ends.from, ends.to, ends.channel, costs_.message_latency});
   }
   return index;
+}
+
+std::uint32_t Wiring::paced(std::uint32_t path, Rate rate_limit, Time extra_latency) {
+  Path wanted = schedule_.paths[path];
+  wanted.rate_limit = rate_limit;
+  wanted.extra_latency = costs_.message_latency + extra_latency;
+  if (path >= is_paced_.size()) {
+    is_paced_.resize(2 * schedule_.paths.size());
+  }
+  if (!is_paced_[path]) {
+    is_paced_[path] = true;
+    schedule_.paths[path] = wanted;
+  }
+  if (const Path& first = schedule_.paths[path];
+      first.rate_limit == rate_limit && first.extra_latency == wanted.extra_latency) {
+    return path;
+  }
+  const auto [variant, is_new] =
+      variants_.try_emplace({path, rate_limit, extra_latency}, schedule_.paths.size());
+  if (is_new) {
+    schedule_.paths.push_back(wanted);
+  }
+  return variant->second;
 }
 
 std::uint32_t Wiring::by_path(std::vector<std::uint32_t>& table, std::uint32_t path,

@@ -3,6 +3,8 @@
 #include <tsl/robin_map.h>
 
 #include <cstdint>
+#include <map>
+#include <tuple>
 #include <vector>
 
 #include "plan/connection_key.h"
@@ -21,6 +23,9 @@ class Wiring {
     return schedule_.counters.size() - 1;
   }
   std::uint32_t path(const ConnectionKey& ends);
+  /// A path with the same ends as `path`, and this limit and further latency.
+  std::uint32_t paced(std::uint32_t path, Rate rate_limit, Time extra_latency);
+  [[nodiscard]] const Path& ends_of(std::uint32_t path) const { return schedule_.paths[path]; }
   /// Counts the messages that have arrived on the connection over `path`.
   std::uint32_t arrivals(std::uint32_t path) { return by_path(arrivals_, path, 0); }
   /// Counts its free slots.
@@ -40,6 +45,8 @@ class Wiring {
   std::uint32_t dense_channels_ = 0;
   std::vector<std::uint32_t> dense_paths_;
   tsl::robin_map<ConnectionKey, std::uint32_t, EndsHash> sparse_paths_;
+  std::vector<bool> is_paced_;  ///< By path. Its further paces are in `variants_`.
+  std::map<std::tuple<std::uint32_t, Rate, Time>, std::uint32_t> variants_;
   std::vector<std::uint32_t> arrivals_;
   std::vector<std::uint32_t> credits_;
   std::vector<std::uint32_t> first_semaphore_;  ///< By member.

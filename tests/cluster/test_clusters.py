@@ -37,7 +37,8 @@ def test_a_preset_grows_and_keeps_traffic_on_its_rail(rankcast):
     spec = "dgx-a100:nodes=2,nics=4"
     assert route(rankcast, spec, "0,1")[0] == "node0/gpu0 node0/nvswitch node0/gpu1"
     assert route(rankcast, spec, "3,10")[0] == "node0/gpu3 node0/nic1 leaf1 node1/nic1 node1/gpu2"
-    assert "leaf0 spine0+1 leaf3" in route(rankcast, spec, "0,15")[0]
+    assert "nvswitch node0/gpu7 node0/nic3 leaf3 node1/nic3" in route(rankcast, spec, "0,15")[0]
+    assert "leaf0 spine0+1 leaf3" in route(rankcast, spec + ",pxn=false", "0,15")[0]
 
 
 def test_a_printed_preset_loads_as_the_preset_does(rankcast):

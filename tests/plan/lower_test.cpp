@@ -63,10 +63,10 @@ TEST(Lower, CutsChunksIntoTilesAndStepsIntoMessages) {
   plan.messaging = {Bytes(100), 3};
   // Three messages never fill the connection, so there are no credits.
   EXPECT_EQ(ops_of(lower(plan, Bytes(40)), 0), "T80 x2/1 T40");
-  EXPECT_EQ(ops_of(lower(plan, Bytes(210)), 0), "a T70 x5/2 x3/3");
-  EXPECT_EQ(ops_of(lower(plan, Bytes(210)), 1), "a s x5/2 x3/3");
+  EXPECT_EQ(ops_of(lower(plan, Bytes(210)), 0), "a T70 x15/2");
+  EXPECT_EQ(ops_of(lower(plan, Bytes(210)), 1), "a s x15/2");
   plan.messaging.depth_up_to = Bytes(200);
-  EXPECT_EQ(ops_of(lower(plan, Bytes(210)), 0), "T70 x5/1 x3/2");
+  EXPECT_EQ(ops_of(lower(plan, Bytes(210)), 0), "T70 x15/1");
 }
 
 TEST(Lower, FlagsInflateTheWire) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "api/bench/timer/collective_timer.h"
 #include "api/common/execute.h"
 #include "api/common/inputs.h"
 #include "api/common/run_size.h"
@@ -24,17 +25,6 @@ struct BenchCandidate {
   std::uint32_t ranks = 0;
   std::uint32_t root = 0;
   collectives::SelectorOptions selection;
-};
-
-class CollectiveTimer final : public Observer {
- public:
-  void on_collective_start(const CollectiveStart& event) override {
-    algorithm = event.schedule != nullptr ? event.schedule->algorithm : "";
-  }
-  void on_collective_end(const CollectiveEnd& event) override { finish = event.time; }
-
-  std::string algorithm;
-  Time finish;
 };
 
 std::vector<Bytes> bench_sizes(const BenchOptions& options) {
@@ -126,15 +116,9 @@ std::vector<BenchCandidate> bench_candidates(const BenchOptions& options, const 
   return candidates;
 }
 
-/// Node 0 of every rank. A buffer that does not divide into shards is rounded up.
-Workload lone_collective(Collective collective, Bytes whole, const BenchCandidate& candidate) {
-  const std::int64_t shards = whole_buffer(collective, Bytes(1), candidate.ranks).count();
-  auto program = std::make_shared<Program>();
-  program->append({.name = std::string(name_of(collective)),
-                   .kind = NodeKind::collective,
-                   .bytes = Bytes(divide_rounding_up(whole.count(), shards)),
-                   .collective = collective,
-                   .root = candidate.root});
+/// Node 0 of every rank.
+Workload bench_workload(Collective collective, Bytes whole, const BenchCandidate& candidate) {
+  const auto program = lone_collective(collective, whole, candidate.ranks, candidate.root);
   Workload workload{.name = std::string(name_of(collective)), .groups = {{.name = "world"}}};
   workload.ranks.assign(candidate.ranks, {.program = program, .groups = {GroupId(0)}});
   for (std::uint32_t rank = 0; rank < candidate.ranks; ++rank) {
@@ -148,7 +132,7 @@ class BenchCall {
  public:
   BenchCall(Collective collective, Bytes size, const BenchCandidate& candidate,
             const Scenario& scenario, Warnings& warnings)
-      : workload_(lone_collective(collective, size, candidate)),
+      : workload_(bench_workload(collective, size, candidate)),
         rank_programs_(make_rank_programs(workload_, *scenario.cluster, {}, warnings)),
         selector_(*scenario.cluster, candidate.selection, warnings),
         simulation_{workload_,
@@ -160,6 +144,26 @@ class BenchCall {
                     exchanges_by_pairs(candidate.selection)} {}
 
   [[nodiscard]] const Simulation& simulation() const { return simulation_; }
+
+  /// After the run: whichever of its blocks, its slots and its busiest link needs the most time by
+  /// itself, or latency if the rest of the call's time is more than that.
+  std::string bound(const CollectiveTimer& timer) {
+    const Node& node = workload_.ranks.front().program->nodes.front();
+    const auto schedule = selector_.schedule({GroupId(0), workload_.groups.front(), node, {}, 0});
+    Time on_link;
+    for (const auto& [link, bytes] : timer.loads) {
+      on_link = std::max(on_link,
+                         transfer_time(bytes, simulation_.cluster.links[link.index()].bandwidth));
+    }
+    const Time most = std::max({on_link, schedule->block_time, schedule->slot_time});
+    if (timer.time - most > most) {
+      return "latency";
+    }
+    if (most == on_link) {
+      return "link";
+    }
+    return most == schedule->block_time ? "blocks" : "slots";
+  }
 
  private:
   Workload workload_;
@@ -173,16 +177,18 @@ BenchRow time_candidate(Collective collective, Bytes size, const BenchCandidate&
   SimulationOptions options;
   options.progress = [&](const Progress& /*within_row*/) { check(); };
   CollectiveTimer timer;
-  execute(BenchCall(collective, size, candidate, scenario, warnings).simulation(), options, timer);
+  BenchCall call(collective, size, candidate, scenario, warnings);
+  execute(call.simulation(), options, timer);
   const double algbw =
-      timer.finish > Time() ? static_cast<double>(size.count()) / to_nanoseconds(timer.finish) : 0;
+      timer.time > Time() ? static_cast<double>(size.count()) / to_nanoseconds(timer.time) : 0;
   return {.bytes = size.count(),
-          .time_us = to_microseconds(timer.finish),
+          .time_us = to_microseconds(timer.time),
           .algbw_gb_s = algbw,
           .busbw_gb_s = algbw * bus_factor(collective, candidate.ranks),
           .algorithm = timer.algorithm,
           .candidate = candidate.name,
-          .ranks = candidate.ranks};
+          .ranks = candidate.ranks,
+          .bound = call.bound(timer)};
 }
 
 /// By size, and then by candidate.

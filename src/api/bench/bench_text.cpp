@@ -14,11 +14,11 @@ namespace {
 std::string two_places(double value) { return fmt::format("{:.2f}", value); }
 
 Table one_candidate_table(const BenchResult& result) {
-  Table table("rrrrl");
-  table.add({"size", "time (us)", "algbw (GB/s)", "busbw (GB/s)", "algorithm"});
+  Table table("rrrrll");
+  table.add({"size", "time (us)", "algbw (GB/s)", "busbw (GB/s)", "bound", "algorithm"});
   for (const BenchRow& row : result.rows) {
     table.add({format_size(Bytes(row.bytes)), two_places(row.time_us), two_places(row.algbw_gb_s),
-               two_places(row.busbw_gb_s), row.algorithm});
+               two_places(row.busbw_gb_s), row.bound, row.algorithm});
   }
   return table;
 }
@@ -35,7 +35,7 @@ Table side_by_side_table(const BenchResult& result) {
     std::string winners;
     double best_busbw = 0;
     for (const BenchRow& row : std::span(result.rows).subspan(first, count)) {
-      cells.push_back(two_places(row.time_us) + " us");
+      cells.push_back(fmt::format("{:.2f} us {:<9}", row.time_us, "(" + row.bound + ")"));
       if (row.best) {
         winners += (winners.empty() ? "" : " = ") + row.candidate;
         best_busbw = row.busbw_gb_s;
@@ -71,7 +71,7 @@ std::string summary(const BenchResult& result) {
 }
 
 RANKCAST_JSON_KEYS(BenchRow, bytes, time_us, algbw_gb_s, busbw_gb_s, algorithm, candidate, ranks,
-                   best)
+                   best, bound)
 RANKCAST_JSON_KEYS(BenchResult, collective, cluster, network_model, rows)
 
 std::string to_json(const BenchResult& result) { return json_of("bench", result); }

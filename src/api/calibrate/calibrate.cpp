@@ -7,16 +7,48 @@
 
 #include "api/calibrate/fit/fit.h"
 #include "api/common/inputs.h"
+#include "api/plan/plan_files.h"
 #include "base/io/file_guard.h"
 #include "base/io/output_file.h"
 #include "base/io/paths.h"
 #include "base/text.h"
+#include "cluster/load/load_cluster.h"
 #include "cluster/load/spec.h"
 
 namespace rankcast {
 namespace {
 
 using calibration::PlacedSweep;
+
+/// Makes a sweep run what was measured: the plan or algorithm that its table names, with a path
+/// from the table's folder, or else that of the options.
+void select_what_ran(PlacedSweep& placed, const CalibrateOptions& options, Warnings& warnings) {
+  Sweep& sweep = placed.sweep;
+  const bool names_file = sweep.plan.find('.') != std::string::npos;
+  if (!names_file && (!sweep.plan.empty() || options.plan.empty())) {
+    if (const std::string& name = sweep.plan.empty() ? options.algorithm : sweep.plan;
+        !name.empty()) {
+      placed.selection.algorithm =
+          collectives::parse_algorithm(name, sweep.plan.empty() ? "--algorithm" : sweep.source);
+    }
+    return;
+  }
+  const std::string folder =
+      names_file && !sweep.plan.starts_with('/') ? folder_of(sweep.source) : "";
+  sweep.plan = names_file ? sweep.plan : options.plan;
+  const PlanHandle plan = load_plan(folder + sweep.plan);
+  add_all(warnings, plan.warnings());
+  const Collective collective = plan.shared()->collective;
+  if (plan.ranks() != sweep.ranks ||
+      (collective != sweep.collective && collective != Collective::custom)) {
+    refuse(sweep.source,
+           fmt::format("it measures {} on {}, and the plan {} is for {} on {}",
+                       name_of(sweep.collective), counted(sweep.ranks, "rank"), sweep.plan,
+                       name_of(collective), plan.ranks()),
+           "name the plan that ran, in the column `plan` of a table if there are several");
+  }
+  placed.selection.plan_of_node[0] = plan.shared();
+}
 
 std::vector<PlacedSweep> placed_sweeps(const std::vector<std::string>& files,
                                        const CalibrateOptions& options, Warnings& warnings) {
@@ -36,10 +68,7 @@ std::vector<PlacedSweep> placed_sweeps(const std::vector<std::string>& files,
   for (const auto& file : files) {
     for (auto& sweep : read_sweeps(file, hints, warnings)) {
       sweeps.push_back(calibration::place_sweep(std::move(sweep), cluster_of_size));
-      if (!options.algorithm.empty()) {
-        sweeps.back().selection.algorithm =
-            collectives::parse_algorithm(options.algorithm, "--algorithm");
-      }
+      select_what_ran(sweeps.back(), options, warnings);
     }
   }
   std::ranges::stable_sort(sweeps, {}, &PlacedSweep::crosses_network);
@@ -141,6 +170,21 @@ double mean_error(const std::vector<CalibrateRow>& rows, double CalibrateRow::* 
   return sum / static_cast<double>(rows.size());
 }
 
+void warn_if_faster_than_links(std::span<const calibration::Parameter> parameters,
+                               const CalibrateResult& result, Warnings& warnings) {
+  constexpr double far_slower = 1.15;
+  const CalibrateRow largest = std::ranges::max(result.rows, {}, &CalibrateRow::measured_us);
+  for (const auto& parameter : parameters) {
+    if (result.fitted && parameter.kind == calibration::Parameter::Kind::link_scale &&
+        parameter.of_network == (largest.nodes > 1) && parameter.value <= parameter.least * 1.002 &&
+        largest.after_us > far_slower * largest.measured_us) {
+      warnings.add("the runs are faster than " + parameter.name() +
+                   " allows at its full bandwidth, so --cluster probably does not describe the "
+                   "hardware that was measured");
+    }
+  }
+}
+
 }  // namespace
 
 CalibrateResult calibrate(const std::vector<std::string>& files, const CalibrateOptions& options) {
@@ -155,7 +199,13 @@ CalibrateResult calibrate(const std::vector<std::string>& files, const Calibrate
   if (!options.output.empty()) {
     output.emplace(options.output);
   }
-  auto parameters = calibration::parameters_of(*sweeps.front().cluster);
+  const Cluster& cluster = *sweeps.back().cluster;
+  Warnings repeated;
+  auto parameters = calibration::parameters_of(
+      cluster, load_cluster({.spec = options.cluster.spec(),
+                             .ranks = sweeps.back().members.back().index() + 1,
+                             .at_nominal_speed = true},
+                            repeated));
   const auto before = calibration::forecast_all(sweeps, parameters, warnings);
   if (options.fit) {
     fit_in_stages(sweeps, options, parameters, warnings);
@@ -171,7 +221,7 @@ CalibrateResult calibrate(const std::vector<std::string>& files, const Calibrate
       result.rows.push_back({sweep.source, std::string(name_of(sweep.collective)), sweep.ranks,
                              sweep.hosts, bytes.count(), to_microseconds(time),
                              to_microseconds(before[row].time), to_microseconds(after[row].time),
-                             after[row].algorithm});
+                             after[row].algorithm, sweep.plan});
     }
   }
   result.error_before = mean_error(result.rows, &CalibrateRow::before_us);
@@ -191,15 +241,7 @@ CalibrateResult calibrate(const std::vector<std::string>& files, const Calibrate
     output->write(result.yaml);
     output->commit();
   }
-  for (const FittedParameter& parameter : result.parameters) {
-    constexpr double most_believable_scale = 1.5;
-    if (parameter.name.starts_with("links.") &&
-        to_number(parameter.after) > most_believable_scale) {
-      warnings.add("the fit multiplies the bandwidth of " + parameter.name + " by " +
-                   parameter.after +
-                   ", so --cluster probably does not describe the hardware that was measured");
-    }
-  }
+  warn_if_faster_than_links(parameters, result, warnings);
   result.warnings = warnings.messages();
   return result;
 }

@@ -67,7 +67,7 @@ std::string summary(const CalibrateResult& result) {
 
 RANKCAST_JSON_KEYS(FittedParameter, name, before, after)
 RANKCAST_JSON_KEYS(CalibrateRow, file, collective, ranks, nodes, bytes, measured_us, before_us,
-                   after_us, algorithm)
+                   after_us, algorithm, plan)
 RANKCAST_JSON_KEYS(CalibrateResult, cluster, fitted, error_before, error_after, parameters, rows)
 
 std::string to_json(const CalibrateResult& result) { return json_of("calibrate", result); }

@@ -45,6 +45,7 @@ Options options_of(CalibrateOptions& options) {
           .from(1, most_ranks),
       {"--algorithm", "NAME", &options.algorithm,
        "What the runs were forced to use: nccl:ring, nccl:tree/ll128, ..."},
+      {"--plan", "FILE", &options.plan, "The custom plan that the runs used."},
       {"--keep-node", "", &options.keep_node, "Fit only the network's figures."},
       Option{"--score", "", &options.fit, "Show the cluster's error, and fit nothing."}
           .as(negation)

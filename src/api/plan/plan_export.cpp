@@ -10,6 +10,7 @@
 #include "plan/formats/chakra/writer.h"
 #include "plan/formats/msccl/export.h"
 #include "plan/formats/mscclpp/writer.h"
+#include "plan/instances.h"
 
 namespace rankcast {
 namespace {
@@ -106,14 +107,14 @@ PlanHandle builtin_plan(const std::string& collective, const BuiltinPlanOptions&
   collectives::Selector selector(
       *built.cluster, {.algorithm = collectives::parse_algorithm(options.algorithm, "--algorithm")},
       warnings);
-  plan::Plan plan = selector.exported_plan(members, request);
+  plan::Plan plan = *selector.plan_for(members, request);
   return {std::move(plan), warnings.messages(), guard.inputs()};
 }
 
 WrittenPlan write_plan(const PlanHandle& handle, const std::string& path,
                        const PlanWriteOptions& options) {
   const FileGuard guard(handle.files());
-  const plan::Plan& plan = *handle.shared();
+  const plan::Plan plan = with_instances_written_out(*handle.shared());
   const std::optional<msccl::Target> target = target_named(options.target);
   const std::string name = lower_case(path);
   if (target && !name.ends_with(".xml")) {

@@ -64,27 +64,16 @@ void try_outputs(const ExecOptions& options, const Scenario& scenario, std::uint
   const OutputSinks unused(view, options, !scenario.engine.is_reference, repeated_later);
 }
 
-bool has_simulated_send(const RankTrace& rank) {
-  return std::ranges::any_of(rank.program->nodes, [](const Node& node) {
-    return node.kind == NodeKind::send && node.bytes.value_or(Bytes()) > Bytes();
-  });
-}
-
 /// The whole trace is timed afresh, so the host's scheduling cannot show in the result.
 RunResult forecast_calls(const Workload& workload, const Scenario& scenario,
                          const collectives::SelectorOptions& selection, const ExecOptions& options,
                          Warnings& warnings) {
   const Cluster& cluster = *scenario.cluster;
-  if (cluster.library && std::ranges::any_of(workload.ranks, has_simulated_send)) {
-    warnings.add(
-        "outside a grouped ring, swap or all-to-all, ncclSend and ncclRecv cost only their links, "
-        "so small ones come out too fast; "
-        "`rankcast bench sendrecv` has NCCL's launch and protocol costs");
-  }
   Warnings about_order_messages;
   const std::vector<RankProgram> rank_programs =
       make_rank_programs(workload, cluster, {.gpu = scenario.costs.gpu}, about_order_messages);
   live::CallPlanner planner(cluster, selection, warnings);
+  planner.of_collectives().find_communicators_of_sends(workload);
   const auto complete = [&](RunResult& result) {
     list_plans(result, planner.uses(), planner.unused_plans());
     if (!options.trace.empty() && planner.replay_may_differ()) {

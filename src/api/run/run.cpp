@@ -20,11 +20,13 @@ RunResult run(const WorkloadHandle& workload, const RunOptions& given) {
   // A recorded time already includes what overlap cost, and a roofline leaves it out.
   if (is_generated && !scenario.costs.prefer_roofline) {
     scenario.rules.overlap_slowdown = scenario.costs.gpu.overlap_slowdown;
+    scenario.rules.multiprocessors = cluster.library ? scenario.costs.gpu.multiprocessors : 0;
   }
   const MovedWorkload moved = move_to_gpu(workload.shared(), given, scenario.costs.gpu, warnings);
   const std::vector<RankProgram> rank_programs =
       make_rank_programs(*moved.workload, cluster, scenario.costs, warnings);
   collectives::Selector selector(cluster, scenario.selection, warnings);
+  selector.find_communicators_of_sends(*workload.shared());
   const Simulation simulation{*workload.shared(),
                               cluster,
                               rank_programs,

@@ -230,7 +230,7 @@ SynthesisResult synthesize(const std::string& collective_name, const SynthesisOp
       .method = plan.name,
       .cluster = problem.cluster.name,
       .bytes = problem.size.count(),
-      .chunks = plan.chunks,
+      .chunks = plan.chunks * plan.instances,
       .time_us = contest.winning_row.time_us,
       .lower_bound_us = to_microseconds(synthesis::lower_bound(problem)),
       .algbw_gb_s = contest.winning_row.algbw_gb_s,

@@ -13,6 +13,7 @@
 #include "cluster/formats/astra_network/network.h"
 #include "cluster/formats/ns3/ns3.h"
 #include "cluster/formats/yaml/cluster_yaml.h"
+#include "cluster/load/older_library.h"
 #include "cluster/load/presets.h"
 #include "cluster/load/shape_specs.h"
 #include "cluster/load/spec.h"
@@ -31,6 +32,18 @@ int replace_everywhere(Config& tree, const Config& value) {
     count += replace_everywhere(child, value);
   }
   return count;
+}
+
+/// Leaves the links as their data sheets have them: without efficiencies and fitted scales.
+void remove_losses(Config& description) {
+  replace_everywhere(description,
+                     {.shape = Config::Shape::scalar, .key = "efficiency", .scalar = "1"});
+  for (Config& section : description.children) {
+    std::erase_if(section.children, [&](const Config& entry) {
+      return normalized_name(section.key) == "overrides" && entry.shape == Config::Shape::map &&
+             entry.find("links") != nullptr && entry.find("scale") != nullptr;
+    });
+  }
 }
 
 /// Gathers a spec and the chain of bases below it into one graph and one description to apply.
@@ -151,13 +164,16 @@ class ClusterSource {
     refuse(path, "there is no TOPOLOGY_FILE " + quote(named), "give the topology file itself");
   }
 
-  void add_description(const Config& document, const std::string& folder) {
+  void add_description(Config document, const std::string& folder) {
     check_cluster_description(document);
     if (const Config* base = document.find("base")) {
       add_spec(base->text(), folder, base->place);
       std::erase_if(description.children,
                     [](const Config& entry) { return normalized_name(entry.key) == "name"; });
     }
+    const Config* library = description.find("library");
+    migrate_library(document, library != nullptr && library->shape == Config::Shape::map,
+                    warnings_);
     merge_cluster_descriptions(description, document);
   }
 
@@ -165,9 +181,13 @@ class ClusterSource {
   void route_size_options(const ClusterSpec& spec) {
     spec.options.allow_keys({"nodes", "gpus-per-node", "nics", "oversubscription", "rails", "leaf",
                              "pod", "bandwidth", "latency", "efficiency", "routing", "seed",
-                             "dimensions", "nvls"});
+                             "dimensions", "nvls", "pxn", "one-thread", "channels"});
     move_option(spec, "nodes", "nodes", "count");
+    take_nics_along(spec);
     move_option(spec, "gpus-per-node", "nodes", "gpus");
+    for (const char* key : {"pxn", "one-thread", "channels"}) {
+      move_option(spec, key, "library", key);
+    }
     move_option(spec, "nics", "nodes", "nics");
     for (const char* key : {"oversubscription", "rails", "leaf", "pod", "bandwidth", "latency"}) {
       move_option(spec, key, "fabric", key);
@@ -176,6 +196,25 @@ class ClusterSource {
         efficiency != nullptr && replace_everywhere(description, *efficiency) == 0) {
       refuse(efficiency->place, "no link of this cluster has an efficiency",
              "leave the option out");
+    }
+  }
+
+  /// A node keeps as many NICs for each GPU as it had.
+  void take_nics_along(const ClusterSpec& spec) {
+    const Config* wanted = spec.options.find("gpus-per-node");
+    const Config* nodes = description.find("nodes");
+    if (wanted == nullptr || nodes == nullptr || nodes->shape != Config::Shape::map) {
+      return;
+    }
+    const auto count_of = [&](std::string_view key) {
+      const Config* entry = nodes->find(key);
+      return entry == nullptr ? 0 : to_integer(entry->scalar).value_or(0);
+    };
+    if (count_of("gpus") > 0 && count_of("nics") > 0) {
+      const std::int64_t nics =
+          divide_rounding_up(count_of("nics") * wanted->integer(1, max_gpus), count_of("gpus"));
+      merge_cluster_descriptions(
+          description, parse_yaml(fmt::format("nodes: {{nics: {}}}", nics), wanted->place));
     }
   }
 
@@ -258,6 +297,9 @@ Cluster load_unpooled_cluster(const ClusterRequest& request, Warnings& warnings)
   ClusterSource source(warnings);
   source.add_spec(text, "", place);
   refuse_cutting_preset_wiring(source.description);
+  if (request.at_nominal_speed) {
+    remove_losses(source.description);
+  }
   if (!request.logical_dimensions.empty()) {
     source.dimensions = read_logical_dimensions(request.logical_dimensions);
   }

@@ -22,6 +22,8 @@ struct ClusterRequest {
   bool lowest_dimension_only = false;
   /// The path of ASTRA-sim's logical-dims file, which replaces Cluster::dimensions.
   std::string logical_dimensions;
+  /// Links have their full bandwidth, whatever efficiency or fitted scale the description gives.
+  bool at_nominal_speed = false;
 };
 
 Cluster load_cluster(const ClusterRequest& request, Warnings& warnings);

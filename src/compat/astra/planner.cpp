@@ -82,23 +82,13 @@ AstraPlanner::SharedSchedule AstraPlanner::schedule(const CollectiveCall& call) 
 }
 
 std::vector<collectives::PlanUse> AstraPlanner::uses() const {
-  std::vector<collectives::PlanUse> uses;
+  collectives::PlanUses uses;
   const auto add = [&](const Known& known, const std::string& source) {
     collectives::PlanUse use = known.use;
     use.name = known.schedule->algorithm;
     use.source = source;
     use.members = known.schedule->members;
-    const auto same = std::ranges::find_if(uses, [&](const collectives::PlanUse& other) {
-      return std::tie(other.name, other.source, other.collective, other.members) ==
-             std::tie(use.name, use.source, use.collective, use.members);
-    });
-    if (same == uses.end()) {
-      uses.push_back(std::move(use));
-      return;
-    }
-    same->calls += use.calls;
-    same->least_bytes = std::min(same->least_bytes, use.least_bytes);
-    same->most_bytes = std::max(same->most_bytes, use.most_bytes);
+    uses.add(use);
   };
   for (const auto& [chunk_phases, known] : native_) {
     if (known.schedule) {
@@ -109,9 +99,9 @@ std::vector<collectives::PlanUse> AstraPlanner::uses() const {
     add(known, prefix);
   }
   if (selector_) {
-    std::ranges::copy(selector_->uses(), std::back_inserter(uses));
+    std::ranges::for_each(selector_->uses(), [&](const auto& use) { uses.add(use); });
   }
-  return uses;
+  return uses.list();
 }
 
 std::vector<collectives::UnusedPlan> AstraPlanner::unused_plans() {

@@ -1,1 +1,1 @@
-rankcast_module(USES base cluster plan LIBRARIES tsl::robin_map)
+rankcast_module(USES base cluster workload plan LIBRARIES tsl::robin_map)

@@ -40,6 +40,17 @@ std::uint32_t GroupLayout::stride(std::size_t dimension) const {
   return product;
 }
 
+std::vector<std::uint32_t> GroupLayout::node_of_members() const {
+  std::vector<std::uint32_t> node_of(members);
+  std::uint32_t index = 0;
+  for (std::uint32_t node = 0; node < node_sizes.size(); ++node) {
+    for (std::uint32_t left = node_sizes[node]; left > 0; --left) {
+      node_of[member_at(index++)] = node;
+    }
+  }
+  return node_of;
+}
+
 std::uint32_t GroupLayout::node_rings() const {
   return node_sizes.size() < 2 ? 1 : std::ranges::min(node_sizes);
 }

@@ -37,6 +37,8 @@ struct GroupLayout {
   }
   /// The distance between the indices of neighbours in a dimension.
   [[nodiscard]] std::uint32_t stride(std::size_t dimension) const;
+  /// By member, the position of its node in `node_sizes`.
+  [[nodiscard]] std::vector<std::uint32_t> node_of_members() const;
   /// The rings that can each leave every node through a GPU of their own.
   [[nodiscard]] std::uint32_t node_rings() const;
 

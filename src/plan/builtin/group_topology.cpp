@@ -4,8 +4,6 @@
 #include <map>
 #include <set>
 
-#include "plan/builtin/ring_search.h"
-
 namespace rankcast::collectives {
 namespace {
 
@@ -73,26 +71,64 @@ class LinkProber {
     return reach;
   }
 
-  [[nodiscard]] std::uint32_t count_exits() const {
-    std::set<DeviceId> exits;
-    for (std::uint32_t gpu = 0; gpu < layout_.node_rings() && layout_.node_sizes.size() > 1;
-         ++gpu) {
-      const Route route = route_to(layout_.node_sizes.front() + gpu, gpu);
-      if (!route.links.empty()) {
-        const Link& link = cluster_.links[route.links.front().index()];
-        exits.insert(cluster_.devices[link.to.index()].kind == DeviceKind::nic ? link.to
-                                                                               : link.from);
+  [[nodiscard]] NodeTopology nodes() const {
+    constexpr std::uint32_t most_searched = 16;
+    NodeTopology found{.reduces = true};
+    std::set<std::uint32_t> sizes{1};
+    std::vector<GpuId> gpus;
+    std::uint32_t first = 0;
+    for (const std::uint32_t size : layout_.node_sizes) {
+      if (sizes.insert(size).second) {
+        const Route inside = route_to(first + 1, first);
+        found.routes.node_latency = inside.latency;
+        found.bandwidth = bandwidth_of(inside);
+        if (!crosses_switch(inside) && size <= most_searched) {
+          found.meshes[size] = search_rings(mesh(first, size));
+        }
       }
+      for (gpus.clear(); gpus.size() < size; ++first) {
+        gpus.push_back(cluster_.gpu_of(rank_at(first)));
+      }
+      found.reduces = found.reduces && size > 1 && router_.share_reducing_switch(gpus);
     }
-    return std::max<std::uint32_t>(exits.size(), 1);
+    if (layout_.node_sizes.size() > 1) {
+      const Route across = route_to(layout_.node_sizes.front());
+      found.routes.network_latency = across.latency;
+      // Of two pairs of GPUs, so that one slow link does not stand for all.
+      const std::uint32_t last = layout_.members - 1;
+      const Route back = route_to(last - layout_.node_sizes.back(), last);
+      found.routes.nic_bandwidth = std::max(bandwidth_of(across), bandwidth_of(back));
+      found.rails = rails();
+    }
+    return found;
   }
 
-  /// The bandwidths of the direct links among the first `size` indices.
-  [[nodiscard]] std::vector<std::vector<Rate>> mesh(std::uint32_t size) const {
+ private:
+  [[nodiscard]] std::vector<std::int32_t> rails() const {
+    std::set<DeviceId> exits;
+    std::vector<std::int32_t> indices;
+    for (std::uint32_t index = 0; index < layout_.node_rings(); ++index) {
+      DeviceId exit = cluster_.gpu(cluster_.gpu_of(rank_at(index))).device;
+      for (const LinkId link : route_to(layout_.node_sizes.front() + index, index).links) {
+        const DeviceId reached = cluster_.links[link.index()].to;
+        if (cluster_.devices[reached.index()].kind == DeviceKind::nic) {
+          exit = reached;
+          break;
+        }
+      }
+      if (exits.insert(exit).second) {
+        indices.push_back(static_cast<std::int32_t>(index));
+      }
+    }
+    return indices;
+  }
+
+  /// The bandwidths of the direct links among `size` indices.
+  [[nodiscard]] std::vector<std::vector<Rate>> mesh(std::uint32_t first, std::uint32_t size) const {
     std::vector bandwidths(size, std::vector<Rate>(size));
     for (std::uint32_t from = 0; from < size; ++from) {
       for (std::uint32_t to = 0; to < size; ++to) {
-        if (const Route route = route_to(to, from); route.links.size() == 1) {
+        if (const Route route = route_to(first + to, first + from); route.links.size() == 1) {
           bandwidths[from][to] = bandwidth_of(route);
         }
       }
@@ -100,7 +136,6 @@ class LinkProber {
     return bandwidths;
   }
 
- private:
   [[nodiscard]] Rank rank_at(std::uint32_t index) const {
     return members_[layout_.member_at(index)];
   }
@@ -162,13 +197,7 @@ GroupTopology survey(const Cluster& cluster, Router& router, std::span<const Ran
       dimensions.size() == 1 ? topology.dimensions[0] : prober.along(topology.layout.span(), 1);
   topology.first_hop = prober.bandwidth_of(prober.route_to(1));
   if (cluster.library) {
-    constexpr std::uint32_t most_searched = 16;
-    const auto size = dimensions.front().size;
-    topology.first_hop_is_direct = !prober.crosses_switch(prober.route_to(1));
-    topology.exits = prober.count_exits();
-    if (topology.dimensions.front().wiring != Wiring::switched && size <= most_searched) {
-      topology.node_rings = search_rings(prober.mesh(size));
-    }
+    topology.nodes = prober.nodes();
   }
   return topology;
 }

@@ -2,11 +2,14 @@
 
 #include <compare>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <vector>
 
 #include "cluster/router.h"
+#include "plan/block_model.h"
 #include "plan/builtin/group_layout.h"
+#include "plan/builtin/ring_search.h"
 
 namespace rankcast::collectives {
 
@@ -31,17 +34,26 @@ struct LinkProfile {
   friend auto operator<=>(const LinkProfile&, const LinkProfile&) = default;
 };
 
+/// What the library finds of a group's nodes. Empty on a cluster without one.
+struct NodeTopology {
+  plan::TypicalRoutes routes;
+  Rate bandwidth = Rate::max();  ///< Between two GPUs of a node.
+  bool reduces = false;          ///< Each node has a switch that can multicast and add.
+  /// For each NIC that the smallest node can use, the first of a node's indices that it serves.
+  std::vector<std::int32_t> rails{0};
+  /// By size, for nodes whose GPUs are joined by direct links.
+  std::map<std::uint32_t, MeshRings> meshes;
+
+  friend auto operator<=>(const NodeTopology&, const NodeTopology&) = default;
+};
+
 /// All that the choice of an algorithm knows of a group.
 struct GroupTopology {
   GroupLayout layout;
   LinkProfile whole;
   std::vector<LinkProfile> dimensions;
-  Rate first_hop = Rate::max();      ///< The bandwidth between the first two indices.
-  bool first_hop_is_direct = false;  ///< It passes no switch or NIC.
-  /// The separate ways from the first node to the second: its NICs, as far as the group uses them.
-  std::uint32_t exits = 1;
-  /// Rings over the first dimension that share no cable, if its GPUs are joined in a mesh.
-  std::vector<std::vector<std::int32_t>> node_rings;
+  Rate first_hop = Rate::max();  ///< The bandwidth between the first two indices.
+  NodeTopology nodes;
 
   friend auto operator<=>(const GroupTopology&, const GroupTopology&) = default;
 };

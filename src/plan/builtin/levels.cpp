@@ -51,15 +51,15 @@ std::vector<RingOrder> rings_through_nodes(const GroupLayout& layout) {
   return rings;
 }
 
-Rails rails_of(const GroupLayout& layout) {
+LevelNodes nodes_of(const GroupLayout& layout, const LevelSpec& spec) {
   std::vector<std::int32_t> node_of;
   std::vector<std::int32_t> firsts{0};
   for (const auto size : layout.node_sizes) {
     node_of.insert(node_of.end(), size, static_cast<std::int32_t>(firsts.size() - 1));
     firsts.push_back(static_cast<std::int32_t>(node_of.size()));
   }
-  return {layout.node_rings(), std::ssize(layout.node_sizes), through_table(std::move(node_of)),
-          through_table(std::move(firsts))};
+  return {spec.node_trees, spec.through_switch, std::ssize(layout.node_sizes),
+          through_table(std::move(node_of)), through_table(std::move(firsts))};
 }
 
 /// The lines of `size` indices that lie `stride` apart.
@@ -90,9 +90,6 @@ Level level_along(const GroupLayout& layout, const RingOrder& indices, Lines lin
   if (spec.method == Method::merged_rings) {
     level.rings = {indices};
     level.node_size = layout.dimensions.front().size;
-  } else if (spec.on_rails) {
-    level.rings = {indices};
-    level.rails = rails_of(layout);
   } else if (!spec.rings.empty()) {
     level.rings.clear();
     for (auto ring : spec.rings) {
@@ -105,6 +102,18 @@ Level level_along(const GroupLayout& layout, const RingOrder& indices, Lines lin
     level.rings = whole && layout.node_rings() > 1
                       ? rings_through_nodes(layout)
                       : both_directions(whole ? indices : level.rings.front(), lines.size);
+  }
+  if (spec.node_trees > 0) {
+    level.nodes = nodes_of(layout, spec);
+  }
+  if (spec.through_switch) {
+    level.member_set = std::ssize(plan.member_sets) + level.nodes.node_of(index);
+    std::uint32_t next = 0;
+    for (const std::uint32_t size : layout.node_sizes) {
+      for (auto& set = plan.member_sets.emplace_back(); set.size() < size;) {
+        set.push_back(layout.member_at(next++));
+      }
+    }
   }
   if (spec.method == Method::in_switch) {
     level.member_set = std::ssize(plan.member_sets) + (whole ? 0 : lines.line_of(index));

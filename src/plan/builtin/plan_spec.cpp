@@ -33,7 +33,8 @@ void add_phase(LaneBuilder& builder, Method method, const Phase& phase) {
     case Method::halving_doubling:
       return add_halving_doubling(builder, phase);
     case Method::tree:
-      return add_tree(builder, phase);
+      return phase.level->nodes.trees > 0 ? add_node_trees(builder, phase)
+                                          : add_tree(builder, phase);
     case Method::bruck:
       return add_bruck(builder, phase);
     case Method::in_switch:
@@ -49,7 +50,7 @@ std::int64_t grain(const Level& level, const LevelSpec& spec, Collective collect
   if (collective == Collective::all_reduce) {
     switch (spec.method) {
       case Method::tree:
-        return 2 * level.rails.count * spec.tiles;
+        return (level.nodes.trees > 0 ? level.nodes.trees * rings : 2) * spec.tiles;
       case Method::in_switch:
         return level.size * spec.tiles;
       case Method::halving_doubling:
@@ -183,6 +184,7 @@ class Slice {
         .barrier_before = !split || (!returning && number_ == 0),
         .barrier_after = !split || (returning && number_ + 1 == spec_.slices),
         .window = spec.method == Method::pairwise ? std::max(spec.window, 1U) : spec.window,
+        .own_lane = spec.own_lane,
         .tiles = spec.tiles,
         .channel = 2 * rotation_,
         .semaphore_family = static_cast<std::uint32_t>(rotation_ * path_.size() + level)};
@@ -334,6 +336,21 @@ void write_stages(std::vector<LaneBuilder>& builders, const std::vector<std::vec
   }
 }
 
+void fuse_copies(plan::Plan& plan) {
+  for (plan::Role& role : plan.roles) {
+    for (plan::Lane& lane : role.lanes) {
+      for (plan::Step& step : lane.steps) {
+        auto* move = std::get_if<plan::Move>(&step.action);
+        if (move != nullptr && move->sources.size() == 1 && move->destinations.size() == 1 &&
+            move->sources[0].place == plan::Place::local &&
+            move->destinations[0].place == plan::Place::local) {
+          move->fixed_bytes = Bytes();
+        }
+      }
+    }
+  }
+}
+
 }  // namespace
 
 std::string name_of(const PlanSpec& spec) {
@@ -351,6 +368,9 @@ plan::Plan build_plan(const GroupLayout& layout, const PlanSpec& spec) {
   plan::Plan plan;
   plan.name = name_of(spec);
   plan.protocol = spec.protocol;
+  plan.messaging = spec.messaging;
+  plan.instances = spec.instances;
+  plan.blocks = spec.blocks;
   plan.collective = layout.span() == layout.members ? spec.collective : Collective::custom;
   plan.members = layout.members;
   plan.root = spec.root;
@@ -389,6 +409,9 @@ plan::Plan build_plan(const GroupLayout& layout, const PlanSpec& spec) {
     }
     write_stages(builders, stages, spec.overlap == Overlap::pipelined);
   });
+  if (spec.has_fused_copies) {
+    fuse_copies(plan);
+  }
   return plan;
 }
 

@@ -18,9 +18,13 @@ struct LevelSpec {
   std::uint32_t tiles = 1;
   /// For multi_ring: the indices of a line in the order of each ring. Empty for the usual rings.
   std::vector<std::vector<std::int32_t>> rings;
-  /// For a tree all-reduce of a whole group: a tree of nodes on each rail, above a chain in each
-  /// node. The nodes need not be equal.
-  bool on_rails = false;
+  /// For a tree all-reduce of a whole group, if not zero: each of `rings` carries this many trees
+  /// of nodes, which join the members at which it enters them. The nodes need not be equal.
+  std::uint32_t node_trees = 0;
+  /// Below those trees a node adds in its switch, and not along the ring.
+  bool through_switch = false;
+  /// For direct: a lane of its own copies the member's own block.
+  bool own_lane = false;
 
   friend auto operator<=>(const LevelSpec&, const LevelSpec&) = default;
 };
@@ -37,7 +41,13 @@ struct PlanSpec {
   /// A direct all-to-all works in place only at the price of a copy. All else always does.
   bool in_place = false;
   plan::Protocol protocol = plan::Protocol::simple;
-  std::string name;  ///< If empty, the plan is named after its methods.
+  plan::Messaging messaging;
+  std::uint32_t instances = 1;  ///< As in Plan.
+  std::uint32_t blocks = 0;     ///< Likewise.
+  /// The copies that only lay data out for the algorithm are part of its other steps.
+  bool has_fused_copies = false;
+  Rate connection_share = Rate::max();  ///< As in Costs.
+  std::string name;                     ///< If empty, the plan is named after its methods.
 
   friend auto operator<=>(const PlanSpec&, const PlanSpec&) = default;
 };

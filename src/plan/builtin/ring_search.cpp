@@ -3,19 +3,15 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace rankcast::collectives {
 namespace {
 
 class RingSearch {
  public:
-  explicit RingSearch(const std::vector<std::vector<Rate>>& bandwidths) {
-    Rate unit = Rate::max();
-    for (const auto& row : bandwidths) {
-      for (const Rate bandwidth : row) {
-        unit = bandwidth > Rate() ? std::min(unit, bandwidth) : unit;
-      }
-    }
+  /// Each ring takes `unit` of its links' bandwidth.
+  RingSearch(const std::vector<std::vector<Rate>>& bandwidths, Rate unit) {
     for (const auto& row : bandwidths) {
       auto& free = room_.emplace_back();
       for (const Rate bandwidth : row) {
@@ -25,6 +21,8 @@ class RingSearch {
       most_ = std::min(most_, static_cast<std::size_t>(std::reduce(free.begin(), free.end())));
     }
   }
+
+  [[nodiscard]] bool fills_links() const { return best_.size() == most_; }
 
   std::vector<std::vector<std::int32_t>> run() {
     start_ring();
@@ -72,9 +70,27 @@ class RingSearch {
 
 }  // namespace
 
-std::vector<std::vector<std::int32_t>> search_rings(
-    const std::vector<std::vector<Rate>>& bandwidths) {
-  return RingSearch(bandwidths).run();
+MeshRings search_rings(const std::vector<std::vector<Rate>>& bandwidths) {
+  MeshRings mesh;
+  std::size_t links = 0;
+  for (const auto& row : bandwidths) {
+    for (const Rate bandwidth : row) {
+      mesh.share = bandwidth > Rate() ? std::min(mesh.share, bandwidth) : mesh.share;
+      links += bandwidth > Rate() ? 1 : 0;
+    }
+  }
+  mesh.is_full = links == bandwidths.size() * (bandwidths.size() - 1);
+  RingSearch whole(bandwidths, mesh.share);
+  mesh.rings = whole.run();
+  if (!whole.fills_links() && mesh.share > Rate(1)) {
+    // Four or six fully connected GPUs have no such packing, but one with two rings on each link.
+    if (auto halves = RingSearch(bandwidths, mesh.share / 2).run();
+        halves.size() > 2 * mesh.rings.size()) {
+      mesh.rings = std::move(halves);
+      mesh.share = mesh.share / 2;
+    }
+  }
+  return mesh;
 }
 
 }  // namespace rankcast::collectives

@@ -10,10 +10,13 @@
 
 #include "base/random.h"
 #include "base/text.h"
+#include "plan/builtin/block_choice.h"
 #include "plan/builtin/choice.h"
 #include "plan/builtin/custom_plans.h"
 #include "plan/builtin/library/library_choice.h"
-#include "plan/builtin/pricing.h"
+#include "plan/builtin/library/library_sends.h"
+#include "plan/builtin/library/library_specs.h"
+#include "plan/lower.h"
 
 namespace rankcast::collectives {
 namespace {
@@ -45,7 +48,7 @@ struct CallKeyHash {
 
 struct Choice {
   SharedPlan plan;
-  Pricing pricing;
+  Rate connection_share = Rate::max();
 };
 
 /// A schedule, with the record that counts its calls.
@@ -60,6 +63,14 @@ struct UnevenSizes {
   std::vector<Bytes> inputs;
 
   [[nodiscard]] bool even() const { return !pairs && inputs.empty(); }
+  [[nodiscard]] Bytes largest_input(std::size_t members) const {
+    Bytes largest = pairs ? Bytes() : std::ranges::max(inputs);
+    for (std::size_t from = 0; pairs && from < members; ++from) {
+      const auto row = std::span(pairs->bytes).subspan(from * members, members);
+      largest = std::max(largest, std::accumulate(row.begin(), row.end(), Bytes()));
+    }
+    return largest;
+  }
   friend bool operator<(const UnevenSizes& a, const UnevenSizes& b) {
     if (a.pairs && b.pairs) {
       return a.pairs != b.pairs && a.pairs->bytes < b.pairs->bytes;
@@ -103,7 +114,8 @@ class Selector::State {
         warnings_(warnings),
         router_(cluster),
         custom_(options_, warnings),
-        library_(cluster, router_, options_, warnings) {
+        library_(cluster, options_, warnings),
+        sends_(cluster, router_) {
     const auto dimensions = cluster.dimensions.empty() ? 2 : std::ssize(cluster.dimensions);
     if (options_.algorithm && std::ssize(options_.algorithm->levels) > dimensions) {
       warnings.add(fmt::format(
@@ -142,18 +154,8 @@ class Selector::State {
                   request);
   }
 
-  [[nodiscard]] std::vector<PlanUse> uses() const {
-    std::vector<PlanUse> list;
-    list.reserve(uses_.size());
-    for (const auto& [key, use] : uses_) {
-      list.push_back(use);
-    }
-    std::ranges::stable_sort(list, {}, [](const PlanUse& use) {
-      return std::tuple(use.collective, use.members, use.least_bytes);
-    });
-    return list;
-  }
-
+  [[nodiscard]] std::vector<PlanUse> uses() const { return uses_.list(); }
+  LibrarySends& sends() { return sends_; }
   [[nodiscard]] const CustomPlans& custom() const { return custom_; }
 
  private:
@@ -217,83 +219,98 @@ class Selector::State {
     if (layout.span() != layout.members && !(named && named->members == layout.members)) {
       custom_.pass_over(named, request.collective, "involved_dim selects only some dimensions");
     } else if (auto plan = custom_.choose(named, request, layout.members)) {
-      return {plan, pricing_of_plan(*plan)};
+      return {plan};
     }
     if (request.collective == Collective::custom) {
       refuse("workload", "a collective of no known kind has neither a recorded time nor a plan",
              "give it a comm_type, a duration or a plan file");
     }
     const Algorithm algorithm = algorithm_for(request.collective);
-    auto [spec, pricing] = spec_for(topology, algorithm, request);
+    const bool is_of_library = library_.serves(algorithm) && layout.span() > 1;
+    PlanSpec spec = is_of_library ? library_.choose(topology, algorithm, request)
+                                  : choose_spec(topology, algorithm, request.collective,
+                                                request.whole_buffer, warnings_);
     spec.root = has_root(request.collective) ? request.root : 0;
-    SharedPlan plan = built(layout, spec);
-    if (request.in_place.value_or(false) && !plan->in_place) {
+    if (request.in_place.value_or(false) && !built(layout, spec)->in_place) {
       spec.in_place = true;
-      plan = built(layout, spec);
     }
-    return {plan, pricing};
+    if (!is_of_library) {
+      choose_blocks(topology, request.whole_buffer, spec);
+    }
+    return {built(layout, spec), spec.connection_share};
   }
 
-  PricedSpec spec_for(const GroupTopology& topology, const Algorithm& algorithm,
-                      const Request& request) {
-    if (library_.serves(algorithm) && topology.layout.span() > 1) {
-      return library_.choose(topology, algorithm, request);
+  void choose_blocks(const GroupTopology& topology, Bytes whole_buffer, PlanSpec& spec) {
+    if (cluster_.library && topology.layout.span() > 1) {
+      const BlockChoice choice = best_blocks(*cluster_.library, library_.filter(), topology,
+                                             *built(topology.layout, spec), whole_buffer);
+      spec.protocol = choice.protocol;
+      spec.instances = choice.instances;
     }
-    PlanSpec spec =
-        choose_spec(topology, algorithm, request.collective, request.whole_buffer, warnings_);
-    const Pricing pricing = pricing_of_spec(spec);
-    return {std::move(spec), pricing};
   }
 
-  PlanUse& use_of(const plan::Plan& plan, Collective collective, Bytes bytes) {
-    const PlanUse first{plan.name, plan.source, collective, plan.members, bytes, bytes, 0};
-    PlanUse& use =
-        uses_.try_emplace({collective, plan.members, plan.name, plan.source}, first).first->second;
-    use.least_bytes = std::min(use.least_bytes, bytes);
-    use.most_bytes = std::max(use.most_bytes, bytes);
-    return use;
+  [[nodiscard]] plan::Costs costs_on(const GroupTopology& topology, const Choice& choice) const {
+    const GroupLayout& layout = topology.layout;
+    const SoftwareCosts& software = cluster_.costs;
+    plan::Costs costs{.launch = software.launch, .message_latency = software.message_latency};
+    if (layout.span() == 1) {
+      return costs;  // Frameworks call in place, so a group of one has nothing to copy.
+    }
+    costs.copy_rate = software.copy_rate;
+    costs.reduce_rate = software.reduce_rate;
+    costs.library = cluster_.library.get();
+    if (costs.library == nullptr) {
+      return costs;
+    }
+    costs.node_of = layout.node_of_members();
+    costs.routes = topology.nodes.routes;
+    costs.connection_share = choice.connection_share;
+    if (const LibraryModel& library = *costs.library; library.one_thread) {
+      const std::uint32_t in_node = std::ranges::max(layout.node_sizes);
+      costs.least_time =
+          library.host_issue *
+          (library.gpus_per_host > 0 ? std::min(library.gpus_per_host, in_node) : in_node);
+    }
+    return costs;
   }
 
   Binding bind(const GroupTopology& topology, const Choice& choice, const Request& request) {
     // Only the library's costs depend on where the members lie.
-    const GroupLayout* layout =
-        cluster_.library ? &plans_.try_emplace(topology.layout).first->first : nullptr;
-    SharedSchedule& schedule = schedules_[{choice.plan.get(), layout, request.whole_buffer}];
+    SharedSchedule& schedule = schedules_[{
+        choice.plan.get(), cluster_.library ? &topology : nullptr, request.whole_buffer}];
     if (!schedule) {
-      schedule = std::make_shared<const plan::Schedule>(lower_priced(
-          {cluster_, topology.layout, *choice.plan, choice.pricing}, request.whole_buffer));
+      schedule = std::make_shared<const plan::Schedule>(
+          plan::lower(*choice.plan, request.whole_buffer, costs_on(topology, choice)));
     }
-    return {schedule, &use_of(*choice.plan, request.collective, request.whole_buffer)};
+    return {schedule, &uses_.of(*choice.plan, request.collective, request.whole_buffer)};
   }
 
   Binding bind_uneven(const GroupTopology& topology, const SharedPlan& named, UnevenSizes sizes) {
     custom_.pass_over(named, Collective::alltoall, "the alltoall's sizes are uneven");
     const Algorithm algorithm = algorithm_for(Collective::alltoall);
-    PlanSpec spec = choose_uneven_spec(topology, algorithm, warnings_);
-    Pricing pricing = pricing_of_spec(spec);
-    if (library_.serves(algorithm)) {
-      std::tie(spec, pricing) = library_exchange(topology, Collective::alltoall);
+    const auto [entry, is_new] = uneven_[&topology].try_emplace(std::move(sizes));
+    if (!is_new) {
+      return entry->second;
     }
+    const UnevenSizes& known = entry->first;
+    const std::size_t members = topology.layout.members;
+    const Bytes largest = known.largest_input(members);
+    const bool is_of_library = library_.serves(algorithm) && topology.layout.span() > 1;
+    PlanSpec spec =
+        is_of_library ? library_exchange(*cluster_.library, topology, Collective::alltoall, largest)
+                      : choose_uneven_spec(topology, algorithm, warnings_);
+    if (!is_of_library) {
+      choose_blocks(topology, largest, spec);
+    }
+    const auto pair_bytes = [&](std::uint32_t from, std::uint32_t to) {
+      return known.pairs
+                 ? known.pairs->bytes[from * members + to]
+                 : Bytes(divide_rounding_up(known.inputs[from].count(), topology.layout.span()));
+    };
     const SharedPlan plan = built(topology.layout, spec);
-    const auto [entry, is_new] = uneven_[plan.get()].try_emplace(std::move(sizes));
-    if (is_new) {
-      const UnevenSizes& known = entry->first;
-      const std::size_t members = plan->members;
-      const auto pair_bytes = [&](std::uint32_t from, std::uint32_t to) {
-        return known.pairs
-                   ? known.pairs->bytes[from * members + to]
-                   : Bytes(divide_rounding_up(known.inputs[from].count(), topology.layout.span()));
-      };
-      Bytes largest = known.pairs ? Bytes() : std::ranges::max(known.inputs);
-      for (std::size_t from = 0; known.pairs && from < members; ++from) {
-        const auto row = std::span(known.pairs->bytes).subspan(from * members, members);
-        largest = std::max(largest, std::accumulate(row.begin(), row.end(), Bytes()));
-      }
-      entry->second = {std::make_shared<const plan::Schedule>(lower_priced(
-                           {cluster_, topology.layout, *plan, pricing}, largest, pair_bytes)),
-                       &use_of(*plan, Collective::alltoall, largest)};
-    }
-    return entry->second;
+    return entry->second = {std::make_shared<const plan::Schedule>(
+                                plan::lower_uneven(*plan, pair_bytes, costs_on(topology, {plan}))),
+                            &uses_.of(*plan, Collective::alltoall, largest)};
   }
 
   const Cluster& cluster_;
@@ -302,6 +319,7 @@ class Selector::State {
   Router router_;
   CustomPlans custom_;
   LibraryChooser library_;
+  LibrarySends sends_;
   bool warned_of_dimensions_ = false;
 
   std::set<GroupTopology> topologies_;
@@ -309,9 +327,9 @@ class Selector::State {
   std::map<std::pair<std::uint32_t, std::uint32_t>, const GroupTopology*> topology_of_part_;
   tsl::robin_map<CallKey, Binding, CallKeyHash> calls_;
   std::map<GroupLayout, std::map<PlanSpec, SharedPlan>> plans_;
-  std::map<std::tuple<const plan::Plan*, const GroupLayout*, Bytes>, SharedSchedule> schedules_;
-  std::map<const plan::Plan*, std::map<UnevenSizes, Binding>> uneven_;
-  std::map<std::tuple<Collective, std::uint32_t, std::string, std::string>, PlanUse> uses_;
+  std::map<std::tuple<const plan::Plan*, const GroupTopology*, Bytes>, SharedSchedule> schedules_;
+  std::map<const GroupTopology*, std::map<UnevenSizes, Binding>> uneven_;
+  PlanUses uses_;
 };
 
 Selector::Selector(const Cluster& cluster, SelectorOptions options, Warnings& warnings)
@@ -325,11 +343,12 @@ SharedPlan Selector::plan_for(std::span<const Rank> members, const Request& requ
   return state_->choice_for(members, request).plan;
 }
 
-plan::Plan Selector::exported_plan(std::span<const Rank> members, const Request& request) {
-  const Choice choice = state_->choice_for(members, request);
-  plan::Plan plan = *choice.plan;
-  plan.pricing = words_of(choice.pricing);
-  return plan;
+void Selector::find_communicators_of_sends(const Workload& workload) {
+  state_->sends().find_communicators(workload);
+}
+
+plan::Path Selector::send_path(Rank from, Rank to, Bytes bytes) const {
+  return state_->sends().path(from, to, bytes);
 }
 
 std::vector<PlanUse> Selector::uses() const { return state_->uses(); }

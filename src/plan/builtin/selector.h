@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "cluster/cluster.h"
 #include "plan/builtin/algorithm.h"
+#include "plan/builtin/plan_uses.h"
 #include "plan/plan.h"
 #include "plan/planner.h"
 
@@ -51,17 +52,6 @@ struct Request {
 /// What a node asks of a group of this many members, on whichever dimensions.
 Request request_of(const Node& node, std::uint32_t members);
 
-/// The calls that one plan served on groups of one size.
-struct PlanUse {
-  std::string name;
-  std::string source;  ///< Empty for a built-in plan.
-  Collective collective = Collective::all_reduce;
-  std::uint32_t members = 0;
-  Bytes least_bytes;
-  Bytes most_bytes;
-  std::uint64_t calls = 0;
-};
-
 /// A custom plan that never ran.
 struct UnusedPlan {
   std::string name;
@@ -79,10 +69,13 @@ class Selector final : public Planner {
 
   std::shared_ptr<const plan::Schedule> schedule(const CollectiveCall& call) override;
 
+  /// The library runs a send according to its communicator, which a trace does not name. Ranks that
+  /// sends join, directly or not, are taken to share one. Without this, each pair has its own.
+  void find_communicators_of_sends(const Workload& workload);
+  [[nodiscard]] plan::Path send_path(Rank from, Rank to, Bytes bytes) const override;
+
   /// The plan that `schedule` runs for this request. It is not counted as a use.
   SharedPlan plan_for(std::span<const Rank> members, const Request& request);
-  /// A copy of that plan which, given back as a custom plan, takes the same time.
-  plan::Plan exported_plan(std::span<const Rank> members, const Request& request);
 
   /// Sorted by collective, members and size.
   [[nodiscard]] std::vector<PlanUse> uses() const;

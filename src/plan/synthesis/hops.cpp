@@ -126,7 +126,7 @@ Hop make_hop(const Cluster& cluster, std::uint32_t from, std::uint32_t to, std::
              std::vector<LinkId> links) {
   Hop hop{from, to, channel, Rate::max(), cluster.costs.message_latency, std::move(links)};
   if (cluster.library) {
-    const TransportCosts& costs = cluster.library->simple;
+    const ProtocolCosts& costs = cluster.library->simple;
     hop.latency +=
         cluster.gpus[from].node == cluster.gpus[to].node ? costs.node_hop : costs.network_hop;
   }

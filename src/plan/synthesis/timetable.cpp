@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/channel.h"
+#include "plan/instances.h"
 #include "plan/synthesis/lane_writer.h"
 #include "plan/synthesis/traffic.h"
 
@@ -273,21 +274,29 @@ class Assembler {
   bool made_sends_wait_ = false;
 };
 
-/// Where the library is modelled, its protocols with flags are quicker for small chunks.
+/// Where blocks have a speed, more of them are quicker for large chunks, and fewer, or a protocol
+/// with flags, for small ones.
 Time offer_protocols(const Problem& problem, plan::Plan&& plan) {
   constexpr std::int64_t most_tiles = 4;
+  constexpr std::uint32_t most_blocks = 64;  // That all runtimes take.
+  if (!problem.cluster.library) {
+    return problem.offer(std::move(plan));
+  }
+  const Bytes chunk = problem.size / plan.chunks;
+  const std::uint32_t most = most_instances(plan, most_blocks);
   Time best = Time::max();
-  for (const plan::Protocol protocol : {plan::Protocol::ll, plan::Protocol::ll128}) {
-    const plan::Messaging messaging = plan::messaging_of(protocol);
-    if (problem.cluster.library &&
-        problem.size / plan.chunks <= messaging.message_bytes * most_tiles) {
-      plan::Plan flagged = plan;
-      flagged.protocol = protocol;
-      flagged.messaging = messaging;
-      best = std::min(best, problem.offer(std::move(flagged)));
+  for (const auto protocol : {plan::Protocol::ll, plan::Protocol::ll128, plan::Protocol::simple}) {
+    plan.protocol = protocol;
+    plan.messaging = plan::messaging_of(protocol);
+    const Bytes message = plan.messaging.message_bytes;
+    for (plan.instances = most; plan.instances > 0; plan.instances /= 4) {
+      const bool is_small = chunk <= message * most_tiles * plan.instances;
+      if (is_small || (protocol == plan::Protocol::simple && plan.instances == most)) {
+        best = std::min(best, problem.offer(plan::Plan(plan)));
+      }
     }
   }
-  return std::min(best, problem.offer(std::move(plan)));
+  return best;
 }
 
 }  // namespace

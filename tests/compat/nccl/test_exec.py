@@ -48,7 +48,8 @@ def run(rankcast, build):
 
 
 def write_plan(rankcast, collective, ranks=4):
-    rankcast("plan", "convert", "ring", "plan.xml", "--collective", collective, "--ranks", ranks)
+    flags = ["--collective", collective, "--cluster", f"switch:{ranks}"]
+    rankcast("plan", "convert", "ring", "plan.xml", *flags)
 
 
 def test_every_collective_type_and_operator(run):
@@ -197,28 +198,35 @@ def test_messages_that_share_a_buffer(run):
         assert f"overlaps the {other} buffer" in run("sends.c", script).result["warnings"][0]
 
 
-def on_links(mebibytes, efficiency=1):
-    """Microseconds through dgx-h100's switch: two links of 250 ns, and 87.2% of 450 GB/s."""
-    return 0.5 + mebibytes * 2**20 / (450e3 * 0.872 * efficiency)
+@pytest.fixture
+def plain(tmp_path):
+    """The flags for a node whose thread blocks cost nothing."""
+    link = {"between": ["gpu*", "hub"], "bandwidth": "400GB/s", "latency": "250ns"}
+    cluster = {
+        "costs": {"launch": "5us"},
+        "nodes": {"gpus": 8, "switches": ["hub"], "links": [link]},
+        "library": {"tuning": "hopper", "p2p": {"startup": "2us"}},
+    }
+    (tmp_path / "plain.yaml").write_text(json.dumps(cluster))
+    return ["--cluster", "plain.yaml"]
 
 
-def as_nccl(mebibytes, ramp_mebibytes):
-    """The launch, p2p's startup, the ramp, and the links at p2p's efficiency."""
-    return 4.61 + 2.55 + 3.44 * ramp_mebibytes**0.5 + on_links(mebibytes, 0.879)
+def as_nccl(mebibytes):
+    """Microseconds for the launch, the startup of sends, two latencies and the bytes."""
+    return 5 + 2 + 0.5 + mebibytes * 2**20 / 400e3
 
 
-# Half of a rank's own quarter is copied at 851 GB/s.
-ALL_TO_ALL = as_nccl(0.75, 0.75) + 2**17 / 851e3
+ALL_TO_ALL = as_nccl(0.75)
 
 
 @pytest.mark.parametrize(
     ("script", "trace", "collective", "microseconds", "byte"),
     [
-        ("ring", "t.et", "sendrecv", as_nccl(1, 1), 11),
-        ("backwards", "t.json", "sendrecv", as_nccl(1, 1), 13),
-        ("zigzag", "t.json", "sendrecv", as_nccl(1, 1), 13),
+        ("ring", "t.et", "sendrecv", as_nccl(1), 11),
+        ("backwards", "t.json", "sendrecv", as_nccl(1), 13),
+        ("zigzag", "t.json", "sendrecv", as_nccl(1), 13),
         ("gather-in-place", "t.json", "all_to_all", ALL_TO_ALL, 11),
-        ("swaps", "t.et", "sendrecv", as_nccl(1, 1), 10),
+        ("swaps", "t.et", "sendrecv", as_nccl(1), 10),
         ("all-pairs", "t.json", "all_to_all", ALL_TO_ALL, 11),
         # Rank 1 is as busy as in the even exchange.
         ("uneven", "t.json", None, ALL_TO_ALL, 11),
@@ -226,47 +234,46 @@ ALL_TO_ALL = as_nccl(0.75, 0.75) + 2**17 / 851e3
     ],
 )
 def test_grouped_sends_pay_what_bench_does(
-    run, rankcast, script, trace, collective, microseconds, byte
+    run, rankcast, plain, script, trace, collective, microseconds, byte
 ):
-    done = run("sends.c", script, flags=["--trace", trace])
+    done = run("sends.c", script, flags=[*plain, "--trace", trace])
     estimate, whole_estimate, seen, received = map(float, done.stderr.split())
     times = [whole_estimate, seen, done.result["finish_ns"] / 1000]
     if collective:
-        bench = rankcast.json("bench", collective, "--ranks", 4, "-b", "1M", "-e", "1M")
+        bench = rankcast.json("bench", collective, *plain, "--ranks", 4, "-b", "1M")
         times += [estimate, bench["rows"][0]["time_us"]]
     assert times == pytest.approx([microseconds] * len(times), rel=1e-4)
     assert (received, done.result["warnings"]) == (byte, [])
-    replayed = rankcast.json("run", trace.removesuffix(".et"), "--cluster", "dgx-h100")
+    replayed = rankcast.json("run", trace.removesuffix(".et"), *plain)
     assert (replayed["ranks"], replayed["warnings"]) == (done.result["ranks"], [])
 
 
 @pytest.mark.parametrize(
     ("script", "microseconds"),
     [
-        ("chain", on_links(1)),
-        ("late", 2 * on_links(1)),
+        ("chain", as_nccl(1)),
+        ("late", 2 * as_nccl(1)),
         # Two messages share the link into rank 0, and then it sends another.
-        ("eight", on_links(2) + on_links(1)),
+        ("eight", as_nccl(2) + as_nccl(1)),
     ],
 )
-def test_other_sends_pay_their_links_and_say_so(run, script, microseconds):
-    done = run("sends.c", script, flags=["--timeout", 1])
+def test_other_sends_pay_the_same(run, plain, script, microseconds):
+    done = run("sends.c", script, flags=[*plain, "--timeout", 1])
     assert done.result["finish_ns"] / 1000 == pytest.approx(microseconds, rel=1e-4)
-    assert "only their links" in done.result["warnings"][-1]
     assert ("waited in vain" in str(done.result["warnings"])) == (script == "late")
 
 
-def test_the_estimate_of_a_chain_is_not_that_of_a_ring(run):
-    estimates = map(float, run("sends.c", "chain").stderr.split()[:2])
-    assert list(estimates) == pytest.approx([on_links(1)] * 2, rel=1e-4)
+def test_the_estimate_of_a_chain_is_not_that_of_a_ring(run, plain):
+    estimates = map(float, run("sends.c", "chain", flags=plain).stderr.split()[:2])
+    assert list(estimates) == pytest.approx([as_nccl(1)] * 2, rel=1e-4)
 
 
 @pytest.mark.parametrize("flag", ["--plan", "--algorithm"])
-def test_grouped_sends_follow_no_plan(run, rankcast, flag):
+def test_grouped_sends_follow_no_plan(run, rankcast, plain, flag):
     if flag == "--plan":
         write_plan(rankcast, "all_to_all")
     choice = "plan.xml" if flag == "--plan" else "bruck"
-    done = run("sends.c", "all-pairs", flags=[flag, choice, "--trace", "t.json"])
+    done = run("sends.c", "all-pairs", flags=[*plain, flag, choice, "--trace", "t.json"])
     times = [*map(float, done.stderr.split()[:3]), done.result["finish_ns"] / 1000]
     assert times == pytest.approx([ALL_TO_ALL] * 4, rel=1e-4)
     assert "`rankcast run` may choose a plan" in done.result["warnings"][0]

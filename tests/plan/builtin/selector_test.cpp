@@ -87,7 +87,7 @@ TEST(Selection, AHugeRingIsAFewSteps) {
   const auto plan = caller.selector.plan_for(test::rank_range(100'000), {});
   ASSERT_EQ(plan->roles.size(), 1);
   ASSERT_EQ(plan->roles[0].lanes.size(), 1);
-  EXPECT_EQ(plan->roles[0].lanes[0].steps.size(), 6);
+  EXPECT_EQ(plan->roles[0].lanes[0].steps.size(), 5);
 }
 
 TEST(Selection, RingsLeaveEachNodeThroughEveryGpu) {

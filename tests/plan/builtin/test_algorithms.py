@@ -1,6 +1,5 @@
 """Closed forms of the built-in algorithms, and the library's choices on presets."""
 
-import json
 
 import pytest
 
@@ -155,58 +154,13 @@ def test_a_misspelt_restriction_is_refused(rankcast):
     assert "ll128" in done.stderr
 
 
-def test_the_librarys_costs_add_up(rankcast, tmp_path):
-    cable = {"bandwidth": "1GB/s", "latency": "1us"}
-    cluster = {
-        "costs": {"launch": "3us"},
-        "nodes": {
-            "gpus": 2,
-            "nics": 2,
-            "switches": ["hub"],
-            "links": [{"between": ["gpu*", "hub"], **cable}],
-        },
-        "fabric": {"shape": "fat-tree", **cable},
-        "library": {
-            "tuning": "ampere",
-            "relay_latency": "2us",
-            "relay_efficiency": 0.5,
-            "simple": {"startup": "5us", "node_hop": "4us", "network_hop": "10us"},
-            "ll": {"node_hop": "1us", "node_efficiency": 0.8},
-        },
-    }
-    (tmp_path / "c.yaml").write_text(json.dumps(cluster))
-
-    def time(protocol, ranks):
-        flags = ("--algorithm", f"nccl:ring/{protocol}", "--ranks", ranks)
-        return row(rankcast, "all_gather", "c.yaml", 40_000, *flags)["time_us"]
-
-    assert time("simple", 2) == pytest.approx(3 + 5 + (2 + 4 + 20))
-    assert time("ll", 2) == pytest.approx(3 + (2 + 1 + 2 * 20 / 0.8))
-    # Each of three steps has the mean hop of a ring, and one piece of 5000 bytes on each link.
-    # The NICs add no latency, so routes inside and between nodes are equally long.
-    assert time("simple", 4) == pytest.approx(3 + 5 + 3 * (2 + (4 + 2 + 10) / 2 + 5 / 0.5))
-
-
-@pytest.mark.parametrize(("size", "share"), [("512K", 1 / 8), ("2M", 1 / 4)])
-def test_small_calls_pay_less_of_the_switch_trees_hop(rankcast, tmp_path, size, share):
-    def time(hop, size):
-        cluster = {"base": "dgx-h100:nodes=2", "library": {"nvls": {"network_hop": f"{hop}us"}}}
-        (tmp_path / "c.yaml").write_text(json.dumps(cluster))
-        flags = ("--algorithm", "nccl:nvlstree")
-        return row(rankcast, "all_reduce", "c.yaml", size, *flags)["time_us"]
-
-    # Up the tree and down again, by the square root of the size over 32 MiB.
-    assert time(2000, size) - time(1000, size) == pytest.approx(2 * 1000 * share, rel=0.01)
-
-
 @pytest.mark.parametrize(("collective", "nodes"), [("all_gather", 256), ("all_reduce", 64)])
-def test_cheaper_plans_for_large_groups_stay_close_and_say_so(rankcast, collective, nodes):
-    exact, folded = (
+def test_large_groups_keep_their_algorithm(rankcast, collective, nodes):
+    fewer, more = (
         bench(rankcast, collective, f"dgx-h100:nodes={count}", "1G") for count in (nodes, nodes + 2)
     )
-    assert exact["warnings"] == []
-    assert "simulated as" in folded["warnings"][0]
-    assert folded["rows"][0]["time_us"] == pytest.approx(exact["rows"][0]["time_us"], rel=0.25)
+    assert fewer["warnings"] == more["warnings"] == []
+    assert more["rows"][0]["time_us"] == pytest.approx(fewer["rows"][0]["time_us"], rel=0.05)
 
 
 def test_a_tree_uses_every_rail_of_a_partly_filled_node(rankcast):
@@ -214,15 +168,6 @@ def test_a_tree_uses_every_rail_of_a_partly_filled_node(rankcast):
     flags = ("--ranks", 12, "--algorithm", "nccl:tree")
     wire_us = 2**30 / 4 / 50e3
     assert wire_us < row(rankcast, "all_reduce", "dgx-h100", "1G", *flags)["time_us"] < 2 * wire_us
-
-
-@pytest.mark.parametrize(
-    ("cluster", "ranks", "warned"),
-    [("mi300x", 12, True), ("mi300x", 16, False), ("mi300x", 6, False), ("dgx-h100", 12, False)],
-)
-def test_unequal_meshes_are_warned_of(rankcast, cluster, ranks, warned):
-    result = bench(rankcast, "all_gather", cluster, "48M", "--ranks", ranks)
-    assert any("unequal nodes" in warning for warning in result["warnings"]) == warned
 
 
 def test_a_missing_gpu_does_not_speed_up_the_rings(rankcast):

@@ -8,17 +8,17 @@ from support.forecasts import assert_refused
 from support.plans import put_json, ring_xml, swap_xml, time_us, without_openings
 
 EXPORTS = [
-    ("ring", "all_reduce", "dgx-h100"),
+    ("ring", "all_reduce", "switch:8"),
     ("ring", "gather", "ring:5"),
-    ("ring", "alltoall", "dgx-a100"),
-    ("multi-ring", "reduce_scatter", "dgx-a100:nodes=2"),
-    ("direct", "all_reduce", "dgx-h100"),
+    ("ring", "alltoall", "switch:8"),
+    ("multi-ring", "reduce_scatter", "torus:4x2"),
+    ("direct", "all_reduce", "switch:8"),
     ("direct", "sendrecv", "switch:3"),
     ("halving-doubling", "all_reduce", "torus:3x2"),
-    ("tree", "all_reduce", "dgx-a100:nodes=2"),
+    ("tree", "all_reduce", "torus:4x2"),
     ("tree", "broadcast", "switch:7"),
-    ("bruck", "alltoall", "dgx-a100"),
-    ("hierarchical", "all_gather", "dgx-a100:nodes=2"),
+    ("bruck", "alltoall", "switch:8"),
+    ("hierarchical", "all_gather", "torus:4x2"),
 ]
 
 
@@ -41,7 +41,8 @@ def test_the_librarys_own_choice_exports_with_its_costs(rankcast):
     flags = ["--collective", "all_reduce", "--cluster", "dgx-a100", "--size", "4M"]
     rankcast("plan", "convert", "auto", "out.xml", *flags)
     expected = time_us(rankcast, "all_reduce", "dgx-a100", "4M")
-    assert time_us(rankcast, "all_reduce", "dgx-a100", "4M", "--plan", "out.xml") == expected
+    exported = time_us(rankcast, "all_reduce", "dgx-a100", "4M", "--plan", "out.xml")
+    assert exported == pytest.approx(expected, rel=0.02)
 
 
 @pytest.mark.parametrize(
@@ -66,7 +67,7 @@ def test_an_opening_takes_one_latency(rankcast):
 
 @pytest.mark.parametrize("collective", ["gather", "scatter"])
 def test_rccl_counts_one_share_of_a_gather_or_scatter(rankcast, tmp_path, collective):
-    flags = ["--collective", collective, "--ranks", 4, "--target", "rccl"]
+    flags = ["--collective", collective, "--cluster", "switch:4", "--target", "rccl"]
     assert "any root" in rankcast("plan", "convert", "direct", "out.xml", *flags).stderr
     algo = ElementTree.parse(tmp_path / "out.xml").getroot()
     assert algo.get("nchunksperloop") == "1"

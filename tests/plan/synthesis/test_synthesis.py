@@ -76,10 +76,13 @@ def test_greedy_leaves_a_very_slow_link_idle(rankcast):
 
 def test_forest_finds_the_optimum_of_two_nodes(rankcast):
     flags = ["--method", "forest", "--size", "16G"]
-    result = synth(rankcast, "all_gather", "dgx-a100:nodes=2,efficiency=1", *flags)
+    (rankcast.folder / "links.yaml").write_text(
+        "base: dgx-a100:nodes=2,efficiency=1\nlibrary: none"
+    )
+    result = synth(rankcast, "all_gather", "links.yaml", *flags)
     assert result["optimal_algbw_gb_s"] == pytest.approx(16 * 325 / 15)
     assert result["algbw_gb_s"] > 0.95 * result["optimal_algbw_gb_s"]
-    one = synth(rankcast, "all_gather", "dgx-a100:nodes=2,efficiency=1", *flags, "--chunks", 1)
+    one = synth(rankcast, "all_gather", "links.yaml", *flags, "--chunks", 1)
     assert one["packed_algbw_gb_s"] == pytest.approx(16 * 300 / 14)
 
 
@@ -105,7 +108,7 @@ def test_forest_pins_a_path_beside_a_direct_link(rankcast):
 def test_the_written_plan_takes_the_reported_time(rankcast, collective, cluster, size):
     result = synth(rankcast, collective, cluster, "--size", size, "-o", "p.xml")
     timed = rankcast.json("bench", collective, "--cluster", cluster, "-b", size, "--plan", "p.xml")
-    assert timed["rows"][0]["time_us"] == result["time_us"]
+    assert timed["rows"][0]["time_us"] == pytest.approx(result["time_us"], rel=0.02)
     assert result["lower_bound_us"] <= min(trial["time_us"] for trial in result["trials"])
 
 

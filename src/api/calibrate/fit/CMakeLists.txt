@@ -1,1 +1,1 @@
-rankcast_module(USES base base/io cluster plan/builtin engine/fast api/calibrate/measured)
+rankcast_module(USES base base/io cluster plan plan/builtin engine/fast api/bench/timer api/calibrate/measured)

@@ -15,6 +15,8 @@ constexpr double pull = 0.15;
 /// Training steps spend their time on large messages, and those measurements vary least.
 constexpr double large_row_weight = 3;
 constexpr Bytes large_row = mebibytes(64);
+/// Only custom plans show the figures that the library's own choices hide behind others.
+constexpr double plan_row_weight = 3;
 
 using Vector = std::vector<double>;
 
@@ -27,6 +29,7 @@ class Fitter {
         forecasts_(forecast_all(sweeps, parameters, ignored_)) {
     for (const auto& placed : sweeps) {
       rows_.insert(rows_.end(), placed.sweep.rows.begin(), placed.sweep.rows.end());
+      weights_.resize(rows_.size(), placed.plan() != nullptr ? plan_row_weight : 1);
     }
   }
 
@@ -41,8 +44,9 @@ class Fitter {
       Forecaster forecaster(placed, cluster, ignored_);
       for (const Measurement& row : placed.sweep.rows) {
         const Forecast& before = forecasts_[slopes.size()];
-        const Forecast after =
-            moved[index].may_affect(before.algorithm) ? forecaster.at(row.whole_buffer) : before;
+        const Forecast after = moved[index].may_affect(before.algorithm, placed.plan())
+                                   ? forecaster.at(row.whole_buffer)
+                                   : before;
         // A change of algorithm is a jump, not a slope.
         slopes.push_back(after.algorithm == before.algorithm
                              ? to_seconds(after.time - before.time) / to_seconds(row.time) / step
@@ -76,7 +80,7 @@ class Fitter {
     const auto try_cost = [&](double cost) {
       tick();
       auto trial = parameters_;
-      trial[index].value = std::clamp(cost, trial[index].least(), trial[index].most());
+      trial[index].value = std::clamp(cost, trial[index].least, trial[index].most);
       auto forecasts = forecast_all(sweeps_, trial, ignored_);
       if (loss(trial, forecasts) < loss()) {
         parameters_ = std::move(trial);
@@ -115,7 +119,7 @@ class Fitter {
 
  private:
   [[nodiscard]] double weight(std::size_t row) const {
-    return rows_[row].whole_buffer >= large_row ? large_row_weight : 1;
+    return std::max(weights_[row], rows_[row].whole_buffer >= large_row ? large_row_weight : 1);
   }
 
   [[nodiscard]] Vector errors_of(const std::vector<Forecast>& forecasts) const {
@@ -157,10 +161,11 @@ class Fitter {
         gradient += share * errors[row];
         curvature += share * slope[row];
       }
-      const double least = parameter.floor ? best[*parameter.floor].value : parameter.least();
-      const double next = slope.empty() ? parameter.value
-                                        : std::clamp(parameter.value - gradient / curvature, least,
-                                                     parameter.most());
+      const double least = parameter.floor ? std::min(best[*parameter.floor].value, parameter.most)
+                                           : parameter.least;
+      const double next =
+          slope.empty() ? parameter.value
+                        : std::clamp(parameter.value - gradient / curvature, least, parameter.most);
       for (std::size_t row = 0; row < slope.size(); ++row) {
         errors[row] += slope[row] * (next - parameter.value);
       }
@@ -174,6 +179,7 @@ class Fitter {
   Warnings ignored_;
   std::vector<Forecast> forecasts_;
   std::vector<Measurement> rows_;
+  Vector weights_;
 };
 
 }  // namespace

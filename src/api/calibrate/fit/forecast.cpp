@@ -25,6 +25,10 @@ bool PlacedSweep::crosses_network() const {
          cluster->gpu(cluster->gpu_of(members.back())).node;
 }
 
+const plan::Plan* PlacedSweep::plan() const {
+  return selection.plan_of_node.empty() ? nullptr : selection.plan_of_node.begin()->second.get();
+}
+
 PlacedSweep place_sweep(Sweep sweep, const ClusterOfSize& cluster_of_size) {
   const auto host_size = gpus_in_a_host(*cluster_of_size(0));
   auto used = host_size;
@@ -54,31 +58,19 @@ PlacedSweep place_sweep(Sweep sweep, const ClusterOfSize& cluster_of_size) {
 Forecaster::Forecaster(const PlacedSweep& placed, const Cluster& cluster, Warnings& warnings)
     : placed_(placed),
       selector_(cluster, placed.selection, warnings),
-      engine_(cluster, selector_, *this),
+      engine_(cluster, selector_, timer_),
       group_(engine_.add_group({"measured", placed.members})) {}
 
 Forecast Forecaster::at(Bytes whole) {
   const Sweep& sweep = placed_.sweep;
-  const auto shards = whole_buffer(sweep.collective, Bytes(1), sweep.ranks).count();
-  auto program = std::make_shared<Program>();
-  program->append({.kind = NodeKind::collective,
-                   .bytes = Bytes(divide_rounding_up(whole.count(), shards)),
-                   .collective = sweep.collective});
+  const std::uint32_t root = placed_.plan() != nullptr ? placed_.plan()->root : 0;
+  const auto program = lone_collective(sweep.collective, whole, sweep.ranks, root);
   const auto costs = std::make_shared<const std::vector<Time>>(1, no_time);
   for (const Rank rank : placed_.members) {
     engine_.submit({.rank = rank, .program = program, .groups = {group_}, .costs = costs});
   }
   engine_.run_to_end();
-  return latest_;
-}
-
-void Forecaster::on_collective_start(const CollectiveStart& event) {
-  start_ = event.time;
-  latest_.algorithm = event.schedule->algorithm;
-}
-
-void Forecaster::on_collective_end(const CollectiveEnd& event) {
-  latest_.time = event.time - start_;
+  return {timer_.time, timer_.algorithm};
 }
 
 }  // namespace rankcast::calibration

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "api/bench/timer/collective_timer.h"
 #include "api/calibrate/measured/measured.h"
 #include "base/error.h"
 #include "cluster/cluster.h"
@@ -21,6 +22,8 @@ struct PlacedSweep {
   collectives::SelectorOptions selection;
 
   [[nodiscard]] bool crosses_network() const;
+  /// The custom plan that ran, if any.
+  [[nodiscard]] const plan::Plan* plan() const;
 };
 
 using ClusterOfSize = std::function<std::shared_ptr<const Cluster>(std::uint32_t gpus)>;
@@ -34,7 +37,7 @@ struct Forecast {
 };
 
 /// Times a sweep's collective on the engine, at one size after another.
-class Forecaster final : private Observer {
+class Forecaster {
  public:
   /// `cluster` is the sweep's own, or a copy with other figures.
   Forecaster(const PlacedSweep& placed, const Cluster& cluster, Warnings& warnings);
@@ -42,15 +45,11 @@ class Forecaster final : private Observer {
   Forecast at(Bytes whole_buffer);
 
  private:
-  void on_collective_start(const CollectiveStart& event) override;
-  void on_collective_end(const CollectiveEnd& event) override;
-
   const PlacedSweep& placed_;
   collectives::Selector selector_;
+  CollectiveTimer timer_;
   Engine engine_;
   GroupId group_;
-  Time start_;
-  Forecast latest_;
 };
 
 }  // namespace rankcast::calibration

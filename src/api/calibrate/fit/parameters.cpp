@@ -8,7 +8,8 @@
 #include "base/io/json_writer.h"
 #include "base/text.h"
 #include "cluster/adjacency.h"
-#include "cluster/library_model.h"
+#include "cluster/library_figures.h"
+#include "plan/builtin/library/library_filter.h"
 
 namespace rankcast::calibration {
 namespace {
@@ -32,73 +33,70 @@ struct Figures {
   double network_scale = 1;
 };
 
-double cost_of(Time time) { return to_microseconds(time); }
-double cost_of(double share) { return 1 / share; }
-double cost_of(Rate rate) { return 1e12 / static_cast<double>(rate.count()); }
-void set_cost(Time& time, double cost) { time = round_to_time(cost * 1e6); }
-void set_cost(double& share, double cost) { share = 1 / cost; }
-void set_cost(Rate& rate, double cost) { rate = Rate(std::llround(1e12 / cost)); }
-
-/// Leaves out what another figure already stands for: LL's startup is the launch, Simple's
-/// efficiencies are those of the links, and a switch or a send makes one hop in a node.
-template <typename Visit>
-void visit_transport(std::string_view name, TransportCosts& costs, const Visit& visit) {
-  const auto section = fmt::format("library.{}", name);
-  if (name != "ll") {
-    visit({section, "startup", "once for each collective"}, costs.startup);
-  }
-  if (name != "nvls" && name != "p2p") {
-    visit({section, "node_hop", "for each message inside a node"}, costs.node_hop);
-  }
-  visit({section, "network_hop", "for each message between nodes", Kind::time, true},
-        costs.network_hop);
-  if (name != "simple") {
-    visit({section, "node_efficiency", "of the links inside a node", Kind::efficiency},
-          costs.node_efficiency);
-    visit({section, "network_efficiency", "of the network", Kind::efficiency, true},
-          costs.network_efficiency);
-  }
-}
-
-template <typename Visit>
-void visit_figures(Figures& figures, const Visit& visit) {
-  visit({"links", "node", "multiplies the bandwidth inside nodes", Kind::link_scale},
-        figures.node_scale);
-  visit({"links", "network", "multiplies the bandwidth between nodes", Kind::link_scale, true},
-        figures.network_scale);
-  visit({"costs", "launch", "of a kernel"}, figures.costs.launch);
-  if (figures.costs.copy_rate != Rate::max()) {
-    visit({"costs", "copy_rate", "of a copy within a GPU", Kind::rate}, figures.costs.copy_rate);
-  }
-  if (!figures.has_library) {
-    return visit({"costs", "message_latency", "for each message"}, figures.costs.message_latency);
-  }
-  LibraryModel& library = figures.library;
-  visit({"library", "ramp", "filling the pipeline at 1 MiB"}, library.ramp);
-  visit({"library", "relay_latency", "for each step of a ring across nodes", Kind::time, true},
-        library.relay_latency);
-  visit({"library", "relay_efficiency", "of a node's links, in a ring across nodes",
-         Kind::efficiency, true},
-        library.relay_efficiency);
-  visit({"library", "tree_efficiency", "of all links, in a tree across nodes", Kind::efficiency,
-         true},
-        library.tree_efficiency);
-  for (const auto& [name, costs] : library_transports) {
-    visit_transport(name, library.*costs, visit);
-  }
-}
-
 /// The figure that the YAML format holds for a cost, and also the cost of such a figure.
 double flipped(Kind kind, double value) {
-  if (kind == Kind::time) {
+  if (kind == Kind::time || kind == Kind::ratio) {
     return value;
   }
   return (kind == Kind::rate ? gigabytes_per_second_at_unit_cost : 1) / value;
 }
 
+// A figure as the YAML format holds it.
+double number_of(Time time) { return to_microseconds(time); }
+double number_of(double share) { return share; }
+double number_of(Rate rate) { return static_cast<double>(rate.count()) / 1e9; }
+void set_number(Time& time, double number) { time = round_to_time(number * 1e6); }
+void set_number(double& share, double number) { share = number; }
+void set_number(Rate& rate, double number) { rate = Rate(std::llround(number * 1e9)); }
+
+Kind kind_of(const LibraryFigure& /*figure*/, Time /*value*/) { return Kind::time; }
+Kind kind_of(const LibraryFigure& /*figure*/, Rate /*value*/) { return Kind::rate; }
+Kind kind_of(const LibraryFigure& figure, double /*value*/) {
+  return figure.key.ends_with("efficiency") ? Kind::efficiency : Kind::ratio;
+}
+
+/// Leaves out rates without a limit. The ranges are still figures, and not costs.
+template <typename Visit>
+void visit_figures(Figures& figures, const Visit& visit) {
+  constexpr double least_scale = 0.005;
+  visit({"links", "node", "multiplies the bandwidth inside nodes", Kind::link_scale, false,
+         least_scale, 1},
+        figures.node_scale);
+  visit({"links", "network", "multiplies the bandwidth between nodes", Kind::link_scale, true,
+         least_scale, 1},
+        figures.network_scale);
+  visit({"costs", "launch", "of a kernel", Kind::time, false, 0, 100}, figures.costs.launch);
+  if (figures.costs.copy_rate != Rate::max()) {
+    visit({"costs", "copy_rate", "of a copy within a GPU", Kind::rate, false, 10, 10'000},
+          figures.costs.copy_rate);
+  }
+  if (!figures.has_library) {
+    return visit({"costs", "message_latency", "for each message", Kind::time, false, 0, 1000},
+                 figures.costs.message_latency);
+  }
+  visit_library_figures(figures.library, [&](const LibraryFigure& figure, auto& value) {
+    if (number_of(value) != number_of(Rate::max())) {
+      visit({figure.section.empty() ? "library" : fmt::format("library.{}", figure.section),
+             std::string(figure.key), std::string(figure.meaning), kind_of(figure, value),
+             figure.of_network, figure.least, figure.most},
+            value);
+    }
+  });
+}
+
+/// The bandwidth of all links inside nodes, or of all others.
+double total_bandwidth(const Cluster& cluster, bool of_network) {
+  const LinkFilter inside = links_inside_nodes(cluster);
+  double total = 0;
+  for (const Link& link : cluster.links) {
+    total += inside(link) == of_network ? 0 : static_cast<double>(link.bandwidth.count());
+  }
+  return std::max(total, 1.0);
+}
+
 std::string digits_of(Kind kind, double cost) {
-  const int decimals = kind == Kind::time ? 2 : 3;
-  return fmt::format("{:.{}f}", flipped(kind, cost), kind == Kind::rate ? 0 : decimals);
+  const int decimals = kind == Kind::time || kind == Kind::rate ? 2 : 3;
+  return fmt::format("{:.{}f}", flipped(kind, cost), decimals);
 }
 
 std::string yaml_heading(const std::string& section, const std::string& previous) {
@@ -114,16 +112,6 @@ std::string yaml_heading(const std::string& section, const std::string& previous
 
 }  // namespace
 
-double Parameter::least() const {
-  constexpr double fastest = 0.05;
-  if (kind == Kind::time || kind == Kind::efficiency) {
-    return kind == Kind::time ? 0 : 1;
-  }
-  return start * fastest;
-}
-
-double Parameter::most() const { return kind == Kind::time ? 1e6 : 200; }
-
 double Parameter::spread() const {
   if (kind == Kind::time) {
     return start + (of_network ? 4 : 1);
@@ -131,14 +119,20 @@ double Parameter::spread() const {
   return start * (kind == Kind::efficiency ? 0.15 : 0.5);
 }
 
-bool Parameter::may_affect(std::string_view algorithm) const {
-  if (!section.starts_with("library.") || !algorithm.starts_with("nccl:")) {
+bool Parameter::may_affect(std::string_view algorithm, const plan::Plan* custom) const {
+  if (!section.starts_with("library.") || (custom == nullptr && !algorithm.starts_with("nccl:"))) {
     return true;
   }
-  const auto transport = std::string_view(section).substr(section.find('.') + 1);
-  return algorithm.ends_with(transport) ||
-         (transport == "nvls" && algorithm.ends_with("nvls-tree")) ||
-         (transport == "simple" && algorithm.ends_with("pat"));
+  const auto name = std::string_view(section).substr(section.find('.') + 1);
+  if (custom != nullptr && custom->messaging.depth == 0) {
+    return true;
+  }
+  if (custom != nullptr || algorithm.find('/') != std::string_view::npos) {
+    return custom != nullptr ? name == collectives::protocol_name(custom->protocol)
+                             : algorithm.ends_with(fmt::format("/{}", name));
+  }
+  return name != "ll128" && (algorithm == "nccl:p2p" ? name != "nvls" && name != "one_sided"
+                                                     : name != "p2p" && name != "ll");
 }
 
 std::string Parameter::text(double cost) const {
@@ -147,21 +141,39 @@ std::string Parameter::text(double cost) const {
 }
 
 void Parameter::round() {
-  value = text(value) == text(start) ? start
-                                     : flipped(kind, to_number(digits_of(kind, value)).value_or(1));
+  if (text(value) == text(start)) {
+    value = start;
+    return;
+  }
+  value = flipped(kind, to_number(digits_of(kind, value)).value_or(1));
+  if (kind == Kind::link_scale && value < least) {
+    value = flipped(kind, flipped(kind, value) - 0.001);
+  }
 }
 
-std::vector<Parameter> parameters_of(const Cluster& cluster) {
+std::vector<Parameter> parameters_of(const Cluster& cluster, const Cluster& nominal) {
   std::vector<Parameter> parameters;
   Figures figures(cluster);
   visit_figures(figures, [&](const Parameter& label, const auto& figure) {
     Parameter& parameter = parameters.emplace_back(label);
-    parameter.start = parameter.value = cost_of(figure);
+    const double most = label.kind != Kind::link_scale
+                            ? label.most
+                            : total_bandwidth(nominal, label.of_network) /
+                                  total_bandwidth(cluster, label.of_network);
+    const double ends[] = {flipped(label.kind, label.least), flipped(label.kind, most)};
+    parameter.start = parameter.value = flipped(label.kind, number_of(figure));
+    parameter.least = std::ranges::min(ends);
+    parameter.most = std::ranges::max(ends);
+    // What the user's own file says of its software stays allowed.
+    if (label.kind != Kind::link_scale) {
+      parameter.least = std::min(parameter.least, parameter.start);
+      parameter.most = std::max(parameter.most, parameter.start);
+    }
   });
   for (const auto& [slower, quicker] :
        {std::pair{"library.ll128", "library.ll"}, {"library.simple", "library.ll128"}}) {
     for (Parameter& hop : parameters) {
-      if (hop.section == slower && hop.key.ends_with("_hop")) {
+      if (hop.section == slower && hop.key == "network_hop") {
         hop.floor = std::ranges::find(parameters, fmt::format("{}.{}", quicker, hop.key),
                                       &Parameter::name) -
                     parameters.begin();
@@ -174,8 +186,8 @@ std::vector<Parameter> parameters_of(const Cluster& cluster) {
 Cluster with_parameters(Cluster cluster, std::span<const Parameter> parameters) {
   Figures figures(cluster);
   std::size_t next = 0;
-  visit_figures(figures, [&](const Parameter& /*label*/, auto& figure) {
-    set_cost(figure, parameters[next++].value);
+  visit_figures(figures, [&](const Parameter& label, auto& figure) {
+    set_number(figure, flipped(label.kind, parameters[next++].value));
   });
   cluster.costs = figures.costs;
   if (figures.has_library) {

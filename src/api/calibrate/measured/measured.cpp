@@ -46,6 +46,7 @@ std::vector<Sweep> read_sweep_table(CsvTable& table, const std::string& path, Wa
   for (const std::string_view name : {"collective", "ranks", "nodes", "bytes", "time_us"}) {
     sweep_column(table, name);
   }
+  const auto plan_column = table.column("plan");
   std::vector<Sweep> sweeps;
   while (table.next_row()) {
     const std::string_view name = trim(table.cell(sweep_column(table, "collective")));
@@ -57,11 +58,14 @@ std::vector<Sweep> read_sweep_table(CsvTable& table, const std::string& path, Wa
     }
     const std::uint32_t ranks = count_in(table, "ranks", 2, most_ranks);
     const std::uint32_t hosts = count_in(table, "nodes", 1, ranks);
+    const std::string plan(plan_column ? trim(table.cell(*plan_column)) : "");
     auto sweep = std::ranges::find_if(sweeps, [&](const Sweep& known) {
-      return known.collective == collective && known.ranks == ranks && known.hosts == hosts;
+      return known.collective == collective && known.ranks == ranks && known.hosts == hosts &&
+             known.plan == plan;
     });
     if (sweep == sweeps.end()) {
       sweep = sweeps.insert(sweep, {path, *collective, ranks, hosts});
+      sweep->plan = plan;
     }
     if (const double bytes = number_in(table, "bytes"); bytes != 0) {
       sweep->rows.push_back(checked_measurement(bytes, number_in(table, "time_us"), table.place()));

@@ -26,6 +26,7 @@ struct Sweep {
   std::string algorithms;   ///< NCCL_ALGO, if the log shows it.
   std::string protocols;    ///< Likewise NCCL_PROTO.
   std::vector<Measurement> rows;
+  std::string plan;  ///< From a table's column: a plan's file, an algorithm, or empty.
 };
 
 /// What the user says of nccl-tests output. The collective is used only if the output names none.

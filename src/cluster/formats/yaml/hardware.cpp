@@ -1,12 +1,15 @@
+#include <algorithm>
 #include <cmath>
 #include <functional>
+#include <string_view>
+#include <vector>
 
 #include "base/choice.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "cluster/formats/yaml/fields.h"
 #include "cluster/formats/yaml/sections.h"
-#include "cluster/library_model.h"
+#include "cluster/library_figures.h"
 
 namespace rankcast {
 namespace {
@@ -48,14 +51,34 @@ Time read_short_time(const Config& value) {
   return value.time();
 }
 
-void read_transport(const Config& section, TransportCosts& costs) {
-  section.allow_keys(
-      {"startup", "node_hop", "network_hop", "node_efficiency", "network_efficiency"});
-  read_field(section, "startup", costs.startup, read_short_time);
-  read_field(section, "node_hop", costs.node_hop, read_short_time);
-  read_field(section, "network_hop", costs.network_hop, read_short_time);
-  read_field(section, "node_efficiency", costs.node_efficiency, read_share);
-  read_field(section, "network_efficiency", costs.network_efficiency, read_share);
+void read_figure(const Config& entry, Time& value) { value = read_short_time(entry); }
+void read_figure(const Config& entry, Rate& value) { value = read_rate_or_unlimited(entry); }
+void read_figure(const Config& entry, double& value) { value = read_share(entry); }
+
+/// `keys` are those that the map may have beside its figures and their sections.
+void read_figures(const Config& map, std::string_view section, std::vector<std::string_view> keys,
+                  LibraryModel& library) {
+  std::vector<std::string_view> sections;
+  visit_library_figures(library, [&](const LibraryFigure& figure, auto& value) {
+    if (figure.section == section) {
+      keys.push_back(figure.key);
+      if (const Config* entry = map.find(figure.key)) {
+        read_figure(*entry, value);
+      }
+    } else if (section.empty() && (sections.empty() || sections.back() != figure.section)) {
+      keys.push_back(sections.emplace_back(figure.section));
+    }
+  });
+  for (const Config& entry : map.entries()) {
+    if (std::ranges::count(keys, normalized_name(entry.key), normalized_name) == 0) {
+      refuse(entry.place, "unknown key " + quote(entry.key), suggest_name(entry.key, keys));
+    }
+  }
+  for (const std::string_view name : sections) {
+    if (const Config* inner = map.find(name)) {
+      read_figures(*inner, name, {}, library);
+    }
+  }
 }
 
 }  // namespace
@@ -111,25 +134,26 @@ void read_library(const Config& section, Cluster& cluster) {
     cluster.library = nullptr;
     return;
   }
-  section.allow_keys({"tuning", "algorithms", "protocols", "gpus_per_host", "ramp", "relay_latency",
-                      "relay_efficiency", "tree_efficiency", "ll", "ll128", "simple", "nvls",
-                      "p2p"});
   auto library = std::make_shared<LibraryModel>();
+  read_figures(section, "",
+               {"tuning", "algorithms", "protocols", "gpus_per_host", "channels", "pxn",
+                "one_thread", "ll_slice"},
+               *library);
   const Config& tuning = section.at("tuning");
   library->tuning =
       static_cast<LibraryTuning>(choose(tuning.text(), library_tuning_names, tuning.place));
   read_field(section, "algorithms", library->algorithms, &Config::text);
   read_field(section, "protocols", library->protocols, &Config::text);
   read_count(section, "gpus_per_host", max_gpus, library->gpus_per_host);
-  read_field(section, "ramp", library->ramp, read_short_time);
-  read_field(section, "relay_latency", library->relay_latency, read_short_time);
-  read_field(section, "relay_efficiency", library->relay_efficiency, read_share);
-  read_field(section, "tree_efficiency", library->tree_efficiency, read_share);
-  for (const auto& [name, costs] : library_transports) {
-    if (const Config* transport = section.find(name)) {
-      read_transport(*transport, (*library).*costs);
+  read_count(section, "channels", 1024, library->channels);
+  read_field(section, "pxn", library->pxn, &Config::boolean);
+  read_field(section, "one_thread", library->one_thread, &Config::boolean);
+  read_field(section, "ll_slice", library->ll_slice, [](const Config& value) {
+    if (value.size() < kibibytes(1)) {
+      refuse(value.place, quote(value.text()) + " is too small", "give at least 1 KiB");
     }
-  }
+    return value.size();
+  });
   cluster.library = std::move(library);
 }
 

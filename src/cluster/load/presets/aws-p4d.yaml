@@ -9,13 +9,14 @@ nodes:
 fabric:
   rails: false  # all NICs of a node go to one leaf
   bandwidth: 100 Gb/s  # of a NIC (data sheet)
-  efficiency: 0.909  # what EFA's protocol leaves; fitted to AWS's table, as are the costs below
+  efficiency: 0.859  # what EFA's protocol leaves; fitted to AWS's table, as are the costs below
 library:
-  ll:
-    network_hop: 70.22 us  # for each message between nodes
-    network_efficiency: 0.484
-  ll128:
-    network_hop: 120.84 us
-  simple:
-    network_hop: 120.84 us
-  tree_efficiency: 0.959
+  pxn: false  # there are no rails
+  ll:  # flags in every word: quick to start, half the bandwidth
+    network_hop: 62.1 us
+    proxy: 3.11 us
+  ll128:  # flags in every 128 bytes
+    network_hop: 80.5 us
+    proxy: 1.53 us
+  simple:  # plain data behind a memory fence
+    network_hop: 102 us

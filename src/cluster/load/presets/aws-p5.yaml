@@ -6,18 +6,16 @@ nodes:
 fabric:
   rails: false  # all NICs of a node go to one leaf
   bandwidth: 400 Gb/s  # a GPU's four 100 Gb/s NICs, as one (data sheet)
-  efficiency: 0.93  # assumed, since the published two-node runs do not fill the NICs
-# Fitted to AWS's tables.
+  efficiency: 0.637  # assumed, since the published two-node runs do not fill the NICs
+# Fitted to AWS's tables, and to MSCCL plans on two nodes from msccl_tools_lyd.
 library:
-  ll:
-    network_hop: 26.39 us  # for each message between nodes
-    network_efficiency: 0.496
-  ll128:
-    network_hop: 47.31 us
-    network_efficiency: 0.997
-  simple:
-    network_hop: 47.31 us
-  nvls:
-    network_hop: 59.70 us
-    network_efficiency: 0.978
-  tree_efficiency: 0.875
+  pxn: false  # there are no rails
+  ll:  # flags in every word: quick to start, half the bandwidth
+    network_hop: 5.86 us
+    proxy: 14 us
+  ll128:  # flags in every 128 bytes
+    network_hop: 34.4 us
+    proxy: 2.39 us
+  simple:  # plain data behind a memory fence
+    network_hop: 54.4 us
+    proxy: 4.3 us

@@ -17,47 +17,61 @@ gpu:  # data sheet; dense matrix arithmetic, 16-bit unless named
   launch_interval: 47.7 us
   overlap_slowdown: 0.3
 costs:
-  launch: 6.24 us  # of a kernel; fitted
-  copy_rate: 402 GB/s  # of a copy within a GPU; fitted
+  launch: 8.58 us  # of a kernel; fitted
 nodes:
   gpus: 8
   nics: 4
   links:
     # Six NVLink 2 links for each GPU, each way (data sheet). They form two rings, of which one has
     # double links. The efficiency is fitted.
-    - {ring: [gpu0, gpu3, gpu2, gpu1, gpu5, gpu6, gpu7, gpu4], count: 2, bandwidth: 25 GB/s, efficiency: 0.931, latency: 500 ns}
-    - {ring: [gpu0, gpu1, gpu3, gpu7, gpu5, gpu4, gpu6, gpu2], bandwidth: 25 GB/s, efficiency: 0.931, latency: 500 ns}
+    - {ring: [gpu0, gpu3, gpu2, gpu1, gpu5, gpu6, gpu7, gpu4], count: 2, bandwidth: 25 GB/s, efficiency: 0.960, latency: 500 ns}
+    - {ring: [gpu0, gpu1, gpu3, gpu7, gpu5, gpu4, gpu6, gpu2], bandwidth: 25 GB/s, efficiency: 0.960, latency: 500 ns}
 fabric:
   shape: fat-tree
   rails: true  # whether a leaf joins the same NIC of many nodes
   bandwidth: 100 Gb/s  # of a NIC (data sheet)
-  efficiency: 0.96  # what headers and flow control leave; as dgx-a100
+  efficiency: 0.960  # what headers and flow control leave; as dgx-a100
   latency: 1 us  # of a cable and half of each device at its ends; assumed
-# NCCL's costs. Fitted to vTrain's table (node); those of the network are dgx-a100's.
-# startup is paid once and a hop for each message; efficiencies are shares of a link's bandwidth.
+# What plans cost. Fitted to vTrain's all-reduces (node). What those do not determine is assumed,
+# from dgx-a100's.
+# dgx-h100 explains the figures.
 library:
-  tuning: volta  # the generation whose constants choose algorithm and protocol
-  ramp: 0.00 us  # filling the pipeline at 1 MiB; grows with the square root of the size
-  relay_latency: 0.00 us  # of the hosts' proxies, for each step of a ring across nodes
-  relay_efficiency: 0.8  # of a node's links, in a ring that also crosses the network
-  tree_efficiency: 0.992  # of all links, in a tree
+  tuning: volta
+  host_issue: 4.4 us
+  ramp: 2.13 us
+  handover: 0.5 us
+  fence: 0.64 us
+  sum_term: 0.38
   ll:  # flags in every word: quick to start, half the bandwidth
-    node_hop: 0.4 us
-    network_hop: 7.91 us
-    node_efficiency: 1
-    network_efficiency: 0.492
+    send_rate: 8 GB/s
+    receive_rate: 7 GB/s
+    slice: 0.6 us
+    node_hop: 0.3 us
+    network_hop: 2.5 us
+    proxy: 1 us
   ll128:  # flags in every 128 bytes
-    startup: 4.51 us
-    node_hop: 3.29 us
-    network_hop: 15.17 us
-    node_efficiency: 0.778
-    network_efficiency: 1.0
+    startup: 4.57 us
+    send_rate: 15.4 GB/s
+    receive_rate: 16.2 GB/s
+    slice: 2.83 us
+    node_hop: 0.5 us
+    network_hop: 4 us
+    proxy: 2.5 us
   simple:  # plain data behind a memory fence
-    startup: 4.36 us
-    node_hop: 3.29 us
-    network_hop: 15.17 us
-  p2p:  # the sends of an all-to-all; below 32 MiB the hop shrinks towards that of ll
+    startup: 5.62 us
+    send_rate: 13 GB/s
+    receive_rate: 20 GB/s
+    slice: 0.5 us
+    node_hop: 0.5 us
+    network_hop: 14 us
+    proxy: 1.4 us
+  p2p:  # sends and receives, and so all-to-all
     startup: 3 us
-    network_hop: 100 us
-    node_efficiency: 0.95
+    slice: 4 us
+    network_slice: 4.4 us
     network_efficiency: 0.92
+  one_sided:  # loads, stores and signals in another GPU's memory
+    connection_setup: 5 us
+    round_trip: 1.5 us
+    read_efficiency: 0.85
+    fence: 5 us

@@ -18,8 +18,7 @@ gpu:  # data sheet; dense matrix arithmetic, 16-bit unless named
   launch_interval: 47.7 us  # the host's time to issue a kernel; fitted
   overlap_slowdown: 0.3  # of compute while a collective runs; assumed
 costs:
-  launch: 8.20 us  # of a kernel; fitted
-  copy_rate: 615 GB/s  # of a copy within a GPU; fitted
+  launch: 7.91 us  # of a kernel; fitted
 nodes:
   gpus: 8
   nics: 8
@@ -27,39 +26,52 @@ nodes:
     - nvswitch
   links:
     # 12 NVLink 3 links of 25 GB/s, each way (data sheet). The efficiency is fitted.
-    - {between: [gpu*, nvswitch], bandwidth: 300 GB/s, efficiency: 0.831, latency: 250 ns}
+    - {between: [gpu*, nvswitch], bandwidth: 300 GB/s, efficiency: 0.787, latency: 250 ns}
 fabric:
   shape: fat-tree
   rails: true  # whether a leaf joins the same NIC of many nodes
   bandwidth: 200 Gb/s  # of a NIC (data sheet)
-  efficiency: 0.970  # what headers and flow control leave; fitted
+  efficiency: 0.975  # what headers and flow control leave; fitted
   latency: 1 us  # of a cable and half of each device at its ends; assumed
-# NCCL's costs. Fitted to NVIDIA's aiconfigurator tables (node) and Oracle's (network).
-# No A100 table determines relay_efficiency or p2p's network figures; they are assumed.
-# startup is paid once and a hop for each message; efficiencies are shares of a link's bandwidth.
+# What plans cost. Fitted to NVIDIA's aiconfigurator tables (node) and Oracle's (network). What
+# those do not determine is assumed, from dgx-h100's.
+# dgx-h100 explains the figures.
 library:
-  tuning: ampere  # the generation whose constants choose algorithm and protocol
-  ramp: 7.42 us  # filling the pipeline at 1 MiB; grows with the square root of the size
-  relay_latency: 0.00 us  # of the hosts' proxies, for each step of a ring across nodes
-  relay_efficiency: 0.8  # of a node's links, in a ring that also crosses the network
-  tree_efficiency: 0.992  # of all links, in a tree
+  tuning: ampere
+  host_issue: 4.4 us
+  ramp: 7.53 us
+  handover: 0.43 us
+  fence: 0.5 us
+  sum_term: 0.299
   ll:  # flags in every word: quick to start, half the bandwidth
-    node_hop: 0.41 us
-    network_hop: 7.91 us
-    node_efficiency: 1
-    network_efficiency: 0.492
+    send_rate: 12.8 GB/s
+    receive_rate: 21.5 GB/s
+    slice: 0.2 us
+    node_hop: 0.26 us
+    network_hop: 2.61 us
+    proxy: 3.14 us
   ll128:  # flags in every 128 bytes
-    startup: 3.51 us
-    node_hop: 0.41 us
-    network_hop: 15.17 us
-    node_efficiency: 0.872
-    network_efficiency: 1.000
+    startup: 3.25 us
+    send_rate: 25 GB/s
+    receive_rate: 28.2 GB/s
+    slice: 1.05 us
+    node_hop: 0.3 us
+    network_hop: 3.4 us
+    proxy: 1.62 us
   simple:  # plain data behind a memory fence
-    startup: 9.40 us
-    node_hop: 3.25 us
-    network_hop: 15.17 us
-  p2p:  # the sends of an all-to-all; below 32 MiB the hop shrinks towards that of ll
-    startup: 3.54 us
-    network_hop: 100 us
-    node_efficiency: 0.867
+    startup: 10.5 us
+    send_rate: 11.8 GB/s
+    receive_rate: 38.8 GB/s
+    slice: 0.66 us
+    network_hop: 12.5 us
+    proxy: 1.26 us
+  p2p:  # sends and receives, and so all-to-all
+    startup: 2.44 us
+    slice: 0.5 us
+    network_slice: 4.4 us
     network_efficiency: 0.92
+  one_sided:  # loads, stores and signals in another GPU's memory
+    connection_setup: 5.12 us
+    round_trip: 0.5 us
+    read_efficiency: 0.864
+    fence: 3.8 us

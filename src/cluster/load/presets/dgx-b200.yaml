@@ -20,8 +20,7 @@ gpu:  # data sheet; dense matrix arithmetic, 16-bit unless named
   launch_interval: 25 us
   overlap_slowdown: 0.3
 costs:
-  launch: 7.49 us  # of a kernel; fitted
-  copy_rate: 1034 GB/s  # of a copy within a GPU; fitted
+  launch: 6.66 us  # of a kernel; fitted
 nodes:
   gpus: 8
   nics: 8
@@ -29,44 +28,55 @@ nodes:
     - {name: nvswitch, reduces: true}
   links:
     # 18 NVLink 5 links of 50 GB/s, each way (data sheet). The efficiency is fitted.
-    - {between: [gpu*, nvswitch], bandwidth: 900 GB/s, efficiency: 0.899, latency: 250 ns}
+    - {between: [gpu*, nvswitch], bandwidth: 900 GB/s, efficiency: 0.815, latency: 250 ns}
 fabric:
   shape: fat-tree
   rails: true  # whether a leaf joins the same NIC of many nodes
   bandwidth: 400 Gb/s  # of a NIC (data sheet)
-  efficiency: 0.944  # what headers and flow control leave; fitted
+  efficiency: 0.907  # what headers and flow control leave; fitted
   latency: 1 us  # of a cable and half of each device at its ends; assumed
-# NCCL's costs. Fitted to NVIDIA's aiconfigurator tables (node) and gpu-tpu-pedia's (network).
-# Network figures that those tables do not determine are dgx-h100's.
-# startup is paid once and a hop for each message; efficiencies are shares of a link's bandwidth.
+# What plans cost. Fitted to NVIDIA's aiconfigurator tables (node) and gpu-tpu-pedia's (network).
+# What those do not determine is assumed, from dgx-h100's.
+# dgx-h100 explains the figures.
 library:
-  tuning: blackwell  # the generation whose constants choose algorithm and protocol
-  ramp: 2.83 us  # filling the pipeline at 1 MiB; grows with the square root of the size
-  relay_latency: 2.69 us  # of the hosts' proxies, for each step of a ring across nodes
-  relay_efficiency: 0.73  # of a node's links, in a ring that also crosses the network
-  tree_efficiency: 0.9  # of all links, in a tree
+  tuning: blackwell
+  host_issue: 4 us
+  ramp: 1.76 us
+  handover: 0.48 us
+  fence: 0.65 us
+  sum_term: 0.22
   ll:  # flags in every word: quick to start, half the bandwidth
-    node_hop: 0.79 us
-    network_hop: 3 us
-    node_efficiency: 1
-    network_efficiency: 0.502
+    send_rate: 39.1 GB/s
+    receive_rate: 18.4 GB/s
+    slice: 0.97 us
+    node_hop: 0.28 us
+    network_hop: 1.5 us
+    proxy: 1 us
   ll128:  # flags in every 128 bytes
-    startup: 3.10 us
-    node_hop: 0.89 us
-    network_hop: 3 us
-    node_efficiency: 0.952
-    network_efficiency: 1.0
+    startup: 3.31 us
+    send_rate: 60 GB/s
+    receive_rate: 68.9 GB/s
+    slice: 7.15 us
+    node_hop: 0.5 us
+    network_hop: 2 us
+    proxy: 2.5 us
   simple:  # plain data behind a memory fence
-    startup: 0.98 us
-    node_hop: 3.19 us
-    network_hop: 5.64 us
-  nvls:  # reduction in the NVSwitch; below 32 MiB the hop shrinks towards that of ll
-    startup: 28.71 us
-    network_hop: 46.62 us
-    node_efficiency: 0.625
-    network_efficiency: 0.998
-  p2p:  # the sends of an all-to-all; below 32 MiB the hop shrinks towards that of ll
-    startup: 2.83 us
-    network_hop: 140.07 us
-    node_efficiency: 0.681
-    network_efficiency: 0.921
+    startup: 3.7 us
+    send_rate: 23.3 GB/s
+    receive_rate: 38.1 GB/s
+    slice: 1.23 us
+    network_hop: 14 us
+    proxy: 2.16 us
+  p2p:  # sends and receives, and so all-to-all
+    startup: 1.94 us
+    slice: 3.05 us
+    network_slice: 4.4 us
+    network_efficiency: 0.92
+  nvls:  # sums and copies in the NVSwitch
+    startup: 18.1 us
+    node_efficiency: 0.67
+  one_sided:  # loads, stores and signals in another GPU's memory
+    connection_setup: 3.41 us
+    round_trip: 1.82 us
+    read_efficiency: 0.505
+    fence: 3.74 us

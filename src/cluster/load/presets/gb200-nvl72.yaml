@@ -20,8 +20,7 @@ gpu:  # data sheet; dense matrix arithmetic, 16-bit unless named
   launch_interval: 25 us
   overlap_slowdown: 0.3
 costs:
-  launch: 8.33 us  # of a kernel; fitted
-  copy_rate: 1042 GB/s  # of a copy within a GPU; fitted
+  launch: 8.3 us  # of a kernel; fitted
 nodes:
   gpus: 72
   nics: 72
@@ -29,45 +28,57 @@ nodes:
     - {name: nvswitch, reduces: true}
   links:
     # 18 NVLink 5 links of 50 GB/s, each way (data sheet). The efficiency is fitted.
-    - {between: [gpu*, nvswitch], bandwidth: 900 GB/s, efficiency: 0.894, latency: 250 ns}
+    - {between: [gpu*, nvswitch], bandwidth: 900 GB/s, efficiency: 0.890, latency: 250 ns}
 fabric:
   shape: fat-tree
   rails: true  # whether a leaf joins the same NIC of many nodes
   bandwidth: 400 Gb/s  # of a NIC (data sheet)
-  efficiency: 0.944  # what headers and flow control leave; fitted
+  efficiency: 0.990  # what headers and flow control leave; fitted
   latency: 1 us  # of a cable and half of each device at its ends; assumed
-# NCCL's costs. Fitted to NVIDIA's aiconfigurator tables (one tray) and CoreWeave's (racks).
-# Network figures that those tables do not determine are dgx-h100's.
-# startup is paid once and a hop for each message; efficiencies are shares of a link's bandwidth.
+# What plans cost. Fitted to NVIDIA's aiconfigurator tables (one tray) and CoreWeave's (racks).
+# What those do not determine is assumed, from dgx-b200's.
+# dgx-h100 explains the figures.
 library:
-  tuning: blackwell  # the generation whose constants choose algorithm and protocol
+  tuning: blackwell
   gpus_per_host: 4  # a compute tray, which nccl-tests reports as a host
-  ramp: 2.15 us  # filling the pipeline at 1 MiB; grows with the square root of the size
-  relay_latency: 2.69 us  # of the hosts' proxies, for each step of a ring across nodes
-  relay_efficiency: 0.73  # of a node's links, in a ring that also crosses the network
-  tree_efficiency: 0.9  # of all links, in a tree
+  host_issue: 4 us
+  ramp: 2.5 us
+  handover: 0.4 us
+  fence: 4 us
+  sum_term: 0.35
   ll:  # flags in every word: quick to start, half the bandwidth
-    node_hop: 0.73 us
-    network_hop: 3 us
-    node_efficiency: 1
-    network_efficiency: 0.502
+    send_rate: 35 GB/s
+    receive_rate: 22 GB/s
+    slice: 0.6 us
+    node_hop: 0.35 us
+    network_hop: 1.5 us
+    proxy: 1 us
   ll128:  # flags in every 128 bytes
-    startup: 4.44 us
-    node_hop: 4.03 us
-    network_hop: 3 us
-    node_efficiency: 0.924
-    network_efficiency: 1.0
+    startup: 2.5 us
+    send_rate: 60 GB/s
+    receive_rate: 70 GB/s
+    slice: 0.8 us
+    node_hop: 0.5 us
+    network_hop: 2 us
+    proxy: 2.5 us
   simple:  # plain data behind a memory fence
-    startup: 0.74 us
-    node_hop: 4.03 us
-    network_hop: 5.64 us
-  nvls:  # reduction in the NVSwitch; below 32 MiB the hop shrinks towards that of ll
-    startup: 46.37 us
-    network_hop: 226.19 us
-    node_efficiency: 0.532
-    network_efficiency: 0.141  # the measured runs fill about 10 of a rack's 72 NICs
-  p2p:  # the sends of an all-to-all; below 32 MiB the hop shrinks towards that of ll
-    startup: 2.44 us
-    network_hop: 140.07 us
-    node_efficiency: 0.654
-    network_efficiency: 0.921
+    startup: 3 us
+    send_rate: 39 GB/s
+    receive_rate: 40 GB/s
+    slice: 1.2 us
+    node_hop: 0.5 us
+    network_hop: 14 us
+    proxy: 1.4 us
+  p2p:  # sends and receives, and so all-to-all
+    startup: 1.8 us
+    slice: 4 us
+    network_slice: 4.4 us
+    network_efficiency: 0.92
+  nvls:  # sums and copies in the NVSwitch
+    startup: 15 us
+    node_efficiency: 0.55
+  one_sided:  # loads, stores and signals in another GPU's memory
+    connection_setup: 4.4 us
+    round_trip: 1.6 us
+    read_efficiency: 0.6
+    fence: 10 us

@@ -18,47 +18,62 @@ gpu:  # data sheet; dense matrix arithmetic, 16-bit unless named
   launch_interval: 25 us
   overlap_slowdown: 0.3
 costs:
-  launch: 24.60 us  # of a kernel; fitted
-  copy_rate: 1500 GB/s  # of a copy within a GPU; fitted
+  launch: 6.19 us  # of a kernel; fitted
 nodes:
   gpus: 8
   nics: 8
   links:
     # One Infinity Fabric link for each pair, each way (data sheet). The efficiency is fitted.
-    - {full: gpu*, bandwidth: 64 GB/s, efficiency: 0.724, latency: 500 ns}
+    - {full: gpu*, bandwidth: 64 GB/s, efficiency: 0.729, latency: 500 ns}
 fabric:
   shape: fat-tree
   rails: true  # whether a leaf joins the same NIC of many nodes
   bandwidth: 400 Gb/s  # of a NIC (data sheet)
-  efficiency: 0.97  # what headers and flow control leave; fitted
+  efficiency: 0.970  # what headers and flow control leave; fitted
   latency: 1 us  # of a cable and half of each device at its ends; assumed
-# RCCL's costs. Fitted to AMD's table (node) and Oracle's (network).
-# Network figures that those tables do not determine are dgx-h100's.
-# startup is paid once and a hop for each message; efficiencies are shares of a link's bandwidth.
+# What plans cost. Fitted to MSCCL plans and RCCL's runs from ns3-msccl-data and to AMD's table
+# (node), and to Oracle's (network). LL128, p2p, one_sided and the network's times are assumed.
+# dgx-h100 explains the figures.
 library:
-  tuning: ampere  # RCCL derives from NCCL; its own constants are not modelled
+  tuning: cdna
   protocols: ^ll128  # as NCCL_PROTO
-  ramp: 0.87 us  # filling the pipeline at 1 MiB; grows with the square root of the size
-  relay_latency: 2.69 us  # of the hosts' proxies, for each step of a ring across nodes
-  relay_efficiency: 0.73  # of a node's links, in a ring that also crosses the network
-  tree_efficiency: 0.9  # of all links, in a tree
+  pxn: false  # as in RCCL
+  ll_slice: 16 KiB  # as its times show
+  host_issue: 5.5 us
+  ramp: 1.7 us
+  handover: 1.3 us
+  fence: 0.51 us
+  sum_term: 0.309
   ll:  # flags in every word: quick to start, half the bandwidth
-    node_hop: 0.84 us
-    network_hop: 3 us
-    node_efficiency: 1
-    network_efficiency: 0.502
+    startup: 0.47 us
+    send_rate: 3.55 GB/s
+    receive_rate: 3.46 GB/s
+    slice: 0.2 us
+    node_hop: 0.6 us
+    network_hop: 1.5 us
+    proxy: 1 us
   ll128:  # flags in every 128 bytes
     startup: 4 us
-    node_hop: 1.3 us
-    network_hop: 3 us
-    node_efficiency: 0.95
-    network_efficiency: 1.0
+    send_rate: 12 GB/s
+    receive_rate: 12 GB/s
+    slice: 1 us
+    node_hop: 0.8 us
+    network_hop: 2 us
+    proxy: 2.5 us
   simple:  # plain data behind a memory fence
-    startup: 7.58 us
-    node_hop: 1.78 us
-    network_hop: 5.64 us
-  p2p:  # the sends of an all-to-all; below 32 MiB the hop shrinks towards that of ll
+    startup: 0.01 us
+    send_rate: 23.8 GB/s
+    receive_rate: 20.4 GB/s
+    slice: 0.85 us
+    network_hop: 14 us
+    proxy: 1.4 us
+  p2p:  # sends and receives, and so all-to-all
     startup: 3 us
-    network_hop: 140.07 us
-    node_efficiency: 0.95
-    network_efficiency: 0.921
+    slice: 4 us
+    network_slice: 4.4 us
+    network_efficiency: 0.92
+  one_sided:  # loads, stores and signals in another GPU's memory
+    connection_setup: 2.5 us
+    round_trip: 2 us
+    read_efficiency: 0.85
+    fence: 3 us

@@ -1,7 +1,6 @@
 #include "compat/nccl/server/call_planner.h"
 
 #include <algorithm>
-#include <tuple>
 
 #include "compat/nccl/server/data/patterns.h"
 
@@ -29,25 +28,18 @@ std::shared_ptr<const plan::Schedule> CallPlanner::schedule(const CollectiveCall
   return of_sends_->schedule(call);
 }
 
+plan::Path CallPlanner::send_path(Rank from, Rank to, Bytes bytes) const {
+  return of_collectives_.send_path(from, to, bytes);
+}
+
 std::vector<collectives::PlanUse> CallPlanner::uses() const {
-  using collectives::PlanUse;
-  std::vector<PlanUse> uses = of_collectives_.uses();
-  const auto plan_of = [](const PlanUse& use) {
-    return std::tuple(use.collective, use.members, use.name, use.source);
-  };
-  for (const PlanUse& use : of_sends_ ? of_sends_->uses() : std::vector<PlanUse>()) {
-    if (const auto same = std::ranges::find(uses, plan_of(use), plan_of); same != uses.end()) {
-      same->least_bytes = std::min(same->least_bytes, use.least_bytes);
-      same->most_bytes = std::max(same->most_bytes, use.most_bytes);
-      same->calls += use.calls;
-    } else {
-      uses.push_back(use);
-    }
+  collectives::PlanUses uses;
+  const auto add = [&](const collectives::PlanUse& use) { uses.add(use); };
+  std::ranges::for_each(of_collectives_.uses(), add);
+  if (of_sends_) {
+    std::ranges::for_each(of_sends_->uses(), add);
   }
-  std::ranges::stable_sort(uses, {}, [](const PlanUse& use) {
-    return std::tuple(use.collective, use.members, use.least_bytes);
-  });
-  return uses;
+  return uses.list();
 }
 
 std::vector<collectives::UnusedPlan> CallPlanner::unused_plans() const {

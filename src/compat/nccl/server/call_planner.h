@@ -17,6 +17,7 @@ class CallPlanner final : public Planner {
               Warnings& warnings);
 
   std::shared_ptr<const plan::Schedule> schedule(const CollectiveCall& call) override;
+  [[nodiscard]] plan::Path send_path(Rank from, Rank to, Bytes bytes) const override;
 
   [[nodiscard]] collectives::Selector& of_collectives() { return of_collectives_; }
   /// As those of a Selector.

@@ -6,17 +6,21 @@ namespace rankcast::collectives {
 namespace {
 
 /// Visits the distances 1 to size - 1, as many at a time as the window allows. `local_work` follows
-/// on the first lane, without waiting for the others.
+/// on the first lane or on one of its own, without waiting for the others.
 void for_each_distance(LaneBuilder& builder, const Phase& phase,
                        const std::function<void(LaneBuilder&, const Expr& distance)>& body,
-                       const std::function<void()>& local_work = {}) {
+                       const std::function<void(LaneBuilder&)>& local_work = {}) {
   const auto peers = phase.size() - 1;
   const auto lanes = phase.window == 0 ? peers : std::min<std::int64_t>(phase.window, peers);
-  builder.fork(static_cast<std::uint32_t>(lanes), [&](LaneBuilder& lane, std::int64_t number) {
-    lane.repeat(divide_rounding_up(peers - number, lanes),
-                [&](const Expr& pass) { body(lane, pass * lanes + (number + 1)); });
-    if (number == 0 && local_work) {
-      local_work();
+  const bool has_own_lane = phase.own_lane && local_work;
+  const auto branches = static_cast<std::uint32_t>(lanes + (has_own_lane ? 1 : 0));
+  builder.fork(branches, [&](LaneBuilder& lane, std::int64_t number) {
+    if (number < lanes) {
+      lane.repeat(divide_rounding_up(peers - number, lanes),
+                  [&](const Expr& pass) { body(lane, pass * lanes + (number + 1)); });
+    }
+    if (local_work && number == (has_own_lane ? lanes : 0)) {
+      local_work(lane);
     }
   });
 }
@@ -66,13 +70,13 @@ void direct_exchange(LaneBuilder& builder, const Phase& phase) {
       lane.copy(phase.link(from), incoming(from), phase.chunks);
     }
   };
-  const auto keep_own = [&] {
-    copy_own_part(builder, phase, outgoing(phase.position()), incoming(phase.position()));
+  const auto keep_own = [&](LaneBuilder& lane) {
+    copy_own_part(lane, phase, outgoing(phase.position()), incoming(phase.position()));
   };
   if (kind == all_gather || kind == broadcast) {
     // In place, the copy writes what the other lanes send.
     for_each_distance(builder, phase, exchange);
-    keep_own();
+    keep_own(builder);
   } else {
     for_each_distance(builder, phase, exchange, keep_own);
   }

@@ -10,16 +10,6 @@ plan::Operand on_all(const Phase& phase, const Region& region) {
   return plan::at_members(phase.level->member_set, region);
 }
 
-void synchronize(LaneBuilder& builder, const Phase& phase) {
-  // The direct barrier takes one latency, but a quadratic number of signals.
-  constexpr std::int64_t most_for_direct = 16;
-  if (phase.size() <= most_for_direct) {
-    add_direct_barrier(builder, phase);
-  } else {
-    add_logarithmic_barrier(builder, phase);
-  }
-}
-
 /// Reading loads the links towards the switch and writing those from it, so one lane writes a tile
 /// while the other reads the next.
 void reduce_and_multicast(LaneBuilder& builder, const Phase& phase) {
@@ -47,7 +37,7 @@ void add_in_switch(LaneBuilder& builder, const Phase& phase) {
   const bool rooted = has_root(phase.collective);
   const Expr own = rooted ? 0 : phase.position() * phase.chunks;
   if (phase.barrier_before) {
-    synchronize(builder, phase);
+    add_direct_barrier(builder, phase);
   }
   if (phase.collective == Collective::all_reduce) {
     reduce_and_multicast(builder, phase);
@@ -59,7 +49,7 @@ void add_in_switch(LaneBuilder& builder, const Phase& phase) {
     }
   }
   if (phase.barrier_after) {
-    synchronize(builder, phase);
+    add_direct_barrier(builder, phase);
   }
 }
 

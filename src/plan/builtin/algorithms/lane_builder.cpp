@@ -97,7 +97,8 @@ void LaneBuilder::copy(const plan::Operand& source, const plan::Operand& destina
   move({source}, {destination}, chunks);
 }
 
-void LaneBuilder::repeat(const Expr& count, const std::function<void(const Expr&)>& body) {
+void LaneBuilder::repeat(const Expr& count, const std::function<void(const Expr&)>& body,
+                         bool is_feed_forward) {
   if (!less(1, count)) {
     if (less(0, count)) {
       body(0);
@@ -113,7 +114,7 @@ void LaneBuilder::repeat(const Expr& count, const std::function<void(const Expr&
   auto [steps, steps_of_pass] = std::move(open_loops_.back());
   open_loops_.pop_back();
   if (!steps.empty()) {
-    append(plan::loop(count, std::move(steps)), count * steps_of_pass);
+    append({plan::Loop{count, std::move(steps), is_feed_forward}}, count * steps_of_pass);
   }
 }
 

@@ -37,7 +37,8 @@ class LaneBuilder {
             const Expr& chunks);
   void copy(const plan::Operand& source, const plan::Operand& destination, const Expr& chunks);
   /// The count must not depend on the index of an enclosing loop.
-  void repeat(const Expr& count, const std::function<void(const Expr& index)>& body);
+  void repeat(const Expr& count, const std::function<void(const Expr& index)>& body,
+              bool is_feed_forward = false);
 
   /// Runs the branches side by side, and goes on when all are done. A given branch always gets the
   /// same lane, so it may go on using a connection in a later call. Not for use inside a loop or

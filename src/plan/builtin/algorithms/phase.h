@@ -17,10 +17,11 @@ struct RingOrder {
   Mapping place_of;
 };
 
-/// How the places of a ring order fall into nodes of any sizes.
-struct Rails {
-  std::int64_t count = 1;
-  std::int64_t nodes = 0;  ///< Zero if the level does not follow nodes.
+/// How the places of a level's rings fall into nodes of any sizes, for trees of nodes.
+struct LevelNodes {
+  std::int64_t trees = 0;  ///< On each ring. Zero if the level does not follow nodes.
+  bool through_switch = false;
+  std::int64_t count = 0;
   Mapping node_of;
   Mapping first_place_of;  ///< Of each node, and of one past the last.
 };
@@ -33,7 +34,7 @@ struct Level {
   Expr member_set;               ///< Into Plan::member_sets, for reduction in a switch.
   std::vector<RingOrder> rings;  ///< For the ring algorithms, one for each channel.
   std::int64_t node_size = 1;    ///< For merged rings: the places of rings[0] that share a node.
-  Rails rails;                   ///< For trees on rails, over the places of rings[0].
+  LevelNodes nodes;
 };
 
 /// One collective on one level. The source is left as it is, unless the regions overlap in the
@@ -53,6 +54,7 @@ struct Phase {
   bool barrier_before = true;
   bool barrier_after = true;
   std::uint32_t window = 0;
+  bool own_lane = false;  ///< As in LevelSpec.
   std::int64_t tiles = 1;
   std::uint32_t channel = 0;  ///< The first of those that the phase may use.
   std::uint32_t semaphore_family = 0;
@@ -74,6 +76,8 @@ void add_halving_doubling(LaneBuilder& builder, const Phase& phase);
 void add_binomial(LaneBuilder& builder, const Phase& phase);
 void add_bruck(LaneBuilder& builder, const Phase& phase);
 void add_tree(LaneBuilder& builder, const Phase& phase);
+/// An all-reduce by trees of nodes.
+void add_node_trees(LaneBuilder& builder, const Phase& phase);
 void add_in_switch(LaneBuilder& builder, const Phase& phase);
 
 /// An all-reduce as a reduce-scatter and an all-gather, both written by `add`.

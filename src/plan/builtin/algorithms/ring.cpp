@@ -24,7 +24,7 @@ class Ring {
         return all_reduce();
       case Collective::reduce_scatter:
         return reduce_scatter(phase_.source.at(start_), phase_.chunks, length_,
-                              phase_.destination.at(start_));
+                              {phase_.destination.at(start_)});
       case Collective::all_gather:
         return all_gather();
       case Collective::broadcast:
@@ -52,7 +52,7 @@ class Ring {
   }
 
   void reduce_scatter(const Region& blocks, std::int64_t stride, std::int64_t length,
-                      const Region& result) {
+                      std::vector<plan::Operand> results) {
     const auto block = [&](const Expr& places) {
       return blocks.at(position_behind(places) * stride);
     };
@@ -60,7 +60,7 @@ class Ring {
     builder_.repeat(size_ - 2, [&](const Expr& pass) {
       builder_.move({previous_, block(pass + 2)}, {next_}, length);
     });
-    builder_.move({previous_, block(0)}, {result}, length);
+    builder_.move({previous_, block(0)}, std::move(results), length);
   }
 
   /// All of an all-gather after the first send.
@@ -78,8 +78,7 @@ class Ring {
     const auto length = length_ / size_;
     const Region result = phase_.destination.at(start_);
     const Region own = result.at(phase_.position() * length);
-    reduce_scatter(phase_.source.at(start_), length, length, own);
-    builder_.copy(own, next_, length);
+    reduce_scatter(phase_.source.at(start_), length, length, {own, next_});
     circulate(result, length, length);
   }
 
@@ -101,32 +100,38 @@ class Ring {
     const bool first = builder_.equal(from_root_, 0);
     const bool last = builder_.equal(from_root_, size_ - 1);
     const auto length = length_ / phase_.tiles;
-    builder_.repeat(phase_.tiles, [&](const Expr& tile) {
-      const Expr offset = start_ + tile * length;
-      const Region result = phase_.destination.at(offset);
-      if (first) {
-        send_own_part(phase_.source.at(offset), result, length);
-      } else if (last) {
-        builder_.copy(previous_, result, length);
-      } else {
-        builder_.move({previous_}, {result, next_}, length);
-      }
-    });
+    builder_.repeat(
+        phase_.tiles,
+        [&](const Expr& tile) {
+          const Expr offset = start_ + tile * length;
+          const Region result = phase_.destination.at(offset);
+          if (first) {
+            send_own_part(phase_.source.at(offset), result, length);
+          } else if (last) {
+            builder_.copy(previous_, result, length);
+          } else {
+            builder_.move({previous_}, {result, next_}, length);
+          }
+        },
+        /*is_feed_forward=*/true);
   }
 
   void reduce() {
     const bool first = builder_.equal(from_root_, 1);
     const bool last = builder_.equal(from_root_, 0);
     const auto length = length_ / phase_.tiles;
-    builder_.repeat(phase_.tiles, [&](const Expr& tile) {
-      const Expr offset = start_ + tile * length;
-      const Region own = phase_.source.at(offset);
-      if (first) {
-        builder_.copy(own, next_, length);
-      } else {
-        builder_.move({previous_, own}, {last ? phase_.destination.at(offset) : next_}, length);
-      }
-    });
+    builder_.repeat(
+        phase_.tiles,
+        [&](const Expr& tile) {
+          const Expr offset = start_ + tile * length;
+          const Region own = phase_.source.at(offset);
+          if (first) {
+            builder_.copy(own, next_, length);
+          } else {
+            builder_.move({previous_, own}, {last ? phase_.destination.at(offset) : next_}, length);
+          }
+        },
+        /*is_feed_forward=*/true);
   }
 
   void relay(const Expr& blocks) {

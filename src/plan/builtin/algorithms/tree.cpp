@@ -1,5 +1,6 @@
 #include <optional>
 
+#include "plan/builtin/algorithms/binary_tree.h"
 #include "plan/builtin/algorithms/phase.h"
 
 // The double binary tree of Sanders, Speck and Träff. Each of two trees carries half of the data,
@@ -8,60 +9,6 @@
 
 namespace rankcast::collectives {
 namespace {
-
-struct Relatives {
-  std::optional<plan::Operand> parent;
-  std::vector<plan::Operand> children;
-};
-
-/// One of the two trees over the vertices 0 to size - 1. In the first, vertex 0 is the top, the
-/// odd ones are leaves, and a vertex's height is its number of trailing zeros. The second is its
-/// mirror image, or for an odd size its shift by one.
-class BinaryTree {
- public:
-  BinaryTree(std::int64_t size, std::uint32_t which) : size_(size), which_(which) {}
-
-  [[nodiscard]] Expr top() const { return vertex_of(0); }
-
-  [[nodiscard]] Relatives relatives(LaneBuilder& builder, const Expr& vertex,
-                                    const std::function<plan::Operand(const Expr&)>& link) const {
-    const Expr label = which_ == 0 ? vertex : (size_ % 2 == 0 ? -1 - vertex : vertex - 1) % size_;
-    Relatives found;
-    Expr bit = label & (0 - label);
-    if (builder.less(0, label)) {
-      const Expr inward = (label ^ bit) + (2 * bit - (label & (2 * bit)));
-      found.parent = link(vertex_of(builder.less(inward, size_) ? inward : label ^ bit));
-      if (builder.less(1, bit)) {
-        found.children.push_back(link(vertex_of(label - bit / 2)));
-      }
-    }
-    if (!builder.equal(bit, 1) && builder.less(label + 1, size_)) {
-      found.children.push_back(link(vertex_of(label + upper_child_distance(builder, label, bit))));
-    }
-    return found;
-  }
-
- private:
-  [[nodiscard]] Expr vertex_of(const Expr& label) const {
-    return which_ == 0 ? label : (size_ % 2 == 0 ? -1 - label : label + 1) % size_;
-  }
-
-  /// Half the vertex's lowest bit, unless the end of the range cuts that child off.
-  [[nodiscard]] Expr upper_child_distance(LaneBuilder& builder, const Expr& label,
-                                          const Expr& bit) const {
-    if (builder.less(0, bit) && builder.less(label + bit / 2, size_)) {
-      return bit / 2;
-    }
-    std::int64_t distance = 1;
-    while (builder.less(label + 2 * distance, size_)) {
-      distance *= 2;
-    }
-    return distance;
-  }
-
-  std::int64_t size_;
-  std::uint32_t which_;
-};
 
 /// In a rooted collective the trees span the other members, and the root is above both tops.
 Relatives relatives_below_root(LaneBuilder& builder, const Phase& phase, std::uint32_t which) {
@@ -77,37 +24,9 @@ Relatives relatives_below_root(LaneBuilder& builder, const Phase& phase, std::ui
   return relatives;
 }
 
-/// Each node is a chain, which starts at its GPU on the tree's rail. The trees join those GPUs.
-Relatives relatives_on_rail(LaneBuilder& builder, const Phase& phase, std::uint32_t tree) {
-  const Rails& rails = phase.level->rails;
-  const RingOrder& order = phase.level->rings.front();
-  const std::int64_t rail = tree / 2;
-  const Expr place = order.place_of(phase.position());
-  const Expr node = rails.node_of(place);
-  const Expr first = rails.first_place_of(node);
-  const Expr size = rails.first_place_of(node + 1) - first;
-  const Expr depth = (place - first - rail) % size;
-  const auto link = [&](const Expr& other) { return phase.link(order.position_at(other), tree); };
-  Relatives relatives;
-  if (builder.less(0, depth)) {
-    relatives.parent = link(first + (place - first - 1) % size);
-  } else {
-    relatives = BinaryTree(rails.nodes, tree % 2).relatives(builder, node, [&](const Expr& other) {
-      return link(rails.first_place_of(other) + rail);
-    });
-  }
-  if (builder.less(depth + 1, size)) {
-    relatives.children.push_back(link(first + (place - first + 1) % size));
-  }
-  return relatives;
-}
-
 Relatives relatives_in(LaneBuilder& builder, const Phase& phase, std::uint32_t tree) {
   if (phase.collective != Collective::all_reduce) {
     return relatives_below_root(builder, phase, tree);
-  }
-  if (phase.level->rails.nodes > 0) {
-    return relatives_on_rail(builder, phase, tree);
   }
   const auto link = [&](const Expr& position) { return phase.link(position, tree); };
   return BinaryTree(phase.size(), tree).relatives(builder, phase.position(), link);
@@ -167,7 +86,7 @@ class TreeShare {
 
 void add_tree(LaneBuilder& builder, const Phase& phase) {
   const bool both_ways = phase.collective == Collective::all_reduce;
-  const auto trees = static_cast<std::uint32_t>(2 * phase.level->rails.count);
+  constexpr std::uint32_t trees = 2;
   builder.fork(both_ways ? 2 * trees : trees, [&](LaneBuilder& lane, std::uint32_t branch) {
     const auto tree = branch % trees;
     auto relatives = relatives_in(lane, phase, tree);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <limits>
 
 // The figures are those of NCCL 2.30.7 (graph/tuning.cc and graph/search.cc), in GB/s and
@@ -29,7 +30,7 @@ struct Generation {
   double host_latency;
 };
 
-constexpr std::array<Generation, 4> generations{{
+constexpr std::array<Generation, 5> generations{{
     {6, 20, {39, 39, 20.4}, 20, {20, 20, 20}, {26.5, 18.5, 10}, {}, 0, 0, 0, 1},
     {12, 20, {87.7, 22.5, 19}, 20, {20, 20, 20}, {24, 23.6, 17.8}, {}, 0, 0, 0, 2},
     {12,
@@ -44,6 +45,8 @@ constexpr std::array<Generation, 4> generations{{
      0.85,
      1},
     {16, 45, {282, 39, 20.4}, 40, {55.6, 31.67, 20}, {70, 42.8, 24}, {0, 96, 80}, 80, 90, 0.74, 1},
+    // RCCL, with Ampere's caps. LL's is such that it ends where RCCL's measured times show.
+    {28, 11.5, {19, 19, 19}, 20, {20, 20, 20}, {24, 23.6, 17.8}, {}, 0, 0, 0, 2},
 }};
 
 constexpr ByProtocol base_latency{8.4, 6.6, 14};
@@ -59,10 +62,65 @@ constexpr std::array<std::array<std::uint8_t, 24>, 3> tree_tenths{{
     {10, 10, 10, 10, 10, 9, 8, 8, 8, 7, 6, 6, 6, 6, 6, 6, 8, 9, 9, 9, 9, 10, 10, 10},
 }};
 
+bool is_hopper_or_later(const Communicator& communicator) {
+  return communicator.tuning == LibraryTuning::hopper ||
+         communicator.tuning == LibraryTuning::blackwell;
+}
+
 struct Forecast {
   double latency = 0;
   double bandwidth = 0;  ///< Of the whole buffer; zero if the algorithm cannot run.
 };
+
+/// The search rates a NIC at the highest of a few fixed speeds that its nominal one reaches.
+double rated_speed(double nic_gb_s) {
+  constexpr double least_efficiency = 0.92;
+  const double nominal = nic_gb_s / least_efficiency;
+  for (const double speed : {48, 40, 30, 24, 20, 15, 12, 6, 3}) {
+    if (speed <= nominal) {
+      return speed * (speed == 48 ? std::floor(nominal / speed) : 1);
+    }
+  }
+  return nic_gb_s;
+}
+
+/// What NCCL's search of the topology finds for rings.
+struct Search {
+  explicit Search(const Communicator& communicator) {
+    const Generation& generation = generations.at(static_cast<std::size_t>(communicator.tuning));
+    channels = generation.channels;
+    bandwidth = generation.channels * generation.channel_bandwidth;
+    if (communicator.nodes == 1) {
+      return;
+    }
+    // A ring that leaves a node skips one of its hops there.
+    const double in_node = std::max(2.0, 1.0 * communicator.ranks / communicator.nodes);
+    channels = communicator.nics;
+    bandwidth = std::min(channels * rated_speed(communicator.nic_gb_s),
+                         bandwidth * in_node / (in_node - 1));
+    const bool stays_whole =
+        is_hopper_or_later(communicator) && channels > 4 && bandwidth < 50 * channels;
+    channels *= bandwidth >= 25 * channels && !stays_whole ? 2 : 1;
+  }
+
+  double channels;
+  double bandwidth;  ///< Of all channels together.
+};
+
+/// The communicator's channels: those of the search, doubled.
+std::uint32_t all_channels(const Communicator& communicator) {
+  constexpr std::uint32_t most_channels = 64;
+  if (communicator.channels > 0) {
+    return communicator.channels;
+  }
+  const Search search(communicator);
+  auto channels = static_cast<std::uint32_t>(2 * search.channels);
+  if (is_hopper_or_later(communicator) && communicator.nodes > 1 && channels < 16 &&
+      search.bandwidth > 45 * search.channels) {
+    channels *= 2;
+  }
+  return std::min(channels, most_channels);
+}
 
 class Tuner {
  public:
@@ -76,17 +134,9 @@ class Tuner {
         per_node_(ranks_ / nodes_),
         depth_(std::bit_width(communicator.nodes) - 1),
         column_(std::min(communicator.nodes, 3U) - 1),
-        channels_(generation_.channels),
-        raw_(generation_.channels * generation_.channel_bandwidth),
-        node_raw_(raw_) {
-    if (communicator.nodes > 1) {
-      channels_ = communicator.nics;
-      raw_ = std::min(channels_ * communicator.nic_gb_s, node_raw_);
-      const bool stays_whole =
-          communicator.tuning > LibraryTuning::ampere && channels_ > 4 && raw_ < 50 * channels_;
-      channels_ *= raw_ >= 25 * channels_ && !stays_whole ? 2 : 1;
-    }
-  }
+        channels_(Search(communicator).channels),
+        raw_(Search(communicator).bandwidth),
+        node_raw_(generation_.channels * generation_.channel_bandwidth) {}
 
   [[nodiscard]] double microseconds(LibraryPick pick) const {
     const Forecast forecast = forecast_of(pick);
@@ -150,14 +200,17 @@ class Tuner {
 
   [[nodiscard]] Forecast tree(Protocol protocol) const {
     const auto row = static_cast<std::size_t>(protocol);
-    const double raw = nodes_ == 2 ? std::min(2 * raw_, node_raw_) : raw_;
+    const double raw = std::min(nodes_ == 2 ? 2 * raw_ : raw_, node_raw_);
     const double simple = std::min(0.92 * raw, channels_ * generation_.tree_cap.at(column_));
     const ByProtocol bus{simple, std::min(simple / 3.8, generation_.ll_cap.at(column_)),
                          std::min(simple * (nodes_ == 1 ? 7.0 / 9 : 120.0 / 128),
                                   channels_ * generation_.tree_ll128_cap.at(column_))};
     const double hops = (per_node_ - 1) * tree_near.at(row) + depth_ * tree_far.at(row);
+    // With a NIC for each of eight GPUs, Hopper's search finds only the plain pattern of tree.
+    const bool is_plain =
+        is_hopper_or_later(communicator_) && nodes_ > 1 && communicator_.nics >= 8;
     return {base_latency.at(row) + (protocol == Protocol::ll ? 0.2 : 0) + 2 * hops,
-            bus.at(row) / 2 * tree_share(row)};
+            bus.at(row) / 2 * tree_share(row) * (is_plain ? 0.85 : 1)};
   }
 
   /// The bus bandwidth of the switch inside a node, with a channel for each GPU.
@@ -172,7 +225,7 @@ class Tuner {
   }
 
   [[nodiscard]] Forecast nvls_tree() const {
-    const double each = std::min(communicator_.nic_gb_s * (nodes_ == 2 ? 2 : 1),
+    const double each = std::min(rated_speed(communicator_.nic_gb_s) * (nodes_ == 2 ? 2 : 1),
                                  generation_.nvls_tree_cap.at(column_));
     const double bus = std::min(2 * switch_bandwidth(), communicator_.nics * each);
     const double share = communicator_.tuning == LibraryTuning::blackwell ? tree_share(0) : 1;
@@ -212,6 +265,60 @@ std::optional<LibraryPick> pick_as_nccl(const Communicator& communicator, Collec
     }
   }
   return best;
+}
+
+std::uint32_t channels_for(const Communicator& communicator, LibraryPick pick, Bytes whole_buffer) {
+  if (pick.algorithm == LibraryAlgorithm::nvls || pick.algorithm == LibraryAlgorithm::nvls_tree) {
+    const bool is_blackwell = communicator.tuning == LibraryTuning::blackwell;
+    const std::uint32_t usual = is_blackwell ? (communicator.nodes > 1 ? 32 : 24) : 16;
+    return communicator.channels > 0 ? communicator.channels : usual;
+  }
+  // A channel must have a few bytes for each of its threads.
+  constexpr std::array<std::int64_t, 3> least_bytes{512 * 64, 512 * 8, 640 * 8};
+  const bool is_rccl = communicator.tuning == LibraryTuning::cdna;  // Its blocks are half as large.
+  const bool is_ll_ring =
+      pick.algorithm == LibraryAlgorithm::ring && pick.protocol == Protocol::ll && !is_rccl;
+  const std::int64_t filled = whole_buffer.count() * (is_rccl ? 2 : 1) /
+                              least_bytes.at(static_cast<std::size_t>(pick.protocol)) /
+                              (is_ll_ring ? communicator.ranks : 1);
+  return static_cast<std::uint32_t>(
+      std::clamp<std::int64_t>(filled, 1, all_channels(communicator)));
+}
+
+StreamSetup streams_for(const Communicator& communicator, std::uint32_t peers, Bytes pair_bytes) {
+  constexpr double channel_gb_s = 14;
+  constexpr Bytes most_for_ll = kibibytes(16);
+  const bool one_node = communicator.nodes == 1;
+  const std::int64_t all = std::bit_ceil(all_channels(communicator));
+  std::int64_t most = communicator.is_mesh ? std::max<std::int64_t>(1, all / 8) : all;
+  if (!one_node) {
+    const double wanted = std::clamp(std::ceil(communicator.nic_gb_s / channel_gb_s), 1.0, 64.0);
+    most = std::min<std::int64_t>(most, std::bit_ceil(static_cast<std::uint32_t>(wanted)));
+    while (most > 1 && most * divide_rounding_up(communicator.ranks, 8) > all) {
+      most /= 2;
+    }
+  }
+  std::int64_t channels = most;
+  while (channels > 1 && channels * communicator.ranks > all) {
+    channels /= 2;
+  }
+  const bool has_large_nodes = communicator.ranks > 8 * communicator.nodes;
+  Bytes slice = one_node ? kibibytes(512) : kibibytes(has_large_nodes ? 256 : 128);
+  const Bytes least_part = one_node ? slice / 8 : slice / 2;
+  channels = std::clamp<std::int64_t>(divide_rounding_up(pair_bytes.count(), least_part.count()), 1,
+                                      channels);
+  while (pair_bytes > (one_node ? slice * 32 : slice) * channels && channels <= most / 2) {
+    channels *= 2;
+  }
+  if (!one_node && pair_bytes < slice * 8) {
+    slice = slice / (pair_bytes < slice ? 4 : 2);
+  }
+  return {.protocol = pair_bytes <= most_for_ll * channels ? Protocol::ll : Protocol::simple,
+          .messaging = {.slice_bytes = slice,
+                        .sharers =
+                            static_cast<std::uint32_t>(divide_rounding_up(peers * channels, all))},
+          .channels = static_cast<std::uint32_t>(channels),
+          .blocks = static_cast<std::uint32_t>(std::min(all, peers * channels))};
 }
 
 }  // namespace rankcast::collectives

@@ -16,6 +16,8 @@ struct Communicator {
   std::uint32_t nics = 1;        ///< That it uses in each node.
   double nic_gb_s = 0;           ///< Of each.
   bool reducing_switch = false;  ///< In each node.
+  bool is_mesh = false;          ///< A node's GPUs are joined by direct links.
+  std::uint32_t channels = 0;    ///< If not zero, in place of those that it would take.
 };
 
 struct LibraryPick {
@@ -27,5 +29,18 @@ struct LibraryPick {
 /// and play no part in the forecast time. Empty if the filter allows nothing that can run.
 std::optional<LibraryPick> pick_as_nccl(const Communicator& communicator, Collective collective,
                                         Bytes whole_buffer, const LibraryFilter& filter);
+
+/// The thread blocks that a collective runs on.
+std::uint32_t channels_for(const Communicator& communicator, LibraryPick pick, Bytes whole_buffer);
+
+/// How sends and receives run, when each rank has one of `pair_bytes` for each of `peers`.
+struct StreamSetup {
+  plan::Protocol protocol = plan::Protocol::simple;
+  plan::Messaging messaging;
+  std::uint32_t channels = 1;  ///< For each peer.
+  std::uint32_t blocks = 1;    ///< In all.
+};
+
+StreamSetup streams_for(const Communicator& communicator, std::uint32_t peers, Bytes pair_bytes);
 
 }  // namespace rankcast::collectives

@@ -85,7 +85,6 @@ struct Document {
   std::optional<Bytes> least_bytes;
   std::optional<Bytes> most_bytes;
   std::optional<plan::Messaging> timing;
-  std::string pricing;
   std::vector<Gpu> gpus;  ///< By id.
 
   /// As "element attribute": those that real loaders may need and the file lacks.

@@ -29,7 +29,6 @@ Document head_of(const plan::Plan& plan, Target target) {
                     .out_of_place = plan.out_of_place,
                     .least_bytes = plan.least_bytes,
                     .most_bytes = std::clamp(plan.most_bytes, Bytes(1), unlimited_window)};
-  document.pricing = plan.pricing;
   if (!runs_as_in_msccl(plan)) {
     document.timing = plan.messaging;
   }

@@ -38,6 +38,8 @@ constexpr std::string_view algo_attributes[] = {"name",
                                                 "rankcast_coll",
                                                 "rankcast_message_bytes",
                                                 "rankcast_depth",
+                                                "rankcast_slice_bytes",
+                                                "rankcast_sharers",
                                                 "rankcast_pricing",
                                                 "redop",
                                                 "maxcount",
@@ -307,8 +309,15 @@ void read_settings(const Element& algo, Document& document) {
     document.timing.emplace();
     with("rankcast_message_bytes", [&](auto at) { document.timing->message_bytes = size(at, 1); });
     with("rankcast_depth", [&](auto at) { document.timing->depth = algo.integer(at, 0); });
+    with("rankcast_slice_bytes", [&](auto at) { document.timing->slice_bytes = size(at, 1); });
+    with("rankcast_sharers", [&](auto at) { document.timing->sharers = algo.integer(at, 1); });
   });
-  with("rankcast_pricing", [&](auto slot) { document.pricing = algo.text(slot); });
+  with("rankcast_pricing", [&](auto /*slot*/) {
+    document.warnings.push_back(
+        document.path +
+        ": it is now timed with the thread blocks that it has, whatever its rankcast_pricing; "
+        "export it again to give it as many as the built-in algorithm takes");
+  });
   with("name", [&](auto slot) { document.name = algo.text(slot); });
   with("proto", [&](auto slot) {
     document.protocol = static_cast<plan::Protocol>(

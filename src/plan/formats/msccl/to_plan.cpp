@@ -211,7 +211,6 @@ plan::PlanFile to_plan(const Document& document) {
   plan::Plan& plan = file.plan;
   plan.name = document.name;
   plan.source = document.path;
-  plan.pricing = document.pricing;
   plan.collective = document.collective.value_or(Collective::custom);
   plan.members = document.gpus.size();
   plan.protocol = document.protocol;

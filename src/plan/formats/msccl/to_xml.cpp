@@ -44,9 +44,10 @@ void write_algo_tag(const Document& document, std::string& text) {
     if (timing->message_bytes != Bytes::max()) {
       text += fmt::format(R"( rankcast_message_bytes="{}")", timing->message_bytes.count());
     }
-  }
-  if (!document.pricing.empty()) {
-    text += fmt::format(R"( rankcast_pricing="{}")", loadable_name(document.pricing));
+    if (timing->slice_bytes > Bytes()) {
+      text += fmt::format(R"( rankcast_slice_bytes="{}" rankcast_sharers="{}")",
+                          timing->slice_bytes.count(), timing->sharers);
+    }
   }
   if (document.coll == "custom" &&
       document.collective.value_or(Collective::custom) != Collective::custom) {

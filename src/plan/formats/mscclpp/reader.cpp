@@ -60,9 +60,6 @@ void read_settings(const JsonValue& top, plan::PlanFile& file) {
   if (const auto name = entry_at(top, "name")) {
     plan.name = name->name();
   }
-  if (const auto pricing = entry_at(top, "rankcast_pricing")) {
-    plan.pricing = pricing->text();
-  }
   read_collective(top, file);
   constexpr std::string_view protocols[] = {"Simple", "LL"};
   if (const auto protocol = entry_at(top, "protocol")) {

@@ -264,9 +264,6 @@ void write_settings(const plan::Plan& plan, bool alternates_scratch, JsonWriter&
   json.unsigned_integer(plan.most_bytes == Bytes::max() ? std::numeric_limits<std::uint64_t>::max()
                                                         : plan.most_bytes.count());
   json.key("rankcast").integer(1);
-  if (!plan.pricing.empty()) {
-    json.key("rankcast_pricing").text(plan.pricing);
-  }
   if (plan.in_place && plan.out_of_place) {
     json.key("rankcast_out_of_place").boolean(true);
   }

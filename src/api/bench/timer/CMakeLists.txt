@@ -1,0 +1,1 @@
+rankcast_module(USES base cluster workload plan engine/contract)
