@@ -27,7 +27,7 @@ struct Link {
   Location (*locate)(const void* pointer);
   int (*current_device)();
   std::uint32_t (*gpu_of_device)(int device);
-  std::uint64_t (*label)();  ///< For wire::Call::label.
+  std::uint64_t (*take_label)(const void* buffer);  ///< For wire::Call::label.
 };
 
 }  // namespace rankcast::client

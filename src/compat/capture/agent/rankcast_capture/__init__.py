@@ -51,6 +51,8 @@ def _start(torch: ModuleType) -> None:
     if folder is None:
         return
     _check_version(torch)
+    # Sharing them between processes would need the driver's management library.
+    os.environ["TORCH_CUDA_EXPANDABLE_SEGMENTS_IPC"] = "0"
 
     from . import compiler, process_groups, recorder, saving, steps
 

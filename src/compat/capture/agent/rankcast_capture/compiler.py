@@ -22,7 +22,6 @@ INDUCTOR_SETTINGS = {
     "max_autotune_gemm": False,
     "max_autotune_pointwise": False,
     "coordinate_descent_tuning": False,
-    "benchmark_epilogue_fusion": False,
     "bundle_triton_into_fx_graph_cache": False,
     "compile_threads": 1,
 }
@@ -30,7 +29,9 @@ INDUCTOR_SETTINGS = {
 
 def _flex_attention_cost(given: dict[str, Any]) -> Cost:
     """The mask's blocks say how many keys a query sees."""
-    query, key, value = given["arg_Q"], given["arg_K"], given["arg_V"]
+    value = given["arg_V"]  # A tensor that is given twice has only its last name.
+    key = given.get("arg_K", value)
+    query = given.get("arg_Q", key)
     queries, keys = query.shape[2], key.shape[2]
     partial, full = (values.trusted_list(given.get(f"arg_{n}KV_NUM_BLKS")) for n in ("", "FULL_"))
     visible, doubt = (

@@ -103,7 +103,11 @@ class Exchanges:
             link.refuse("a receive from any rank cannot be captured", "name its source")
         group = self._group(dist.ProcessGroup.unbox(call["process_group"]))
         position = call.first_of("root_rank", "dst", "src") or 0
-        link.label_calls(self._label(group, kind, position))
+        label = self._label(group, kind, position)
+        if kind not in ("send", "receive"):
+            link.label_calls(label)
+        elif call.inputs[0].is_cuda:
+            link.label_buffer(call.inputs[0].data_ptr(), label)
         try:
             result = call.operator.func(*call.args, **call.kwargs)
         finally:

@@ -28,6 +28,7 @@ run_operator = _function(
     "rankcastRunOperator", None, ctypes.c_uint32, ctypes.c_int, ctypes.c_uint64
 )
 label_calls = _function("rankcastLabelCalls", None, ctypes.c_uint64)
+label_buffer = _function("rankcastLabelBuffer", None, ctypes.c_void_p, ctypes.c_uint64)
 _last_kernel = _function("rankcastLastKernel", ctypes.c_char_p)
 _declare = _function("rankcastDeclare", ctypes.c_int64, ctypes.c_char_p)
 
@@ -77,13 +78,17 @@ def _shown_path(file: str, module: str) -> str | None:
     return file.rpartition("site-packages/")[2] if relative.startswith("..") else relative
 
 
+def _innermost_line(frame: FrameType | None) -> str | None:
+    while frame is not None:
+        if path := _shown_path(frame.f_code.co_filename, frame.f_globals.get("__name__", "")):
+            return f"{path}:{frame.f_lineno}"
+        frame = frame.f_back
+    return None
+
+
 def user_line() -> str:
     """The innermost line outside torch. The backward pass has none, and takes the main thread's."""
-    main_frame = sys._current_frames().get(threading.main_thread().ident or 0)
-    for start in (sys._getframe(1), main_frame):
-        frame: FrameType | None = start
-        while frame is not None:
-            if path := _shown_path(frame.f_code.co_filename, frame.f_globals.get("__name__", "")):
-                return f"{path}:{frame.f_lineno}"
-            frame = frame.f_back
-    return "the script"
+    # No frame may hold itself in a variable: the cycle would keep its callers' tensors alive.
+    main = threading.main_thread().ident or 0
+    own = _innermost_line(sys._getframe(1))
+    return own or _innermost_line(sys._current_frames().get(main)) or "the script"

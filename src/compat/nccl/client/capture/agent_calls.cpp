@@ -8,6 +8,7 @@ using namespace rankcast::cudart;
 RANKCAST_EXPORT std::uint64_t rankcastLaunches() {
   ThreadState& thread = this_thread();
   thread.runs_operators = true;
+  thread.was_refused = false;
   return std::uint64_t{std::exchange(thread.copies, 0)} << 32 | std::exchange(thread.kernels, 0);
 }
 
@@ -23,6 +24,10 @@ RANKCAST_EXPORT void rankcastRunOperator(std::uint32_t definition, int device,
 }
 
 RANKCAST_EXPORT void rankcastLabelCalls(std::uint64_t label) { this_thread().label = label; }
+
+RANKCAST_EXPORT void rankcastLabelBuffer(const void* buffer, std::uint64_t label) {
+  label_buffer(buffer, label);
+}
 
 /// Returns -1 if the capture has ended.
 RANKCAST_EXPORT std::int64_t rankcastDeclare(const char* json) {

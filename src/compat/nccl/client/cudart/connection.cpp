@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
+#include <map>
 #include <mutex>
 #include <set>
 #include <vector>
@@ -23,6 +24,7 @@ struct Process {
   wire::Mode mode = wire::Mode::data;
   std::mutex queue_mutex;  ///< Held until the queue has arrived, so that nothing overtakes it.
   std::vector<wire::OperatorRun> queue;
+  std::multimap<const void*, std::uint64_t> labels;  ///< Under the same mutex.
   std::atomic<std::int64_t> latest_clock_ps = 0;
 };
 
@@ -161,6 +163,18 @@ int device_count() { return static_cast<int>(opened_process().gpus.size()); }
 
 wire::Mode mode() { return opened_process().mode; }
 
+void label_buffer(const void* buffer, std::uint64_t label) {
+  const std::scoped_lock lock(process().queue_mutex);
+  process().labels.emplace(buffer, label);
+}
+
+std::uint64_t take_label(const void* buffer) {
+  const std::scoped_lock lock(process().queue_mutex);
+  const auto [first, end] = process().labels.equal_range(buffer);
+  return first == end || this_thread().label != 0 ? this_thread().label
+                                                  : process().labels.extract(first).mapped();
+}
+
 void queue_operator(const wire::OperatorRun& run) {
   const std::scoped_lock lock(process().queue_mutex);
   process().queue.push_back(run);
@@ -181,7 +195,7 @@ using namespace rankcast::cudart;
 
 const rankcast::client::Link* rankcastLink() {
   static constexpr rankcast::client::Link link{ask, locate, [] { return this_thread().device; },
-                                               gpu_of_device, [] { return this_thread().label; }};
+                                               gpu_of_device, take_label};
   return &link;
 }
 

@@ -265,7 +265,7 @@ cudaError_t cudaDeviceReset() {
 
 cudaError_t cudaMemGetInfo(size_t* free_bytes, size_t* total_bytes) {
   return guarded(__func__, [&] {
-    const std::size_t used = ask({.verb = Verb::memory_in_use, .gpu = current_gpu()}).value;
+    const std::size_t used = device_bytes_in_use();
     target(total_bytes) = properties_of(this_thread().device).totalGlobalMem;
     target(free_bytes) = *total_bytes - std::min(used, *total_bytes);
   });

@@ -18,7 +18,6 @@ struct Allocations {
   // The rest serves a capture, in which the process keeps its own accounts.
   std::uint64_t made = 0;
   std::int64_t in_use = 0;
-  bool has_just_refused = false;
   bool has_overflowed = false;
 };
 
@@ -192,15 +191,22 @@ bool account_for(std::int64_t bytes) {
   static const std::int64_t capacity = ask({.verb = Verb::describe_gpu}).value;
   const std::scoped_lock lock(allocations().mutex);
   Allocations& all = allocations();
-  if (bytes > 0 && capacity > 0 && !all.has_overflowed) {
-    const bool overfills = all.in_use + bytes > capacity;
-    if (!std::exchange(all.has_just_refused, overfills) && overfills) {
+  if (bytes > 0 && capacity > 0 && all.in_use + bytes > capacity && !all.has_overflowed) {
+    if (!std::exchange(this_thread().was_refused, true)) {
       return false;
     }
-    all.has_overflowed = overfills;
+    all.has_overflowed = true;
   }
   all.in_use += bytes;
   return true;
+}
+
+std::size_t device_bytes_in_use() {
+  if (!is_capture()) {
+    return ask({.verb = Verb::memory_in_use, .gpu = current_gpu()}).value;
+  }
+  const std::scoped_lock lock(allocations().mutex);
+  return allocations().in_use;
 }
 
 Location locate(const void* pointer) {

@@ -21,6 +21,7 @@ struct ThreadState {
   bool runs_operators = false;
   std::uint32_t kernels = 0;  ///< Launched since the agent last asked, as are the copies.
   std::uint32_t copies = 0;
+  bool was_refused = false;  ///< Memory, since then.
   const void* last_kernel = nullptr;
   std::uint64_t label = 0;
 };
@@ -35,6 +36,10 @@ inline bool moves_data() { return mode() == wire::Mode::data; }
 inline bool is_capture() { return mode() == wire::Mode::capture; }
 /// It is sent ahead of the next request of any thread.
 void queue_operator(const wire::OperatorRun& run);
+/// For a send or a receive, which PyTorch may hold back until its batch is complete.
+void label_buffer(const void* buffer, std::uint64_t label);
+/// That of the thread's present call, or else that of the buffer.
+std::uint64_t take_label(const void* buffer);
 /// In a capture it is counted, and otherwise refused.
 cudaError_t launch_kernel(const void* kernel);
 std::string name_of_kernel(const void* kernel);
@@ -42,6 +47,7 @@ std::string name_of_kernel(const void* kernel);
 void* allocate_privately(std::size_t bytes, client::Location kind);
 /// Counts device memory that a capture takes or frees. False if the GPU is full; see there.
 bool account_for(std::int64_t bytes);
+std::size_t device_bytes_in_use();
 client::Location locate(const void* pointer);
 
 /// Also keeps it for cudaGetLastError.
