@@ -1,6 +1,7 @@
 # make         builds build/bin/rankcast
 # make demo    installs what is missing, builds, and forecasts a small training step
 # make test    installs what is missing, builds, and runs the tests
+# make test-capture  installs PyTorch (3 GB) in build-torch/, and tests `capture` with it
 # make python  installs the Python package and the rankcast command in .venv
 # make wheel   builds a self-contained wheel in dist/
 # make deb     builds a Debian package in dist/
@@ -8,6 +9,8 @@
 
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+TORCH = torch==2.16.0
+TORCH_VENV ?= build-torch
 
 # A new build folder compiles each module as one unit, which is several times faster from clean.
 FIRST_FLAGS = -G Ninja -DCMAKE_UNITY_BUILD=ON -DRANKCAST_TESTS=OFF
@@ -19,7 +22,7 @@ configure = cmake -S . -B build --log-level=WARNING \
   $(if $(wildcard build/build.ninja),,$(FIRST_FLAGS)) $(1) $(CMAKE_FLAGS) \
   || { echo "If a tool or library is missing, 'tools/setup build' installs it." >&2; exit 1; }
 
-.PHONY: all demo test-build test sanitize lint plain-wheel python wheel deb clean
+.PHONY: all demo test-build test test-capture sanitize lint plain-wheel python wheel deb clean
 .NOTPARALLEL:
 
 all:
@@ -39,6 +42,13 @@ test-build:
 test: test-build
 	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
 	.venv/bin/pytest -q -n $(JOBS)
+
+# Python compiles only the modules that are used, which is quicker than pip's compiling all.
+test-capture: test-build
+	test -x $(TORCH_VENV)/bin/pip || .venv/bin/python -m venv $(TORCH_VENV)
+	$(TORCH_VENV)/bin/pip install --quiet --disable-pip-version-check --no-compile --no-cache-dir $(TORCH) numpy
+	RANKCAST_TORCH_PYTHON=$(abspath $(TORCH_VENV))/bin/python .venv/bin/pytest -q -n $(JOBS) \
+	  --dist loadgroup tests/compat/capture/test_pytorch.py
 
 sanitize:
 	@tools/setup sanitize

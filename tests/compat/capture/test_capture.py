@@ -56,7 +56,9 @@ def test_stages_are_found_by_their_sends(bare, rankcast):
     ]
     assert sum(map(len, classes.values())) == 9
     assert done.result["classes"][1]["matrix_flops"] == 2 * (768**3 + 64**3)
-    groups = {row["members"]: row["groups"] for row in rankcast.json("check", "step.json")["groups"]}
+    groups = {
+        row["members"]: row["groups"] for row in rankcast.json("check", "step.json")["groups"]
+    }
     assert groups[2] == 512 + 256
     assert (rankcast.folder / "step.json").stat().st_size < 10_000
 

@@ -45,6 +45,7 @@ def products_of(done):
     return {tuple({**defaults, **kernel}[key] for key in keys) for kernel in products}
 
 
+@pytest.mark.xdist_group("on_cpus")
 @pytest.mark.parametrize("name", TRAINERS)
 def test_a_capture_equals_a_real_run_on_cpus(rankcast, on_cpus, name):
     done = capture(rankcast, PYTHON, "train.py", name, ranks=4)
@@ -96,7 +97,9 @@ def test_guesses_are_named_with_their_lines(feature, rankcast):
         "forgotten": "nothing waits for this all_reduce",
     }
     warnings = "\n".join(done.result["warnings"])
-    assert [key for key, text in expected.items() if f"{line_of(key)}: {text}" not in warnings] == []
+    assert [
+        key for key, text in expected.items() if f"{line_of(key)}: {text}" not in warnings
+    ] == []
     assert len(done.result["warnings"]) == len(expected)
     row = done.result["classes"][0]
     assert (row["attention_flops"], row["matrix_flops"]) == (64_000, 2 * 64**3)

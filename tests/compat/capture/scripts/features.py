@@ -14,7 +14,9 @@ HALF = {"device": "cuda", "dtype": torch.bfloat16}
 def shapes():
     from torch.nn.attention import SDPBackend, sdpa_kernel
 
-    convolution = nn.Sequential(nn.Conv2d(8, 16, 3, padding=1), nn.BatchNorm2d(16), nn.ReLU()).cuda()
+    convolution = nn.Sequential(
+        nn.Conv2d(8, 16, 3, padding=1), nn.BatchNorm2d(16), nn.ReLU()
+    ).cuda()
     query = torch.randn(2, 4, 256, 64, **HALF, requires_grad=True)
     weights = torch.randn(4, 64, 32, **HALF)
     small = torch.empty(128, 64, device="cuda", dtype=torch.float8_e4m3fn)

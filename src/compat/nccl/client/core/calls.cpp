@@ -60,7 +60,8 @@ wire::Call checked_call(const Arguments& arguments) {
                   .stream = reinterpret_cast<std::uintptr_t>(arguments.stream),
                   .count = arguments.count,
                   .from_nccl1 = arguments.from_nccl1,
-                  .label = rankcastLink()->take_label(arguments.input != nullptr ? arguments.input : arguments.output)};
+                  .label = rankcastLink()->take_label(
+                      arguments.input != nullptr ? arguments.input : arguments.output)};
   set_operator(call, arguments.op, *comm);
   const wire::Shape shape = wire::shape_of(call, comm->ranks, comm->rank);
   call.input = checked_buffer(arguments.input, shape.input, call, *comm, "sendbuff");
