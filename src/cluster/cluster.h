@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/ids.h"
@@ -26,7 +28,8 @@ struct Link {
   Time latency;
   /// What feeds it cannot fill it, so the flow model leaves it out of the sharing.
   bool never_full = false;
-  std::uint32_t cables = 1;  ///< How many were pooled into it.
+  std::uint32_t cables = 1;   ///< How many were pooled into it.
+  std::uint32_t history = 0;  ///< In Cluster::changes. Zero if it stays as it is during a run.
 };
 
 /// Zero stands for a figure that is not known.
@@ -85,7 +88,9 @@ struct Axis {
 };
 
 struct Cabling;
+class Changes;
 struct LibraryModel;
+struct Sites;
 struct Transport;
 
 struct Cluster {
@@ -108,6 +113,15 @@ struct Cluster {
   /// The switches and cables before they were pooled, where the packet model needs them.
   std::shared_ptr<const Cabling> cabling;
 
+  /// What happens to links and GPUs during a run. Null if nothing does.
+  std::shared_ptr<const Changes> changes;
+  /// Null if it is all in one place.
+  std::shared_ptr<const Sites> sites;
+  /// Until it is pooled: the links before any override, if there was one.
+  std::vector<Link> designed_links;
+  /// A route that has both links of a key also takes the third (spray_limits.h).
+  std::map<std::pair<LinkId, LinkId>, LinkId> spray_limits;
+
   Routing routing = Routing::spray;
   std::uint64_t seed = 0;
   /// If not empty, the graph is as make_grid built it, and routes cross these axes in order.
@@ -115,8 +129,13 @@ struct Cluster {
   /// On a grid, a route ends after the first axis that it crosses, as in ASTRA-sim.
   bool lowest_dimension_only = false;
 
+  /// By rank. If empty, ranks take the GPUs in order.
+  std::vector<GpuId> placement;
+
   /// The only passage from ranks to GPUs. The cluster may be too small to have that GPU.
-  [[nodiscard]] GpuId gpu_of(Rank rank) const { return GpuId(rank.index()); }
+  [[nodiscard]] GpuId gpu_of(Rank rank) const {
+    return rank.index() < placement.size() ? placement[rank.index()] : GpuId(rank.index());
+  }
   [[nodiscard]] const Gpu& gpu(GpuId id) const { return gpus[id.index()]; }
 };
 

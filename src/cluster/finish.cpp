@@ -72,11 +72,12 @@ void warn_of_unpooled_paths(const Cluster& cluster, Warnings& warnings) {
 
 void finish_cluster(Cluster& cluster, Warnings& warnings) {
   if (cluster.grid.empty()) {
-    pool_cluster(cluster, warnings);
+    pool_cluster(cluster);
     if (cluster.routing == Routing::spray && has_switched_choices(cluster)) {
       warn_of_unpooled_paths(cluster, warnings);
     }
   }
+  cluster.designed_links = std::vector<Link>();
   mark_never_full(cluster);
 }
 

@@ -11,7 +11,7 @@ void finish_cluster(Cluster& cluster, Warnings& warnings);
 
 /// Merges parallel links at GPUs and, with spraying, all parallel links and all interchangeable
 /// switches and NICs. Their capacities add up.
-void pool_cluster(Cluster& cluster, Warnings& warnings);
+void pool_cluster(Cluster& cluster);
 
 /// Sets Link::never_full where the limits of the other links imply a link's own.
 void mark_never_full(Cluster& cluster);

@@ -1,7 +1,9 @@
+#include <algorithm>
 #include <vector>
 
 #include "cluster/adjacency.h"
 #include "cluster/builder.h"
+#include "cluster/changes.h"
 #include "cluster/finish.h"
 
 namespace rankcast {
@@ -44,7 +46,13 @@ class NeverFullProver {
   [[nodiscard]] Int128 capacity(std::span<const Arc> arcs) const {
     Int128 total = 0;
     for (const Arc& arc : arcs) {
-      total += cluster_.links[arc.link.index()].bandwidth.count();
+      const Link& link = cluster_.links[arc.link.index()];
+      Rate most = link.bandwidth;
+      if (link.history != 0) {
+        const LinkHistory& history = cluster_.changes->history_of(link);
+        most = std::max(most, std::ranges::max(history, {}, &LinkStep::bandwidth).bandwidth);
+      }
+      total += most.count();
     }
     return total;
   }
@@ -56,7 +64,8 @@ class NeverFullProver {
       const bool turns = cluster_.devices[device.index()].reduces && is_gpu(cluster_, arc.other);
       const Int128 bound = total - (turns ? 0 : capacity(other_side.between(device, arc.other)));
       Link& link = cluster_.links[arc.link.index()];
-      if (link.never_full || relied_on_[arc.link.index()] || bound > link.bandwidth.count()) {
+      if (link.never_full || link.history != 0 || relied_on_[arc.link.index()] ||
+          bound > link.bandwidth.count()) {
         continue;
       }
       link.never_full = true;

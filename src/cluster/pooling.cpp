@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "base/random.h"
-#include "base/text.h"
 #include "cluster/adjacency.h"
 #include "cluster/builder.h"
 #include "cluster/finish.h"
+#include "cluster/spray_limits.h"
 #include "cluster/transport.h"
 
 namespace rankcast {
@@ -31,7 +31,8 @@ std::uint32_t number_colours(const std::vector<std::uint64_t>& colours,
 /// equally many links to each class. Traffic spread evenly over one class then arrives evenly at
 /// the next, so a class behaves as one device. Links at GPUs must also be equally fast, which
 /// keeps a node's own switch apart from a network switch that serves the same GPUs.
-std::vector<std::uint32_t> interchangeable_classes(const Cluster& cluster) {
+std::vector<std::uint32_t> interchangeable_classes(const Cluster& cluster,
+                                                   std::span<const Link> links) {
   constexpr int most_rounds = 64;
   const std::size_t devices = cluster.devices.size();
   std::vector<std::uint64_t> colours(devices);
@@ -44,10 +45,11 @@ std::vector<std::uint32_t> interchangeable_classes(const Cluster& cluster) {
   for (int round = 0; round < most_rounds; ++round) {
     std::vector<std::uint64_t> refined(devices);
     std::ranges::transform(colours, refined.begin(), mix_bits);
-    for (const Link& link : cluster.links) {
+    for (const Link& link : links) {
       const bool at_gpu = round == 0 && (is_gpu(cluster, link.from) || is_gpu(cluster, link.to));
       const std::uint64_t label =
-          at_gpu ? keyed_random(link.bandwidth.count(), link.latency.count()) : 0;
+          at_gpu ? keyed_random(link.bandwidth.count(), link.latency.count(), link.history)
+                 : 4 * link.history;
       refined[link.from.index()] += mix_bits(colours[link.to.index()] + label + 1);
       refined[link.to.index()] += mix_bits(colours[link.from.index()] + label + 2);
     }
@@ -89,44 +91,54 @@ void merge_devices(Cluster& cluster, const std::vector<std::uint32_t>& classes) 
   }
 }
 
-void merge_parallel_links(Cluster& cluster, Warnings& warnings) {
+void merge_parallel_links(Cluster& cluster, Changes& changes) {
   const Adjacency leaving(cluster, Adjacency::Side::leaving);
-  bool warned = false;
+  std::vector<Link> cables;
   for (std::size_t i = 0; i < cluster.devices.size(); ++i) {
-    Link* pool = nullptr;
-    Link first_cable;
-    for (const Arc& arc : leaving.of(DeviceId(i))) {
-      Link& link = cluster.links[arc.link.index()];
-      const bool at_gpu = is_gpu(cluster, link.from) || is_gpu(cluster, link.to);
-      if (pool == nullptr || pool->to != link.to || (!at_gpu && cluster.routing == Routing::ecmp)) {
-        pool = &link;
-        first_cable = link;
-        continue;
+    for (std::span<const Arc> rest = leaving.of(DeviceId(i)); !rest.empty();) {
+      Link& pool = cluster.links[rest.front().link.index()];
+      const bool merges = cluster.routing == Routing::spray || is_gpu(cluster, pool.from) ||
+                          is_gpu(cluster, pool.to);
+      cables.assign(1, pool);
+      for (rest = rest.subspan(1); merges && !rest.empty() && rest.front().other == pool.to;
+           rest = rest.subspan(1)) {
+        Link& link = cluster.links[rest.front().link.index()];
+        cables.push_back(link);
+        pool.bandwidth = std::min(pool.bandwidth + link.bandwidth, Rate::max() / 2);
+        pool.latency = std::max(pool.latency, link.latency);
+        pool.cables += std::exchange(link.cables, 0);
       }
-      if (!warned && !at_gpu &&
-          (link.bandwidth != first_cable.bandwidth || link.latency != first_cable.latency)) {
-        warned = true;
-        warnings.add(fmt::format(
-            "{}: the cables from {} to {} differ; packets are taken to be sprayed in proportion "
-            "to their bandwidth, at the highest latency; choose routing=ecmp to keep them apart",
-            cluster.name, quote(cluster.devices[i].name),
-            quote(cluster.devices[link.to.index()].name)));
+      if (cluster.changes) {
+        pool.history = changes.add(pooled_history(changes, cables));
       }
-      pool->bandwidth = std::min(pool->bandwidth + link.bandwidth, Rate::max() / 2);
-      pool->latency = std::max(pool->latency, link.latency);
-      pool->cables += std::exchange(link.cables, 0);
     }
   }
   std::erase_if(cluster.links,
                 [](const Link& link) { return link.cables == 0 || link.from == link.to; });
 }
 
+/// Switches that were designed to be interchangeable stay so when cables slow down or fail, since
+/// packets are sprayed over whatever is left.
+std::vector<std::uint32_t> sprayed_classes(const Cluster& cluster, Changes& changes,
+                                           std::vector<SprayLimit>& limits) {
+  if (!cluster.designed_links.empty()) {
+    std::vector<std::uint32_t> classes = interchangeable_classes(cluster, cluster.designed_links);
+    if (auto found = find_spray_limits(cluster, cluster.designed_links, classes, changes)) {
+      limits = std::move(*found);
+      return classes;
+    }
+  }
+  return interchangeable_classes(cluster, cluster.links);
+}
+
 }  // namespace
 
-void pool_cluster(Cluster& cluster, Warnings& warnings) {
+void pool_cluster(Cluster& cluster) {
+  Changes changes = cluster.changes ? *cluster.changes : Changes();
+  std::vector<SprayLimit> limits;
   std::vector<std::uint32_t> classes(cluster.devices.size());
   if (cluster.routing == Routing::spray) {
-    classes = interchangeable_classes(cluster);
+    classes = sprayed_classes(cluster, changes, limits);
   } else {
     std::iota(classes.begin(), classes.end(), 0);
   }
@@ -137,7 +149,11 @@ void pool_cluster(Cluster& cluster, Warnings& warnings) {
   if (cluster.routing == Routing::spray) {
     merge_devices(cluster, classes);
   }
-  merge_parallel_links(cluster, warnings);
+  merge_parallel_links(cluster, changes);
+  add_spray_limits(cluster, limits);
+  if (cluster.changes) {
+    cluster.changes = std::make_shared<const Changes>(std::move(changes));
+  }
   cluster.links.shrink_to_fit();
 }
 

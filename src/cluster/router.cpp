@@ -34,6 +34,9 @@ class Router::State {
     } else if (device(from) != device(to)) {
       find_path(from, to, channel, route.links);
     }
+    if (!cluster_.spray_limits.empty()) {
+      insert_spray_limits(route.links);
+    }
     route.drawn = drawn_;
     route.latency = Time();
     for (const LinkId id : route.links) {
@@ -83,6 +86,18 @@ class Router::State {
              "choose a larger cluster");
     }
     return cluster_.gpus[gpu.index()].device;
+  }
+
+  void insert_spray_limits(std::vector<LinkId>& links) const {
+    for (auto down = links.size(); down-- > 1;) {
+      for (std::size_t up = 0; up < down; ++up) {
+        const auto limit = cluster_.spray_limits.find({links[up], links[down]});
+        if (limit != cluster_.spray_limits.end()) {
+          links.insert(links.begin() + static_cast<std::ptrdiff_t>(down), limit->second);
+          break;
+        }
+      }
+    }
   }
 
   [[nodiscard]] bool is_nic(DeviceId id) const {

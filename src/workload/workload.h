@@ -46,6 +46,9 @@ struct RankTrace {
 struct Jitter {
   double amplitude = 0;
   std::uint64_t seed = 0;
+  std::uint32_t first_rank = 0;  ///< In a run of several jobs, the rank that draws as rank 0.
+
+  friend bool operator==(const Jitter&, const Jitter&) = default;
 };
 
 /// What a training step achieves, and the memory that its fullest GPU needs. Zero stands for a

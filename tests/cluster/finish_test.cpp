@@ -30,7 +30,7 @@ TEST(Spraying, OversubscribedUplinksCanFill) {
   EXPECT_EQ(limits_of(test::finished(make_fat_tree(12, tree)), 0, 11), "50 80 80 50 ");
 }
 
-TEST(Spraying, WarnsOfUnequalCablesAndOfPathsThatCannotBePooled) {
+TEST(Spraying, AddsUpUnequalCablesAndWarnsOfPathsThatCannotBePooled) {
   const Cluster whole = make_fat_tree(12, {.ports_per_leaf = 4});
   const auto warnings_of = [](Cluster cluster) {
     Warnings warnings;
@@ -40,7 +40,7 @@ TEST(Spraying, WarnsOfUnequalCablesAndOfPathsThatCannotBePooled) {
   EXPECT_THAT(warnings_of(whole), testing::IsEmpty());
   Cluster slow = whole;
   slow.links.back().bandwidth = gigabytes_per_second(10);
-  EXPECT_THAT(warnings_of(slow), testing::ElementsAre(testing::HasSubstr("differ")));
+  EXPECT_THAT(warnings_of(slow), testing::IsEmpty());
   EXPECT_EQ(limits_of(test::finished(slow), 0, 11), "50 200* 160 50 ");
   Cluster cut = whole;
   cut.links.resize(cut.links.size() - 2);

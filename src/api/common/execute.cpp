@@ -56,6 +56,8 @@ std::map<std::string, std::uint64_t> counters_by_name(const WorkCounters& counte
       {"lone_sends", counters.lone_sends},
       {"disturbed_sends", counters.disturbed_sends},
       {"swept_nodes", counters.swept_nodes},
+      {"link_changes", counters.link_changes},
+      {"rerouted_transfers", counters.rerouted_transfers},
       {"shared_sweeps", counters.shared_sweeps},
   };
 }

@@ -104,6 +104,12 @@ Scenario prepare_scenario(const SimulationOptions& options, std::uint32_t ranks,
     warnings.add(built.cluster->name +
                  ": link error rates are ignored without --network-model packet");
   }
+  // A spray limit is a rate, and no link that a message could wait at or a packet cross.
+  if (!scenario.rules.capabilities().cuts_through && !scenario.cluster->spray_limits.empty()) {
+    auto cluster = std::make_shared<Cluster>(*scenario.cluster);
+    cluster->spray_limits.clear();
+    scenario.cluster = std::move(cluster);
+  }
   add_user_plans(options, scenario.selection, warnings);
   if (!options.system.empty()) {
     apply_system(astra::read_system(options.system, warnings), scenario, warnings);

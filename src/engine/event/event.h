@@ -17,6 +17,7 @@ enum class EventKind : std::uint8_t {
   member_end,
   stage_end,
   lane_resume,
+  link_change,
   network_wake,
   transfer_sent,
   transfer_arrived,

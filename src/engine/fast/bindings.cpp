@@ -39,6 +39,7 @@ RouteId add_route(Context& context, const Group& group, const ScheduleFacts& fac
   }
   route_path(context.router, context.cluster, group, *facts.schedule, facts.schedule->paths[path],
              route);
+  context.changes.cluster.avoid_withdrawn(route, facts.schedule->paths[path].channel);
   return table.add(route);
 }
 
@@ -149,6 +150,9 @@ const Binding& Bindings::add_binding(Key key, const Group& group, const KnownSch
       timings_.try_emplace({&known.facts, routes.shape}, known.facts, *routes.shape).first->second;
   bindings_.push_back({&timing, routes.footprint, &routes, loads_of(timing, routes)});
   by_key_.emplace(key, &bindings_.back());
+  if (context_.cluster.changes) {
+    watch_if_varying(bindings_.back(), group);
+  }
   return bindings_.back();
 }
 

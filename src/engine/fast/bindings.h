@@ -34,6 +34,7 @@ struct GroupRoutes {
   std::vector<NumberedLink> links;  ///< In ascending id.
   /// The paths have consecutive routes, which are stored only once a transfer needs them.
   RouteId first_route;
+  bool varies = false;  ///< As in Binding.
 };
 
 struct FoldedPattern;
@@ -45,6 +46,10 @@ struct Binding {
   GroupRoutes* routes = nullptr;
   std::vector<LinkLoad> loads;
   const FoldedPattern* folded = nullptr;  ///< If set, it has no routes and cannot be executed.
+  std::vector<LinkId> changing_links;
+  /// A change of links may alter its times or its routes. `timing` is then that of the present.
+  bool varies = false;
+  bool is_unpredictable = false;  ///< A link is down, or its routes are out of date.
 };
 
 /// A pattern of all pairs (plan/all_pairs.h) on a group with symmetry.
@@ -73,6 +78,9 @@ class Bindings {
   const Binding& bind(GroupId id, const Group& group,
                       const std::shared_ptr<const RoutedSchedule>& routed);
 
+  /// To be called after each change of links, when no prediction on them is left.
+  void follow_change(bool routes_change);
+
  private:
   struct KnownSchedule {
     ScheduleFacts facts;
@@ -92,6 +100,11 @@ class Bindings {
   void add_hops(RouteId route, Shape& shape, std::vector<LinkId>& numbered);
   Footprint& footprint_of(GroupId id, std::vector<LinkId> links);
   std::uint32_t number_of(LinkId link, std::vector<LinkId>& numbered);
+
+  // In changes/changed_bindings.cpp.
+  void watch_if_varying(Binding& binding, const Group& group);
+  void watch_if_varying(Binding& binding, std::span<const LinkId> links);
+  void renew(Binding& binding);
 
   // In pattern_bindings.cpp.
   const Binding& bind_pattern(GroupId id, const Group& group,
@@ -123,6 +136,10 @@ class Bindings {
   /// By pattern, the shape of its classes' routes, and the classes.
   std::map<std::tuple<const plan::Schedule*, const Shape*, std::vector<std::int64_t>>, TimingCache>
       pattern_timings_;
+
+  std::vector<Binding*> varying_;
+  std::vector<decltype(group_routes_)::node_type> retired_routes_;
+  std::vector<decltype(folded_pairs_)::node_type> retired_pairs_;
 };
 
 }  // namespace rankcast::engine

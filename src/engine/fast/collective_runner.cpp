@@ -28,8 +28,11 @@ std::uint32_t CollectiveRunner::new_execution(const RunIdentity& identity, std::
 void CollectiveRunner::start(const RunIdentity& identity, std::uint32_t owner) {
   const Time now = context_.clock.now;
   Footprint& footprint = *identity.binding->footprint;
-  if (fast_paths_.reuse_collectives && can_replay(footprint) && claims_.is_free(footprint, now)) {
-    if (const MemberFinishTimes& ending = ending_of(identity); !ending.stages.empty()) {
+  if (fast_paths_.reuse_collectives && can_replay(footprint) &&
+      !identity.binding->is_unpredictable && claims_.is_free(footprint, now)) {
+    if (const MemberFinishTimes& ending = ending_of(identity);
+        !ending.stages.empty() &&
+        holds_until(*identity.binding, now + ending.stages.back().offset)) {
       ++context_.counters.reused_collectives;
       predict(new_execution(identity, owner), ending);
       return;
@@ -44,6 +47,12 @@ void CollectiveRunner::start(const RunIdentity& identity, std::uint32_t owner) {
 bool CollectiveRunner::can_replay(const Footprint& footprint) const {
   return context_.rules().capabilities().replayable ||
          context_.network->leaves_to_flows(footprint.links);
+}
+
+/// Only a model that hands over can take a prediction back when a link changes.
+bool CollectiveRunner::holds_until(const Binding& binding, Time end) const {
+  return !binding.varies || context_.rules().capabilities().hands_over ||
+         end < context_.changes.cluster.next_change();
 }
 
 void CollectiveRunner::write_in_full(RunIdentity& identity) {

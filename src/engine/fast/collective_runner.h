@@ -75,6 +75,7 @@ class CollectiveRunner {
 
   std::uint32_t new_execution(const RunIdentity& identity, std::uint32_t owner);
   [[nodiscard]] bool can_replay(const Footprint& footprint) const;
+  [[nodiscard]] bool holds_until(const Binding& binding, Time end) const;
   static void write_in_full(RunIdentity& identity);
   void open_run(std::uint32_t execution);
 

@@ -173,7 +173,7 @@ void Communicators::bind_planned(Gathering& gathering, const Group& group) {
     return;
   }
   gathering.binding = &bindings_.bind(gathering.group, group, call.schedule);
-  if (!gathering.binding->timing->ending) {
+  if (!gathering.binding->timing->ending && !gathering.binding->varies) {
     gathering.binding->timing->ending = finish_times_of(call.ends);
   }
 }

@@ -31,6 +31,8 @@ class Communicators {
   /// Ends the members that the runner has news of.
   void end_members();
 
+  Bindings& bindings() { return bindings_; }
+
   void list_stalls(std::vector<Stall>& stalls) const;
   [[nodiscard]] bool is_idle() const;
 

@@ -14,14 +14,17 @@ NetworkShortcuts network_shortcuts(const FastPaths& paths) {
 }  // namespace
 
 Context::Context(const Cluster& cluster, Observer& observer, EngineOptions options)
-    : cluster(cluster),
+    : changes{ChangingCluster(cluster)},
+      cluster(changes.cluster.present()),
       options(std::move(options)),
       router(cluster),
-      routes(this->options.planned != nullptr ? this->options.planned->routes
-                                              : RouteTable(cluster, rules().network)),
+      routes(this->options.planned != nullptr
+                 ? RouteTable(this->options.planned->routes, this->cluster)
+                 : RouteTable(this->cluster, rules().network)),
       meter(cluster.links.size(), observer),
-      network(make_network({cluster, routes, clock, meter, observer.packet_record()}, rules(),
-                           network_shortcuts(this->options.fast_paths))),
+      network(make_network({this->cluster, routes, clock, meter, observer.packet_record(),
+                            has_changing_link(cluster) ? &changes : nullptr},
+                           rules(), network_shortcuts(this->options.fast_paths))),
       wants_plan_steps(observer.wants_plan_steps()),
       observer_(observer) {}
 

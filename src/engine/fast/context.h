@@ -22,6 +22,15 @@ struct Membership {
       0;  ///< The collectives of the rank's earlier rank programs in this group.
 };
 
+/// What stretches GPU compute, and is the same for most rank programs.
+struct ComputePace {
+  Jitter jitter;
+  const SpeedHistory* speeds = nullptr;
+  bool feels_overlap = true;
+
+  friend bool operator==(const ComputePace&, const ComputePace&) = default;
+};
+
 /// What every node of a rank program touches, in one cache line.
 struct alignas(64) RankProgramState {
   const CompiledProgram* program = nullptr;
@@ -32,7 +41,7 @@ struct alignas(64) RankProgramState {
   Rank rank;
   std::uint32_t unfinished = 0;
   std::uint32_t first_membership = 0;  ///< In Context::memberships, which has one for each slot.
-  std::uint32_t jitter = 0;            ///< In Context::jitters.
+  std::uint32_t pace = 0;              ///< In Context::paces.
 };
 
 /// Who is told about a transfer: a lane of a run, or else a trace's message.
@@ -94,7 +103,8 @@ class Context {
     }
   }
 
-  const Cluster& cluster;
+  LinkChanges changes;
+  const Cluster& cluster;  ///< Its links have their present bandwidths.
   EngineOptions options;
   Clock clock;
   Time present;  ///< clock.now, except while a collective is run on a clock of its own.
@@ -106,7 +116,7 @@ class Context {
   std::vector<RankProgram> rank_programs;
   std::vector<RankProgramState> states;
   std::vector<Membership> memberships;
-  std::vector<Jitter> jitters;
+  std::vector<ComputePace> paces;
   std::vector<NodeRef> finished;
   WorkCounters counters;
   const bool wants_plan_steps;

@@ -87,7 +87,7 @@ void CollectiveRunner::await_resumption(std::uint32_t id) {
 void CollectiveRunner::try_to_resume(std::uint32_t id) {
   Execution& execution = executions_[id];
   const Binding& binding = *execution.identity.binding;
-  if (!claims_.have_no_other_user(binding.footprint->links)) {
+  if (binding.is_unpredictable || !claims_.have_no_other_user(binding.footprint->links)) {
     await_resumption(id);
     return;
   }

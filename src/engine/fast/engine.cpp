@@ -23,12 +23,12 @@ class Engine::State final : public engine::EventLoop {
     state.joins = joins_.add_rank_program(*state.program);
     state.compute_scale = rank_program.compute_scale;
     state.unfinished = static_cast<std::uint32_t>(state.program->nodes.size());
-    std::vector<Jitter>& jitters = context_.jitters;
-    if (jitters.empty() || jitters.back().amplitude != rank_program.jitter.amplitude ||
-        jitters.back().seed != rank_program.jitter.seed) {
-      jitters.push_back(rank_program.jitter);
+    const engine::ComputePace pace{rank_program.jitter, rank_program.speeds.get(),
+                                   rank_program.feels_overlap};
+    if (context_.paces.empty() || context_.paces.back() != pace) {
+      context_.paces.push_back(pace);
     }
-    state.jitter = static_cast<std::uint32_t>(jitters.size() - 1);
+    state.pace = static_cast<std::uint32_t>(context_.paces.size() - 1);
     context_.clock.schedule(std::max(rank_program.start, context_.clock.now),
                             EventKind::rank_program_start, id.index());
     return id;

@@ -52,9 +52,11 @@ struct WorkCounters {
   std::uint64_t folded_ranks = 0;  ///< Those that another stood for.
   std::uint64_t folded_lanes = 0;  ///< Likewise, in the distinct calls of groups that share links.
   std::uint64_t lone_sends = 0;    ///< Those that began with their links to themselves.
-  std::uint64_t disturbed_sends = 0;  ///< Of these, those that met other traffic.
-  std::uint64_t swept_nodes = 0;      ///< Those that were timed without an event.
-  std::uint64_t shared_sweeps = 0;    ///< Segments whose times a cell took from an equal one.
+  std::uint64_t disturbed_sends = 0;     ///< Of these, those that met other traffic.
+  std::uint64_t swept_nodes = 0;         ///< Those that were timed without an event.
+  std::uint64_t link_changes = 0;        ///< Instants at which links changed.
+  std::uint64_t rerouted_transfers = 0;  ///< Those that left their collective's or send's route.
+  std::uint64_t shared_sweeps = 0;       ///< Segments whose times a cell took from an equal one.
 };
 
 /// The fast engine. The cluster, planner and observer must outlive it.

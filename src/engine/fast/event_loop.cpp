@@ -16,7 +16,11 @@ EventLoop::EventLoop(const Cluster& cluster, Planner& planner, Observer& observe
       communicators_(context_, planner, runner_, overlap_),
       messages_(context_, planner, runner_),
       compiler_(context_.rules()),
-      shuffler_(context_.options.shuffle_seed) {}
+      shuffler_(context_.options.shuffle_seed) {
+  if (has_changing_link(cluster)) {
+    link_changer_.emplace(context_, runner_, communicators_.bindings(), messages_);
+  }
+}
 
 RankProgramId EventLoop::enrol(RankProgram rank_program) {
   if (rank_program.rank.index() >= context_.cluster.gpus.size()) {
@@ -48,6 +52,9 @@ void EventLoop::run_until(Time limit) {
     do {
       settle();
     } while (choose());
+    if (link_changer_) {
+      link_changer_->close_instant();
+    }
     context_.network->decide();
   }
   context_.observer();
@@ -100,7 +107,12 @@ void EventLoop::handle(const Event& event) {
       return messages_.end_timed_send(event.subject);
     case EventKind::network_wake:
       return context_.network->wake(event.subject);
+    case EventKind::link_change:
+      return;  // It only makes this an instant.
     case EventKind::transfer_arrived:
+      if (link_changer_) {
+        link_changer_->note_arrival(event.subject);
+      }
       if (context_.transfers[event.subject].lane == none) {
         return messages_.handle_arrival(event.subject);
       }

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "engine/fast/changes/link_changer.h"
 #include "engine/fast/communicators.h"
 #include "engine/fast/messages.h"
 
@@ -49,6 +51,7 @@ class EventLoop {
   ProgramCompiler compiler_;
   Random shuffler_;
   std::vector<Event> batch_;
+  std::optional<LinkChanger> link_changer_;
 };
 
 }  // namespace rankcast::engine

@@ -77,6 +77,7 @@ RouteId Messages::route_between(Rank from, Rank to) {
   const auto [entry, added] = routes_.try_emplace(pair_of(from, to));
   if (added) {
     context_.router.unicast(context_.cluster.gpu_of(from), context_.cluster.gpu_of(to), 0, route_);
+    context_.changes.cluster.avoid_withdrawn(route_, 0);
     entry.value() = context_.routes.add(route_);
   }
   return entry->second;
@@ -204,7 +205,7 @@ void Messages::post_receive(NodeRef ref) {
   }
   if (message.handshake == Handshake::awaited) {
     message.handshake = Handshake::travelling;
-    const RouteId route = route_between(message.key.to, message.key.from);
+    const RouteId route = message.handshake_route = route_between(message.key.to, message.key.from);
     runner_.use_links(context_.routes.contended_links(route));
     enter_network({.route = route,
                    .bytes = context_.rules().receive_handshake,
@@ -222,8 +223,7 @@ void Messages::handle_arrival(std::uint32_t transfer) {
     deliver(owner.owner);
     return;
   }
-  runner_.leave_links(
-      context_.routes.contended_links(route_between(message.key.to, message.key.from)));
+  runner_.leave_links(context_.routes.contended_links(message.handshake_route));
   message.handshake = Handshake::done;
   launch_if_cleared(owner.owner);
   release_if_done(owner.owner);

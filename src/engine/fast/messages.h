@@ -30,6 +30,9 @@ class Messages {
   /// For a send that is replayed, or has had its links to itself.
   void end_timed_send(std::uint32_t message);
 
+  /// A link has been withdrawn, or has come back.
+  void forget_routes() { routes_.clear(); }
+
   void list_stalls(std::vector<Stall>& stalls) const;
   /// Only a send that has no receive, or a replayed receive that has no send, may be left.
   [[nodiscard]] bool is_idle() const { return messages_.in_use() == half_matched_.size(); }
@@ -58,6 +61,7 @@ class Messages {
     Time left;                     ///< When its payload began to travel alone,
     Rate lone_rate;                ///< and how fast.
     PlannedPeer way;
+    RouteId handshake_route;
     Handshake handshake = Handshake::done;
     bool arrived = false;
     bool awaits_receive = true;

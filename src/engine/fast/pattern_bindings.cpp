@@ -28,7 +28,8 @@ std::vector<Item> spread_over_classes(const std::vector<Item>& of_twins, const P
 
 const FoldedPairs* Bindings::folded_pairs_of(GroupId id, const Group& group) {
   const NetworkCapabilities network = context_.rules().capabilities();
-  if (!context_.options.fast_paths.fold_pairs || !network.cuts_through || !network.replayable) {
+  if (!context_.options.fast_paths.fold_pairs || !network.cuts_through || !network.replayable ||
+      context_.changes.cluster.has_failed_link() || !context_.cluster.spray_limits.empty()) {
     return nullptr;
   }
   const auto [known, is_new] = folded_pairs_.try_emplace(id);
@@ -76,12 +77,19 @@ const Binding& Bindings::bind_pattern(GroupId id, const Group& group,
       {&of_classes, classes.class_of_member, [this, id, &group, pattern]() -> const Binding& {
          return bind_in_full(id, group, pattern);
        }});
-  return bindings_.emplace_back(
+  Binding& binding = bindings_.emplace_back(
       Binding{.timing = &timing_of_pattern(pattern, classes, *of_classes.timing->shape),
               .footprint = &footprint_of(
                   id, spread_over_classes(of_classes.footprint->links, classes, std::identity())),
               .loads = spread_over_classes(of_classes.loads, classes, &LinkLoad::link),
               .folded = &folded_patterns_.back()});
+  if (context_.cluster.changes) {
+    std::vector<LinkId> links;
+    std::ranges::transform(of_classes.routes->links, std::back_inserter(links),
+                           &GroupRoutes::NumberedLink::link);
+    watch_if_varying(binding, spread_over_classes(links, classes, std::identity()));
+  }
+  return binding;
 }
 
 }  // namespace rankcast::engine

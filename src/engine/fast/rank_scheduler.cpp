@@ -163,14 +163,17 @@ void RankScheduler::begin_compute(NodeRef ref) {
     run_for(ref, cost);
     return;
   }
-  const Jitter& jitter = context_.jitters[rank_program.jitter];
-  const Time duration =
-      gpu_compute_time(cost, rank_program.compute_scale, jitter, rank_program.rank, node.id);
-  if (!overlap_.enabled()) {
+  const ComputePace& pace = context_.paces[rank_program.pace];
+  const Time now = context_.clock.now;
+  Time duration =
+      gpu_compute_time(cost, rank_program.compute_scale, pace.jitter, rank_program.rank, node.id);
+  if (pace.speeds != nullptr) {
+    duration = duration_under(*pace.speeds, now, duration);
+  }
+  if (!overlap_.enabled() || !pace.feels_overlap) {
     run_for(ref, duration);
     return;
   }
-  const Time now = context_.clock.now;
   context_.report(ref, NodePhase::started);
   context_.clock.schedule(now + duration, EventKind::slowed_compute_end, ref.rank_program.index(),
                           slowed_.add({ref, overlap_.read(rank_program.rank, now)}));

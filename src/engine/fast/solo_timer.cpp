@@ -29,7 +29,7 @@ SoloTimes SoloTimer::time(GroupId id, const Group& group,
   if (is_new) {
     entry->second = state_->runner.ending_of({&binding, &group, id}).by_member();
   }
-  return {entry->second, binding.footprint->links, binding.loads};
+  return {entry->second, binding.footprint->links, binding.loads, binding.changing_links};
 }
 
 }  // namespace rankcast

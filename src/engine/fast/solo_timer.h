@@ -14,6 +14,7 @@ struct SoloTimes {
   std::span<const Time> ends;
   std::span<const LinkId> contended_links;
   std::span<const LinkLoad> loads;
+  std::span<const LinkId> changing_links;  ///< Of all its links, those that change during the run.
 };
 
 /// The engine's timing of undisturbed collectives, outside any run.

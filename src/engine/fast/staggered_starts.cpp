@@ -13,7 +13,8 @@ std::uint32_t CollectiveRunner::open(const RunIdentity& identity, std::uint32_t 
   TimingCache& timing = *executions_[id].identity.binding->timing;
   // Members end before the last has started, so there is no way back: it must not give up.
   if (!fast_paths_.run_ahead || !context_.rules().capabilities().uncontended ||
-      !timing.facts->can_run_ahead || !timing.facts->counters_stay_ordered) {
+      !timing.facts->can_run_ahead || !timing.facts->counters_stay_ordered ||
+      executions_[id].identity.binding->varies) {
     open_run(id);
     return id;
   }

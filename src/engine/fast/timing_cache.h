@@ -109,6 +109,7 @@ struct TimingCache {
   std::vector<Time> start_lags;  ///< See find_start_lags.
   std::uint64_t staggered_runs = 0;
   bool gave_up_running_ahead = false;
+  bool is_of_varying_links = false;
 };
 
 }  // namespace rankcast::engine

@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "cluster/changes.h"
 #include "engine/folding/folded_schedule.h"
 #include "engine/folding/link_twins.h"
 #include "engine/folding/symmetry.h"
@@ -90,7 +91,11 @@ void merge_by_link(std::vector<LinkLoad>& loads) {
 }  // namespace
 
 std::shared_ptr<const FoldedRun> FoldedRun::of(const std::shared_ptr<const Survey>& survey) {
-  if (!ranks_can_be_alike(*survey)) {
+  // Links that are not contended have no classes, and so none that could tell their histories
+  // apart.
+  const BatchRun& run = survey->run;
+  if (!ranks_can_be_alike(*survey) ||
+      (run.options.rules.capabilities().uncontended && has_changing_link(run.cluster))) {
     return nullptr;
   }
   const std::optional<Symmetry> symmetry = find_symmetry(*survey);

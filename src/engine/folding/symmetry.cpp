@@ -47,13 +47,15 @@ class RunGraph {
   }
 
   void add_ranks() {
-    Numbering<std::tuple<double, Time, std::vector<std::pair<Time, Rate>>>> paces;
-    std::tuple<double, Time, std::vector<std::pair<Time, Rate>>> pace;
-    auto& [compute_scale, start, send_costs] = pace;
+    Numbering<std::tuple<double, Time, const SpeedHistory*, std::vector<std::pair<Time, Rate>>>>
+        paces;
+    std::tuple<double, Time, const SpeedHistory*, std::vector<std::pair<Time, Rate>>> pace;
+    auto& [compute_scale, start, speeds, send_costs] = pace;
     for (const RankProgram& rank_program : run_.rank_programs) {
       const Rank rank = rank_program.rank;
       compute_scale = rank_program.compute_scale;
       start = rank_program.start;
+      speeds = rank_program.speeds.get();
       send_costs.clear();
       for (std::size_t slot = 0; slot < rank_program.peers.size(); ++slot) {
         for (const Bytes bytes : survey_.role(rank).peers[slot].simulated_sizes) {
@@ -98,7 +100,8 @@ class RunGraph {
       for (const LinkId id : links) {
         if (std::uint32_t& vertex = result_.link_vertex[id.index()]; vertex == none) {
           const Link& link = run_.cluster.links[id.index()];
-          vertex = add(Sort::link, link.bandwidth.count(), link.never_full ? 1 : 0);
+          vertex = add(Sort::link, link.bandwidth.count(),
+                       link.never_full ? -1 : std::int64_t{link.history});
           result_.links.push_back(id);
         }
       }

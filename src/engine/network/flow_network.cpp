@@ -119,6 +119,10 @@ class FlowNetwork final : public Network {
     drop_stale_alarms();
   }
 
+  void change_links(std::span<const LinkId> links) override {
+    std::ranges::for_each(links, [&](LinkId link) { shares_.renew_capacity(link); });
+  }
+
   void suspend() override { shares_.suspend(); }
   void resume() override { shares_.resume(); }
 
@@ -263,7 +267,7 @@ class FlowNetwork final : public Network {
 }  // namespace
 
 std::unique_ptr<Network> make_flow_network(const NetworkParts& parts, NetworkShortcuts shortcuts) {
-  return std::make_unique<FlowNetwork>(parts, shortcuts);
+  return interruptible(parts, std::make_unique<FlowNetwork>(parts, shortcuts));
 }
 
 }  // namespace rankcast

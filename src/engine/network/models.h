@@ -12,6 +12,10 @@ std::unique_ptr<Network> make_ideal_network(const NetworkParts& parts, bool whol
 std::unique_ptr<Network> make_store_forward_network(const NetworkParts& parts,
                                                     bool whole_nanoseconds);
 
+/// Makes a model follow the changes of links, if there are any. It must implement proceed, progress
+/// and cancel, and is told of a change only when it has no transfer on those links.
+std::unique_ptr<Network> interruptible(const NetworkParts& parts, std::unique_ptr<Network> model);
+
 /// Schedules the events that answer a request which started at `start`.
 inline void answer(const NetworkParts& parts, const TransferRequest& request, Time start,
                    Crossing crossing) {

@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <vector>
 
+#include "cluster/changing_cluster.h"
 #include "engine/contract/observer.h"
 #include "engine/contract/rules.h"
 #include "engine/event/clock.h"
@@ -53,13 +55,28 @@ struct SolverCounts {
   std::uint64_t bundled_transfers = 0;
 };
 
+/// A transfer whose route has lost a link, and which a model has therefore let go of.
+struct StrandedTransfer {
+  TransferRequest request;
+  Work remaining = 0;
+};
+
+/// The state of links that change during a run.
+struct LinkChanges {
+  ChangingCluster cluster;
+  /// A model adds to this at any time before it decides. Each comes back through Network::restart,
+  /// at the end of the instant or when a link returns.
+  std::vector<StrandedTransfer> stranded;
+};
+
 /// What a network model works with. All of it must outlive the model.
 struct NetworkParts {
-  const Cluster& cluster;
+  const Cluster& cluster;  ///< Its links have their present bandwidths.
   RouteTable& routes;
   Clock& clock;
   LinkMeter& meter;
   PacketRecord* packet_record = nullptr;
+  LinkChanges* changes = nullptr;  ///< Null if no link ever changes.
 };
 
 /// The fast paths that lie inside a network model.
@@ -81,6 +98,11 @@ class Network {
   virtual void wake(std::uint32_t /*id*/) {}
   /// Closes the instant. It schedules nothing for the same instant.
   virtual void decide() {}
+
+  /// These links have just changed, at the end of an instant and before decide().
+  virtual void change_links(std::span<const LinkId> /*links*/) {}
+  /// Takes a stranded transfer back, on a route that has no withdrawn link.
+  virtual void restart(const StrandedTransfer& transfer) { start(transfer.request); }
 
   /// Whether a model that is not replayable leaves these links to the flow model, whose promises
   /// then hold for traffic that stays on them.

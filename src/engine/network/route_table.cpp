@@ -32,14 +32,21 @@ RouteId RouteTable::add(const Route& route, std::span<const std::uint32_t> weigh
       append_links_if(can_fill);
     }
   }
-  for (const LinkId link : std::span(links_).subspan(entry.first_contended)) {
-    entry.bottleneck = std::min(entry.bottleneck, cluster_.links[link.index()].bandwidth);
-  }
+  entry.bottleneck = narrowest_of(entry);
   if (network_.uncontended) {
     entry.contended_count = 0;
   }
   entries_.push_back(entry);
   return RouteId(entries_.size() - 1);
+}
+
+Rate RouteTable::narrowest_of(const Entry& entry) const {
+  const std::uint32_t count = entry.contended_count > 0 ? entry.contended_count : entry.link_count;
+  Rate narrowest = Rate::max();
+  for (const LinkId link : std::span(links_).subspan(entry.first_contended, count)) {
+    narrowest = std::min(narrowest, cluster_.links[link.index()].bandwidth);
+  }
+  return narrowest;
 }
 
 void RouteTable::clear() {

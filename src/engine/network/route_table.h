@@ -24,6 +24,13 @@ class RouteTable {
  public:
   RouteTable(const Cluster& cluster, NetworkModel model)
       : cluster_(cluster), network_(capabilities_of(model)) {}
+  /// A copy for a cluster that is the same but for its present bandwidths.
+  RouteTable(const RouteTable& other, const Cluster& cluster)
+      : cluster_(cluster),
+        network_(other.network_),
+        entries_(other.entries_),
+        links_(other.links_),
+        weights_(other.weights_) {}
 
   /// Only the flow model honours weights.
   RouteId add(const Route& route, std::span<const std::uint32_t> weights = {});
@@ -45,8 +52,11 @@ class RouteTable {
                                    : std::span<const std::uint32_t>();
   }
   [[nodiscard]] Time latency(RouteId id) const { return entries_[id.index()].latency; }
-  /// The bandwidth of its narrowest link.
-  [[nodiscard]] Rate bottleneck(RouteId id) const { return entries_[id.index()].bottleneck; }
+  /// The present bandwidth of its narrowest link.
+  [[nodiscard]] Rate bottleneck(RouteId id) const {
+    const Entry& entry = entries_[id.index()];
+    return cluster_.changes ? narrowest_of(entry) : entry.bottleneck;
+  }
 
  private:
   struct Entry {
@@ -57,6 +67,8 @@ class RouteTable {
     std::uint32_t first_contended = 0;
     std::uint32_t contended_count = 0;
   };
+
+  [[nodiscard]] Rate narrowest_of(const Entry& entry) const;
 
   const Cluster& cluster_;
   NetworkCapabilities network_;

@@ -9,7 +9,8 @@ namespace rankcast {
 namespace {
 
 /// Each link serves whole messages, first come first served. A message's turn is fixed when it
-/// arrives, so a link needs no queue, only the time at which it is next free.
+/// arrives, so a link needs no queue, only the time at which it is next free. What will
+/// happen to a link is known too, so a message that it will lose is known when it joins the line.
 class StoreForwardNetwork final : public Network {
  public:
   StoreForwardNetwork(const NetworkParts& parts, bool whole_nanoseconds)
@@ -20,6 +21,10 @@ class StoreForwardNetwork final : public Network {
       messages_.resize(request.id + 1);
     }
     messages_[request.id] = {.request = request, .started = parts_.clock.now};
+    if (parts_.changes != nullptr && request.bytes > Bytes() &&
+        parts_.changes->cluster.has_withdrawn_link(parts_.routes.links(request.route))) {
+      messages_[request.id].lost_at = parts_.clock.now;
+    }
     wake(request.id);
   }
 
@@ -29,6 +34,11 @@ class StoreForwardNetwork final : public Network {
     while (message.next_link < route.size()) {
       const auto rest = route.subspan(message.next_link);
       const auto stage = rest.first(side_by_side(parts_.cluster, rest));
+      if (parts_.changes != nullptr && is_lost(message, stage)) {
+        parts_.changes->stranded.push_back({message.request, work_of(message.request.bytes)});
+        return;
+      }
+      message.stage_start = message.next_link;
       message.next_link += static_cast<std::uint32_t>(stage.size());
       if (join_lines(message, stage)) {
         message.in_last_stage = stage.size() == rest.size();
@@ -47,9 +57,13 @@ class StoreForwardNetwork final : public Network {
     arrivals_.clear();
   }
 
-  void suspend() override { arrivals_.swap(suspended_); }
+  void suspend() override {
+    is_suspended_ = true;
+    arrivals_.swap(suspended_);
+  }
 
   void resume() override {
+    is_suspended_ = false;
     arrivals_.swap(suspended_);
     arrivals_.insert(arrivals_.end(), suspended_.begin(), suspended_.end());
     suspended_.clear();
@@ -70,6 +84,8 @@ class StoreForwardNetwork final : public Network {
     std::uint32_t next_link = 0;
     std::uint32_t unserved_links = 0;
     bool in_last_stage = false;
+    Time lost_at = Time::max();
+    std::uint32_t stage_start = 0;
   };
   struct Arrival {
     TransferOrder order;
@@ -78,12 +94,62 @@ class StoreForwardNetwork final : public Network {
     Crossing crossing;
   };
 
+  /// The link with the bandwidth that its history starts from, if that history matters. A run on a
+  /// clock of its own is used only if it ends before any change.
+  [[nodiscard]] const Link* changing(LinkId id, const Message& message) const {
+    return parts_.cluster.links[id.index()].history == 0 || is_suspended_ ||
+                   message.request.bytes == Bytes()
+               ? nullptr
+               : &parts_.changes->cluster.first().links[id.index()];
+  }
+
+  [[nodiscard]] bool is_lost(const Message& message, std::span<const LinkId> stage) const {
+    const Time now = parts_.clock.now;
+    return message.lost_at <= now || std::ranges::any_of(stage, [&](LinkId id) {
+             const Link* link = changing(id, message);
+             return link != nullptr && parts_.cluster.changes->state_of(*link, now).is_withdrawn;
+           });
+  }
+
+  /// At the bandwidth that the link has at `time`.
+  Crossing crossing_at(Time time, LinkId id, const Message& message) {
+    const Link& present = parts_.cluster.links[id.index()];
+    const Link* link = changing(id, message);
+    const Rate rate = link != nullptr ? parts_.cluster.changes->state_of(*link, time).bandwidth
+                                      : present.bandwidth;
+    if (rate == Rate() && message.request.bytes > Bytes()) {
+      return {time_limit, time_limit};
+    }
+    return timer_(message.request.bytes, std::max(rate, Rate(1)), present.latency);
+  }
+
+  /// Follows the link's history from the start of the service, up to its withdrawal.
+  Crossing cross_changing(const Link& link, LinkId id, Message& message, Time start) {
+    const Changes& changes = *parts_.cluster.changes;
+    Crossing crossing = crossing_at(start, id, message);
+    if (crossing.sent > changes.next_step_of(link, start) - start || crossing.sent == time_limit) {
+      const Time end = changes.end_of_service(link, start, work_of(message.request.bytes));
+      crossing.sent = std::min(end - start, time_limit);
+      crossing.arrived = crossing.sent + link.latency;
+    }
+    if (const Time withdrawal = changes.withdrawal_of(link, parts_.clock.now);
+        withdrawal < start + crossing.sent) {
+      message.lost_at = std::min(message.lost_at, withdrawal);
+      crossing.sent = std::max(withdrawal - start, Time());
+    }
+    for (Time from = start; parts_.meter.enabled() && from < start + crossing.sent;) {
+      const Time until = std::min(start + crossing.sent, changes.next_step_of(link, from));
+      parts_.meter.carry(from, until, {&id, 1}, changes.state_of(link, from).bandwidth);
+      from = until;
+    }
+    return crossing;
+  }
+
   /// Returns false if the stage takes no time.
   bool join_lines(Message& message, std::span<const LinkId> stage) {
     Crossing longest;
     for (const LinkId id : stage) {
-      const Link& link = parts_.cluster.links[id.index()];
-      const Crossing crossing = timer_(message.request.bytes, link.bandwidth, link.latency);
+      const Crossing crossing = crossing_at(parts_.clock.now, id, message);
       longest = later_of(longest, crossing);
       arrivals_.push_back({message.request.order, id, message.request.id, crossing});
     }
@@ -105,19 +171,27 @@ class StoreForwardNetwork final : public Network {
   void serve(const Arrival& arrival) {
     Time& free_at = free_at_[arrival.link.index()];
     const Time start = std::max(parts_.clock.now, free_at);
-    free_at = start + arrival.crossing.sent;
-    if (parts_.meter.enabled()) {
+    Message& message = messages_[arrival.message];
+    const Link* link = changing(arrival.link, message);
+    const Crossing crossing =
+        link != nullptr ? cross_changing(*link, arrival.link, message, start) : arrival.crossing;
+    free_at = start + crossing.sent;
+    if (parts_.meter.enabled() && link == nullptr) {
       parts_.meter.carry(start, free_at, {&arrival.link, 1},
                          parts_.cluster.links[arrival.link.index()].bandwidth);
     }
-    Message& message = messages_[arrival.message];
-    message.stage_end = later_of(message.stage_end, {free_at, start + arrival.crossing.arrived});
+    message.stage_end = later_of(message.stage_end, {free_at, start + crossing.arrived});
     if (--message.unserved_links == 0) {
       end_stage(message);
     }
   }
 
   void end_stage(Message& message) {
+    if (message.lost_at != Time::max()) {
+      message.next_link = message.stage_start;
+      parts_.clock.schedule(message.lost_at, EventKind::network_wake, message.request.id);
+      return;
+    }
     report_sent(message, message.stage_end.sent);
     if (message.in_last_stage) {
       report_arrival(message, message.stage_end.arrived);
@@ -146,6 +220,7 @@ class StoreForwardNetwork final : public Network {
   std::vector<Arrival> arrivals_;
   std::vector<Arrival> suspended_;
   LinkLines lines_;
+  bool is_suspended_ = false;
 };
 
 }  // namespace

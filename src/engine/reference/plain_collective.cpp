@@ -32,6 +32,9 @@ PlainCollective::PlainCollective(const Surroundings& where,
   for (std::uint32_t counter = 0; counter < schedule_->counters.size(); ++counter) {
     counters_[counter] = schedule_->counters[counter];
   }
+  for (const plan::Path& path : schedule_->paths) {
+    where_.cluster.avoid_withdrawn(routes_.emplace_back(route_of(path)), path.channel);
+  }
   for (const plan::LaneOps& lane : schedule_->lanes) {
     lanes_.push_back({lane.member, unrolled_ops(*schedule_, lane)});
     for (const plan::Op& op : lanes_.back().ops) {
@@ -117,7 +120,8 @@ void PlainCollective::start_transfer(std::uint32_t index, const plan::Op& op) {
   const std::uint32_t sender = path.kind == plan::PathKind::unicast ? path.from : lane.member;
   transfers_underway_ += 2;
   where_.network.start({
-      .route = route_of(path),
+      .route = routes_[op.target],
+      .channel = path.channel,
       .bytes = Bytes(op.amount),
       .rate_limit = path.rate_limit,
       .extra_latency = path.extra_latency,
@@ -139,7 +143,7 @@ void PlainCollective::start_transfer(std::uint32_t index, const plan::Op& op) {
 
 Route PlainCollective::route_of(const plan::Path& path) const {
   const auto gpu_of = [&](std::uint32_t member) {
-    return where_.cluster.gpu_of(where_.group.members[member]);
+    return where_.cluster.first().gpu_of(where_.group.members[member]);
   };
   const auto gpus_of = [&](std::uint32_t set) {
     std::vector<GpuId> gpus;
@@ -164,8 +168,7 @@ std::vector<LinkLoad> PlainCollective::loads() const {
   for (const Lane& lane : lanes_) {
     for (const plan::Op& op : lane.ops) {
       if (op.kind == plan::OpKind::transfer && op.amount > 0) {
-        const Route route = route_of(schedule_->paths[op.target]);
-        for (const LinkId link : route.links) {
+        for (const LinkId link : routes_[op.target].links) {
           bytes[link] += Bytes(op.amount);
         }
       }

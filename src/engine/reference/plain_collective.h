@@ -19,7 +19,7 @@ namespace rankcast::reference {
 struct Surroundings {
   Agenda& agenda;
   PlainNetwork& network;
-  const Cluster& cluster;
+  ChangingCluster& cluster;
   Router& router;
   const Group& group;
   GroupId group_id;
@@ -60,6 +60,7 @@ class PlainCollective {
   Surroundings where_;
   std::shared_ptr<const plan::Schedule> schedule_;
   std::function<void(std::uint32_t)> on_member_end_;
+  std::vector<Route> routes_;  ///< By path, as they were when it started.
   std::vector<Lane> lanes_;
   std::map<std::uint32_t, std::int64_t> counters_;
   std::map<std::uint32_t, std::set<std::uint32_t>> acquirers_;

@@ -44,9 +44,9 @@ void PlainSimulation::start_members(const MeetingKey& key, Meeting& meeting) {
           plan::in_full(planner_.schedule({key.first, group, *meeting.leader->node, nodes}));
       schedules_.insert(schedule);
       collectives_.emplace_back(
-          key, PlainCollective({agenda_, network_, cluster_, router_, group, key.first, key.second},
-                               schedule,
-                               [this, key](std::uint32_t member) { end_member(key, member); }));
+          key, PlainCollective(
+                   {agenda_, network_, changing_, router_, group, key.first, key.second}, schedule,
+                   [this, key](std::uint32_t member) { end_member(key, member); }));
       meeting.lanes = &collectives_.back().second;
     }
   }
@@ -112,6 +112,7 @@ Transfer PlainSimulation::transfer_by(const Task& task, Bytes bytes) {
                               task.ref.rank_program.index(), 0, task.ref.index}};
   router_.unicast(cluster_.gpu_of(task.rank_program->rank),
                   cluster_.gpu_of(task.rank_program->peers[task.node->slot]), 0, transfer.route);
+  changing_.avoid_withdrawn(transfer.route, 0);
   return transfer;
 }
 

@@ -4,8 +4,11 @@
 #include <cstdint>
 #include <list>
 #include <map>
+#include <optional>
+#include <utility>
+#include <vector>
 
-#include "cluster/router.h"
+#include "cluster/changing_cluster.h"
 #include "engine/contract/rules.h"
 #include "engine/reference/agenda.h"
 
@@ -13,6 +16,7 @@ namespace rankcast::reference {
 
 struct Transfer {
   Route route;
+  std::uint32_t channel = 0;
   Bytes bytes;
   Rate rate_limit = Rate::max();
   Time extra_latency;
@@ -24,11 +28,11 @@ struct Transfer {
 /// The three network models, with a full solve at every instant.
 class PlainNetwork {
  public:
-  PlainNetwork(const Cluster& cluster, const Rules& rules, Agenda& agenda)
-      : cluster_(cluster), rules_(rules), agenda_(agenda) {}
+  PlainNetwork(ChangingCluster& changing, const Rules& rules, Agenda& agenda)
+      : changing_(changing), cluster_(changing.present()), rules_(rules), agenda_(agenda) {}
 
   void start(Transfer transfer);
-  /// Closes the instant, and returns when the next flow ends (Time::max() if there is none).
+  /// Closes the instant, and returns when the next flow ends or link changes, or Time::max().
   Time decide();
   /// Moves the flows on to `time`, and puts the ends of those that are done on the agenda.
   void move_flows_until(Time time);
@@ -38,24 +42,34 @@ class PlainNetwork {
     Time started;
     bool is_sent = false;
     Work remaining = 0;
+    std::vector<LinkId> contended;
     Rate ceiling = Rate::max();
     Rate rate;
     std::size_t next_link = 0;
+    /// Under `ideal`, until a change interrupts it: when it is sent, and when it arrives.
+    std::optional<std::pair<Time, Time>> undisturbed;
   };
 
+  void launch(Underway transfer);
+  void change_links();
+  void reroute();
   void sent_at(Underway& transfer, Time time);
   void arrives_at(const Underway& transfer, Time time);
   [[nodiscard]] std::span<const LinkId> next_links(const Underway& transfer) const;
-  [[nodiscard]] Time link_time(const Underway& transfer, LinkId link, bool with_latency) const;
+  [[nodiscard]] Time link_time(const Underway& transfer, LinkId link, Time start,
+                               bool with_latency) const;
+  [[nodiscard]] Time withdrawal_for(const Underway& transfer, LinkId link) const;
   void forward(Underway transfer);
   void serve(Underway transfer);
   void share_links();
 
+  ChangingCluster& changing_;
   const Cluster& cluster_;
   const Rules& rules_;
   Agenda& agenda_;
   std::list<Underway> flows_;
   std::list<Underway> queued_;
+  std::list<Underway> stranded_;  ///< Their routes have lost a link.
   std::map<LinkId, Time> link_free_at_;
 };
 

@@ -21,8 +21,12 @@ PlainSimulation::PlainSimulation(const Cluster& cluster, std::span<const Group> 
       planner_(planner),
       observer_(observer),
       cluster_(cluster),
+      changing_(cluster),
       router_(cluster),
-      network_(cluster, rules, agenda_) {
+      network_(changing_, rules, agenda_) {
+  if (changing_.next_change() == Time()) {
+    changing_.advance();
+  }
   for (std::size_t rank_program = 0; rank_program < rank_programs.size(); ++rank_program) {
     add_tasks(RankProgramId(rank_program));
   }
@@ -185,8 +189,15 @@ void PlainSimulation::begin(Task& task) {
 
 void PlainSimulation::begin_gpu_compute(Task& task) {
   const RankProgram& rank_program = *task.rank_program;
-  const Time duration = gpu_compute_time(std::max(task.cost, Time()), rank_program.compute_scale,
-                                         rank_program.jitter, rank_program.rank, task.node->id);
+  Time duration = gpu_compute_time(std::max(task.cost, Time()), rank_program.compute_scale,
+                                   rank_program.jitter, rank_program.rank, task.node->id);
+  if (rank_program.speeds) {
+    duration = duration_under(*rank_program.speeds, agenda_.now, duration);
+  }
+  if (!rank_program.feels_overlap) {
+    run_for(task, duration);
+    return;
+  }
   report(task, NodePhase::started);
   agenda_.at(agenda_.now + duration, [this, &task, before = overlap_of_[rank_program.rank]] {
     const CollectiveOverlap& after = overlap_of_[task.rank_program->rank];

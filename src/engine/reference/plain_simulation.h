@@ -88,6 +88,7 @@ class PlainSimulation {
   Observer& observer_;
   Agenda agenda_;
   const Cluster& cluster_;
+  ChangingCluster changing_;
   Router router_;
   PlainNetwork network_;
 

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "cluster/changes.h"
 #include "engine/survey/numbering.h"
 
 namespace rankcast::engine {
@@ -73,6 +74,7 @@ std::shared_ptr<const Survey> Survey::of(const BatchRun& run) {
   }
   survey->timer_ = std::make_unique<SoloTimer>(run.cluster, run.options);
   survey->contended_links.resize(run.groups.size());
+  survey->changing_links.resize(run.groups.size());
   for (std::size_t group = 0; group < run.groups.size(); ++group) {
     if (survey->cast_of[group] != none && !survey->time_calls(GroupId(group))) {
       return nullptr;
@@ -80,6 +82,9 @@ std::shared_ptr<const Survey> Survey::of(const BatchRun& run) {
   }
   survey->route_pairs();
   survey->find_lone_groups();
+  if (!survey->allow_for_changes()) {
+    return nullptr;
+  }
   survey->run.options.planned = &survey->traffic;
   return survey;
 }
@@ -209,6 +214,7 @@ bool Survey::time_calls(GroupId id) {
     }
     group.calls.push_back({std::move(schedule), times.ends, times.loads});
     contended_links[id.index()].push_back(times.contended_links);
+    changing_links[id.index()].push_back(times.changing_links);
   }
   return true;
 }
@@ -272,6 +278,28 @@ void Survey::find_lone_groups() {
       traffic.groups[group].contended_transfers = pair_transfers_of(casts[cast_of[group]]);
     }
   }
+}
+
+/// A group whose links change has no fixed times. Returns false if traffic may take a detour,
+/// which could meet any group.
+bool Survey::allow_for_changes() {
+  const Cluster& cluster = run.cluster;
+  if (!has_changing_link(cluster)) {
+    return true;
+  }
+  const auto is_withdrawn = [&](LinkId link) { return is_ever_withdrawn(cluster, link); };
+  for (std::size_t group = 0; group < traffic.groups.size(); ++group) {
+    for (const std::span<const LinkId> links : changing_links[group]) {
+      traffic.groups[group].is_alone = traffic.groups[group].is_alone && links.empty();
+      if (std::ranges::any_of(links, is_withdrawn)) {
+        return false;
+      }
+    }
+  }
+  return std::ranges::none_of(pairs, [&](const SendingPair& pair) {
+    return pair.route.valid() &&
+           std::ranges::any_of(traffic.routes.links(pair.route), is_withdrawn);
+  });
 }
 
 void Survey::count_calls() const {

@@ -66,7 +66,8 @@ class Survey {
   std::vector<std::uint32_t> cast_of;  ///< By group; none if it is not used.
   /// By group and call.
   std::vector<std::vector<std::span<const LinkId>>> contended_links;
-  std::vector<SendingPair> pairs;  ///< Sorted.
+  std::vector<std::vector<std::span<const LinkId>>> changing_links;  ///< Likewise.
+  std::vector<SendingPair> pairs;                                    ///< Sorted.
 
  private:
   bool find_roles();
@@ -75,6 +76,7 @@ class Survey {
   bool time_calls(GroupId id);
   void route_pairs();
   void find_lone_groups();
+  bool allow_for_changes();
 
   [[nodiscard]] std::uint32_t slot_of(Rank rank, GroupId group) const;
   [[nodiscard]] std::shared_ptr<const plan::Schedule> ask(GroupId id, const Cast::Call& call,

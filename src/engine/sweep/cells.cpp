@@ -12,12 +12,9 @@ namespace {
 
 bool suits_a_sweep(const BatchRun& run) {
   constexpr std::size_t most_peers = 256;  // Finding their slots takes the square.
-  const Jitter& jitter = run.rank_programs.front().jitter;
   return !run.options.rules.one_communication_slot &&
          std::ranges::all_of(run.rank_programs, [&](const RankProgram& rank_program) {
-           return rank_program.jitter.amplitude == jitter.amplitude &&
-                  rank_program.jitter.seed == jitter.seed &&
-                  rank_program.peers.size() <= most_peers;
+           return rank_program.peers.size() <= most_peers;
          });
 }
 
@@ -38,7 +35,7 @@ std::unique_ptr<Cells> Cells::of(const BatchRun& run) {
 
 Cells::Cells(const BatchRun& given)
     : run(given),
-      kernel(run.rank_programs.front().jitter, run.options.rules, run.options.fast_paths),
+      kernel(run.options.rules, run.options.fast_paths),
       compiler_(run.options.rules),
       places_(run.rank_programs.back().rank.index() + 1) {
   for (std::size_t index = 0; index < run.rank_programs.size(); ++index) {
@@ -47,6 +44,7 @@ Cells::Cells(const BatchRun& given)
   // Cells point into these.
   ranks_.reserve(run.rank_programs.size());
   compute_scales_.reserve(run.rank_programs.size());
+  speeds_.reserve(run.rank_programs.size());
 }
 
 std::uint32_t Cells::busiest_lone_slot(const RankProgram& rank_program,
@@ -68,7 +66,8 @@ bool Cells::forms_a_cell(GroupId group, std::span<const PlanKey> keys) const {
   const std::uint32_t slot = std::get<2>(first);
   return slot != none && std::ranges::all_of(members, [&](Rank rank) {
            return keys[place_of(rank).rank_program.index()] == first &&
-                  rank_program_of(rank).groups[slot] == group;
+                  rank_program_of(rank).groups[slot] == group &&
+                  rank_program_of(rank).jitter == rank_program_of(members.front()).jitter;
          });
 }
 
@@ -105,10 +104,10 @@ bool Cells::add_cells() {
 bool Cells::add_cell(std::span<const Rank> ranks, GroupId group, const PlanKey& key) {
   auto plan = plans_.find(key);
   if (plan == plans_.end()) {
-    std::optional<SweepPlan> made =
-        SweepPlan::of({*std::get<0>(key), *rank_program_of(ranks.front()).costs, std::get<2>(key),
-                       group.valid() ? planned(group).call_at : std::span<const std::uint32_t>(),
-                       run.options.rules.overlap_slows()});
+    std::optional<SweepPlan> made = SweepPlan::of(
+        {*std::get<0>(key), *rank_program_of(ranks.front()).costs, std::get<2>(key),
+         group.valid() ? planned(group).call_at : std::span<const std::uint32_t>(),
+         run.options.rules.overlap_slows() && rank_program_of(ranks.front()).feels_overlap});
     if (!made) {
       return false;
     }
@@ -117,13 +116,17 @@ bool Cells::add_cell(std::span<const Rank> ranks, GroupId group, const PlanKey& 
   cells.push_back({&plan->second,
                    {ranks.size(), nullptr, ranks.size(), ranks_.data() + ranks_.size(),
                     compute_scales_.data() + compute_scales_.size(),
-                    group.valid() ? planned(group).calls.data() : nullptr},
+                    group.valid() ? planned(group).calls.data() : nullptr,
+                    rank_program_of(ranks.front()).jitter},
                    group});
   for (std::uint32_t place = 0; place < ranks.size(); ++place) {
     places_[ranks[place].index()].cell = static_cast<std::uint32_t>(cells.size() - 1);
     places_[ranks[place].index()].place = place;
     ranks_.push_back(ranks[place]);
     compute_scales_.push_back(rank_program_of(ranks[place]).compute_scale);
+    if (speeds_.emplace_back(rank_program_of(ranks[place]).speeds.get()) != nullptr) {
+      cells.back().ranks.speeds = &speeds_.back() - place;
+    }
   }
   return true;
 }
@@ -149,13 +152,13 @@ bool Cells::make_tables() {
 }
 
 void Cells::find_sorts() {
-  if (run.rank_programs.front().jitter.amplitude != 0) {
-    return;
-  }
   Numbering<std::tuple<const SweepPlan*, std::vector<double>, std::vector<Time>>> numbers;
   std::tuple<const SweepPlan*, std::vector<double>, std::vector<Time>> key;
   auto& [plan, scales, ends] = key;
   for (SweptCell& cell : cells) {
+    if (cell.ranks.jitter.amplitude != 0 || cell.ranks.speeds != nullptr) {
+      continue;
+    }
     plan = cell.plan;
     scales.assign(cell.ranks.compute_scales, cell.ranks.compute_scales + cell.ranks.count);
     ends.clear();

@@ -30,13 +30,16 @@ struct SweptCell {
             ranks.stride,
             ranks.ranks + place,
             ranks.compute_scales + place,
-            ranks.calls};
+            ranks.calls,
+            ranks.jitter,
+            ranks.speeds == nullptr ? nullptr : ranks.speeds + place};
   }
 
   const SweepPlan* plan = nullptr;
   CellRanks ranks;
   GroupId group;
-  /// Cells of one sort give the same times for the same inputs. None with jitter.
+  /// Cells of one sort give the same times for the same inputs. None with jitter, or a changing
+  /// speed.
   std::uint32_t sort = none;
 };
 
@@ -102,6 +105,7 @@ class Cells {
   std::vector<Place> places_;  ///< By rank.
   std::vector<Rank> ranks_;    ///< Cell by cell, as are the scales and the tables.
   std::vector<double> compute_scales_;
+  std::vector<const SpeedHistory*> speeds_;
   std::vector<Time> tables_;
   std::vector<Peer> peers_;
   std::vector<GroupId> groups_;

@@ -16,7 +16,6 @@ struct SegmentSweep {
   Time* reached;
   Time* start;
   Time* end;
-  Jitter jitter;
   const Rules& rules;
 };
 
@@ -107,7 +106,7 @@ class BlockSweeper {
         return gpu_compute_time(step.cost, scales[i], jitter, ranks[i], step.id).count();
       });
     };
-    return sweep_.jitter.amplitude == 0 ? times_with({}) : times_with(sweep_.jitter);
+    return sweep_.ranks.jitter.amplitude == 0 ? times_with({}) : times_with(sweep_.ranks.jitter);
   }
 
   /// Barriers never overlap one another, so the parts of the step that they cover add up.
@@ -139,7 +138,13 @@ class BlockSweeper {
     Block start = reached;
     Block end;
     if (step.kind == Kind::compute || step.kind == Kind::overlapped) {
-      end = sum(start, compute_times(step, rank));
+      Block lasts = compute_times(step, rank);
+      // A cell in which a speed changes is swept one rank at a time.
+      if (Width == 1 && sweep_.ranks.speeds != nullptr && sweep_.ranks.speeds[rank] != nullptr) {
+        lasts[0] =
+            duration_under(*sweep_.ranks.speeds[rank], Time(start[0]), Time(lasts[0])).count();
+      }
+      end = sum(start, lasts);
       if (step.first_other < step.end_other) {
         end = slowed_end(step, rank, start, end);
       }
@@ -224,9 +229,8 @@ class BlockSweeper {
 
 }  // namespace
 
-StepKernel::StepKernel(Jitter jitter, const Rules& rules,
-                       [[maybe_unused]] const FastPaths& fast_paths)
-    : jitter_(jitter), rules_(rules) {
+StepKernel::StepKernel(const Rules& rules, [[maybe_unused]] const FastPaths& fast_paths)
+    : rules_(rules) {
 #ifdef __x86_64__
   if (fast_paths.avx512 && __builtin_cpu_supports("avx512dq") &&
       __builtin_cpu_supports("avx512vl")) {
@@ -246,9 +250,8 @@ void StepKernel::sweep(const SweepPlan& plan, const Segment& segment, const Cell
                            frame.reached.data() + first,
                            frame.start.data() + first,
                            frame.end.data() + first,
-                           jitter_,
                            rules_};
-  if (ranks.count % 4 != 0) {
+  if (ranks.count % 4 != 0 || ranks.speeds != nullptr) {
     return sweep_one_by_one(sweep);
   }
 #ifdef __x86_64__

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <vector>
 
+#include "cluster/speed_history.h"
 #include "engine/fast/fast_paths.h"
 #include "engine/sweep/sweep_plan.h"
 #include "workload/workload.h"
@@ -17,6 +18,8 @@ struct CellRanks {
   const Rank* ranks = nullptr;
   const double* compute_scales = nullptr;
   const TimedCall* calls = nullptr;
+  Jitter jitter;
+  const SpeedHistory* const* speeds = nullptr;  ///< Null if no GPU of the cell changes its speed.
 };
 
 /// The times of steps, by step x ranks + rank.
@@ -39,7 +42,7 @@ struct Frame {
 class StepKernel {
  public:
   /// It uses the widest vectors that the processor has and the fast paths allow.
-  StepKernel(Jitter jitter, const Rules& rules, const FastPaths& fast_paths);
+  StepKernel(const Rules& rules, const FastPaths& fast_paths);
 
   /// Writes the frame from `first_row` on, which must have room, and the segment's kept times.
   void sweep(const SweepPlan& plan, const Segment& segment, const CellRanks& ranks, Frame& frame,
@@ -48,7 +51,6 @@ class StepKernel {
  private:
   enum class Instructions : std::uint8_t { portable, avx2, avx512 };
 
-  Jitter jitter_;
   Rules rules_;
   Instructions instructions_ = Instructions::portable;
 };

@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "base/unit_text.h"
+#include "cluster/changes.h"
 #include "workload/costs/compute_model.h"
 
 namespace rankcast {
@@ -291,9 +292,13 @@ std::vector<RankProgram> make_rank_programs(const Workload& workload, const Clus
       doubts[i].first = doubts[i].nodes == 0 ? priced.doubts[i].first : doubts[i].first;
       doubts[i].nodes += priced.doubts[i].nodes;
     }
-    rank_programs.push_back(rank_program_of(
-        workload, Rank(rank_programs.size()), priced.costs,
-        options.compute_scale / cluster.gpu(cluster.gpu_of(Rank(rank_programs.size()))).speed));
+    const Rank rank(rank_programs.size());
+    const GpuId gpu = cluster.gpu_of(rank);
+    rank_programs.push_back(rank_program_of(workload, rank, priced.costs,
+                                            options.compute_scale / cluster.gpu(gpu).speed));
+    if (cluster.changes && cluster.changes->speeds.contains(gpu)) {
+      rank_programs.back().speeds = cluster.changes->speeds.at(gpu);
+    }
   }
   for (std::size_t i = 0; i < doubts.size(); ++i) {
     if (doubts[i].nodes > 0) {

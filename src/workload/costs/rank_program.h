@@ -7,6 +7,7 @@
 #include "base/ids.h"
 #include "base/random.h"
 #include "base/units.h"
+#include "cluster/speed_history.h"
 #include "workload/program.h"
 #include "workload/workload.h"
 
@@ -24,13 +25,17 @@ struct RankProgram {
   double compute_scale = 1;  ///< Multiplies the costs of GPU compute nodes.
   Jitter jitter;
   Time start;
+  std::shared_ptr<const SpeedHistory> speeds;  ///< If its GPU's speed changes during the run.
+  /// The rules' overlap slowdown applies to it. Equal for rank programs that share their costs.
+  bool feels_overlap = true;
 };
 
 /// The time of a GPU compute node with this id and cost.
 inline Time gpu_compute_time(Time cost, double scale, const Jitter& jitter, Rank rank,
                              std::uint64_t node_id) {
   if (jitter.amplitude != 0) {
-    const double draw = unit_interval(keyed_random(jitter.seed, rank.index(), node_id));
+    const double draw =
+        unit_interval(keyed_random(jitter.seed, rank.index() - jitter.first_rank, node_id));
     scale *= 1 + jitter.amplitude * (2 * draw - 1);
   }
   return scaled(cost, scale);

@@ -18,6 +18,7 @@
 #include "results/analysis/fan_out.h"
 #include "results/analysis/link_heat.h"
 #include "results/analysis/slicer.h"
+#include "support/changes.h"
 #include "support/print.h"
 
 namespace rankcast::test {
@@ -198,6 +199,34 @@ TEST(BatchRun, GivesTheReferenceResultsFoldedSweptOrBoth) {
   }
   for (const auto& [path, count] : hits) {
     EXPECT_GE(count, 15) << path;
+  }
+}
+
+TEST(BatchRun, GivesTheReferenceResultsWhileLinksAndGpusChange) {
+  std::map<std::string, int> hits;
+  for (std::uint64_t seed = 0; seed < 80; ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    RandomGrid grid(seed);
+    add_random_changes(grid.random, microseconds(40), seed % 4 == 0 ? 0.3 : 0, grid.cluster);
+    for (const auto& [gpu, speeds] : grid.cluster.changes->speeds) {
+      grid.rank_programs[gpu.index()].speeds = speeds;
+    }
+    Watchers plain(grid);
+    try {
+      plain.run_plainly();
+    } catch (const Error&) {
+      EXPECT_THROW(Watchers(grid).run({}), Error);
+      continue;
+    }
+    for (const FastPaths& paths : {FastPaths(), FastPaths{.fold_ranks = false}}) {
+      Watchers fast(grid);
+      const WorkCounters counters = fast.run(paths, seed % 2 * seed);
+      ASSERT_NO_FATAL_FAILURE(expect_the_same(fast, plain));
+      count_hits(counters, hits);
+    }
+  }
+  for (const char* path : {"swept only", "both", "folded and contended", "swept and disturbed"}) {
+    EXPECT_GE(hits[path], 5) << path;
   }
 }
 

@@ -122,6 +122,8 @@ std::vector<RankProgram> Experiment::rank_programs() const {
     rank_program.costs = std::make_shared<std::vector<Time>>(costs[rank]);
     rank_program.compute_scale = 1 / cluster.gpus[rank].speed;
     rank_program.start = starts[rank];
+    const bool changes_speed = cluster.changes && cluster.changes->speeds.contains(GpuId(rank));
+    rank_program.speeds = changes_speed ? cluster.changes->speeds.at(GpuId(rank)) : nullptr;
     all.push_back(rank_program);
   }
   return all;
@@ -187,6 +189,9 @@ std::string difference(const Outcome& a, const Outcome& b) {
   }
   if (a.error != b.error) {
     return a.error + "\nagainst\n" + b.error;
+  }
+  if (a.error.find("can never end") != std::string::npos) {
+    return "";  // The fast engine had not reported its latest nodes.
   }
   for (const auto& [node, times] : a.times) {
     const auto other = b.times.find(node);

@@ -86,9 +86,10 @@ void check_cluster_description(const Config& description) {
                        cluster_format),
            "use a newer Rankcast");
   }
-  description.allow_keys({"format", "name", "description", "base", "gpu", "costs", "library",
-                          "nodes", "fabric", "gpus", "nics", "switches", "links", "overrides",
-                          "placement", "dimensions", "routing", "seed", "transport"});
+  description.allow_keys({"format",     "name",     "description", "base",      "gpu",
+                          "costs",      "library",  "nodes",       "fabric",    "gpus",
+                          "nics",       "switches", "links",       "overrides", "placement",
+                          "dimensions", "routing",  "seed",        "transport", "reroute_delay"});
 }
 
 void merge_cluster_descriptions(Config& base, const Config& changes) {
@@ -113,7 +114,9 @@ void apply_cluster_description(const Config& description, std::uint32_t ranks, C
     refuse(cluster.name, "the cluster has no GPU", "add nodes, gpus or a base");
   }
   section("placement", [&](const Config& value) { read_placement(value, cluster); });
-  section("overrides", [&](const Config& value) { read_overrides(value, cluster); });
+  section("overrides", [&](const Config& value) {
+    read_overrides(value, description.find("reroute_delay"), cluster);
+  });
   section("dimensions", [&](const Config& value) { read_dimensions(value, cluster); });
   section("routing", [&](const Config& value) { cluster.routing = read_routing(value); });
   section("seed", [&](const Config& value) {

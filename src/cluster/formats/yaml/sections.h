@@ -20,6 +20,7 @@ void read_graph(const Config& description, std::uint32_t ranks, Cluster& cluster
 /// Adds the links that a list describes.
 void read_links(const Config& list, Cluster& cluster);
 void read_placement(const Config& placement, Cluster& cluster);
-void read_overrides(const Config& list, Cluster& cluster);
+/// `reroute_delay` may be null.
+void read_overrides(const Config& list, const Config* reroute_delay, Cluster& cluster);
 
 }  // namespace rankcast

@@ -19,6 +19,10 @@ std::uint32_t FairShare::state_of(LinkId link) {
   return index;
 }
 
+void FairShare::renew_capacity(LinkId link) {
+  links_[state_of(link)].capacity = std::min(capacity_of_(link).count(), no_level - 1);
+}
+
 void FairShare::add(Flow flow, std::span<const LinkId> links,
                     std::span<const std::uint32_t> weights, Rate limit) {
   if (flow >= flows_.size()) {

@@ -32,6 +32,9 @@ class FairShare {
   /// With no transfers the flow is removed.
   void set_transfers(Flow flow, std::int64_t transfers);
 
+  /// Asks for the capacity of a link again. It must have no flow.
+  void renew_capacity(LinkId link);
+
   /// Returns the flows that are new, or whose rate or number of transfers has changed.
   std::span<const Flow> solve();
   /// Of each of its transfers.

@@ -90,6 +90,8 @@ class PacketNetwork final : public Network {
     alarm_ = next;
   }
 
+  void change_links(std::span<const LinkId> links) override { flows_->change_links(links); }
+
   [[nodiscard]] bool leaves_to_flows(std::span<const LinkId> links) const override {
     return std::ranges::none_of(
         links, [&](LinkId link) { return fabric_.state.graph.carries_packets(link); });
