@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "rankcast/breakdown.h"
 #include "rankcast/packets.h"
 
 namespace rankcast {
@@ -19,7 +20,8 @@ struct CriticalPath {
   double idle_ns = 0;  ///< Before a rank's first node, or between its jobs.
 };
 
-/// The collectives of one type, on one communicator or on all communicators of one size.
+/// The collectives of one type, on one communicator or on all communicators of one role and
+/// size.
 struct CollectiveTotal {
   std::string collective;
   std::string communicator;  ///< Empty in a total over communicators.
@@ -33,6 +35,9 @@ struct CollectiveTotal {
   double busbw_gb_s = 0;
   /// On the critical path. Empty if the path was too long to keep.
   std::optional<double> critical_ns;
+  /// "TP", "CP", "EP", "DP", "PP", or the name of a trace's groups. Empty if they have only
+  /// numbers.
+  std::string role;
 };
 
 /// The sends of a trace.
@@ -61,13 +66,14 @@ struct Analysis {
   CriticalPath critical_path;
   /// The step time if collectives and messages took no time. Empty if it was not worked out.
   std::optional<double> free_network_ns;
-  std::vector<CollectiveTotal> collective_types;  ///< By type and size, the costliest first.
+  std::vector<CollectiveTotal> collective_types;  ///< By role, type and size, the costliest first.
   std::vector<CollectiveTotal> collectives;       ///< By type and communicator, likewise.
   MessageTotal messages;
   std::uint64_t used_links = 0;
   std::vector<LinkTotal> busiest_links;  ///< At most 256.
   std::vector<Straggler> stragglers;     ///< At most 16, the worst first.
   std::optional<PacketTotals> packets;   ///< Under the packet model.
+  std::vector<StepPart> breakdown;
 };
 
 }  // namespace rankcast

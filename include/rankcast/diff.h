@@ -32,6 +32,7 @@ struct CollectiveChange {
   std::vector<std::string> algorithms_after;
   Change time_ns;  ///< For the mean communicator.
   Change critical_ns;
+  std::string role;  ///< As CollectiveTotal::role.
 };
 
 struct RankChange {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "rankcast/advice.h"
 #include "rankcast/analysis.h"
 #include "rankcast/error.h"
 #include "rankcast/inputs.h"
@@ -15,7 +16,7 @@
 
 namespace rankcast {
 
-struct RunOptions : SimulationOptions, OutputOptions {
+struct RunOptions : SimulationOptions, OutputOptions, BudgetOptions {
   std::string remote_memory;  ///< The path of ASTRA-sim's remote-memory file.
   std::string algorithm;      ///< A built-in algorithm for every collective that no plan fits.
   std::string compute;        ///< "recorded" or "roofline".
@@ -24,6 +25,9 @@ struct RunOptions : SimulationOptions, OutputOptions {
   double comm_scale = 1;      ///< Multiplies recorded communication times.
   double host_scale = 1;      ///< Multiplies the time of CPU compute.
   std::string recorded_on;    ///< A cluster with the GPU that the kernels were recorded on.
+  /// Over all ranks, for a workload that does not state them.
+  std::optional<std::int64_t> step_tokens;
+  bool advise = false;  ///< Fills RunResult::advice.
 };
 
 /// compute_ns + exposed_comm_ns + other_ns == finish_ns.
@@ -66,7 +70,8 @@ struct RunResult {
   std::vector<RankResult> ranks;
   std::optional<TrainingResult> training;  ///< Of a generated step.
   Analysis analysis;
-  std::string report_html;  ///< If keep_report was set.
+  std::optional<std::vector<Advice>> advice;  ///< The best first.
+  std::string report_html;                    ///< If keep_report was set.
   std::vector<UsedPlan> plans;
   std::vector<SkippedPlan> unused_plans;
   /// The work that the fast engine did, and the hits of its shortcuts.

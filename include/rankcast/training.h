@@ -5,8 +5,27 @@
 
 namespace rankcast {
 
+/// What is known of a whole training run, beyond its step.
+struct BudgetOptions {
+  std::optional<double> tokens;
+  std::optional<double> price;  ///< Of one GPU for one hour, in any currency.
+  /// Failures that stop the job, in a million GPU-hours. It needs checkpoint_seconds.
+  std::optional<double> failure_rate;
+  std::optional<double> checkpoint_seconds;  ///< For which a checkpoint holds the job up.
+  std::optional<double> restart_seconds;     ///< From a failure until the job runs again.
+};
+
+/// What a whole training run takes. Each figure is empty unless the options give what it needs.
+struct Budget {
+  std::optional<double> days;  ///< With the time that failures and checkpoints take.
+  std::optional<double> gpu_hours;
+  std::optional<double> cost;
+  std::optional<double> checkpoint_interval_s;  ///< The whole number of steps that loses least.
+  std::optional<double> goodput;                ///< The share of the time whose work is kept.
+};
+
 /// What a generated training step achieves. Memory is that of the fullest GPU.
-struct TrainingResult {
+struct TrainingResult : Budget {
   std::int64_t parameters = 0;
   std::int64_t tokens = 0;
   /// Of the whole step, without recomputation, and with attention over the whole sequence.

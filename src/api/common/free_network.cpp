@@ -6,8 +6,8 @@
 #include <exception>
 #include <map>
 
+#include "api/common/finish_time.h"
 #include "base/choice.h"
-#include "engine/contract/swept_run.h"
 
 namespace rankcast {
 namespace {
@@ -15,18 +15,6 @@ namespace {
 constexpr std::size_t most_nodes_run_twice = 20'000'000;
 
 struct Abandoned : std::exception {};
-
-class LatestEvent final : public Observer {
- public:
-  void on_nodes(std::span<const NodeEvent> events) override {
-    time = events.empty() ? time : std::max(time, events.back().time);
-  }
-  void on_sweep(const std::shared_ptr<SweptRun>& run) override { time = run->finish(); }
-  [[nodiscard]] bool accepts_folding() const override { return true; }
-  [[nodiscard]] bool accepts_sweeps() const override { return true; }
-
-  Time time;
-};
 
 /// A receive that is simulated stays so, and ends when its replayed send does.
 std::shared_ptr<const std::vector<Time>> costs_without_network(const RankProgram& rank_program) {
@@ -71,16 +59,14 @@ std::optional<Time> free_network_finish(const Simulation& simulation,
   free.rules.overlap_slowdown = 0;
   free.rules.multiprocessors = 0;
 
-  LatestEvent latest;
   try {
-    execute(free, options, latest);
+    return finish_of(free, options);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::wrong_input) {
       throw;
     }
     return std::nullopt;
   }
-  return latest.time;
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "api/common/scenario.h"
 #include "engine/contract/packet_record.h"
 #include "results/analysis/accounting.h"
+#include "results/analysis/breakdown.h"
 #include "results/analysis/fan_out.h"
 #include "results/output_sinks.h"
 
@@ -74,8 +75,10 @@ RunResult simulate(const Simulation& simulation, const RunOptions& options, Warn
   OutputSinks sinks(view, options, !simulation.engine.is_reference, warnings,
                     has_packets ? &packets : nullptr);
   Accounting accounting(view.ranks);
+  Breakdown breakdown(view);
   FanOut observers;
   observers.add(accounting);
+  observers.add(breakdown);
   sinks.add_observers(observers);
   if (extras.observer != nullptr) {
     observers.add(*extras.observer);
@@ -87,6 +90,7 @@ RunResult simulate(const Simulation& simulation, const RunOptions& options, Warn
 
   fill_rank_results(result, accounting);
   result.analysis = sinks.analyse();
+  result.analysis.breakdown = breakdown.parts();
   if (const auto free = free_network.finish()) {
     result.analysis.free_network_ns = to_nanoseconds(*free);
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "api/results/result_file.h"
@@ -54,10 +55,21 @@ Change change_of(const Item* before, const Item* after, Figure figure) {
 
 std::vector<CollectiveChange> collective_changes(const std::vector<CollectiveTotal>& before,
                                                  const std::vector<CollectiveTotal>& after) {
+  // Rows pair up by role only where type and size leave a choice, so a renamed group still does.
+  std::set<std::pair<std::string, std::uint32_t>> ambiguous;
+  for (const std::vector<CollectiveTotal>* side : {&before, &after}) {
+    std::set<std::pair<std::string, std::uint32_t>> seen;
+    for (const CollectiveTotal& total : *side) {
+      if (total.communicator.empty() && !seen.emplace(total.collective, total.members).second) {
+        ambiguous.emplace(total.collective, total.members);
+      }
+    }
+  }
   return changes_between(
       before, after,
-      [](const CollectiveTotal& total) {
-        return std::tuple(total.collective, total.members, total.communicator);
+      [&](const CollectiveTotal& total) {
+        return std::tuple(total.collective, total.members, total.communicator,
+                          ambiguous.contains({total.collective, total.members}) ? total.role : "");
       },
       [](const CollectiveTotal* a, const CollectiveTotal* b) {
         const CollectiveTotal& either = a != nullptr ? *a : *b;
@@ -68,7 +80,8 @@ std::vector<CollectiveChange> collective_changes(const std::vector<CollectiveTot
                                 a != nullptr ? a->algorithms : std::vector<std::string>(),
                                 b != nullptr ? b->algorithms : std::vector<std::string>(),
                                 change_of(a, b, mean_time),
-                                change_of(a, b, &CollectiveTotal::critical_ns)};
+                                change_of(a, b, &CollectiveTotal::critical_ns),
+                                (b != nullptr ? *b : either).role};
       },
       [](const CollectiveChange& change) {
         return std::tuple(size_of(change.critical_ns), size_of(change.time_ns),

@@ -58,7 +58,8 @@ std::vector<std::string> collective_cells(const CollectiveChange& change) {
   const bool replanned = change.algorithms_before != change.algorithms_after &&
                          change.time_ns.before && change.time_ns.after;
   return {change.communicator.empty()
-              ? fmt::format("{} of {}", change.collective, counted(change.members, "rank"))
+              ? fmt::format("{} of {}{}", change.collective, counted(change.members, "rank"),
+                            change.role.empty() ? "" : " (" + change.role + ")")
               : fmt::format("{} on {}", change.collective, change.communicator),
           side_text(change.time_ns.before),
           side_text(change.time_ns.after),
@@ -116,6 +117,7 @@ void visit_keys(const Change& change, const Visit& visit) {
 template <typename Visit>
 void visit_keys(const CollectiveChange& change, const Visit& visit) {
   visit("collective", change.collective);
+  visit("role", change.role);
   if (!change.communicator.empty()) {
     visit("communicator", change.communicator);
   }

@@ -10,6 +10,8 @@
 
 #include "engine/contract/swept_run.h"
 #include "engine/contract/twins.h"
+#include "results/analysis/breakdown.h"
+#include "results/analysis/group_labels.h"
 
 namespace rankcast {
 namespace {
@@ -217,8 +219,9 @@ class Analyser::State {
     analysis.messages = {messages_.count, static_cast<double>(messages_.bytes),
                          nanoseconds_of(messages_.time)};
     add_collectives(analysis, path);
-    add_links(analysis, std::accumulate(path.split.begin(), path.split.end(), Time()));
-    add_stragglers(analysis);
+    const Time finish = std::accumulate(path.split.begin(), path.split.end(), Time());
+    add_links(analysis, finish);
+    add_stragglers(analysis, finish);
     return analysis;
   }
 
@@ -302,7 +305,8 @@ class Analyser::State {
         }
       }
     }
-    std::map<std::pair<Collective, std::uint32_t>, CollectiveSums> types;
+    const std::vector<std::string> labels = label_groups(run_.groups);
+    std::map<std::tuple<Collective, std::uint32_t, std::string_view>, CollectiveSums> types;
     for (std::size_t index = 0; index < rows_.size(); ++index) {
       const GroupId group(index);
       const auto members = static_cast<std::uint32_t>(run_.groups[index].members.size());
@@ -313,11 +317,14 @@ class Analyser::State {
         }
         analysis.collectives.push_back(total_of(row.collective, members, sums, known));
         analysis.collectives.back().communicator = run_.group_name(group);
-        types[{row.collective, members}].add(sums);
+        analysis.collectives.back().role = labels[index];
+        types[{row.collective, members, labels[index]}].add(sums);
       }
     }
     for (const auto& [type, sums] : types) {
-      analysis.collective_types.push_back(total_of(type.first, type.second, sums, known));
+      const auto& [collective, members, label] = type;
+      analysis.collective_types.push_back(total_of(collective, members, sums, known));
+      analysis.collective_types.back().role = label;
     }
     sort_costliest_first(analysis.collectives);
     sort_costliest_first(analysis.collective_types);
@@ -342,10 +349,11 @@ class Analyser::State {
     }
   }
 
-  void add_stragglers(Analysis& analysis) const {
+  void add_stragglers(Analysis& analysis, Time finish) const {
     std::vector<double> delays(lateness_.size());
     for (std::size_t rank = 0; rank < delays.size(); ++rank) {
-      delays[rank] = to_nanoseconds(lateness_[twin_index(&Twins::of_rank, rank)].delay);
+      const Time delay = lateness_[twin_index(&Twins::of_rank, rank)].delay;
+      delays[rank] = delay < scaled(finish, noise_share) ? 0 : to_nanoseconds(delay);
     }
     for (const std::uint32_t rank : highest(delays, most_stragglers)) {
       analysis.stragglers.push_back(

@@ -50,11 +50,12 @@ std::string collective_summary(const Analysis& analysis) {
   if (analysis.collective_types.empty()) {
     return "";
   }
-  Table table("lrrrrrrr");
-  table.add({"", "groups", "calls", "data", "time", "waiting", "bus bandwidth", "critical"});
+  Table table("llrrrrrrr");
+  table.add({"", "", "groups", "calls", "data", "time", "waiting", "bus bandwidth", "critical"});
   for (const CollectiveTotal& total : first_items(analysis.collective_types, most_rows)) {
     const double groups = total.communicators;
-    table.add({total.collective, fmt::format("{} x {}", total.communicators, total.members),
+    table.add({total.role, total.collective,
+               fmt::format("{} x {}", total.communicators, total.members),
                fmt::format("{:.0f}", static_cast<double>(total.count) / groups),
                format_amount(total.bytes / groups), format_nanoseconds(total.time_ns / groups),
                format_nanoseconds(total.waiting_ns / groups),
