@@ -10,6 +10,7 @@ from .generator import transformer
 from .inputs import Cluster, Workload
 from .plans import Plan, check_plan
 from .results import BenchResult, Record, Result, RunResult
+from .searching import SearchResult, search
 from .simulation import bench, diff, run
 from .stand_ins import astra
 from .stand_ins import exec as exec  # Not in __all__, so that `import *` keeps the built-in.
@@ -31,6 +32,7 @@ __all__ = [
     "Record",
     "Result",
     "RunResult",
+    "SearchResult",
     "SweepResult",
     "SynthesisResult",
     "UnusableInputError",
@@ -47,6 +49,7 @@ __all__ = [
     "diff",
     "list_clusters",
     "run",
+    "search",
     "sweep",
     "synthesize",
     "timeline",

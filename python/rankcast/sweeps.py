@@ -34,6 +34,17 @@ class DaskClient(Protocol):
     def get_executor(self, **options: Any) -> Any: ...
 
 
+def as_executor(executor: Executor | DaskClient) -> Executor:
+    plain: Executor = (
+        executor.get_executor(pure=False) if hasattr(executor, "get_executor") else executor
+    )
+    return plain
+
+
+def _fits(row: Record) -> bool:
+    return not row.get("capacity_bytes") or row.memory_bytes <= row.capacity_bytes
+
+
 class SweepResult(list[Record]):
     """One row for each combination, in the order of the lists. The last list varies fastest."""
 
@@ -41,11 +52,16 @@ class SweepResult(list[Record]):
         return to_frame(self)
 
     def best(self, column: str = "finish_ns") -> Record:
-        """The row with the least value in a column, among those that did not fail."""
+        """The row with the least value in a column, among those that finished and fit in memory."""
         finished = [row for row in self if row.error is None]
         if not finished:
             raise Error("no point of the sweep finished" + (f": {self[0].error}" if self else ""))
-        return min(finished, key=lambda row: row[column])
+        fitting = [row for row in finished if _fits(row)]
+        if not fitting:
+            least = min(row.memory_bytes for row in finished) / 2**30
+            problem = f"no step of the sweep fits in memory; the smallest needs {least:.1f} GiB"
+            raise Error(f"{problem}\n  fix: rankcast.search() finds layouts that fit")
+        return min(fitting, key=lambda row: row[column])
 
     def _repr_html_(self) -> str | None:
         with contextlib.suppress(ImportError):
@@ -152,9 +168,7 @@ def _outcomes(
     tasks = {index: functools.partial(evaluate, *work) for index, work in points.items()}
     if executor is None:
         return _workers.on_local_processes(tasks, max(1, workers or len(os.sched_getaffinity(0))))
-    if hasattr(executor, "get_executor"):
-        return _workers.on_executor(tasks, executor.get_executor(pure=False))
-    return _workers.on_executor(tasks, executor)
+    return _workers.on_executor(tasks, as_executor(executor))
 
 
 def sweep(

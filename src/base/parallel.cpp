@@ -64,13 +64,15 @@ class TaskList {
 
 }  // namespace
 
+std::size_t parallel_threads() { return std::min(usable_cores(), most_threads); }
+
 void run_in_parallel(std::size_t count,
                      const std::function<void(std::size_t index, const StopCheck&)>& task,
                      const std::function<void(std::size_t ended)>& report) {
   TaskList tasks(count);
   std::vector<std::future<void>> threads;
   try {
-    while (threads.size() < std::min({count, usable_cores(), most_threads})) {
+    while (threads.size() < std::min(count, parallel_threads())) {
       // Without a thread to spare, the work is deferred to this one.
       threads.push_back(std::async([&] { tasks.work(task); }));
     }

@@ -8,6 +8,9 @@ namespace rankcast {
 /// A task calls this now and then. It throws if the task's result is no longer wanted.
 using StopCheck = std::function<void()>;
 
+/// How many tasks run at once.
+std::size_t parallel_threads();
+
 /// Runs the tasks 0 to count - 1 on the cores that the process may use, and starts them in order.
 ///
 /// `report` is told how many have ended, on the caller's thread and many times a second. If it

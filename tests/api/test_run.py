@@ -38,7 +38,7 @@ def test_each_rank_accounts_for_its_time(rankcast, step, how):
 def test_the_summary_has_units_and_the_file_has_the_json(rankcast, step, tmp_path):
     text = rankcast("run", step, *RING, "--json", "result.json").stdout
     assert "Step time  20 us" in text
-    assert "exposed communication" in text
+    assert "Where the step goes" in text
     assert json.loads((tmp_path / "result.json").read_text())["finish_ns"] == 20_000
 
 

@@ -16,6 +16,19 @@
 namespace rankcast {
 namespace {
 
+/// K, M, B or G, and T stand for powers of 1000.
+std::optional<double> to_count(std::string_view word) {
+  constexpr std::string_view suffixes = "kmbgt";
+  constexpr std::array factors{1e3, 1e6, 1e9, 1e9, 1e12};
+  const std::size_t suffix =
+      word.empty() ? suffixes.size() : suffixes.find(lower_case(word).back());
+  if (suffix >= suffixes.size()) {
+    return to_number(word);
+  }
+  const std::optional<double> number = to_number(trim(word.substr(0, word.size() - 1)));
+  return number ? std::optional(*number * factors[suffix]) : std::nullopt;
+}
+
 class FieldSetter {
  public:
   FieldSetter(const Option& option, std::string_view word, const std::string& place)
@@ -40,7 +53,9 @@ class FieldSetter {
   }
 
   void operator()(double* field) const {
-    *field = within(to_number(trim(word_)), "a number", std::numeric_limits<double>::max());
+    *field =
+        within(option_.form == Option::Form::count ? to_count(trim(word_)) : to_number(trim(word_)),
+               "a number", std::numeric_limits<double>::max());
   }
 
   template <std::integral Integer>

@@ -29,6 +29,7 @@ struct Option {
   enum class Form : std::uint8_t {
     plain,
     size,         ///< Bytes, such as 64K.
+    count,        ///< A large number, such as 15T.
     input_file,   ///< A path that is read.
     output_file,  ///< A path that is written.
     comma_list,   ///< Each value may hold several items.

@@ -86,7 +86,7 @@ Options input_options_of(RunOptions& options) {
 }
 
 Options options_of(RunOptions& options) {
-  return input_options_of(options) + output_options(options);
+  return input_options_of(options) + planning_options(options) + output_options(options);
 }
 
 }  // namespace rankcast

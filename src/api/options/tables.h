@@ -19,6 +19,7 @@ struct PlanCheckOptions;
 struct PlanOptions;
 struct PlanWriteOptions;
 struct RunOptions;
+struct SearchOptions;
 struct SimulationOptions;
 struct SynthesisOptions;
 struct TransformerOptions;
@@ -29,6 +30,7 @@ Options options_of(TransformerOptions& options);
 Options options_of(RunOptions& options);
 /// Those of `run` that do not concern its outputs.
 Options input_options_of(RunOptions& options);
+Options options_of(SearchOptions& options);
 Options options_of(AstraOptions& options);
 Options options_of(ExecOptions& options);
 Options options_of(CaptureOptions& options);
@@ -46,5 +48,7 @@ Options options_of(SynthesisOptions& options);
 Option cluster_option(Option::Field cluster);
 Options simulation_options(SimulationOptions& options, const std::string& collective = "");
 Options output_options(OutputOptions& options);
+/// Those of `run` that give days, cost and advice.
+Options planning_options(RunOptions& options);
 
 }  // namespace rankcast

@@ -1,48 +1,92 @@
 #include "rankcast/run.h"
 
+#include "api/advise/advise.h"
+#include "api/common/finish_time.h"
 #include "api/common/inputs.h"
+#include "api/common/run_size.h"
 #include "api/common/scenario.h"
 #include "api/common/simulate.h"
+#include "api/run/budget.h"
 #include "api/run/recorded_gpu.h"
+#include "api/run/step_time.h"
 #include "api/run/training.h"
 #include "base/io/file_guard.h"
 
 namespace rankcast {
+namespace {
 
-RunResult run(const WorkloadHandle& workload, const RunOptions& given) {
+/// A workload with all that its options make of it.
+struct PreparedRun {
+  /// The workload and the warnings must outlive it.
+  PreparedRun(const WorkloadHandle& handle, const RunOptions& given, Warnings& warnings)
+      : workload(*handle.shared()),
+        options(on_recorded_gpu(given, workload)),
+        scenario(workload.training ? prepare_generated(options, handle.ranks(), warnings)
+                                   : prepare_run(options, handle.ranks(), warnings)),
+        moved(move_to_gpu(handle.shared(), given, scenario.costs.gpu, warnings)),
+        rank_programs(
+            make_rank_programs(*moved.workload, *scenario.cluster, scenario.costs, warnings)),
+        selector(*scenario.cluster, scenario.selection, warnings) {
+    selector.find_communicators_of_sends(workload);
+  }
+
+  Simulation simulation() {
+    return {workload,
+            *scenario.cluster,
+            rank_programs,
+            scenario.rules,
+            selector,
+            scenario.engine,
+            exchanges_by_pairs(scenario.selection)};
+  }
+
+  const Workload& workload;
+  RunOptions options;
+  Scenario scenario;
+  MovedWorkload moved;
+  std::vector<RankProgram> rank_programs;
+  collectives::Selector selector;
+};
+
+}  // namespace
+
+Scenario prepare_generated(const RunOptions& options, std::uint32_t ranks, Warnings& warnings) {
+  Scenario scenario = prepare_run(options, ranks, warnings);
+  // A recorded time already includes what overlap cost, and a roofline leaves it out.
+  if (!scenario.costs.prefer_roofline) {
+    scenario.rules.overlap_slowdown = scenario.costs.gpu.overlap_slowdown;
+    scenario.rules.multiprocessors = scenario.cluster->library ? scenario.costs.gpu.multiprocessors : 0;
+  }
+  return scenario;
+}
+
+Time step_time(const WorkloadHandle& workload, const RunOptions& options, Warnings& warnings) {
+  PreparedRun prepared(workload, options, warnings);
+  const Simulation simulation = prepared.simulation();
+  check_run_size(simulation, prepared.options);
+  return finish_of(simulation, prepared.options);
+}
+
+RunResult run(const WorkloadHandle& workload, const RunOptions& options) {
   const FileGuard guard(workload.files());
-  const RunOptions options = on_recorded_gpu(given, *workload.shared());
+  const std::optional<TrainingStep> step = step_of(*workload.shared(), options);
   Warnings warnings;
   add_all(warnings, workload.warnings());
-  Scenario scenario = prepare_run(options, workload.ranks(), warnings);
-  const Cluster& cluster = *scenario.cluster;
-  const bool is_generated = workload.shared()->training.has_value();
-  // A recorded time already includes what overlap cost, and a roofline leaves it out.
-  if (is_generated && !scenario.costs.prefer_roofline) {
-    scenario.rules.overlap_slowdown = scenario.costs.gpu.overlap_slowdown;
-    scenario.rules.multiprocessors = cluster.library ? scenario.costs.gpu.multiprocessors : 0;
-  }
-  const MovedWorkload moved = move_to_gpu(workload.shared(), given, scenario.costs.gpu, warnings);
-  const std::vector<RankProgram> rank_programs =
-      make_rank_programs(*moved.workload, cluster, scenario.costs, warnings);
-  collectives::Selector selector(cluster, scenario.selection, warnings);
-  selector.find_communicators_of_sends(*workload.shared());
-  const Simulation simulation{*workload.shared(),
-                              cluster,
-                              rank_programs,
-                              scenario.rules,
-                              selector,
-                              scenario.engine,
-                              exchanges_by_pairs(scenario.selection)};
-  return simulate(simulation, options, warnings, {.complete = [&](RunResult& result) {
-                    list_plans(result, selector.uses(), selector.unused_plans());
-                    result.recorded_gpu = moved.recorded_gpu;
-                    result.kernel_scales = moved.scales;
-                    if (is_generated) {
-                      result.training = rate_training(*workload.shared(), scenario.costs.gpu,
-                                                      result.finish_ns, warnings);
-                    }
-                  }});
+  PreparedRun prepared(workload, options, warnings);
+  const auto complete = [&](RunResult& result) {
+    list_plans(result, prepared.selector.uses(), prepared.selector.unused_plans());
+    result.recorded_gpu = prepared.moved.recorded_gpu;
+    result.kernel_scales = prepared.moved.scales;
+    const GpuModel& gpu = prepared.scenario.costs.gpu;
+    if (step) {
+      result.training = rate_step(*step, workload.ranks(), gpu, result.finish_ns, options);
+      warn_if_too_large(*step, gpu, warnings);
+    }
+    if (options.advise) {
+      result.advice = advise(workload, options, result, *prepared.scenario.cluster, warnings);
+    }
+  };
+  return simulate(prepared.simulation(), prepared.options, warnings, {.complete = complete});
 }
 
 }  // namespace rankcast

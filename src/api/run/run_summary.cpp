@@ -1,7 +1,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <string_view>
+#include <utility>
 
+#include "api/advise/advise.h"
 #include "api/run/training.h"
 #include "base/table.h"
 #include "base/text.h"
@@ -14,32 +18,35 @@ namespace {
 
 using report::format_nanoseconds;
 
+std::string_view meaning_of(std::string_view part) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 12> meanings{{
+      {"compute", ""},
+      {"recomputation", "compute that is repeated to save memory"},
+      {"bubble", "waiting for another stage of the pipeline"},
+      {"TP", "exposed tensor-parallel communication"},
+      {"CP", "exposed context-parallel communication"},
+      {"EP", "exposed expert-parallel communication"},
+      {"DP", "exposed data-parallel communication"},
+      {"PP", "exposed sends between stages"},
+      {"host", "the GPU waits for the CPU"},
+      {"stragglers", "waiting for slower ranks"},
+      {"offload", "copies to and from the host's memory"},
+      {"remote memory", ""},
+  }};
+  const auto* found = std::ranges::find(meanings, part, [](const auto& row) { return row.first; });
+  return found != meanings.end() ? found->second : part == "idle" ? "" : "exposed communication";
+}
+
 std::string breakdown_section(const RunResult& result) {
-  const RankResult& slowest = result.ranks[result.slowest_rank];
-  const auto mean = [&](double RankResult::* field) {
-    double sum = 0;
-    for (const RankResult& rank : result.ranks) {
-      sum += rank.*field;
+  constexpr double least_shown_share = 0.0005;
+  Table table("lrrl");
+  for (const auto& [part, ns] : result.analysis.breakdown) {
+    if (ns >= least_shown_share * result.finish_ns) {
+      table.add({part, format_nanoseconds(ns), report::format_share(ns, result.finish_ns),
+                 std::string(meaning_of(part))});
     }
-    return sum / static_cast<double>(result.ranks.size());
-  };
-  const auto share = [](double part, double whole) {
-    return whole > 0 ? fmt::format("{:.1f}%", 100 * part / whole) : "";
-  };
-  Table table("lrrrr");
-  table.add({"", "mean of ranks", "", fmt::format("slowest: rank {}", slowest.rank), ""});
-  const auto add_row = [&](const char* label, double RankResult::* field) {
-    table.add({label, format_nanoseconds(mean(field)),
-               share(mean(field), mean(&RankResult::finish_ns)), format_nanoseconds(slowest.*field),
-               share(slowest.*field, slowest.finish_ns)});
-  };
-  add_row("compute", &RankResult::compute_ns);
-  add_row("  hiding communication", &RankResult::hidden_comm_ns);
-  add_row("exposed communication", &RankResult::exposed_comm_ns);
-  add_row("  waiting for others", &RankResult::waiting_ns);
-  add_row("other (CPU, memory, idle)", &RankResult::other_ns);
-  add_row("finish", &RankResult::finish_ns);
-  return "\n" + table.text("  ");
+  }
+  return table.empty() ? "" : "\nWhere the step goes, for the mean rank\n" + table.text("  ");
 }
 
 std::string rescaling_line(const RunResult& result) {
@@ -86,7 +93,8 @@ std::string summary(const RunResult& result) {
       result.network_model, format_nanoseconds(result.finish_ns));
   text += result.kernel_scales.empty() ? "" : rescaling_line(result);
   text += result.training ? training_lines(*result.training) : "";
-  text += result.ranks.empty() ? "" : breakdown_section(result);
+  text += breakdown_section(result);
+  text += result.advice ? advice_summary(*result.advice, result.finish_ns) : "";
   text += report::analysis_summary(result.analysis, result.finish_ns);
   text += plans_section(result);
   return text;

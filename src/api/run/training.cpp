@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "api/run/budget.h"
 #include "base/text.h"
 #include "base/unit_text.h"
 #include "rankcast/transformer.h"
@@ -72,14 +73,28 @@ std::string throughput_line(const TrainingResult& training) {
 
 }  // namespace
 
-TrainingResult rate_training(const Workload& workload, const GpuModel& gpu, double finish_ns,
-                             Warnings& warnings) {
-  const TrainingStep& step = *workload.training;
+std::optional<TrainingStep> step_of(const Workload& workload, const RunOptions& options) {
+  check_budget(options);
+  std::optional<TrainingStep> step = workload.training;
+  if (options.step_tokens || (options.failure_rate && !step)) {
+    step = step.value_or(TrainingStep());
+    step->tokens = options.step_tokens.value_or(0);
+  }
+  if (options.tokens && (!step || step->tokens <= 0)) {
+    refuse("--tokens", "the workload does not say how many tokens its step has",
+           "give them with --step-tokens, summed over all ranks");
+  }
+  return step;
+}
+
+TrainingResult rate_step(const TrainingStep& step, std::int64_t gpus, const GpuModel& gpu,
+                         double finish_ns, const BudgetOptions& budget) {
   TrainingResult training = figures_of(step);
+  static_cast<Budget&>(training) = budget_of(budget, {finish_ns / 1e9, step.tokens, gpus});
   if (const double seconds = finish_ns / 1e9; seconds > 0) {
     training.tokens_per_second = static_cast<double>(step.tokens) / seconds;
     if (gpu.peak_flops > 0) {
-      const double most = seconds * gpu.peak_flops * static_cast<double>(workload.ranks.size());
+      const double most = seconds * gpu.peak_flops * static_cast<double>(gpus);
       training.mfu = step.model_flops / most;
       if (training.causal_model_flops) {
         training.causal_mfu = *training.causal_model_flops / most;
@@ -90,7 +105,11 @@ TrainingResult rate_training(const Workload& workload, const GpuModel& gpu, doub
     training.capacity_bytes = gpu.memory.count();
     training.fits = step.memory() <= gpu.memory;
   }
-  if (!training.fits.value_or(true)) {
+  return training;
+}
+
+void warn_if_too_large(const TrainingStep& step, const GpuModel& gpu, Warnings& warnings) {
+  if (gpu.memory > Bytes() && step.memory() > gpu.memory) {
     warnings.add(
         fmt::format("the step does not fit in memory: it needs about {} on a GPU that has {}; {}",
                     format_size(step.memory()), format_size(gpu.memory),
@@ -100,11 +119,10 @@ TrainingResult rate_training(const Workload& workload, const GpuModel& gpu, doub
                         : "most is the model's state, so try --distributed-optimizer, --fsdp, or "
                           "more --tp or --pp"));
   }
-  return training;
 }
 
 std::string training_lines(const TrainingResult& training) {
-  return throughput_line(training) + memory_line(training);
+  return throughput_line(training) + budget_lines(training) + memory_line(training);
 }
 
 std::string transformer_summary(const WorkloadHandle& workload) {

@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "api/options/tables.h"
+#include "api/run/kept_options.h"
 #include "base/choice.h"
 #include "workload/generator/generator.h"
 #include "workload/generator/setup/model_config.h"
@@ -66,9 +67,10 @@ std::vector<std::string> transformer_stacks() {
 
 WorkloadHandle transformer(const TransformerOptions& options) {
   const TransformerOptions complete = apply_stack(options);
-  return {generator::generate_transformer(
-              generator::make_setup(generator::make_model(complete), complete)),
-          {}};
+  Workload workload = generator::generate_transformer(
+      generator::make_setup(generator::make_model(complete), complete));
+  keep_options(workload, options);
+  return {std::move(workload), {}};
 }
 
 }  // namespace rankcast

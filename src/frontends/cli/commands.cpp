@@ -7,12 +7,15 @@ Command root_command() {
       .name = "rankcast",
       .summary = "Rankcast forecasts how a distributed machine-learning job runs on a cluster",
       .parameters = {flag("--version", "Print the version.")},
-      .examples = {{"rankcast run traces/step --cluster dgx-h100",
+      .examples = {{"rankcast search --model llama3-70b --gpus 256 --global-batch 512 --tokens 2T",
+                    "Find the fastest layouts of a model, and the days to train it."},
+                   {"rankcast run traces/step --cluster dgx-h100",
                     "Forecast the step in traces/step.0.et, traces/step.1.et and so on."},
                    {"rankcast bench all_reduce --cluster dgx-a100:nodes=4 -b 1M -e 1G",
                     "Time one collective over a range of sizes."}},
   };
   std::vector<Command>& commands = root.subcommands;
+  commands.push_back(search_command());
   commands.push_back(run_command());
   commands.push_back(diff_command());
   commands.push_back(timeline_command());

@@ -11,6 +11,7 @@ namespace rankcast::cli {
 /// The program, with every command.
 Command root_command();
 
+Command search_command();
 Command run_command();
 Command bench_command();
 Command gen_command();

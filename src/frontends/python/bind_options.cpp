@@ -9,6 +9,7 @@
 #include "rankcast/exec.h"
 #include "rankcast/plans.h"
 #include "rankcast/run.h"
+#include "rankcast/search.h"
 #include "rankcast/synthesis.h"
 #include "rankcast/transformer.h"
 
@@ -24,7 +25,7 @@ std::string annotation(const Option& option, Value* /*field*/) {
   } else if constexpr (std::is_integral_v<Value>) {
     return option.form == size ? "int | str" : "int";
   } else if constexpr (std::is_floating_point_v<Value>) {
-    return "float";
+    return option.form == count ? "float | str" : "float";
   } else if constexpr (std::is_same_v<Value, std::string>) {
     return option.form == input_file || option.form == output_file ? "PathLike" : "str";
   } else if constexpr (std::is_same_v<Value, ClusterHandle>) {
@@ -98,6 +99,7 @@ void bind_options(nb::module_& module) {
   bind_table<TransformerOptions>(module, "TransformerOptions");
   bind_table<CaptureOptions>(module, "CaptureOptions");
   bind_table<RunOptions>(module, "RunOptions");
+  bind_table<SearchOptions>(module, "SearchOptions");
   bind_table<BenchOptions>(module, "BenchOptions");
   bind_table<AstraOptions>(module, "AstraOptions");
   bind_table<CalibrateOptions>(module, "CalibrateOptions");

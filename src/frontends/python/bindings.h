@@ -48,6 +48,7 @@ void bind_inputs(nb::module_& module);
 void bind_lang(nb::module_& module);
 void bind_options(nb::module_& module);
 void bind_plans(nb::module_& module);
+void bind_search(nb::module_& module);
 void bind_simulation(nb::module_& module);
 void bind_tools(nb::module_& module);
 void bind_synthesis(nb::module_& module);

@@ -23,10 +23,12 @@ std::string_view web_asset(std::string_view name) {
 std::vector<std::string_view> scripts_of(PageKind kind) {
   switch (kind) {
     case PageKind::run:
-      return {"view.js", "tracks.js", "painter.js", "timeline.js",
-              "heat.js", "ranks.js",  "packets.js", "run.js"};
+      return {"overview.js", "view.js",  "tracks.js",  "painter.js", "timeline.js",
+              "heat.js",     "ranks.js", "packets.js", "run.js"};
     case PageKind::bench:
       return {"bench.js"};
+    case PageKind::search:
+      return {"overview.js", "search.js"};
     default:
       return {"plan.js"};
   }

@@ -6,7 +6,7 @@
 
 namespace rankcast::report {
 
-enum class PageKind : std::uint8_t { run, bench, plan };
+enum class PageKind : std::uint8_t { run, bench, search, plan };
 
 /// One HTML file that holds its style, its scripts and `data`, which is JSON from JsonWriter.
 std::string html_page(PageKind kind, std::string_view data);

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "base/unit_text.h"
+#include "results/analysis/result_keys.h"
 #include "results/report/analysis_output.h"
 #include "results/report/heat_rows.h"
 #include "results/report/packet_output.h"
@@ -136,10 +137,8 @@ std::string run_report(const RunReportSource& source) {
   json.nanoseconds(source.filter.from < finish ? source.filter.from : Time());
   json.nanoseconds(std::min(source.filter.until, finish)).end_array();
   json.key("network_model").text(source.result.network_model);
-  if (const auto& training = source.result.training) {
-    json.key("tokens_per_second").number(training->tokens_per_second);
-    json.key("mfu").number(training->mfu.value_or(0));
-  }
+  write_json(json.key("training"), source.result.training);
+  write_json(json.key("advice"), source.result.advice);
   write_rank_columns(json, source.accounting);
   write_analysis(json, source.result.analysis, most_report_collectives);
   write_timeline(json, source, notes);

@@ -1,5 +1,6 @@
-/* global DATA, HeatMap, RankChart, Timeline, View, card, chooser, counted, el, formatBandwidth,
-   formatBytes, formatShare, formatTime, legend, meter, packetCards, showPage, table, tiles */
+/* global DATA, HeatMap, RankChart, Timeline, View, adviceCard, budgetTiles, card, chooser, counted,
+   el, formatBandwidth, formatBytes, formatShare, formatTime, legend, memoryCard, meter,
+   packetCards, showPage, stepCard, table, tiles */
 
 // The report of a run.
 
@@ -13,29 +14,12 @@ function timeMeter(ns) {
   return meter(formatTime(ns), ns / FINISH);
 }
 
-/** @returns {string} */
-function throughput() {
-  if (!DATA.tokens_per_second) {
-    return "until the last rank finishes";
-  }
-  const mfu = DATA.mfu ? `, ${formatShare(DATA.mfu, 1)} MFU` : "";
-  return `${counted(Math.round(DATA.tokens_per_second), "token")}/s${mfu}`;
-}
-
 /** @returns {HTMLElement} */
 function headline() {
-  const mean = (values) => values.reduce((sum, value) => sum + value, 0) / (values.length || 1);
-  const compute = mean(DATA.ranks.compute_ns);
-  const exposed = mean(DATA.ranks.exposed_comm_ns);
-  const waiting = mean(DATA.ranks.waiting_ns);
   const free = DATA.free_network_ns;
-  const ofStep = (ns) => `${formatShare(ns, FINISH)} of the step (mean rank)`;
   return tiles([
-    ["Step time", formatTime(FINISH), throughput()],
-    ["Compute", formatTime(compute), ofStep(compute)],
-    ["Exposed communication", formatTime(exposed), ofStep(exposed)],
-    ["Waiting for others", formatTime(waiting),
-      `${formatShare(waiting, exposed)} of what is exposed`],
+    ["Step time", formatTime(FINISH), "until the last rank finishes"],
+    ...budgetTiles(DATA.training || {}),
     free === null
       ? ["With a free network", "–", "ask with --free-network always"]
       : ["With a free network", formatTime(free),
@@ -65,6 +49,7 @@ function collectiveTable(byType) {
   const mean = (key) => (row) => row[key] / (row.communicators || 1);
   const count = (value) => value.toLocaleString("en", { maximumFractionDigits: 1 });
   return table([
+    { name: "Role", value: (row) => row.role },
     { name: "Collective", value: (row) => row.collective },
     { name: "Plan", value: (row) => row.algorithms.join(", ") },
     byType
@@ -86,7 +71,7 @@ function collectivesCard() {
   const choose = (index) => holder.replaceChildren(collectiveTable(index === 0));
   const { count, bytes } = DATA.messages;
   const sends = count ? ` Besides, ${counted(count, "send")} moved ${formatBytes(bytes)}.` : "";
-  return card("Collectives", [chooser(["By type", "By communicator"], choose)], holder,
+  return card("Collectives", [chooser(["By role", "By communicator"], choose)], holder,
     el("p", { class: "small" }, `Calls, data, time and waiting are per communicator.${sends}`));
 }
 
@@ -119,6 +104,9 @@ function showRun() {
   const ranks = counted(DATA.ranks.compute_ns.length, "rank");
   showPage(DATA.title || "Run", `${ranks} on ${DATA.cluster}, ${DATA.network_model} network model`,
     headline(),
+    DATA.breakdown.length > 0 && stepCard(DATA.breakdown, FINISH),
+    DATA.training && DATA.training.memory_bytes > 0 && memoryCard(DATA.training),
+    DATA.advice && adviceCard(DATA.advice, FINISH),
     criticalPathCard(),
     new Timeline(DATA, view).card(DATA.notes),
     DATA.heat.rows.length > 0 && new HeatMap(DATA.heat, view).card(),

@@ -1,0 +1,131 @@
+"""`rankcast search`, against trying every layout."""
+
+import itertools
+
+import pytest
+
+DENSE = ["--layers", "8", "--hidden", "2048", "--heads", "8", "--seq", "2048", "--vocab", "8192", "--gated"]
+EXPERTS = [*DENSE, *["--experts", "8", "--top-k", "2", "--ffn", "2048"]]
+
+
+def small_gpus(tmp_path, memory, base="dgx-h100:gpus-per-node=4,nics=2"):
+    (tmp_path / "c.yaml").write_text(f"format: 1\nbase: {base}\ngpu: {{memory: {memory}}}\n")
+    return ["--cluster", "c.yaml"]
+
+
+def forecast(rankcast, flags, cluster):
+    if rankcast("gen", "transformer", *flags, "-o", "w.json", status=None).returncode != 0:
+        return None
+    return rankcast.json("run", "w.json", *cluster, "--free-network", "never")
+
+
+def test_rows_are_those_of_trying_every_layout(rankcast, tmp_path):
+    cluster = small_gpus(tmp_path, "4 GiB")
+    fixed = [*DENSE, *["--global-batch", "8", "--cp", "1", "--recompute", "none", "--sequence-parallel"]]
+    fixed += ["--distributed-optimizer"]
+    tried = []
+    for tp, pp, chunks, micro in itertools.product(
+        [1, 2, 4, 8], [1, 2, 4, 8], [1, 2, 3, 4], [1, 2, 4, 8]
+    ):
+        dp = 8 // (tp * pp)
+        if dp and 8 % (dp * micro) == 0 and (chunks == 1 or pp > 1):
+            flags = [
+                "--tp",
+                tp,
+                "--pp",
+                pp,
+                "--dp",
+                dp,
+                "--interleave",
+                chunks,
+                "--micro-batch",
+                micro,
+            ]
+            if result := forecast(rankcast, fixed + flags, cluster):
+                tried.append(
+                    (result["finish_ns"], result["training"]["fits"], tp, pp, chunks, micro)
+                )
+    fitting = sorted((ns, *layout) for ns, fits, *layout in tried if fits)
+    assert 5 < len(fitting) < len(tried)
+
+    found = rankcast.json("search", *fixed, "--gpus", 8, *cluster)
+    keys = ("finish_ns", "tp", "pp", "interleave", "micro_batch")
+    assert [tuple(row[key] for key in keys) for row in found["rows"]] == fitting[:5]
+    assert found["counters"]["simulated"] < len(fitting)
+
+
+@pytest.mark.parametrize(
+    ("model", "flags", "memory"),
+    [
+        (DENSE, "--cp 1 --micro-batch 1", "3 GiB"),
+        (DENSE, "--stack megatron --micro-batch 1 --jitter 0.05", "4 GiB"),
+        (DENSE, "--stack torchtitan --schedule zero-bubble --cp 1", "80 GiB"),
+        (DENSE, "--stack megatron --pp 2 --cp 2 --offload-layers 1 --shard-group 2", "80 GiB"),
+        (EXPERTS, "--stack megatron --micro-batch 1 --cp 1 --interleave 1", "5 GiB"),
+        (EXPERTS, "--stack megatron --schedule dualpipe --cp 1 --tp 1 --expert-skew 0.5", "80 GiB"),
+        (EXPERTS, "--tp 1 --cp 1 --ep-overlap --dispatcher deepep --nvlink-domain 4", "80 GiB"),
+    ],
+)
+def test_no_step_beats_its_bound_and_pruning_changes_no_row(
+    rankcast, tmp_path, model, flags, memory
+):
+    command = ["search", *model, *flags.split(), "--gpus", 8, "--global-batch", 16, "--top", 3]
+    command += small_gpus(tmp_path, memory)
+    every = rankcast.json(*command, "--exhaustive")
+    assert every["others"] and every["warnings"] == []
+    for row in every["rows"] + every["others"]:
+        assert row["finish_ns"] / 3 < row["bound_ns"] <= row["finish_ns"], row["flags"]
+        assert row["memory_bytes"] <= row["capacity_bytes"]
+    assert rankcast.json(*command)["rows"] == every["rows"]
+
+
+def test_flags_reproduce_each_row_on_its_cluster(rankcast):
+    clusters = ["--cluster", "dgx-a100", "--cluster", "dgx-h100"]
+    found = rankcast.json(
+        "search", *EXPERTS, "--stack", "megatron", "--tp-overlap=off", "--gpus", 8,
+        "--global-batch", 16, "--top", 2, "--tokens", "1B", "--breakdown", *clusters,
+    )  # fmt: skip
+    assert [row["cluster"] for row in found["rows"]] == ["dgx-h100"] * 2 + ["dgx-a100"] * 2
+    for row in found["rows"]:
+        result = forecast(rankcast, row["flags"], ["--cluster", row["cluster"], "--tokens", "1e9"])
+        assert (row["finish_ns"], row["breakdown"]) == (result["finish_ns"], result["breakdown"])
+        for key in ("tokens_per_second", "mfu", "memory_bytes", "days"):
+            assert row[key] == result["training"][key] > 0
+
+
+def test_recomputes_only_as_much_as_fitting_needs(rankcast, tmp_path):
+    command = ["search", *DENSE, "--gpus", 1, "--global-batch", 4, "--micro-batch", 4]
+    [roomy] = rankcast.json(*command)["rows"]
+    assert (roomy["recompute"], roomy["recompute_layers"]) == ("none", 0)
+
+    cluster = small_gpus(tmp_path, roomy["memory_bytes"] - 2**30)
+    rows = rankcast.json(*command, *cluster)["rows"]
+    [whole] = [row for row in rows if row["recompute_layers"]]
+    fewer = [*DENSE, "--micro-batch", 4, "--recompute-layers", whole["recompute_layers"] - 1]
+    assert not forecast(rankcast, fewer, cluster)["training"]["fits"]
+    assert all(row["finish_ns"] > roomy["finish_ns"] and row["recompute"] != "full" for row in rows)
+
+
+def test_says_what_would_fit(rankcast):
+    command = ["search", "--model", "llama3-70b", "--global-batch", 16, "--top", 1]
+    # Its state alone is 16 bytes x 70.6e9 = 1,051 GiB, which 8 GPUs lack and 16 have.
+    done = rankcast(*command, "--gpus", 4, status=1)
+    assert "no layout fits" in done.stderr and "One fits with --gpus 16" in done.stderr
+    done = rankcast(*command, "--gpus", 16, "--tp", 1, "--pp", 1, "--fsdp=off", status=1)
+    assert "if the search is left to choose" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--global-batch 8", "--gpus: it is missing"),
+        ("--gpus 8", "--global-batch: it is missing"),
+        ("--gpus 8 --global-batch 8 --tp 4 --pp 4", "no layout of this model uses 8 GPUs"),
+        ("--gpus 6 --global-batch 8 --tp 3", "--heads"),
+        ("--gpus 8 --global-batch 8 --precision fp7", "--precision"),
+        ("--gpus 8 --global-batch 8 --cluster ring:4", "ring:4"),
+        ("--gpus 8 --global-batch 8 --price 2", "give --tokens too"),
+    ],
+)
+def test_refuses_what_cannot_be_searched(rankcast, flags, message):
+    assert message in rankcast("search", *DENSE, *flags.split(), status=2).stderr
