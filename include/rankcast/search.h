@@ -36,7 +36,7 @@ struct SearchOptions : SimulationOptions, BudgetOptions {
   std::int64_t top = 5;     ///< Rows for each cluster.
   bool breakdown = false;   ///< Fills SearchRow::breakdown, which takes another run of each row.
   bool exhaustive = false;  ///< Simulates every layout that fits. The rows are the same.
-  std::string report;  ///< An HTML file to write. It implies `breakdown`.
+  std::string report;       ///< An HTML file to write. It implies `breakdown`.
 };
 
 /// A layout that fits, and that was simulated.

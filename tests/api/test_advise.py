@@ -15,7 +15,7 @@ def advised(rankcast, layout, cluster="dgx-h100"):
 @pytest.mark.parametrize(
     ("layout", "cluster", "expected"),
     [
-        ("--tp 2 --pp 4 --recompute full", "dgx-h100", "--interleave --recompute --tp-overlap"),
+        ("--tp 2 --pp 4 --recompute full", "dgx-h100", "--interleave --recompute --pp"),
         ("--dp 16 --distributed-optimizer", "dgx-h100:nics=1", "--gather-overlap --cluster"),
         ("--dp 16 --experts 16 --ffn 1024 --ep 16 --micro-batch 4", "dgx-h100", "--ep"),
     ],

@@ -1,11 +1,12 @@
 """`rankcast search`, against trying every layout."""
 
 import itertools
+import shlex
 
 import pytest
 
-DENSE = ["--layers", "8", "--hidden", "2048", "--heads", "8", "--seq", "2048", "--vocab", "8192", "--gated"]
-EXPERTS = [*DENSE, *["--experts", "8", "--top-k", "2", "--ffn", "2048"]]
+DENSE = shlex.split("--layers 8 --hidden 2048 --heads 8 --seq 2048 --vocab 8192 --gated")
+EXPERTS = DENSE + shlex.split("--experts 8 --top-k 2 --ffn 2048")
 
 
 def small_gpus(tmp_path, memory, base="dgx-h100:gpus-per-node=4,nics=2"):
@@ -21,8 +22,8 @@ def forecast(rankcast, flags, cluster):
 
 def test_rows_are_those_of_trying_every_layout(rankcast, tmp_path):
     cluster = small_gpus(tmp_path, "4 GiB")
-    fixed = [*DENSE, *["--global-batch", "8", "--cp", "1", "--recompute", "none", "--sequence-parallel"]]
-    fixed += ["--distributed-optimizer"]
+    fixed = DENSE + shlex.split("--global-batch 8 --cp 1 --recompute none")
+    fixed += ["--sequence-parallel", "--distributed-optimizer"]
     tried = []
     for tp, pp, chunks, micro in itertools.product(
         [1, 2, 4, 8], [1, 2, 4, 8], [1, 2, 3, 4], [1, 2, 4, 8]

@@ -79,7 +79,8 @@ Options options_of(SearchOptions& options) {
              {"--breakdown", "", &options.breakdown,
               "Also split the step of each listed layout into its parts."},
              Option{"--report", "F.html", &options.report,
-                    "Write a report that opens in a browser, offline."}.as(Option::Form::output_file),
+                    "Write a report that opens in a browser, offline."}
+                 .as(Option::Form::output_file),
              {"--exhaustive", "", &options.exhaustive,
               "Simulate every layout that fits, which changes no row."},
          } +

@@ -55,7 +55,8 @@ Scenario prepare_generated(const RunOptions& options, std::uint32_t ranks, Warni
   // A recorded time already includes what overlap cost, and a roofline leaves it out.
   if (!scenario.costs.prefer_roofline) {
     scenario.rules.overlap_slowdown = scenario.costs.gpu.overlap_slowdown;
-    scenario.rules.multiprocessors = scenario.cluster->library ? scenario.costs.gpu.multiprocessors : 0;
+    scenario.rules.multiprocessors =
+        scenario.cluster->library ? scenario.costs.gpu.multiprocessors : 0;
   }
   return scenario;
 }

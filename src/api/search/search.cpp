@@ -17,8 +17,8 @@
 #include "base/io/file_guard.h"
 #include "base/io/output_file.h"
 #include "base/parallel.h"
-#include "rankcast/reports.h"
 #include "base/text.h"
+#include "rankcast/reports.h"
 #include "workload/generator/generator.h"
 #include "workload/generator/setup/totals.h"
 

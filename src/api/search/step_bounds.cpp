@@ -69,7 +69,9 @@ class ColumnPaths {
     const Rank peer = workload_.ranks[rank.index()].peers[node->slot];
     if (node->kind == NodeKind::send) {
       const Bytes bytes = node->bytes.value_or(Bytes());
-      const Time arrival = path.reached() + context_.floors.of_send(rank, peer, bytes, selector_.send_path(rank, peer, bytes));
+      const Time arrival =
+          path.reached() +
+          context_.floors.of_send(rank, peer, bytes, selector_.send_path(rank, peer, bytes));
       arrivals_.emplace(std::tuple(rank, peer, node->tag), arrival);
       path.end_message(arrival);
       return true;
