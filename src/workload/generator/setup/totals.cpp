@@ -14,8 +14,8 @@ constexpr double master_weight_bytes = 4;
 constexpr double logit_bytes = 4;
 /// The CUDA context, the libraries' workspaces and NCCL's buffers.
 constexpr double driver_memory = 1.5 * (1 << 30);
-/// The allocator's blocks fit what comes and goes only roughly.
-constexpr double allocator_slack = 0.05;
+/// What the allocator cannot avoid wasting of what comes and goes. With room to spare it keeps more.
+constexpr double allocator_slack = 0.03;
 
 double kept_by_attention(const Setup& setup, const Shard& shard, Parts recomputed) {
   const Model& model = setup.model;
@@ -138,8 +138,9 @@ TrainingStep stage_memory(const Setup& setup, const Shard& shard, std::int64_t s
   double gradients = held.total();
   if (features.gathers_each_pass) {
     // The layer at work and the next one are gathered.
-    weights = std::min(weights, (owned + 2 * largest_layer) * element_bytes);
+    weights = std::min(weights, (owned + 2 * largest_layer) * features.gathered_bytes);
     gradients = std::min(gradients, owned + largest_layer);
+    scratch_gradients = 0;  // That layer's gradient is counted already.
   }
   const double activations = stage_activations(setup, shard, stage);
   // A weight's gradient is made in 16 bits before it is added to the step's.
