@@ -12,6 +12,7 @@
 namespace rankcast {
 
 struct Cluster;
+struct RankDemand;
 struct InputFiles;
 struct Workload;
 namespace plan {
@@ -73,6 +74,7 @@ class ClusterHandle {
   [[nodiscard]] bool is_default() const;
   /// Refuses a cluster that cannot hold this many ranks. Zero asks for none.
   [[nodiscard]] Built build(std::uint32_t ranks) const;
+  [[nodiscard]] Built build(const RankDemand& demand) const;
 
  private:
   struct State;

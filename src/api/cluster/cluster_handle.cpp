@@ -13,7 +13,7 @@ struct ClusterHandle::State {
   bool is_default = false;
   std::mutex mutex;
   Built latest;
-  std::uint32_t latest_ranks = 0;
+  RankDemand latest_demand;
   std::shared_ptr<const InputFiles> files;
 };
 
@@ -34,6 +34,11 @@ const std::string& ClusterHandle::spec() const { return state_->spec; }
 bool ClusterHandle::is_default() const { return state_->is_default; }
 
 ClusterHandle::Built ClusterHandle::build(std::uint32_t ranks) const {
+  return build(RankDemand(ranks));
+}
+
+ClusterHandle::Built ClusterHandle::build(const RankDemand& demand) const {
+  const std::uint32_t ranks = demand.count;
   const std::lock_guard lock(state_->mutex);
   Built& latest = state_->latest;
   if (state_->fixed && latest.cluster->gpus.size() < ranks) {
@@ -41,13 +46,13 @@ ClusterHandle::Built ClusterHandle::build(std::uint32_t ranks) const {
            counted(ranks, "rank") + " do not fit on " + counted(latest.cluster->gpus.size(), "GPU"),
            "use a larger cluster");
   }
-  if (!state_->fixed && (!latest.cluster || state_->latest_ranks != ranks)) {
+  if (!state_->fixed && (!latest.cluster || state_->latest_demand != demand)) {
     const FileGuard guard;
     Warnings warnings;
     latest.cluster =
-        std::make_shared<const Cluster>(load_cluster({.spec = spec(), .ranks = ranks}, warnings));
+        std::make_shared<const Cluster>(load_cluster({.spec = spec(), .ranks = demand}, warnings));
     latest.warnings = warnings.messages();
-    state_->latest_ranks = ranks;
+    state_->latest_demand = demand;
     state_->files = guard.inputs();
   }
   note_inputs(state_->files);

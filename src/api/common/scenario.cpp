@@ -43,7 +43,7 @@ void apply_system(const astra::System& system, Scenario& scenario, Warnings& war
 
 /// Only a cluster with a transport keeps the switches and cables that pooling merges.
 std::shared_ptr<const Cluster> with_default_transport(const std::string& spec,
-                                                      std::uint32_t ranks) {
+                                                      const RankDemand& ranks) {
   Warnings repeated;
   Cluster cluster = load_unpooled_cluster({.spec = spec, .ranks = ranks}, repeated);
   cluster.transport = std::make_shared<const Transport>();
@@ -85,7 +85,7 @@ void add_user_plans(const SimulationOptions& options, collectives::SelectorOptio
   };
 }
 
-Scenario prepare_scenario(const SimulationOptions& options, std::uint32_t ranks,
+Scenario prepare_scenario(const SimulationOptions& options, const RankDemand& ranks,
                           Warnings& warnings) {
   Scenario scenario;
   if (!options.network_model.empty()) {
@@ -118,16 +118,16 @@ Scenario prepare_scenario(const SimulationOptions& options, std::uint32_t ranks,
   return scenario;
 }
 
-Scenario prepare_run(const RunOptions& options, std::uint32_t ranks, Warnings& warnings) {
+Scenario prepare_run(const RunOptions& options, const RankDemand& ranks, Warnings& warnings) {
   Scenario scenario = prepare_scenario(options, ranks, warnings);
   // ASTRA-sim takes the number of ranks from this file, so a difference is probably a mistake.
   if (const Cluster& cluster = *scenario.cluster;
-      cluster.from_astra && ranks > 0 && ranks < cluster.gpus.size()) {
+      cluster.from_astra && ranks.count > 0 && ranks.count < cluster.gpus.size()) {
     warnings.add(fmt::format("{}: {} of {} NPUs are used, since the workload has no more ranks",
-                             cluster.name, ranks, cluster.gpus.size()));
+                             cluster.name, ranks.count, cluster.gpus.size()));
   }
   if (!options.remote_memory.empty()) {
-    scenario.rules.remote_memory = astra::read_remote_memory(options.remote_memory, ranks);
+    scenario.rules.remote_memory = astra::read_remote_memory(options.remote_memory, ranks.count);
   }
   if (!options.algorithm.empty()) {
     scenario.selection.algorithm = collectives::parse_algorithm(options.algorithm, "--algorithm");

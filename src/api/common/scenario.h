@@ -7,6 +7,7 @@
 #include "api/common/engine_choice.h"
 #include "base/error.h"
 #include "cluster/cluster.h"
+#include "cluster/rank_demand.h"
 #include "engine/contract/rules.h"
 #include "plan/builtin/selector.h"
 #include "rankcast/run.h"
@@ -28,10 +29,10 @@ void add_user_plans(const SimulationOptions& options, collectives::SelectorOptio
                     Warnings& warnings);
 
 /// Builds the cluster for this many ranks (0 for its own size), and applies --system and --plan.
-Scenario prepare_scenario(const SimulationOptions& options, std::uint32_t ranks,
+Scenario prepare_scenario(const SimulationOptions& options, const RankDemand& ranks,
                           Warnings& warnings);
 /// prepare_scenario, and then the options that only `run` has.
-Scenario prepare_run(const RunOptions& options, std::uint32_t ranks, Warnings& warnings);
+Scenario prepare_run(const RunOptions& options, const RankDemand& ranks, Warnings& warnings);
 
 /// For Simulation::exchanges_by_pairs.
 bool exchanges_by_pairs(const collectives::SelectorOptions& selection);

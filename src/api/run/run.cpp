@@ -1,6 +1,7 @@
 #include "rankcast/run.h"
 
 #include "api/advise/advise.h"
+#include "api/common/demand.h"
 #include "api/common/finish_time.h"
 #include "api/common/inputs.h"
 #include "api/common/run_size.h"
@@ -21,7 +22,7 @@ struct PreparedRun {
   PreparedRun(const WorkloadHandle& handle, const RunOptions& given, Warnings& warnings)
       : workload(*handle.shared()),
         options(on_recorded_gpu(given, workload)),
-        scenario(workload.training ? prepare_generated(options, handle.ranks(), warnings)
+        scenario(workload.training ? prepare_generated(options, demand_of(workload), warnings)
                                    : prepare_run(options, handle.ranks(), warnings)),
         moved(move_to_gpu(handle.shared(), given, scenario.costs.gpu, warnings)),
         rank_programs(
@@ -50,7 +51,7 @@ struct PreparedRun {
 
 }  // namespace
 
-Scenario prepare_generated(const RunOptions& options, std::uint32_t ranks, Warnings& warnings) {
+Scenario prepare_generated(const RunOptions& options, const RankDemand& ranks, Warnings& warnings) {
   Scenario scenario = prepare_run(options, ranks, warnings);
   // A recorded time already includes what overlap cost, and a roofline leaves it out.
   if (!scenario.costs.prefer_roofline) {

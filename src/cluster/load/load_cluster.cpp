@@ -307,18 +307,20 @@ Cluster load_unpooled_cluster(const ClusterRequest& request, Warnings& warnings)
   for (const std::uint32_t size : source.dimensions) {
     logical_gpus *= size;
   }
-  const double wanted = std::max<double>(request.ranks, logical_gpus);
+  const double wanted = std::max<double>(request.ranks.count, logical_gpus);
   check_cluster_size(wanted, 0, place);
 
   Cluster cluster = std::move(source.start);
   cluster.name = text;
-  apply_cluster_description(source.description, static_cast<std::uint32_t>(wanted), cluster);
+  apply_cluster_description(
+      source.description,
+      source.dimensions.empty() ? request.ranks : static_cast<std::uint32_t>(wanted), cluster);
   if (!source.dimensions.empty()) {
     const std::string product =
         fmt::format("the logical dimensions multiply to {:.0f}", logical_gpus);
     require_gpus(cluster, logical_gpus, product, place);
-    if (logical_gpus < request.ranks) {
-      refuse(place, fmt::format("{}, but there are {}", product, counted(request.ranks, "rank")),
+    if (logical_gpus < request.ranks.count) {
+      refuse(place, fmt::format("{}, but there are {}", product, counted(request.ranks.count, "rank")),
              "give dimensions that hold all the ranks");
     }
     // As in ASTRA-sim, the ranks are the first GPUs of a larger topology.
@@ -326,7 +328,7 @@ Cluster load_unpooled_cluster(const ClusterRequest& request, Warnings& warnings)
     cluster.dimensions = source.dimensions;
     cluster.from_astra = cluster.from_astra || source.is_ns3;
   }
-  require_gpus(cluster, request.ranks, "there are " + counted(request.ranks, "rank"), place);
+  require_gpus(cluster, request.ranks.count, "there are " + counted(request.ranks.count, "rank"), place);
   cluster.lowest_dimension_only = request.lowest_dimension_only && cluster.from_astra;
   return cluster;
 }

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "cluster/cluster.h"
+#include "cluster/rank_demand.h"
 
 namespace rankcast {
 
@@ -17,7 +18,7 @@ struct ClusterRequest {
   std::string spec;
   /// A preset without `nodes=` grows to hold this many ranks, and any other cluster with fewer
   /// GPUs is refused. The result may have more GPUs. Zero asks for nothing.
-  std::uint32_t ranks = 0;
+  RankDemand ranks;
   /// In ASTRA-sim's network.yml, a message pays only for the lowest dimension that differs.
   bool lowest_dimension_only = false;
   /// The path of ASTRA-sim's logical-dims file, which replaces Cluster::dimensions.

@@ -96,7 +96,7 @@ void merge_cluster_descriptions(Config& base, const Config& changes) {
   merge_maps(base, changes, true);
 }
 
-void apply_cluster_description(const Config& description, std::uint32_t ranks, Cluster& cluster) {
+void apply_cluster_description(const Config& description, const RankDemand& ranks, Cluster& cluster) {
   // Placement comes before the overrides, which speak of ranks.
   const auto section = [&](std::string_view key, const auto& read) {
     if (const Config* value = description.find(key)) {
@@ -109,14 +109,22 @@ void apply_cluster_description(const Config& description, std::uint32_t ranks, C
   section("costs", [&](const Config& value) { read_software_costs(value, cluster.costs); });
   section("library", [&](const Config& value) { read_library(value, cluster); });
   section("transport", [&](const Config& value) { read_transport(value, cluster); });
-  read_graph(description, ranks, cluster);
+  const auto has = [&](std::string_view key) { return description.find(key) != nullptr; };
+  const bool is_free_to_place = has("nodes") && !has("placement") && !has("dimensions");
+  const RankDemand demand = is_free_to_place ? ranks : ranks.count;
+  read_graph(description, demand, cluster);
   if (cluster.gpus.empty()) {
     refuse(cluster.name, "the cluster has no GPU", "add nodes, gpus or a base");
   }
+  const std::size_t usable = keep_runs_whole(demand, cluster);
   section("placement", [&](const Config& value) { read_placement(value, cluster); });
   section("overrides", [&](const Config& value) {
     read_overrides(value, description.find("reroute_delay"), cluster);
   });
+  if (usable < cluster.gpus.size()) {
+    cluster.gpus.resize(usable);
+    cluster.dimensions = dimensions_of_nodes(cluster);
+  }
   section("dimensions", [&](const Config& value) { read_dimensions(value, cluster); });
   section("routing", [&](const Config& value) { cluster.routing = read_routing(value); });
   section("seed", [&](const Config& value) {

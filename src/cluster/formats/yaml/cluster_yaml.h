@@ -1,9 +1,8 @@
 #pragma once
 
-#include <cstdint>
-
 #include "base/io/config.h"
 #include "cluster/cluster.h"
+#include "cluster/rank_demand.h"
 
 namespace rankcast {
 
@@ -15,7 +14,7 @@ void check_cluster_description(const Config& description);
 void merge_cluster_descriptions(Config& base, const Config& changes);
 
 /// Adds what a description says to a cluster that is empty, or is the description's base. A node
-/// template without a count is repeated until there are `ranks` GPUs. Nothing is pooled yet.
-void apply_cluster_description(const Config& description, std::uint32_t ranks, Cluster& cluster);
+/// template without a count is repeated until it holds the ranks. Nothing is pooled yet.
+void apply_cluster_description(const Config& description, const RankDemand& ranks, Cluster& cluster);
 
 }  // namespace rankcast

@@ -111,7 +111,7 @@ std::uint32_t stamp_node(const Cluster& node, Cluster& cluster) {
   return first;
 }
 
-void add_nodes(const Config& pattern, const Config* fabric, std::uint32_t ranks, Cluster& cluster,
+void add_nodes(const Config& pattern, const Config* fabric, const RankDemand& ranks, Cluster& cluster,
                std::vector<std::vector<DeviceId>>& ports) {
   pattern.allow_keys({"count", "gpus", "nics", "switches", "links"});
   Cluster node{.name = cluster.name};
@@ -124,8 +124,9 @@ void add_nodes(const Config& pattern, const Config* fabric, std::uint32_t ranks,
   }
   attach_nics(declared, fabric, node);
 
-  auto count = static_cast<std::uint32_t>(std::max<std::int64_t>(
-      1, divide_rounding_up(ranks - std::ssize(cluster.gpus), std::ssize(declared.gpus))));
+  const std::int64_t used = ranks.ranks_on_node(static_cast<std::uint32_t>(declared.gpus.size()));
+  auto count = static_cast<std::uint32_t>(
+      std::max<std::int64_t>(1, divide_rounding_up(ranks.count - std::ssize(cluster.gpus), used)));
   read_count(pattern, "count", max_gpus, count);
   check_cluster_size(static_cast<double>(count * declared.gpus.size()),
                      static_cast<double>(count * node.links.size()), pattern.place);
@@ -168,14 +169,14 @@ void add_fabric(const Config& fabric, NodePorts ports, Cluster& cluster) {
 
 }  // namespace
 
-void read_graph(const Config& description, std::uint32_t ranks, Cluster& cluster) {
+void read_graph(const Config& description, const RankDemand& ranks, Cluster& cluster) {
   const std::size_t gpus_before = cluster.gpus.size();
   const Config* fabric = description.find("fabric");
   std::vector<std::vector<DeviceId>> ports;
   if (const Config* nodes = description.find("nodes")) {
     const auto patterns = one_or_many(*nodes);
     for (const Config& pattern : patterns) {
-      add_nodes(pattern, fabric, &pattern == &patterns.back() ? ranks : 0, cluster, ports);
+      add_nodes(pattern, fabric, &pattern == &patterns.back() ? ranks : RankDemand(), cluster, ports);
     }
   }
   const Declared loose = declare_devices(description, cluster);

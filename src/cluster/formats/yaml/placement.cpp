@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -26,6 +27,29 @@ std::vector<std::uint32_t> round_robin_order(const Cluster& cluster) {
 }
 
 }  // namespace
+
+std::size_t keep_runs_whole(const RankDemand& ranks, Cluster& cluster) {
+  std::vector<Gpu> taken;
+  std::vector<Gpu> spare;
+  std::size_t size = 0;
+  std::uint32_t used = 0;
+  for (auto first = cluster.gpus.begin(); first != cluster.gpus.end();) {
+    const auto end = std::find_if(first, cluster.gpus.end(),
+                                  [&](const Gpu& gpu) { return gpu.node != first->node; });
+    if (std::cmp_not_equal(end - first, size)) {
+      size = static_cast<std::size_t>(end - first);
+      used = ranks.ranks_on_node(static_cast<std::uint32_t>(size));
+    }
+    taken.insert(taken.end(), first, first + used);
+    spare.insert(spare.end(), first + used, end);
+    first = end;
+  }
+  if (taken.size() < ranks.count) {
+    return cluster.gpus.size();
+  }
+  std::ranges::copy(spare, std::ranges::copy(taken, cluster.gpus.begin()).out);
+  return taken.size();
+}
 
 void read_placement(const Config& placement, Cluster& cluster) {
   std::vector<std::uint32_t> order =
