@@ -80,16 +80,18 @@ def simulate(program: Path, job: TrainingJob) -> Forecast:
 
 def extend(program: Path, job: TrainingJob) -> Forecast:
     """Once a pipeline is full, each round of micro-batches adds the same time. So a long step is
-    extended from two short ones."""
+    extended from two short ones, as is an interleaved step whose last round is not full."""
     at_once = job.count("dp") * job.count("micro_batch")
     micro_batches = job.count("global_batch") // at_once
-    round_size = max(job.count("pp"), 2)
-    short = 2 * job.count("pp") + micro_batches % round_size
-    if micro_batches <= 2 * short + round_size:
+    stages = job.count("pp")
+    round_size = max(stages, 2)
+    is_ragged = job.count("interleave") > 1 and micro_batches % stages != 0
+    short = 2 * stages
+    if micro_batches <= 2 * short + round_size and not is_ragged:
         return simulate(program, job)
     first, second = (
         simulate(program, job.with_flags(global_batch=count * at_once))
         for count in (short, short + round_size)
     )
-    rounds = (micro_batches - short) // round_size
+    rounds = (micro_batches - short) / round_size
     return replace(second, seconds=first.seconds + rounds * (second.seconds - first.seconds))

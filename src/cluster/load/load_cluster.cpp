@@ -320,7 +320,8 @@ Cluster load_unpooled_cluster(const ClusterRequest& request, Warnings& warnings)
         fmt::format("the logical dimensions multiply to {:.0f}", logical_gpus);
     require_gpus(cluster, logical_gpus, product, place);
     if (logical_gpus < request.ranks.count) {
-      refuse(place, fmt::format("{}, but there are {}", product, counted(request.ranks.count, "rank")),
+      refuse(place,
+             fmt::format("{}, but there are {}", product, counted(request.ranks.count, "rank")),
              "give dimensions that hold all the ranks");
     }
     // As in ASTRA-sim, the ranks are the first GPUs of a larger topology.
@@ -328,7 +329,8 @@ Cluster load_unpooled_cluster(const ClusterRequest& request, Warnings& warnings)
     cluster.dimensions = source.dimensions;
     cluster.from_astra = cluster.from_astra || source.is_ns3;
   }
-  require_gpus(cluster, request.ranks.count, "there are " + counted(request.ranks.count, "rank"), place);
+  require_gpus(cluster, request.ranks.count, "there are " + counted(request.ranks.count, "rank"),
+               place);
   cluster.lowest_dimension_only = request.lowest_dimension_only && cluster.from_astra;
   return cluster;
 }

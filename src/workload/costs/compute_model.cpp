@@ -34,7 +34,7 @@ constexpr double usual_head_size = 128;
 constexpr double attention_tile = 128;
 /// Starting and ending a tile of queries, and the masked part of its last tile of keys, take as
 /// long as this many keys.
-constexpr double attention_overhead_keys = 256;
+constexpr double attention_overhead_keys = 384;
 /// PCIe 5 with 16 lanes, in bytes per second.
 constexpr double usual_host_bandwidth = 50e9;
 
@@ -72,14 +72,16 @@ double product_seconds(const Gemm& gemm, const GpuModel& gpu) {
 }
 
 /// The time of a FLOP of attention of this shape, against one of a long 16-bit sequence with heads
-/// of the usual size. The softmax gains nothing from a small head or a narrow type.
+/// of the usual size. The softmax gains nothing from a small head or a narrow type, and a wider
+/// head is no faster, since it leaves room for only smaller tiles.
 double attention_slowdown(const Gemm& shape, const GpuModel& gpu) {
   const double products = gpu.peak_flops / peak_for(gpu, shape.input.number);
   if (flops_of(shape) == 0) {
     return products;
   }
-  const double per_score = (products + gpu.softmax_width / static_cast<double>(shape.k)) /
-                           (1 + gpu.softmax_width / usual_head_size);
+  const double head_size = std::min(static_cast<double>(shape.k), usual_head_size);
+  const double per_score =
+      (products + gpu.softmax_width / head_size) / (1 + gpu.softmax_width / usual_head_size);
   if (gpu.multiprocessors == 0) {
     return per_score;
   }
@@ -105,8 +107,13 @@ double kernel_seconds(const Kernel& kernel, const GpuModel& gpu) {
       kernel.kind == Kernel::Kind::host_copy
           ? known_or(static_cast<double>(gpu.host_bandwidth.count()), usual_host_bandwidth)
           : static_cast<double>(gpu.memory_bandwidth.count()) * gpu.memory_efficiency;
-  return std::max(arithmetic_seconds(kernel, gpu), bytes_of(kernel) / byte_rate) / kernel.speed +
-         to_seconds(gpu.kernel_latency);
+  const double arithmetic = arithmetic_seconds(kernel, gpu);
+  const double traffic = bytes_of(kernel) / byte_rate;
+  // Tiles wait for their operands and results at times, so neither hides the other in full.
+  const bool is_tiled = kernel.kind == Kernel::Kind::gemm && gpu.multiprocessors > 0;
+  const double seconds = is_tiled ? std::sqrt(arithmetic * arithmetic + traffic * traffic)
+                                  : std::max(arithmetic, traffic);
+  return seconds / kernel.speed + to_seconds(gpu.kernel_latency);
 }
 
 }  // namespace

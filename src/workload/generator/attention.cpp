@@ -4,11 +4,16 @@
 #include "workload/costs/compute_model.h"
 #include "workload/generator/blocks.h"
 #include "workload/generator/setup/checks.h"
+#include "workload/read_options.h"
 
 namespace rankcast::generator {
 namespace {
 
 constexpr int unfused_rotary_kernels = 4;
+/// A window slides by this many keys over one tile of queries, which must visit them all.
+constexpr double window_slide = 128;
+/// Slicing the operands of a ring's step, and merging its result into the others'.
+constexpr int ring_step_kernels = 6;
 /// Of a ring's step: its send and receive, and keeping its streams in order.
 constexpr double ring_step_launches = 4;
 
@@ -54,9 +59,10 @@ class Scores {
     Script& script = ops_.script;
     const auto step = [&] {
       attend(shard_.widths.heads, shard_.seq, shard_.seq);
-      // Each step's result is merged into the others'.
       ops_.memory_kernel(3 * shard_.tokens * element_bytes *
-                         (forward_ ? shard_.widths.attended : shard_.widths.qkv()));
+                             (forward_ ? shard_.widths.attended : shard_.widths.qkv()) /
+                             ring_step_kernels,
+                         ring_step_kernels);
       script.host_work(ring_step_launches);
     };
     const Started keys = script.start(keys_and_values(Collective::all_gather));
@@ -104,6 +110,10 @@ class Scores {
          .type = features.attention_type},
         !forward_);
     kernel.speed = features.attention_speed;
+    if (layer_.is_local && !model_.window_is_chunk) {
+      kernel.speed =
+          std::max(min_kernel_speed, kernel.speed / (1 + window_slide / real(model_.window)));
+    }
     if (features.attention_type != NumberType::bf16) {
       const double width = forward_ ? shard_.widths.qkv() : shard_.widths.attended;
       ops_.memory_kernel(shard_.tokens * width * (element_bytes + 1));

@@ -54,7 +54,7 @@ void output_forward(Operators& ops) {
   if (ops.setup.features.fused_loss) {
     ops.memory_kernel(logits * element_bytes);
     ops.script.exchange(per_token);
-    ops.memory_kernel(logits * 2 * element_bytes);
+    ops.memory_kernel(logits * 2 * float_bytes);
     return;
   }
   // Cross-entropy in 32 bits: convert and find the maximum; subtract, exponentiate and sum; divide.
@@ -73,10 +73,8 @@ void output_backward(Operators& ops) {
   enter_block(ops, "output", false);
   const double logits = shard.tokens * shard.widths.vocab;
   const Started input = ops.script.start(ops.gathered(shard.hidden));
-  if (ops.setup.features.fused_loss) {
-    ops.memory_kernel(logits * 2 * element_bytes);
-  } else {
-    ops.memory_kernel(logits * 2 * float_bytes);
+  ops.memory_kernel(logits * 2 * float_bytes);
+  if (!ops.setup.features.fused_loss) {
     ops.memory_kernel(logits * (float_bytes + element_bytes));
   }
   ops.enter_backward(output_matrix(shard), shard.hidden, input);

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <span>
+#include <numeric>
 #include <vector>
 
 #include "workload/generator/blocks.h"
@@ -13,23 +13,32 @@ namespace {
 /// Scores, top-k, the balancing loss and the routing map are many small kernels.
 constexpr int router_kernels = 16;
 constexpr double router_score_bytes = 4;
+constexpr int sort_kernels = 3;
+constexpr int bias_kernels = 3;
+
+/// Separate kernels of a rank's experts take turns on this many streams, and fill the GPU together.
+constexpr int expert_streams = 4;
+/// What the host pays for each kernel that a library launches in a loop, against a whole launch.
+/// Transformer Engine's smallest grouped products take 9 us each.
+constexpr double launch_within_call = 0.2;
 
 // The figures below were chosen on published steps, which docs/accuracy.md lists.
 
-/// The dispatcher's bookkeeping on the host, in launches for each pass: with a fixed capacity, and
-/// with loads that change from one micro-batch to the next.
-constexpr double static_dispatch_launches = 40;
-constexpr double dynamic_dispatch_launches = 120;
-/// What the host pays for each kernel that a library launches in a loop, against a whole launch.
-constexpr double launch_within_call = 0.3;
+/// The dispatcher's bookkeeping on the host, in launches for each pass: with a fixed capacity, with
+/// loads that change from one micro-batch to the next, and more for a schedule that pairs passes.
+constexpr double static_dispatch_launches = 15;
+constexpr double dynamic_dispatch_launches = 48;
+constexpr double pairing_launches = 37;
 /// With changing loads, the host reads how many tokens arrive, and only then prepares each
 /// expert's kernels. The GPU stands idle for this many launches.
-constexpr double token_count_stall = 16;
-constexpr double stall_for_each_expert = 3;
+constexpr double token_count_stall = 10;
+constexpr double stall_for_each_expert = 1.1;
 /// Sorting rows by index, with its scores and padding, takes as long as this many plain copies.
-constexpr int sort_kernels = 3;
-/// Weighting, adding and joining the biases in 32 bits takes as long as this many.
-constexpr int bias_kernels = 12;
+constexpr double sort_copies = 4;
+/// Weighting the biases by each token's score and adding them takes as long as this many: in plain
+/// 32-bit operations, and in a fused kernel.
+constexpr double bias_copies = 20;
+constexpr double fused_bias_copies = 7;
 
 /// The routed experts of one layer in one pass. Gradients return along the tokens' path, so both
 /// passes exchange the same amounts.
@@ -44,9 +53,12 @@ class RoutedExperts {
 
   void run() {
     Script& script = ops_.script;
-    script.set_graphed(features_.graphs == CudaGraphs::full);
+    // A partial graph can hold the experts too, if their shapes never change.
+    script.set_graphed(features_.graphs == CudaGraphs::full ||
+                       (features_.graphs == CudaGraphs::partial && features_.drops_tokens));
     const bool host_reads_loads = !features_.drops_tokens && !features_.fused_experts;
     script.host_work(host_reads_loads ? dynamic_dispatch_launches : static_dispatch_launches);
+    script.host_work(ops_.setup.schedule.pairs_passes ? pairing_launches : 0);
     const double gathered = ops_.setup.sequence_parallel ? routed_bytes() : 0;
     sort_for_ranks();
     exchange(false);
@@ -72,21 +84,24 @@ class RoutedExperts {
   }
   [[nodiscard]] int experts() const { return static_cast<int>(routes_.expert_tokens.size()); }
 
+  void sort(double traffic) {
+    ops_.memory_kernel(traffic * sort_copies / sort_kernels, sort_kernels);
+  }
+
   /// A plain all-to-all needs a copy of each token for each pick, in the order of the ranks.
   void sort_for_ranks() {
     if (features_.dispatcher == Dispatcher::alltoall) {
-      ops_.memory_kernel(shard_.residual_bytes() * real(1 + ops_.setup.model.experts.top_k),
-                         sort_kernels);
+      sort(shard_.residual_bytes() * real(1 + ops_.setup.model.experts.top_k));
     }
   }
 
-  /// What arrives is in the order of the senders. The other dispatchers sort it as it arrives, and
-  /// only write each expert's copy.
+  /// What arrives is in the order of the senders. The other dispatchers know each token's
+  /// place already, and only copy it there.
   void sort_for_experts() {
     if (features_.dispatcher != Dispatcher::alltoall) {
-      ops_.memory_kernel(routed_bytes());
+      ops_.memory_kernel(2 * routed_bytes());
     } else if (experts() > 1 && ops_.setup.options.ep * ops_.setup.etp > 1) {
-      ops_.memory_kernel(2 * routed_bytes(), sort_kernels);
+      sort(2 * routed_bytes());
     }
   }
 
@@ -116,43 +131,53 @@ class RoutedExperts {
   /// Unless they are fused, each expert has kernels of its own, which one call launches.
   [[nodiscard]] int kernels_apart() const { return features_.fused_experts ? 1 : experts(); }
 
-  template <typename Launch>
-  void in_one_call(const Launch& launch) {
-    ops_.script.set_launch_cost(kernels_apart() > 1 ? launch_within_call : 1);
-    launch();
-    ops_.script.set_launch_cost(1);
+  /// How many of those follow each other on one stream.
+  [[nodiscard]] int turns() const {
+    return kernels_apart() / std::gcd(kernels_apart(), expert_streams);
+  }
+
+  /// Each kernel from here on stands for `together` experts' kernels.
+  void launch_in_one_call(int together) {
+    ops_.script.set_launch_cost(kernels_apart() > 1 ? launch_within_call * together : 1);
   }
 
   void multiply(double inputs, double outputs) {
     const std::vector<double>& loads = routes_.expert_tokens;
-    const bool is_grouped = features_.fused_experts &&
-                            std::ranges::adjacent_find(loads, std::not_equal_to()) == loads.end();
-    for (const double rows : std::span(loads).first(is_grouped ? 1 : loads.size())) {
-      const Linear linear{
-          rows, inputs, outputs, is_grouped ? real(experts()) : 1, true, features_.expert_speed};
-      if (rows > 0 && forward_) {
-        in_one_call([&] { ops_.product(linear); });
-      } else if (rows > 0) {
-        in_one_call([&] {
-          ops_.input_gradient(linear);
-          ops_.weight_gradient(linear);
-        });
+    const bool is_even = std::ranges::adjacent_find(loads, std::not_equal_to()) == loads.end();
+    const int together = is_even ? experts() / turns() : 1;
+    launch_in_one_call(together);
+    for (int first = 0; first < experts(); first += together) {
+      const Linear linear{loads[static_cast<std::size_t>(first)],
+                          inputs,
+                          outputs,
+                          real(together),
+                          true,
+                          features_.expert_speed};
+      if (linear.rows > 0 && forward_) {
+        ops_.product(linear);
+      } else if (linear.rows > 0) {
+        ops_.input_gradient(linear);
+        ops_.weight_gradient(linear);
       }
     }
+    ops_.script.set_launch_cost(1);
   }
 
   void cast(double width) {
-    in_one_call([&] { ops_.cast(routes_.routed_tokens * width, kernels_apart()); });
+    launch_in_one_call(experts() / turns());
+    ops_.cast(routes_.routed_tokens * width, turns());
+    ops_.script.set_launch_cost(1);
   }
 
-  /// An expert's bias is weighted by each token's score, in plain operations.
   void add_bias() {
     if (ops_.setup.model.style.bias) {
-      ops_.memory_kernel(2 * routed_bytes() / kernels_apart(), bias_kernels * kernels_apart());
+      const int kernels = bias_kernels * kernels_apart();
+      const double copies = features_.fused_experts ? fused_bias_copies : bias_copies;
+      ops_.memory_kernel(2 * routed_bytes() * copies / kernels, kernels);
     }
   }
 
-  /// Fused, the activation puts out narrow values, and the products add the biases.
+  /// Fused, the activation puts out narrow values.
   void compute() {
     const double ffn = shard_.widths.expert_ffn;
     const double width = ops_.setup.model.style.gates() * ffn;
@@ -161,8 +186,8 @@ class RoutedExperts {
     ops_.activation(routes_.routed_tokens * ffn, forward_);
     if (!features_.fused_experts) {
       cast(forward_ ? ffn : width);
-      add_bias();
     }
+    add_bias();
     forward_ ? multiply(ffn, shard_.hidden) : multiply(shard_.hidden, width);
   }
 

@@ -245,6 +245,9 @@ class StageWriter {
     // Each gradient is read to clip it and to apply it, and both moments are read and written.
     ops.memory_kernel(
         updated * (2 * features.gradient_bytes + 4 * features.moment_bytes + weight_update_bytes));
+    // The gradients are cleared for the next step.
+    ops.memory_kernel((features.gathers_each_pass ? updated : held.total()) *
+                      features.gradient_bytes);
     replicas_.gather_updated(script);
     ops.cast(held.total());
     emitter_.play(script);

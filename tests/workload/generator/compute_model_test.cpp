@@ -36,6 +36,7 @@ TEST(ComputeModel, EachKindHasItsEfficiency) {
 TEST(ComputeModel, TilesRunInWholeWaves) {
   GpuModel gpu = plain_gpu;
   gpu.multiprocessors = 4;
+  gpu.memory_bandwidth = gigabytes_per_second(1'000'000);
   // Four tiles of 256 x 128 fill one wave, and each costs 128 steps of the sum beyond its 128.
   constexpr std::int64_t wave = 4 * 2 * 256 * 128 * (128 + 128);
   EXPECT_EQ(time_of(product(512, 256, 128), gpu), Time(wave));
@@ -43,6 +44,14 @@ TEST(ComputeModel, TilesRunInWholeWaves) {
   EXPECT_EQ(time_of(product(1024, 256, 128), gpu), Time(2 * wave));
   // A single tile with a long sum is split four ways.
   EXPECT_EQ(time_of(product(256, 128, 4 * 12'800), gpu), Time(wave / 256 * (12'800 + 128)));
+}
+
+TEST(ComputeModel, TilesHideOnlyPartOfTheirTraffic) {
+  // One tile has 2^24 FLOPs of work, and moves 163,840 bytes. Those take 4 us and 3 us.
+  const GpuModel gpu{.peak_flops = (1 << 24) / 4e-6,
+                     .memory_bandwidth = Rate(54'613'333'333),
+                     .multiprocessors = 1};
+  EXPECT_EQ(time_of(product(256, 128, 128), gpu), microseconds(5));
 }
 
 TEST(ComputeModel, AProductRunsAtItsTypesPeakOrTheNearest) {

@@ -280,10 +280,11 @@ TEST(Generator, TensorParallelRanksAreAdjacentAndAStageSharesItsProgram) {
 }
 
 TEST(Generator, MemoryFollowsThePublishedFormulas) {
-  // Korthikanti et al.: a layer keeps sbh (34 + 5as/h) bytes. The logits add 4 for each word.
+  // Korthikanti et al.: a layer keeps sbh (34 + 5as/h) bytes. The logits and their gradient
+  // add 4 for each word, and their 32-bit copy 4 more.
   constexpr std::int64_t scores = 5 * 8 * seq * seq;
   constexpr std::int64_t layer = 34 * seq * hidden + scores;
-  constexpr std::int64_t logits = 4 * seq * vocab;
+  constexpr std::int64_t logits = 8 * seq * vocab;
   const auto step = [](const TransformerOptions& options) { return *small_step(options).training; };
   EXPECT_EQ(step({}).activation_memory, Bytes(layers * layer + logits));
   EXPECT_EQ(step({.tp = 4, .sequence_parallel = true}).activation_memory,
@@ -298,6 +299,10 @@ TEST(Generator, MemoryFollowsThePublishedFormulas) {
   // The offloaded layers leave room for one that is on its way.
   EXPECT_EQ(step({.offload_layers = 3}).activation_memory, Bytes(2 * layer + logits));
 
+  EXPECT_EQ(step({.fused_loss = true}).activation_memory, Bytes(layers * layer + logits / 2));
+  EXPECT_EQ(step({.fused_elementwise = false}).activation_memory,
+            Bytes(layers * (layer + 2 * 4 * seq * hidden) + logits));
+
   EXPECT_EQ(step({}).parameters, parameters);
   EXPECT_EQ(step({.gradient_type = "fp32"}).gradient_memory, Bytes(4 * parameters));
   EXPECT_EQ(step({.moment_type = "bf16"}).optimizer_memory, Bytes(8 * parameters));
@@ -305,6 +310,17 @@ TEST(Generator, MemoryFollowsThePublishedFormulas) {
   EXPECT_EQ(step({.dp = 4, .distributed_optimizer = true}).optimizer_memory, Bytes(3 * parameters));
   EXPECT_EQ(step({.dp = 4, .fsdp = true}).weight_memory,
             Bytes(2 * (parameters / 4 + 2 * layer_parameters)));
+}
+
+TEST(Generator, EqualWorkLeavesTheOutputItsShare) {
+  // A layer has 12 x 64 x 64 + 32 x 64 multiply-adds, so this output is as dear as two layers.
+  TransformerOptions options = small({.layers = 10, .pp = 4, .stage_layers = "equal-work"});
+  options.vocab = 1600;
+  std::vector<std::size_t> units;
+  for (const std::vector<Unit>& chunk : make_setup(make_model(options), options).chunks) {
+    units.push_back(chunk.size());
+  }
+  EXPECT_THAT(units, ElementsAre(1 + 3, 3, 3, 1 + 1));
 }
 
 TEST(Generator, RandomOptionsGiveRanksThatAgree) {

@@ -32,5 +32,5 @@ def test_groups_straddle_where_there_is_no_room_to_spare(rankcast):
 def test_an_override_may_name_a_gpu_that_is_left_idle(rankcast):
     slow = "{base: gb200-nvl72, overrides: [{ranks: %s, speed: 0.5}]}"
     usual = finish(rankcast, EXPERTS, "gb200-nvl72")
-    assert finish(rankcast, EXPERTS, slow % "node0.gpu70") == usual
+    assert finish(rankcast, EXPERTS, slow % "node0/gpu70") == usual
     assert finish(rankcast, EXPERTS, slow % "70") > usual

@@ -96,7 +96,8 @@ void merge_cluster_descriptions(Config& base, const Config& changes) {
   merge_maps(base, changes, true);
 }
 
-void apply_cluster_description(const Config& description, const RankDemand& ranks, Cluster& cluster) {
+void apply_cluster_description(const Config& description, const RankDemand& ranks,
+                               Cluster& cluster) {
   // Placement comes before the overrides, which speak of ranks.
   const auto section = [&](std::string_view key, const auto& read) {
     if (const Config* value = description.find(key)) {

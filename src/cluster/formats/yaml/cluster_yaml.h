@@ -15,6 +15,7 @@ void merge_cluster_descriptions(Config& base, const Config& changes);
 
 /// Adds what a description says to a cluster that is empty, or is the description's base. A node
 /// template without a count is repeated until it holds the ranks. Nothing is pooled yet.
-void apply_cluster_description(const Config& description, const RankDemand& ranks, Cluster& cluster);
+void apply_cluster_description(const Config& description, const RankDemand& ranks,
+                               Cluster& cluster);
 
 }  // namespace rankcast

@@ -111,8 +111,8 @@ std::uint32_t stamp_node(const Cluster& node, Cluster& cluster) {
   return first;
 }
 
-void add_nodes(const Config& pattern, const Config* fabric, const RankDemand& ranks, Cluster& cluster,
-               std::vector<std::vector<DeviceId>>& ports) {
+void add_nodes(const Config& pattern, const Config* fabric, const RankDemand& ranks,
+               Cluster& cluster, std::vector<std::vector<DeviceId>>& ports) {
   pattern.allow_keys({"count", "gpus", "nics", "switches", "links"});
   Cluster node{.name = cluster.name};
   const Declared declared = declare_devices(pattern, node);
@@ -176,7 +176,8 @@ void read_graph(const Config& description, const RankDemand& ranks, Cluster& clu
   if (const Config* nodes = description.find("nodes")) {
     const auto patterns = one_or_many(*nodes);
     for (const Config& pattern : patterns) {
-      add_nodes(pattern, fabric, &pattern == &patterns.back() ? ranks : RankDemand(), cluster, ports);
+      add_nodes(pattern, fabric, &pattern == &patterns.back() ? ranks : RankDemand(), cluster,
+                ports);
     }
   }
   const Declared loose = declare_devices(description, cluster);

@@ -12,13 +12,17 @@ gpu:  # data sheet; dense matrix arithmetic, 16-bit unless named
   host_bandwidth: 50 GB/s
   compute_capability: 100
   multiprocessors: 148
-  # The compute model of generated steps: dgx-h100's, which explains it. No run of this GPU was fitted.
-  gemm_efficiency: 0.6
-  attention_efficiency: 0.45
-  memory_efficiency: 0.66
-  kernel_latency: 14 us
-  launch_interval: 25 us
-  overlap_slowdown: 0.3
+  # The compute model, which dgx-h100 explains, fitted to published steps.
+  gemm_efficiency: 0.46
+  fp8_efficiency: 0.6
+  fp4_efficiency: 0.53
+  attention_efficiency: 0.52
+  attention_backward_efficiency: 0.41
+  softmax_width: 240
+  memory_efficiency: 0.76
+  kernel_latency: 5.7 us
+  launch_interval: 44 us
+  overlap_slowdown: 0.18
 costs:
   launch: 6.66 us  # of a kernel; fitted
 nodes:

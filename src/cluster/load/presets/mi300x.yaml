@@ -10,13 +10,16 @@ gpu:  # data sheet; dense matrix arithmetic, 16-bit unless named
   memory_bandwidth: 5.3 TB/s
   host_bandwidth: 50 GB/s
   multiprocessors: 304
-  # The compute model of generated steps: dgx-h100's, which explains it. No run of this GPU was fitted.
-  gemm_efficiency: 0.6
-  attention_efficiency: 0.45
+  # The compute model, which dgx-h100 explains. Only the products' rates are fitted, to three runs.
+  gemm_efficiency: 0.34
+  fp8_efficiency: 0.24
+  attention_efficiency: 0.4
+  attention_backward_efficiency: 0.32
+  softmax_width: 50
   memory_efficiency: 0.66
-  kernel_latency: 14 us
-  launch_interval: 25 us
-  overlap_slowdown: 0.3
+  kernel_latency: 5.7 us
+  launch_interval: 45 us
+  overlap_slowdown: 0.18
 costs:
   launch: 6.19 us  # of a kernel; fitted
 nodes:

@@ -27,7 +27,7 @@ LayerCounts read_layer_counts(const Setup& setup) {
     if (!layers || !times || *layers < 0 || *layers > most_layers || *times < 1 ||
         *times > most_layers) {
       refuse("--stage-layers", quote(item) + " is not a number of layers",
-             "give one for each chunk, as in 7,8,8,7 or 7,8*2,7");
+             "give one for each chunk, as in 7,8,8,7 or 7,8*2,7, or give equal-work");
     }
     counts.insert(counts.end(), static_cast<std::size_t>(*times), *layers);
   }
@@ -51,16 +51,8 @@ std::int64_t weight_of_output(const Model& model) {
 
 /// Layers that do not divide evenly are withheld from the ends, which have other work.
 LayerCounts balance_layers(const Setup& setup) {
-  const auto [stages, chunks, micro_batches] = setup.schedule.pipeline;
-  const std::int64_t positions = stages * chunks;
+  const std::int64_t positions = setup.schedule.positions();
   const std::int64_t layers = setup.model.layers;
-  if (positions > layers + 2) {
-    refuse(chunks > 1 ? "--interleave" : "--pp",
-           fmt::format("{} cannot fill {} of {}", counted(layers, "layer"),
-                       counted(stages, "stage"), counted(chunks, "chunk")),
-           "keep --pp times --interleave at or below --layers plus 2, for the embedding and the "
-           "loss");
-  }
   const std::int64_t most = divide_rounding_up(layers, positions);
   LayerCounts counts(static_cast<std::size_t>(positions), most);
   std::int64_t surplus = most * positions - layers;
@@ -76,6 +68,38 @@ LayerCounts balance_layers(const Setup& setup) {
   return counts;
 }
 
+/// Each chunk gets about the same FLOPs, of which the output has its share.
+LayerCounts balance_work(const Setup& setup) {
+  const Model& model = setup.model;
+  const std::int64_t positions = setup.schedule.positions();
+  const double share = model_flops_per_token(model, true) / 6 / real(positions);
+  LayerCounts counts(static_cast<std::size_t>(positions));
+  double before = 0;
+  for (std::int64_t layer = 0; layer < model.layers; ++layer) {
+    const double own = layer_products(model, model.layer(layer), true);
+    ++counts[std::min(counts.size() - 1, static_cast<std::size_t>((before + own / 2) / share))];
+    before += own;
+  }
+  return counts;
+}
+
+LayerCounts count_layers(const Setup& setup) {
+  const auto [stages, chunks, micro_batches] = setup.schedule.pipeline;
+  const std::string& given = setup.options.stage_layers;
+  const bool by_work = normalized_name(given) == normalized_name("equal-work");
+  if (!given.empty() && !by_work) {
+    return read_layer_counts(setup);
+  }
+  if (stages * chunks > setup.model.layers + 2) {
+    refuse(chunks > 1 ? "--interleave" : "--pp",
+           fmt::format("{} cannot fill {} of {}", counted(setup.model.layers, "layer"),
+                       counted(stages, "stage"), counted(chunks, "chunk")),
+           "keep --pp times --interleave at or below --layers plus 2, for the embedding and the "
+           "loss");
+  }
+  return by_work ? balance_work(setup) : balance_layers(setup);
+}
+
 /// The share of a stage's `count` layers that falls to the chunk at a position.
 std::int64_t share_of_chunk(const Setup& setup, std::int64_t count, std::int64_t position) {
   const auto [stages, chunks, micro_batches] = setup.schedule.pipeline;
@@ -87,8 +111,7 @@ std::int64_t share_of_chunk(const Setup& setup, std::int64_t count, std::int64_t
 std::vector<std::vector<Unit>> cut_into_chunks(const Setup& setup) {
   const Model& model = setup.model;
   const TransformerOptions& options = setup.options;
-  LayerCounts counts =
-      options.stage_layers.empty() ? balance_layers(setup) : read_layer_counts(setup);
+  LayerCounts counts = count_layers(setup);
   counts.back() += model.prediction_layers;
   const std::int64_t whole =
       in_range(options.recompute_layers, "--recompute-layers", most_layers, 0);

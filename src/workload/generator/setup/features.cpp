@@ -17,14 +17,14 @@ namespace rankcast::generator {
 namespace {
 
 /// A cast reads 16 bits and writes the narrow value in two layouts. Finding the scale from the
-/// tensor itself takes another kernel; delayed scaling rides on the kernel that made the tensor.
+/// tensor itself takes another kernel, which reads it too.
 constexpr std::array<Scaling, 6> scalings{{
-    {"tensorwise", NumberType::fp8, 4.5, 2},
-    {"delayed", NumberType::fp8, 3, 1},
+    {"tensorwise", NumberType::fp8, 6, 2},
+    {"delayed", NumberType::fp8, 4, 1},
     {"rowwise", NumberType::fp8, 10, 4, 0.85, 2},
-    {"blockwise", NumberType::fp8, 4, 1, 0.9, 2},
-    {"mxfp8", NumberType::fp8, 4, 1, 0.93, 2},
-    {"nvfp4", NumberType::fp4, 7, 4, 1, 2},
+    {"blockwise", NumberType::fp8, 4.2, 1, 0.9, 2},
+    {"mxfp8", NumberType::fp8, 4.2, 1, 0.92, 2},
+    {"nvfp4", NumberType::fp4, 6, 4, 1, 2},
 }};
 
 struct RecomputedModule {

@@ -10,11 +10,13 @@ namespace rankcast::generator {
 namespace {
 
 constexpr double master_weight_bytes = 4;
-/// The logits, and their gradient or their 32-bit form.
-constexpr double logit_bytes = 4;
+/// The logits and their gradient. A loss that is not fused also keeps them in 32 bits.
+constexpr double logit_bytes = 2 * element_bytes;
+constexpr double float_bytes = 4;
 /// The CUDA context, the libraries' workspaces and NCCL's buffers.
 constexpr double driver_memory = 1.5 * (1 << 30);
-/// What the allocator cannot avoid wasting of what comes and goes. With room to spare it keeps more.
+/// What the allocator cannot avoid wasting of what comes and goes. With room to spare it keeps
+/// more.
 constexpr double allocator_slack = 0.03;
 
 double kept_by_attention(const Setup& setup, const Shard& shard, Parts recomputed) {
@@ -22,7 +24,10 @@ double kept_by_attention(const Setup& setup, const Shard& shard, Parts recompute
   const Widths& widths = shard.widths;
   const Scaling& scaling = setup.features.scaling;
   const double narrow_copy = scaling.is_narrow() ? scaling.element_bytes() : 0;
-  double heads = widths.qkv() + (model.style.qk_norm ? widths.query + widths.key : 0);
+  // A norm keeps a copy of the queries and keys, and so does a rotation that is not fused.
+  const int copies = (model.style.qk_norm ? 1 : 0) +
+                     (model.style.rotary && !setup.features.fused_elementwise ? 1 : 0);
+  double heads = widths.qkv() + copies * (widths.query + widths.key);
   if (model.latent.kv_rank > 0) {
     // The values are a view that keeps the keys' product alive too.
     heads = recomputed.has(Part::latent_up) ? 0 : heads + widths.value;
@@ -36,9 +41,12 @@ double kept_by_attention(const Setup& setup, const Shard& shard, Parts recompute
 double kept_by_mlp(const Setup& setup, double units, Parts recomputed) {
   const double halves =
       (recomputed.has(Part::mlp_gate) ? 0 : 1) + (recomputed.has(Part::mlp_up) ? 0 : 1);
-  return units *
-         (setup.model.style.gates() * halves / 2 * element_bytes +
-          (recomputed.has(Part::mlp_activation) ? 0 : setup.features.scaling.element_bytes()));
+  const double gates = setup.model.style.gates();
+  // Unless the activation is fused, it also keeps the activated gate.
+  const double activated = setup.features.scaling.element_bytes() +
+                           (setup.features.fused_elementwise ? 0 : (gates - 1) * element_bytes);
+  return units * (gates * halves / 2 * element_bytes +
+                  (recomputed.has(Part::mlp_activation) ? 0 : activated));
 }
 
 double kept_by_experts(const Setup& setup, const Shard& shard, Parts recomputed) {
@@ -62,7 +70,8 @@ ChunkActivations activations_of(const Setup& setup, const Shard& shard, std::int
   ChunkActivations chunk;
   for (const Unit& unit : setup.chunk(position)) {
     if (unit.kind == Unit::Kind::output || unit.layer.predicts) {
-      chunk.kept += shard.tokens * shard.widths.vocab * logit_bytes;
+      chunk.kept += shard.tokens * shard.widths.vocab *
+                    (logit_bytes + (setup.features.fused_loss ? 0 : float_bytes));
     }
     if (unit.kind == Unit::Kind::layer) {
       const double kept =
@@ -162,10 +171,12 @@ double kept_activations(const Setup& setup, const Shard& shard, const LayerSpec&
   if (recomputed.is_whole_layer()) {
     return shard.residual_bytes();
   }
-  // Each of the two blocks keeps its norm's input and output, and its dropout's mask.
-  const double block_bytes =
-      element_bytes + (recomputed.has(Part::norm) ? 0 : setup.features.scaling.element_bytes()) +
-      (setup.model.style.dropout ? 1 : 0);
+  // Each of the two blocks keeps its norm's input and output, and its dropout's mask. A norm that
+  // is not fused works on a 32-bit copy.
+  const double normed =
+      setup.features.scaling.element_bytes() + (setup.features.fused_elementwise ? 0 : float_bytes);
+  const double block_bytes = element_bytes + (recomputed.has(Part::norm) ? 0 : normed) +
+                             (setup.model.style.dropout ? 1 : 0);
   return 2 * shard.norm_tokens * shard.hidden * block_bytes +
          kept_by_attention(setup, shard, recomputed) +
          (layer.has_experts ? kept_by_experts(setup, shard, recomputed)

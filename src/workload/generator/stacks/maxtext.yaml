@@ -3,3 +3,5 @@ attention: flash
 fsdp: true
 fused-loss: true
 cuda-graphs: full
+product-speed: 1
+memory-speed: 0.84

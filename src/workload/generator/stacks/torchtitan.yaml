@@ -6,4 +6,6 @@ keep-gathered: true
 gradient-type: fp32
 cp-kind: all-gather
 fused-loss: true
-attention-speed: 0.6
+product-speed: 0.94
+attention-speed: 0.46
+memory-speed: 1.1
