@@ -88,7 +88,7 @@ def test_cuda_graphs_take_the_host_out(step):
 def test_a_stack_is_only_a_preset_of_flags(rankcast, tmp_path):
     def written(*flags):
         rankcast("gen", "transformer", *MODEL, "--tp", 2, *flags, "-o", "s.json")
-        return (tmp_path / "s.json").read_text()
+        return json.dumps({**json.loads((tmp_path / "s.json").read_text()), "metadata": None})
 
     (tmp_path / "ours.yaml").write_text("sequence-parallel: true\ntp-overlap: on\nprecision: fp8")
     own = ["--stack", "ours.yaml"]

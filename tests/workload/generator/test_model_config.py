@@ -24,7 +24,7 @@ def config(tmp_path):
 def step_of(rankcast, flags):
     rankcast("gen", "transformer", *flags, "-o", "step.json")
     step = json.loads((rankcast.folder / "step.json").read_text())
-    del step["workload_name"]
+    del step["workload_name"], step["metadata"]
     return step
 
 
