@@ -1,6 +1,7 @@
 #include "plan/loops.h"
 
 #include <algorithm>
+#include <optional>
 
 namespace rankcast::plan {
 namespace {
@@ -31,6 +32,13 @@ struct Steadiness {
   bool operator()(const Pipeline& pipeline) const { return is_steady(pipeline.body, depth); }
   bool operator()(const auto& /*other*/) const { return true; }
 };
+
+bool loops_are_fixed(const std::vector<Step>& steps) {
+  return std::ranges::all_of(steps, [](const Step& step) {
+    const auto* loop = std::get_if<Loop>(&step.action);
+    return loop == nullptr || (loop->count.is_constant() && loops_are_fixed(loop->body));
+  });
+}
 
 }  // namespace
 
@@ -63,13 +71,23 @@ std::int64_t count_steps(const std::vector<Step>& body, std::uint32_t member,
 }
 
 std::int64_t estimate_steps(const Plan& plan, bool keep_steady_loops) {
+  std::vector<bool> has_fixed_counts;
+  for (const Role& role : plan.roles) {
+    has_fixed_counts.push_back(std::ranges::all_of(role.lanes, loops_are_fixed, &Lane::steps));
+  }
   std::int64_t total = 0;
   std::vector<std::int64_t> indices;
+  std::vector<std::optional<std::int64_t>> of_role(plan.roles.size());
   for (std::uint32_t member = 0; member < plan.members; ++member) {
-    for (const Lane& lane : plan.role(member).lanes) {
-      total += count_steps(lane.steps, member, indices, keep_steady_loops);
-      total = std::min(total, saturated_count);
+    std::optional<std::int64_t>& steps = of_role[plan.role_of.empty() ? 0 : plan.role_of[member]];
+    if (!steps || !has_fixed_counts[&steps - of_role.data()]) {
+      steps = 0;
+      for (const Lane& lane : plan.role(member).lanes) {
+        steps = std::min(*steps + count_steps(lane.steps, member, indices, keep_steady_loops),
+                         saturated_count);
+      }
     }
+    total = std::min(total + *steps, saturated_count);
   }
   return total;
 }

@@ -34,32 +34,50 @@ Bytes moved_bytes(const Plan& plan, const Sizing& sizing) {
                                          bus_factor(plan.collective, plan.members)));
 }
 
+/// The first member that a step names, if any.
+const Expr* peer_of(const Step& step) {
+  if (const auto* move = std::get_if<Move>(&step.action)) {
+    for (const auto* operands : {&move->destinations, &move->sources}) {
+      const auto far = std::ranges::find(*operands, Place::connection, &Operand::place);
+      if (far != operands->end()) {
+        return &far->peer;
+      }
+    }
+  }
+  const auto* signal = std::get_if<Signal>(&step.action);
+  return signal != nullptr && signal->peer ? &*signal->peer : nullptr;
+}
+
 /// Walks the members' lanes and turns their control flow into ops.
 class Lowering {
  public:
-  Lowering(const Plan& plan, const Sizing& sizing, const Costs& costs)
+  Lowering(const Plan& plan, const Sizing& sizing, const Costs& costs,
+           const Quotient* quotient = nullptr)
       : plan_(plan),
         sizing_(sizing),
         costs_(costs),
-        expected_steps_(checked(estimate_steps(plan, /*keep_steady_loops=*/true))),
-        wiring_(plan, costs, expected_steps_, schedule_),
+        quotient_(quotient),
+        expected_steps_(
+            quotient != nullptr ? 0 : checked(estimate_steps(plan, /*keep_steady_loops=*/true))),
+        wiring_(plan, costs, quotient, expected_steps_, schedule_),
         ops_(schedule_),
         pacer_(costs.library != nullptr
                    ? std::make_optional<MovePacer>(plan, costs, wiring_, schedule_)
                    : std::nullopt),
         moves_(plan, costs, sizing, wiring_, ops_, pacer_ ? &*pacer_ : nullptr),
         startup_(pacer_ ? pacer_->startup(moved_bytes(plan, sizing)) : costs.launch),
-        tiles_flow_(pacer_ && sizing.tiles > 2 && is_feed_forward(plan)) {}
+        tiles_flow_(pacer_ && sizing.tiles > 2 && quotient == nullptr && is_feed_forward(plan)) {}
 
   Schedule run() {
     schedule_.algorithm = plan_.name;
-    schedule_.members = plan_.members;
+    schedule_.members = quotient_ != nullptr ? quotient_->members.size() : plan_.members;
     schedule_.member_sets = plan_.member_sets;
-    const std::int64_t room = expected_steps_ + 4 * std::int64_t{plan_.members};
+    const std::int64_t room = expected_steps_ + 4 * std::int64_t{schedule_.members};
     reserve_large(schedule_.ops, room);
     schedule_.step_of_op.reserve(room);
-    for (member_ = 0; member_ < plan_.members; ++member_) {
-      add_member(plan_.role(member_));
+    for (std::uint32_t number = 0; number < schedule_.members; ++number) {
+      member_ = quotient_ != nullptr ? quotient_->members[number] : number;
+      add_member(plan_.role(member_), number);
     }
     if (sizing_.bounded || may_idle_) {
       drop_idle_ops(schedule_);
@@ -80,7 +98,30 @@ class Lowering {
 
   [[nodiscard]] Scope scope() const { return {member_, indices_}; }
 
-  void add_member(const Role& role) {
+  /// Whether another pair of members stands for the one that the step joins.
+  [[nodiscard]] bool is_left_out(const Step& step, const Scope& scope) const {
+    const Expr* peer = peer_of(step);
+    const auto other =
+        peer == nullptr ? member_ : static_cast<std::uint32_t>(peer->evaluate(scope));
+    return other != member_ && quotient_->find({member_, other}) == nullptr;
+  }
+
+  /// The first lane stays, since it joins the others.
+  void leave_out_lanes(const Role& role) {
+    left_out_lanes_.assign(role.lanes.size(), false);
+    for (std::size_t lane = 1; quotient_ != nullptr && lane < role.lanes.size(); ++lane) {
+      const std::vector<Step>& steps = role.lanes[lane].steps;
+      left_out_lanes_[lane] = !steps.empty() && is_left_out(steps.front(), scope());
+    }
+  }
+
+  [[nodiscard]] bool is_left_out(const Dependency& dependency) const {
+    return quotient_ != nullptr && left_out_lanes_[dependency.lane.evaluate(scope())];
+  }
+
+  /// `number` is the member's in the schedule.
+  void add_member(const Role& role, std::uint32_t number) {
+    leave_out_lanes(role);
     survey(role);
     if (pacer_) {
       pacer_->begin_member(member_, sizing_.pair_bytes);
@@ -88,18 +129,18 @@ class Lowering {
     const std::size_t lanes_before = schedule_.lanes.size();
     for (lane_ = 0; lane_ < role.lanes.size(); ++lane_) {
       const std::uint32_t first = ops_.size();
-      if (!role.lanes[lane_].steps.empty()) {
+      if (!role.lanes[lane_].steps.empty() && !left_out_lanes_[lane_]) {
         add_lane(role.lanes[lane_]);
       }
       if (ops_.size() != first) {
-        schedule_.lanes.push_back({member_, first, ops_.size()});
+        schedule_.lanes.push_back({number, first, ops_.size()});
       }
     }
-    moves_.write_proxies(member_, schedule_.lanes);
+    moves_.write_proxies(number, schedule_.lanes);
     if (schedule_.lanes.size() == lanes_before || costs_.least_time > startup_) {
       const std::uint32_t first = ops_.size();
       ops_.delay(std::max(startup_, costs_.least_time));
-      schedule_.lanes.push_back({member_, first, ops_.size()});
+      schedule_.lanes.push_back({number, first, ops_.size()});
     }
   }
 
@@ -154,7 +195,9 @@ class Lowering {
     barriers_.clear();
     next_awaited_ = schedule_.counters.size();
     for (lane_ = 0; lane_ < role.lanes.size(); ++lane_) {
-      survey_steps(role.lanes[lane_].steps);
+      if (!left_out_lanes_[lane_]) {
+        survey_steps(role.lanes[lane_].steps);
+      }
     }
     for (auto& list : handovers_) {
       std::ranges::sort(list, {}, [](const Handover& h) { return std::pair(h.step, h.counter); });
@@ -181,7 +224,9 @@ class Lowering {
           report_wrong(plan_.name, fmt::format("gpu {} has no tb {}", member_, lane),
                        "verify the plan");
         }
-        handovers_[lane].push_back({dependency.step.evaluate(scope()), wiring_.counter()});
+        if (!left_out_lanes_[lane]) {
+          handovers_[lane].push_back({dependency.step.evaluate(scope()), wiring_.counter()});
+        }
       }
       if (const auto* barrier = std::get_if<Barrier>(&step.action)) {
         barriers_[barrier->id].try_emplace(lane_);
@@ -202,8 +247,10 @@ class Lowering {
   void add_steps(const std::vector<Step>& steps) {
     for (const Step& step : steps) {
       ops_.label(step.origin.value_or(position_));
-      for (std::size_t count = step.after.size(); count > 0; --count) {
-        ops_.acquire(next_awaited_++, is_middle() ? 0 : 1);
+      for (const Dependency& dependency : step.after) {
+        if (!is_left_out(dependency)) {
+          ops_.acquire(next_awaited_++, is_middle() ? 0 : 1);
+        }
         has_waited_ = true;
       }
       if (pacer_ && (has_waited_ || std::holds_alternative<Wait>(step.action))) {
@@ -215,7 +262,7 @@ class Lowering {
       }
       if (const auto* pipeline = std::get_if<Pipeline>(&step.action)) {
         add_pipeline(*pipeline);
-      } else {
+      } else if (quotient_ == nullptr || !is_left_out(step, scope())) {
         add_action(step, {});
       }
       ++position_;
@@ -358,6 +405,7 @@ class Lowering {
   const Plan& plan_;
   const Sizing& sizing_;
   const Costs& costs_;
+  const Quotient* quotient_;
   std::int64_t expected_steps_;
   Schedule schedule_;
   Wiring wiring_;
@@ -369,6 +417,7 @@ class Lowering {
   bool may_idle_ = false;
 
   std::uint32_t member_ = 0;
+  std::vector<bool> left_out_lanes_;
   std::vector<std::vector<Handover>> handovers_;  ///< By awaited lane.
   /// The member's dependencies have consecutive counters, in the order in which they are met.
   std::uint32_t next_awaited_ = 0;
@@ -385,7 +434,7 @@ class Lowering {
 
 }  // namespace
 
-Schedule lower(const Plan& plan, Bytes whole_buffer, const Costs& costs) {
+Schedule lower(const Plan& plan, Bytes whole_buffer, const Costs& costs, const Quotient* quotient) {
   const Messaging& messaging = plan.messaging;
   const std::int64_t chunk = divide_rounding_up(whole_buffer.count(), std::max(1U, plan.chunks));
   // With blocks, a connection's slots limit its rate instead.
@@ -403,7 +452,7 @@ Schedule lower(const Plan& plan, Bytes whole_buffer, const Costs& costs) {
     sizing.chunk = Bytes(divide_rounding_up(chunk, sizing.tiles));
     sizing.chunks_per_message = message / sizing.chunk.count();
   }
-  return Lowering(plan, sizing, costs).run();
+  return Lowering(plan, sizing, costs, quotient).run();
 }
 
 Schedule lower_uneven(const Plan& plan, const PairBytes& pair_bytes, const Costs& costs) {

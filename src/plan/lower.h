@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "plan/block_model.h"
 #include "plan/plan.h"
+#include "plan/quotient.h"
 #include "plan/schedule.h"
 
 namespace rankcast::plan {
@@ -18,18 +19,21 @@ struct Costs {
   Rate reduce_rate = Rate::max();  ///< For each source of a move after its first.
   Time message_latency;            ///< Added to every route's.
 
-  /// If set, thread blocks, slices, slots and the proxy cost time too, and the rest applies.
-  const LibraryModel* library = nullptr;
-  std::vector<std::uint32_t> node_of;  ///< By member.
-  TypicalRoutes routes;
   /// The share of a node's links that is set aside for each connection inside it.
   Rate connection_share = Rate::max();
+  std::vector<std::uint32_t> node_of;  ///< By member. Needed with a share or a library.
+
+  /// If set, thread blocks, slices, slots and the proxy cost time too, and the rest applies.
+  const LibraryModel* library = nullptr;
+  TypicalRoutes routes;
   Time least_time;  ///< No member ends earlier.
 };
 
 /// Binds a plan to a size. Every chunk has ceil(whole_buffer / plan.chunks) bytes. A loop stays a
-/// loop unless its peers, sizes or semaphores change from pass to pass.
-Schedule lower(const Plan& plan, Bytes whole_buffer, const Costs& costs = {});
+/// loop unless its peers, sizes or semaphores change from pass to pass. With a `quotient`,
+/// it writes only the members and pairs that stand for their classes (plan/outline.h).
+Schedule lower(const Plan& plan, Bytes whole_buffer, const Costs& costs = {},
+               const Quotient* quotient = nullptr);
 
 using PairBytes = std::function<Bytes(std::uint32_t from, std::uint32_t to)>;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -60,6 +61,8 @@ struct LaneOps {
   std::uint32_t end_op = 0;
 };
 
+class Outline;
+
 /// A plan at one message size, with only what takes time left in it. This is what engines run.
 /// A member's lanes start together, and the member is done when they all are.
 struct Schedule {
@@ -77,6 +80,8 @@ struct Schedule {
   // in which their connections' slots and the proxy pass those bytes.
   Time block_time;
   Time slot_time;
+  /// If set, it has no lanes of its own: see plan/outline.h.
+  std::shared_ptr<const Outline> outline;
 };
 
 }  // namespace rankcast::plan

@@ -37,15 +37,19 @@ std::vector<double> demand_of(const Schedule& schedule) {
 
 }  // namespace
 
-Wiring::Wiring(const Plan& plan, const Costs& costs, std::int64_t steps, Schedule& schedule)
-    : plan_(plan), costs_(costs), schedule_(schedule) {
+Wiring::Wiring(const Plan& plan, const Costs& costs, const Quotient* quotient, std::int64_t steps,
+               Schedule& schedule)
+    : plan_(plan), costs_(costs), quotient_(quotient), schedule_(schedule) {
   const std::int64_t pairs = std::int64_t{plan.members} * plan.members;
   dense_channels_ = pairs == 0 ? 0 : std::min<std::int64_t>(64, 2 * steps / pairs);
   dense_paths_.assign(dense_channels_ * pairs, no_path);
   schedule_.paths.reserve(steps / 2);
 }
 
-std::uint32_t Wiring::path(const ConnectionKey& ends) {
+std::uint32_t Wiring::path(ConnectionKey ends) {
+  if (quotient_ != nullptr) {
+    std::tie(ends.from, ends.to) = quotient_->standing_for({ends.from, ends.to});
+  }
   const std::size_t members = plan_.members;
   const std::size_t sets = plan_.member_sets.size();
   if (ends.from >= (ends.kind == PathKind::switch_reduce ? sets : members) ||
@@ -64,6 +68,10 @@ std::uint32_t Wiring::path(const ConnectionKey& ends) {
     index = schedule_.paths.size();
     schedule_.paths.push_back(
         {ends.kind, ends.from, ends.to, ends.channel, costs_.message_latency});
+    if (costs_.connection_share != Rate::max() && ends.kind == PathKind::unicast &&
+        costs_.node_of[ends.from] == costs_.node_of[ends.to]) {
+      schedule_.paths.back().rate_limit = costs_.connection_share;
+    }
   }
   return index;
 }
@@ -108,6 +116,7 @@ std::uint32_t Wiring::semaphore(std::int64_t member, std::int64_t number) {
     report_wrong(plan_.name, fmt::format("gpu {} has no semaphore {}", member, number),
                  "verify the plan");
   }
+  member = quotient_ == nullptr ? member : quotient_->members[quotient_->class_of_member[member]];
   first_semaphore_.resize(plan_.members, no_counter);
   if (first_semaphore_[member] == no_counter) {
     first_semaphore_[member] = schedule_.counters.size();

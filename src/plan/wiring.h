@@ -15,14 +15,16 @@ namespace rankcast::plan {
 /// Gives a schedule its paths and counters, each when it is first needed.
 class Wiring {
  public:
-  /// `steps` is about how many steps will ask for a path.
-  Wiring(const Plan& plan, const Costs& costs, std::int64_t steps, Schedule& schedule);
+  /// `steps` is about how many steps will ask for a path. With a `quotient`, symmetric connections
+  /// and semaphores are one.
+  Wiring(const Plan& plan, const Costs& costs, const Quotient* quotient, std::int64_t steps,
+         Schedule& schedule);
 
   std::uint32_t counter(std::int64_t initial = 0) {
     schedule_.counters.push_back(initial);
     return schedule_.counters.size() - 1;
   }
-  std::uint32_t path(const ConnectionKey& ends);
+  std::uint32_t path(ConnectionKey ends);
   /// A path with the same ends as `path`, and this limit and further latency.
   std::uint32_t paced(std::uint32_t path, Rate rate_limit, Time extra_latency);
   [[nodiscard]] const Path& ends_of(std::uint32_t path) const { return schedule_.paths[path]; }
@@ -40,6 +42,7 @@ class Wiring {
 
   const Plan& plan_;
   const Costs& costs_;
+  const Quotient* quotient_;
   Schedule& schedule_;
   /// When most pairs talk, a table of all pairs on the first few channels beats hashing.
   std::uint32_t dense_channels_ = 0;

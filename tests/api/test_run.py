@@ -88,7 +88,7 @@ def test_a_deadlock_says_who_waits_and_leaves_no_result(rankcast, tmp_path):
 
 def test_a_run_that_cannot_fit_in_memory_is_refused_at_once(rankcast, tmp_path):
     path = write_workload(tmp_path, 1 << 18, [collective(0, "alltoall", 1 << 30)])
-    error = rankcast("run", path, "--cluster", f"switch:{1 << 18}", status=2).stderr
+    error = rankcast("run", path, "--cluster", f"fat-tree:{1 << 18},routing=ecmp", status=2).stderr
     assert "of memory, and this machine has" in error
 
 

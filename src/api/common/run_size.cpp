@@ -26,7 +26,7 @@ constexpr double long_exchange = 4e6;
 struct RunSize {
   double nodes = 0;
   double messages = 0;
-  double pairs = 0;  ///< Of the widest all-to-all.
+  double pairs = 0;  ///< Of the widest all-to-all that runs pair by pair.
 };
 
 /// The simulated collectives of one program on one of its group slots.
@@ -47,6 +47,13 @@ std::vector<SlotCalls> calls_by_slot(const RankProgram& rank_program) {
   return calls;
 }
 
+/// Whether the engine is likely to time an all-to-all by one pair of each symmetric class.
+bool folds_pairs(const Simulation& simulation) {
+  const NetworkCapabilities network = simulation.rules.capabilities();
+  return !simulation.engine.is_reference && simulation.engine.fast_paths.fold_pairs &&
+         network.cuts_through && network.replayable && simulation.cluster.routing == Routing::spray;
+}
+
 /// Fast paths keep loops, but an all-to-all has a message of its own for each pair.
 RunSize estimate_run_size(const Simulation& simulation, bool keeps_loops) {
   RunSize run_size;
@@ -65,8 +72,11 @@ RunSize estimate_run_size(const Simulation& simulation, bool keeps_loops) {
       }
       const auto members = static_cast<double>(
           simulation.workload.groups[rank_program.groups[slot].index()].members.size());
+      if (keeps_loops && simulation.exchanges_by_pairs && folds_pairs(simulation)) {
+        continue;
+      }
       run_size.messages += (keeps_loops ? calls.exchanges : calls.all) * (members - 1);
-      if (calls.exchanges > 0 && simulation.exchanges_by_pairs) {
+      if (calls.exchanges > 0 && simulation.exchanges_by_pairs && !folds_pairs(simulation)) {
         run_size.pairs = std::max(run_size.pairs, members * (members - 1));
       }
     }

@@ -4,8 +4,6 @@
 #include <numeric>
 #include <tuple>
 
-#include "plan/all_pairs.h"
-
 namespace rankcast::engine {
 namespace {
 
@@ -108,8 +106,8 @@ const Binding& Bindings::bind(GroupId id, const Group& group,
   if (const auto found = by_key_.find({schedule.get(), id}); found != by_key_.end()) {
     return *found->second;
   }
-  if (plan::is_pair_pattern(*schedule)) {
-    const Binding& binding = bind_pattern(id, group, schedule);
+  if (schedule->outline) {
+    const Binding& binding = bind_outline(id, group, schedule);
     by_key_.emplace(Key{schedule.get(), id}, &binding);
     return binding;
   }

@@ -17,6 +17,7 @@
 #include "engine/fast/context.h"
 #include "engine/fast/link_claims.h"
 #include "engine/fast/pairs/folded_pairs.h"
+#include "engine/fast/pairs/twin_parts.h"
 #include "engine/fast/routed_schedule.h"
 #include "engine/fast/timing_cache.h"
 
@@ -37,7 +38,7 @@ struct GroupRoutes {
   bool varies = false;  ///< As in Binding.
 };
 
-struct FoldedPattern;
+struct FoldedOutline;
 
 /// A schedule on a group.
 struct Binding {
@@ -45,15 +46,15 @@ struct Binding {
   Footprint* footprint = nullptr;
   GroupRoutes* routes = nullptr;
   std::vector<LinkLoad> loads;
-  const FoldedPattern* folded = nullptr;  ///< If set, it has no routes and cannot be executed.
+  const FoldedOutline* folded = nullptr;  ///< If set, it has no routes and cannot be executed.
   std::vector<LinkId> changing_links;
   /// A change of links may alter its times or its routes. `timing` is then that of the present.
   bool varies = false;
   bool is_unpredictable = false;  ///< A link is down, or its routes are out of date.
 };
 
-/// A pattern of all pairs (plan/all_pairs.h) on a group with symmetry.
-struct FoldedPattern {
+/// An outline (plan/outline.h) on a group that shares its symmetry.
+struct FoldedOutline {
   const Binding* classes = nullptr;  ///< Gives its times while it is alone.
   std::span<const std::uint32_t> class_of_member;
   std::function<const Binding&()> in_full;  ///< With the same footprint.
@@ -106,13 +107,16 @@ class Bindings {
   void watch_if_varying(Binding& binding, std::span<const LinkId> links);
   void renew(Binding& binding);
 
-  // In pattern_bindings.cpp.
-  const Binding& bind_pattern(GroupId id, const Group& group,
-                              const std::shared_ptr<const plan::Schedule>& pattern);
-  const Binding& bind_in_full(GroupId id, const Group& group,
-                              const std::shared_ptr<const plan::Schedule>& pattern);
-  const FoldedPairs* folded_pairs_of(GroupId id, const Group& group);
-  TimingCache& timing_of_pattern(const std::shared_ptr<const plan::Schedule>& pattern,
+  // In outline_bindings.cpp.
+  const Binding& bind_outline(GroupId id, const Group& group,
+                              const std::shared_ptr<const plan::Schedule>& schedule);
+  const Binding* bind_by_classes(GroupId id, const Group& group,
+                                 const std::shared_ptr<const plan::Schedule>& schedule,
+                                 FoldedPairs* pairs);
+  /// Under the shifts of these digits, or with none under exchanges of twin parts. May be null.
+  FoldedPairs* folded_pairs_of(GroupId id, const Group& group,
+                               const std::vector<std::uint32_t>& digits);
+  TimingCache& timing_of_outline(const std::shared_ptr<const plan::Schedule>& schedule,
                                  const PairClasses& classes, const Shape& shape);
 
   Context& context_;
@@ -129,13 +133,13 @@ class Bindings {
   std::vector<std::uint32_t> link_numbers_;
   RouteTable one_route_;
 
-  std::optional<PairClassifier> classifier_;
-  std::map<GroupId, std::optional<FoldedPairs>> folded_pairs_;
-  std::deque<FoldedPattern> folded_patterns_;
-  std::map<const plan::Schedule*, std::shared_ptr<const plan::Schedule>> full_schedules_;
-  /// By pattern, the shape of its classes' routes, and the classes.
+  std::optional<TwinParts> twin_parts_;
+  std::map<std::pair<GroupId, std::vector<std::uint32_t>>, std::optional<FoldedPairs>>
+      folded_pairs_;
+  std::deque<FoldedOutline> folded_outlines_;
+  /// By schedule, the shape of its classes' routes, and the classes.
   std::map<std::tuple<const plan::Schedule*, const Shape*, std::vector<std::int64_t>>, TimingCache>
-      pattern_timings_;
+      outline_timings_;
 
   std::vector<Binding*> varying_;
   std::vector<decltype(group_routes_)::node_type> retired_routes_;

@@ -145,7 +145,7 @@ bool CollectiveRunner::ends_with_members(const RunAhead& ahead) const {
 // These methods leave `ends` short if the plan hangs, or if a transfer outlasts the members.
 
 void CollectiveRunner::end_by_classes(RunIdentity identity, std::vector<MemberEnd>& ends) {
-  const FoldedPattern& folded = *identity.binding->folded;
+  const FoldedOutline& folded = *identity.binding->folded;
   identity.binding = folded.classes;
   const std::vector<Time> class_ends = ending_of(identity).by_member();
   for (std::uint32_t member = 0; !class_ends.empty() && member < folded.class_of_member.size();

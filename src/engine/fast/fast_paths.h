@@ -23,7 +23,7 @@ struct FastPaths {
   bool sweep_ranks = true;  ///< Time ranks of one program as arrays (engine/sweep).
   bool avx2 = true;         ///< Sweep with these instructions, if the processor has them.
   bool avx512 = true;       ///< Likewise.
-  bool fold_pairs = true;   ///< Time an exchange among all by one pair of each symmetric class.
+  bool fold_pairs = true;   ///< Time a symmetric plan by one pair of members of each class.
 
   friend bool operator==(const FastPaths&, const FastPaths&) = default;
 };

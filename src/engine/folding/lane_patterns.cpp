@@ -1,6 +1,7 @@
 #include "engine/folding/lane_patterns.h"
 
 #include "engine/fast/compiled_program.h"
+#include "plan/outline.h"
 
 namespace rankcast::engine {
 namespace {
@@ -103,7 +104,7 @@ const SchedulePattern& LanePatterns::of(const std::shared_ptr<const plan::Schedu
   const auto [entry, is_new] = known_.try_emplace(schedule.get());
   SchedulePattern& pattern = entry->second;
   if (is_new) {
-    pattern.schedule = schedule;
+    pattern.schedule = plan::in_full(schedule);
     pattern.routing = routings_(routing_of(*pattern.schedule));
     LaneSpeller speller(*pattern.schedule);
     for (std::uint32_t index = 0; index < pattern.schedule->lanes.size(); ++index) {

@@ -8,6 +8,7 @@
 
 #include "base/refinement.h"
 #include "engine/fast/bindings.h"
+#include "plan/outline.h"
 
 namespace rankcast::engine {
 namespace {
@@ -252,7 +253,7 @@ bool can_pay_for_itself(const Survey& survey) {
   for (std::size_t group = 0; group < survey.cast_of.size(); ++group) {
     const PlannedGroup& planned = survey.traffic.groups[group];
     for (std::size_t call = 0; !planned.is_alone && call < planned.calls.size(); ++call) {
-      const auto size = static_cast<double>(planned.calls[call].schedule->ops.size());
+      const auto size = static_cast<double>(plan::ops_in_full(*planned.calls[call].schedule));
       ops += size;
       unfolded_work +=
           size * static_cast<double>(survey.casts[survey.cast_of[group]].calls[call].count);

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "engine/reference/plain_simulation.h"
-#include "plan/all_pairs.h"
+#include "plan/outline.h"
 
 namespace rankcast::reference {
 

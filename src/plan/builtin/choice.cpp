@@ -4,23 +4,13 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "plan/builtin/estimate.h"
 
 namespace rankcast::collectives {
 namespace {
 
-// These bound the cost of simulating a default. Each has an alternative beyond it.
-constexpr std::uint32_t most_for_direct = 64;
-constexpr std::uint32_t most_for_full_mesh = 1024;
-constexpr std::uint32_t most_for_pairwise = 2048;
-constexpr std::uint32_t most_for_flat_alltoall = 256;
-constexpr std::uint32_t most_for_ring_first = 256;
-constexpr double most_multi_ring_messages = 1 << 18;
-constexpr double most_direct_hops = 1 << 15;
-constexpr std::uint32_t most_tiles_in_group = 1 << 19;
-
-constexpr std::uint32_t default_window = 8;
 constexpr std::uint32_t pipeline_slices = 8;
 
 template <typename Option>
@@ -29,8 +19,8 @@ struct Rated {
   double seconds = unsuitable;
 };
 
-/// The first that is nearly as fast as any. Lists start with what is cheap to simulate, and with
-/// what suffers least from other traffic.
+/// The first that is nearly as fast as any. Lists start with what suffers least from other
+/// traffic.
 template <typename Option>
 Rated<Option> first_good(const std::vector<Rated<Option>>& candidates) {
   constexpr double tolerance = 1.02;
@@ -39,9 +29,12 @@ Rated<Option> first_good(const std::vector<Rated<Option>>& candidates) {
       candidates, [&](const auto& candidate) { return candidate.seconds <= least * tolerance; });
 }
 
-LevelSpec windowed_direct(const LinkProfile& reach, std::uint32_t size) {
-  const auto most = reach.wiring == Wiring::full ? most_for_full_mesh : most_for_direct;
-  return size <= most ? LevelSpec{Method::direct} : LevelSpec{Method::pairwise, default_window};
+/// Rounds up to four significant bits, so that the tiles of several levels have a small multiple.
+std::uint32_t round_tiles(double tiles) {
+  // Chunks are counted in 32 bits.
+  const auto count = static_cast<std::uint32_t>(std::ceil(std::clamp<double>(tiles, 1, 1 << 18)));
+  const std::uint32_t step = std::max(std::bit_floor(count) / 8, 1U);
+  return (count + step - 1) / step * step;
 }
 
 class Chooser {
@@ -85,6 +78,12 @@ class Chooser {
     return {.collective = collective_, .levels = {level}};
   }
 
+  /// Then no member can pass on a sum or a copy, and the straight way is the shortest.
+  [[nodiscard]] bool has_block_for_each_pair() const {
+    using enum Collective;
+    return collective_ == alltoall || collective_ == gather || collective_ == scatter;
+  }
+
   /// A mesh or a torus: several dimensions, each with links of its own from GPU to GPU.
   [[nodiscard]] bool is_lattice() const {
     return topology_.dimensions.size() > 1 &&
@@ -109,22 +108,19 @@ class Chooser {
     return {};
   }
 
-  /// More tiles are always faster in the model, so what limits them is the cost of simulation.
+  /// Tiles are small, until filling the pipeline takes only a few percent of the time.
   [[nodiscard]] LevelSpec with_tiles(const LevelAlgorithm& algorithm, const Task& task) const {
-    constexpr double least_tile_bytes = 64 * 1024;
+    constexpr double tile_bytes = 64 * 1024;
     const Method method = algorithm.method;
     const bool chain = (method == Method::ring || method == Method::multi_ring) && task.size > 2 &&
                        (collective_ == Collective::broadcast || collective_ == Collective::reduce);
     double tiles = 1;
     if (method == Method::tree || chain) {
-      tiles = std::min<double>(task.bytes / least_tile_bytes,
-                               std::clamp(most_tiles_in_group / layout_.members, 4U, 256U));
+      tiles = std::min(task.bytes / tile_bytes, std::max(256.0, chain ? 16.0 * task.size : 0));
     } else if (method == Method::in_switch && collective_ == Collective::all_reduce) {
-      tiles = std::min<double>(task.bytes / task.size / least_tile_bytes,
-                               task.size <= most_for_full_mesh / 8 ? 32 : 4);
+      tiles = std::min(task.bytes / task.size / tile_bytes, 32.0);
     }
-    return {method, algorithm.window,
-            std::bit_floor(static_cast<std::uint32_t>(std::max(tiles, 1.0)))};
+    return {method, algorithm.window, round_tiles(tiles)};
   }
 
   /// A flat ring leaves each leaf once. Under other methods, several members share its uplinks.
@@ -137,27 +133,13 @@ class Chooser {
     return task;
   }
 
-  /// Messages that share links are the slowest to simulate, and forwarded ones share many.
-  [[nodiscard]] bool direct_is_cheap(const Task& task) const {
-    const double hops = task.reach.wiring == Wiring::switched ? 1 : task.size;
-    return task.reach.wiring == Wiring::full ||
-           hops * task.size * layout_.members <= most_direct_hops;
-  }
-
   [[nodiscard]] Rated<LevelSpec> best_on_level(const Task& task, bool must_scatter) const {
     using enum Method;
-    std::vector<LevelAlgorithm> algorithms{{halving_doubling}, {bruck}, {tree}};
-    algorithms.insert(task.size <= most_for_ring_first ? algorithms.begin() : algorithms.end(),
-                      {{ring}, {multi_ring}});
-    const LevelSpec straight = windowed_direct(task.reach, task.size);
-    if (collective_ == Collective::gather || collective_ == Collective::scatter) {
+    std::vector<LevelAlgorithm> algorithms{
+        {ring}, {multi_ring}, {halving_doubling}, {bruck}, {tree}};
+    if (has_block_for_each_pair()) {
       algorithms = {{direct}};
-    } else if (collective_ == Collective::alltoall) {
-      algorithms = {{bruck}, {ring}};
-      if (task.size <= most_for_pairwise) {
-        algorithms.insert(algorithms.begin(), {straight.method, straight.window});
-      }
-    } else if (straight.method == direct && direct_is_cheap(task)) {
+    } else if (task.reach.fans_out || has_root(collective_)) {
       algorithms.push_back({direct});
     }
     std::vector<Rated<LevelSpec>> candidates;
@@ -224,38 +206,31 @@ class Chooser {
   [[nodiscard]] Rated<PlanSpec> rings_through_nodes() const {
     Task task = whole_task();
     const LevelSpec level = with_tiles({Method::multi_ring}, task);
-    const double rings = layout_.node_rings();
-    const double passes = has_root(collective_) ? level.tiles : task.size;
+    const std::uint32_t rings = layout_.node_rings();
     const bool one_way_out = topology_.dimensions.size() > 1 && !topology_.dimensions[1].own_links;
     if (rings < 2 || one_way_out || topology_.first_hop <= task.reach.bandwidth ||
-        !implements(Method::multi_ring, collective_) ||
-        rings * task.size * passes > most_multi_ring_messages) {
+        !implements(Method::multi_ring, collective_)) {
       return {};
     }
-    task.reach.bandwidth =
-        std::min(task.reach.bandwidth * layout_.node_rings(), topology_.first_hop);
-    return {flat(level), estimate(task, {Method::ring, 0, level.tiles})};
+    PlanSpec spec = flat(level);
+    spec.connection_share = topology_.first_hop / rings;
+    task.reach.bandwidth = std::min(task.reach.bandwidth * rings, topology_.first_hop);
+    return {spec, estimate(task, {Method::ring, 0, level.tiles})};
   }
 
   PlanSpec best() {
     const auto level = best_on_level(whole_task(), false);
     const bool by_levels = topology_.dimensions.size() > 1;
-    if (collective_ == Collective::gather || collective_ == Collective::scatter) {
+    // On a mesh, an exchange by levels loads the links as one among all does, with fewer messages.
+    const bool is_mesh =
+        std::ranges::count(topology_.dimensions, Wiring::line, &LinkProfile::wiring) > 0;
+    if (has_block_for_each_pair() && (has_root(collective_) || !is_mesh)) {
       return flat(level.option);
-    }
-    if (collective_ == Collective::alltoall && by_levels &&
-        layout_.span() <= most_for_flat_alltoall) {
-      // A window would send to one part of the cluster at a time, and leave other links idle.
-      const bool gains_by_spreading = topology_.dimensions.back().spread_bandwidth > Rate();
-      return flat(gains_by_spreading ? LevelSpec{Method::direct}
-                                     : windowed_direct({}, layout_.span()));
     }
     std::vector<Rated<PlanSpec>> candidates;
     if (by_levels) {
       candidates.push_back(hierarchical({.hierarchical = true}));
-      const bool slices_are_cheap =
-          collective_ != Collective::alltoall || layout_.span() <= most_for_full_mesh;
-      if (slices_are_cheap && (is_lattice() || topology_.dimensions[1].own_links)) {
+      if (is_lattice() || topology_.dimensions[1].own_links) {
         candidates.push_back(
             hierarchical({.hierarchical = true,
                           .overlap = is_lattice() ? Overlap::rotated : Overlap::pipelined}));
@@ -287,7 +262,7 @@ PlanSpec choose_spec(const GroupTopology& topology, const Algorithm& algorithm,
 
 PlanSpec choose_uneven_spec(const GroupTopology& topology, const Algorithm& algorithm,
                             Warnings& warnings) {
-  LevelSpec level = windowed_direct(topology.whole, topology.layout.span());
+  LevelSpec level{Method::direct};
   const LevelAlgorithm& asked = algorithm.levels.front();
   const bool straight = asked.method == Method::direct || asked.method == Method::pairwise;
   if (straight) {

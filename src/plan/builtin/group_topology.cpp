@@ -7,9 +7,6 @@
 namespace rankcast::collectives {
 namespace {
 
-/// In a larger group, sending to all at once is too slow to simulate for a default.
-constexpr std::uint32_t most_for_spreading = 1024;
-
 class LinkProber {
  public:
   LinkProber(const Cluster& cluster, Router& router, std::span<const Rank> members,
@@ -49,7 +46,7 @@ class LinkProber {
         // The lines of an upper dimension run side by side, and may share an uplink.
         const Rate alone = reach.bandwidth;
         reach.bandwidth = std::min(alone, least_share(stride, size / 2 * stride));
-        if (reach.bandwidth < alone && size * stride <= most_for_spreading) {
+        if (reach.bandwidth < alone) {
           const Rate spread = least_share(stride, stride, size - 1);
           const Rate in_a_ring = least_share(stride, stride);
           reach.spread_bandwidth = spread.count() / 3 > in_a_ring.count() / 2 ? spread : Rate();
@@ -59,10 +56,14 @@ class LinkProber {
         reach.bandwidth = std::min(reach.bandwidth, least_share(size, 1));
       }
       reach.reduces = all_lines_reduce(size, stride);
+      const bool is_sprayed =
+          size == layout_.span() && cluster_.routing == Routing::spray && !cluster_.library;
+      reach.fans_out = last.links.size() <= 2 || is_sprayed || reach.spread_bandwidth > Rate();
     } else if (last.links.size() > next.links.size()) {
       reach.wiring = Wiring::line;
     } else {
       reach.wiring = opposite.links.size() > next.links.size() ? Wiring::ring : Wiring::full;
+      reach.fans_out = true;
     }
     reach.latency += cluster_.costs.message_latency;
     const Route first = route_to(1);
@@ -144,10 +145,9 @@ class LinkProber {
   /// `peers` others that lie `distance` apart.
   [[nodiscard]] Rate least_share(std::uint32_t senders, std::uint32_t distance,
                                  std::uint32_t peers = 1) const {
-    constexpr std::uint32_t most_sampled = 256;
     std::map<LinkId, std::int64_t> users;
     Rate least = Rate::max();
-    for (std::uint32_t from = 0; from < std::min(senders, most_sampled); ++from) {
+    for (std::uint32_t from = 0; from < senders; ++from) {
       for (std::uint32_t peer = 1; peer <= peers; ++peer) {
         const Route route = route_to((from + peer * distance) % layout_.span(), from);
         for (const LinkId link : route.links) {

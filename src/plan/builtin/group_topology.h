@@ -28,6 +28,8 @@ struct LinkProfile {
   /// What a member gets by sending to all the others at once, if that is far more than in a ring:
   /// a dragonfly has separate links to each other group. Otherwise zero.
   Rate spread_bandwidth;
+  /// A member can send to all the others at once, without its messages piling up on a few links.
+  bool fans_out = false;
   bool reduces = false;    ///< They share a switch that can multicast and add.
   bool own_links = false;  ///< They leave a GPU by another link than the first dimension does.
 

@@ -1,13 +1,9 @@
 #include "plan/builtin/plan_spec.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <bit>
 #include <numeric>
 
-#include "base/error.h"
-#include "base/text.h"
 #include "plan/builtin/levels.h"
 
 namespace rankcast::collectives {
@@ -63,20 +59,6 @@ std::int64_t grain(const Level& level, const LevelSpec& spec, Collective collect
     return (spec.method == Method::tree ? 2 : rings) * spec.tiles;
   }
   return rings;
-}
-
-/// Lowering has a limit too, but counting the steps of such a plan would itself take minutes.
-void refuse_if_quadratic(const plan::Plan& plan, const Level& level, const LevelSpec& spec,
-                         Collective collective) {
-  constexpr std::int64_t most_pairs = std::int64_t{1} << 26;
-  const bool all_pairs =
-      is_direct(spec.method) && !has_root(collective) && collective != Collective::sendrecv;
-  if (all_pairs && plan.members * (level.size - 1) > most_pairs) {
-    refuse(plan.name,
-           fmt::format("{} on {} has a message for each pair, which would not fit in memory",
-                       name_of(collective), counted(plan.members, "rank")),
-           "use fewer ranks, or a logarithmic or hierarchical algorithm");
-  }
 }
 
 /// A part of a slice's way through the levels, which runs on the lanes of one level.
@@ -184,7 +166,6 @@ class Slice {
         .barrier_before = !split || (!returning && number_ == 0),
         .barrier_after = !split || (returning && number_ + 1 == spec_.slices),
         .window = spec.method == Method::pairwise ? std::max(spec.window, 1U) : spec.window,
-        .own_lane = spec.own_lane,
         .tiles = spec.tiles,
         .channel = 2 * rotation_,
         .semaphore_family = static_cast<std::uint32_t>(rotation_ * path_.size() + level)};
@@ -386,9 +367,6 @@ plan::Plan build_plan(const GroupLayout& layout, const PlanSpec& spec) {
   }
 
   const auto levels = make_levels(layout, spec, plan);
-  for (std::size_t level = 0; level < levels.size(); ++level) {
-    refuse_if_quadratic(plan, levels[level], spec.levels[level], spec.collective);
-  }
   const Mapping block_number = block_numbers(layout);
   std::vector<Slice> slices;
   std::int64_t chunks = 1;

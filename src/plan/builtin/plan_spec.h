@@ -23,8 +23,6 @@ struct LevelSpec {
   std::uint32_t node_trees = 0;
   /// Below those trees a node adds in its switch, and not along the ring.
   bool through_switch = false;
-  /// For direct: a lane of its own copies the member's own block.
-  bool own_lane = false;
 
   friend auto operator<=>(const LevelSpec&, const LevelSpec&) = default;
 };

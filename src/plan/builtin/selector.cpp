@@ -16,6 +16,7 @@
 #include "plan/builtin/library/library_choice.h"
 #include "plan/builtin/library/library_sends.h"
 #include "plan/builtin/library/library_specs.h"
+#include "plan/builtin/symmetry.h"
 #include "plan/lower.h"
 
 namespace rankcast::collectives {
@@ -49,6 +50,7 @@ struct CallKeyHash {
 struct Choice {
   SharedPlan plan;
   Rate connection_share = Rate::max();
+  std::optional<plan::Symmetry> symmetry;
 };
 
 /// A schedule, with the record that counts its calls.
@@ -237,7 +239,7 @@ class Selector::State {
     if (!is_of_library) {
       choose_blocks(topology, request.whole_buffer, spec);
     }
-    return {built(layout, spec), spec.connection_share};
+    return {built(layout, spec), spec.connection_share, symmetry_of(cluster_, layout, spec)};
   }
 
   void choose_blocks(const GroupTopology& topology, Bytes whole_buffer, PlanSpec& spec) {
@@ -259,12 +261,12 @@ class Selector::State {
     costs.copy_rate = software.copy_rate;
     costs.reduce_rate = software.reduce_rate;
     costs.library = cluster_.library.get();
+    costs.connection_share = choice.connection_share;
+    costs.node_of = layout.node_of_members();
     if (costs.library == nullptr) {
       return costs;
     }
-    costs.node_of = layout.node_of_members();
     costs.routes = topology.nodes.routes;
-    costs.connection_share = choice.connection_share;
     if (const LibraryModel& library = *costs.library; library.one_thread) {
       const std::uint32_t in_node = std::ranges::max(layout.node_sizes);
       costs.least_time =
@@ -279,8 +281,11 @@ class Selector::State {
     SharedSchedule& schedule = schedules_[{
         choice.plan.get(), cluster_.library ? &topology : nullptr, request.whole_buffer}];
     if (!schedule) {
+      const plan::Costs costs = costs_on(topology, choice);
+      const bool outlines = choice.symmetry && choice.plan->members >= options_.least_for_outline;
       schedule = std::make_shared<const plan::Schedule>(
-          plan::lower(*choice.plan, request.whole_buffer, costs_on(topology, choice)));
+          outlines ? plan::outlined(choice.plan, request.whole_buffer, costs, *choice.symmetry)
+                   : plan::lower(*choice.plan, request.whole_buffer, costs));
     }
     return {schedule, &uses_.of(*choice.plan, request.collective, request.whole_buffer)};
   }

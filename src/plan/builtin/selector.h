@@ -31,6 +31,8 @@ struct SelectorOptions {
   bool ignore_size_windows = false;
   std::optional<Algorithm> algorithm;  ///< For every collective.
   std::map<Collective, Algorithm> algorithm_of;
+  /// A symmetric plan for this many members or more stays an outline. That changes no time.
+  std::uint32_t least_for_outline = 128;
   /// The values of NCCL_ALGO and NCCL_PROTO, for clusters that run the vendor library's choice.
   std::string library_algorithms;
   std::string library_protocols;

@@ -1,1 +1,1 @@
-rankcast_test(USES base cluster cluster/load plan engine/fast engine/reference results/analysis)
+rankcast_test(USES base cluster cluster/load plan plan/builtin engine/fast engine/reference results/analysis)

@@ -84,7 +84,7 @@ void Bindings::renew(Binding& binding) {
 void Bindings::follow_change(bool routes_change) {
   std::set<const Binding*> retired;
   std::erase_if(varying_, [&](Binding* binding) {
-    // A pattern's classes rest on which links are equally fast.
+    // An outline's classes rest on which links are equally fast.
     if (!routes_change && binding->folded == nullptr) {
       renew(*binding);
       return false;
@@ -100,7 +100,7 @@ void Bindings::follow_change(bool routes_change) {
     retire_if(group_routes_, retired_routes_, [](const GroupRoutes& one) { return one.varies; });
   }
   retire_if(folded_pairs_, retired_pairs_, [](const auto&) { return true; });
-  classifier_.reset();
+  twin_parts_.reset();
 }
 
 }  // namespace rankcast::engine

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <limits>
-#include <map>
-#include <tuple>
 #include <utility>
 
-#include "plan/all_pairs.h"
+#include "cluster/builder.h"
 
 namespace rankcast::engine {
 namespace {
@@ -14,12 +12,14 @@ namespace {
 /// Nothing if a weight would overflow.
 std::optional<WeightedRoute> weighted_route_of(const Route& route, std::int64_t pairs,
                                                const PairClasses& classes) {
-  std::map<LinkId, std::int64_t> uses;  // Of all pairs, on all links of a class.
+  std::vector<std::pair<LinkId, std::int64_t>> uses;  // Of all pairs, on all links of a class.
   for (const LinkId link : route.links) {
-    uses[classes.class_of(link).twin] += pairs;
+    const LinkId twin = classes.class_of(link).twin;
+    const auto known = std::ranges::find(uses, twin, &std::pair<LinkId, std::int64_t>::first);
+    (known == uses.end() ? uses.emplace_back(twin, 0) : *known).second += pairs;
   }
   WeightedRoute weighted{{.latency = route.latency}};
-  for (const auto [twin, count] : uses) {
+  for (const auto& [twin, count] : uses) {
     const std::int64_t weight = count / classes.class_of(twin).size;
     if (weight > std::numeric_limits<std::uint32_t>::max()) {
       return std::nullopt;
@@ -30,91 +30,48 @@ std::optional<WeightedRoute> weighted_route_of(const Route& route, std::int64_t 
   return weighted;
 }
 
-bool prices_all_pairs_alike(const plan::Schedule& pattern) {
-  const auto price_of = [&](const plan::Op& op) {
-    const plan::Path& path = pattern.paths[op.target];
-    return std::tuple(op.amount, path.extra_latency, path.rate_limit);
-  };
-  for (std::size_t op = 0; op < pattern.ops.size(); ++op) {
-    if (pattern.ops[op].kind == plan::OpKind::transfer) {
-      if (price_of(pattern.ops[op]) != price_of(pattern.ops[op + 1])) {
-        return false;
-      }
-      ++op;
-    }
-  }
-  return true;
-}
-
-/// The symmetries keep the cluster's nodes together, unless it is a grid.
-bool has_the_clusters_nodes(const plan::Schedule& pattern, const Group& group,
-                            const Cluster& cluster) {
-  const auto node_of = [&](std::uint32_t member) {
-    return cluster.gpu(cluster.gpu_of(group.members[member])).node;
-  };
-  std::vector<std::uint32_t> nodes;
-  for (const std::vector<std::uint32_t>& set : pattern.member_sets) {
-    nodes.push_back(node_of(set.front()));
-    if (std::ranges::count(set, nodes.back(), node_of) != std::ssize(set)) {
-      return false;
-    }
-  }
-  std::ranges::sort(nodes);
-  return std::ranges::adjacent_find(nodes) == nodes.end();
+/// Outside a grid, such a route depends on the places of its ends in their nodes.
+bool is_forwarded_by_a_gpu(const Route& route, const Cluster& cluster) {
+  return cluster.grid.empty() && std::ranges::count_if(route.links, [&](LinkId link) {
+                                   return is_gpu(cluster, cluster.links[link.index()].to);
+                                 }) > 1;
 }
 
 }  // namespace
 
-std::optional<FoldedPairs> fold_pairs(const Group& group, PairClassifier& classifier,
-                                      Context& context) {
-  constexpr std::size_t most_classes = 1 << 21;
-  std::vector<GpuId> gpus;
-  gpus.reserve(group.members.size());
-  for (const Rank rank : group.members) {
-    gpus.push_back(context.cluster.gpu_of(rank));
-  }
-  std::optional<PairClasses> classes =
-      classifier.classify(gpus, std::min(most_classes, gpus.size() * gpus.size() / 2));
-  if (!classes) {
-    return std::nullopt;
-  }
-  FoldedPairs folded{std::move(*classes)};
-  Route route;
-  for (const PairClasses::Pair& pair : folded.classes.pairs) {
-    context.router.unicast(gpus[pair.from], gpus[pair.to], 0, route);
+const WeightedRoute* FoldedPairs::route_of(const plan::Quotient::Pair& pair, Context& context) {
+  std::optional<WeightedRoute>& route = routes_[&pair - classes_.pairs.data()];
+  if (!route) {
+    context.router.unicast(gpus_[pair.ends.first], gpus_[pair.ends.second], 0, scratch_);
     context.worked(1);
-    std::optional<WeightedRoute> weighted = weighted_route_of(route, pair.size, folded.classes);
-    if (route.drawn || !weighted) {
-      return std::nullopt;
+    if (!scratch_.drawn && !(shifts_nodes_ && is_forwarded_by_a_gpu(scratch_, context.cluster))) {
+      route = weighted_route_of(scratch_, pair.size, classes_);
     }
-    folded.routes.push_back(std::move(*weighted));
   }
-  return folded;
+  return route ? &*route : nullptr;
 }
 
-std::shared_ptr<const RoutedSchedule> fold_pattern(const plan::Schedule& pattern,
-                                                   const FoldedPairs& pairs, const Group& group,
-                                                   const Cluster& cluster) {
-  if (!prices_all_pairs_alike(pattern) && !has_the_clusters_nodes(pattern, group, cluster)) {
+std::shared_ptr<const RoutedSchedule> FoldedPairs::fold(const plan::Outline& outline,
+                                                        Context& context) {
+  const auto has_route = [&](const auto& pair) { return route_of(pair, context) != nullptr; };
+  if (outline.symmetry().is_total && !std::ranges::all_of(classes_.pairs, has_route)) {
     return nullptr;
   }
-  const PairClasses& classes = pairs.classes;
-  const std::vector<std::uint32_t> node_of = plan::nodes_in_pattern(pattern);
-  // A path's channel names its class of pairs.
-  std::vector<std::vector<plan::PatternPeer>> peers(classes.member_class_sizes.size());
-  for (std::uint32_t index = 0; index < classes.pairs.size(); ++index) {
-    const auto [from, to, size] = classes.pairs[index];
-    peers[classes.class_of_member[from]].push_back(
-        {classes.class_of_member[to], node_of[from] == node_of[to], index});
+  std::vector<std::int64_t> class_sizes(classes_.members.size());
+  for (const std::uint32_t member_class : classes_.class_of_member) {
+    ++class_sizes[member_class];
   }
-  RoutedSchedule routed{std::make_shared<const plan::Schedule>(
-      plan::write_out(pattern, static_cast<std::uint32_t>(peers.size()),
-                      [&](std::uint32_t member, auto& list) { list = peers[member]; }))};
+  RoutedSchedule routed{std::make_shared<const plan::Schedule>(outline.of_classes(classes_))};
   for (const plan::Path& path : routed.schedule->paths) {
-    const std::int64_t size = classes.pairs[path.channel].size;
-    routed.routes.push_back(pairs.routes[path.channel]);
-    routed.sent_units.push_back(size / classes.member_class_sizes[path.from]);
-    routed.arrival_units.push_back(size / classes.member_class_sizes[path.to]);
+    const plan::Quotient::Pair& pair = *classes_.find({path.from, path.to});
+    if (!has_route(pair)) {
+      return nullptr;
+    }
+    routed.routes.push_back(*route_of(pair, context));
+    // A connection has a counter of its own, but a semaphore counts the signals of all peers.
+    if (outline.plan().collective == Collective::barrier) {
+      routed.arrival_units.push_back(pair.size / class_sizes[classes_.class_of_member[path.to]]);
+    }
   }
   return std::make_shared<const RoutedSchedule>(std::move(routed));
 }

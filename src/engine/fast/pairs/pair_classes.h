@@ -1,57 +1,61 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <optional>
-#include <span>
 #include <vector>
 
-#include "cluster/adjacency.h"
-#include "cluster/cluster.h"
+#include "base/ids.h"
+#include "plan/quotient.h"
 
 namespace rankcast::engine {
 
 /// The members of a group, their ordered pairs and the links, sorted into classes that symmetries
 /// of the cluster map onto each other.
-struct PairClasses {
-  struct Pair {
-    std::uint32_t from = 0;  ///< The members of one pair of the class.
-    std::uint32_t to = 0;
-    std::int64_t size = 0;
-  };
+struct PairClasses : plan::Quotient {
   struct LinkClass {
     LinkId link;
     LinkId twin;  ///< The one that stands for its class.
     std::int64_t size = 1;
   };
 
-  [[nodiscard]] LinkClass class_of(LinkId link) const;
+  [[nodiscard]] LinkClass class_of(LinkId link) const {
+    if (link.index() < links.size() && links[link.index()].link == link) {
+      return links[link.index()];
+    }
+    const auto found = std::ranges::lower_bound(links, link, {}, &LinkClass::link);
+    return found != links.end() && found->link == link ? *found : LinkClass{link, link};
+  }
 
-  std::vector<Pair> pairs;
-  std::vector<std::uint32_t> class_of_member;
-  std::vector<std::int64_t> member_class_sizes;
   std::vector<LinkClass> links;  ///< In ascending id. Any other is a class by itself.
 };
 
-/// Finds the symmetries that exchange equal parts under the same switches: nodes under their
-/// leaves, leaves with their nodes in a pod, and so on. It looks only at the wiring near the
-/// members.
-class PairClassifier {
+/// Sets of numbered items, each named by its lowest item.
+class DisjointSets {
  public:
-  explicit PairClassifier(const Cluster& cluster);
+  explicit DisjointSets(std::size_t items) : parents_(items) {
+    for (std::uint32_t item = 0; item < items; ++item) {
+      parents_[item] = item;
+    }
+  }
 
-  /// Nothing if the pairs would have more than `most_classes`.
-  std::optional<PairClasses> classify(std::span<const GpuId> members, std::size_t most_classes);
+  std::uint32_t root(std::uint32_t item) {
+    while (parents_[item] != item) {
+      item = parents_[item] = parents_[parents_[item]];
+    }
+    return item;
+  }
+  /// Returns whether they were apart.
+  bool unite(std::uint32_t a, std::uint32_t b) {
+    const std::uint32_t first = root(a);
+    const std::uint32_t second = root(b);
+    parents_[std::max(first, second)] = std::min(first, second);
+    return first != second;
+  }
+  /// All of its set must be taken out too.
+  void take_out(std::uint32_t item) { parents_[item] = item; }
 
  private:
-  class Search;
-
-  const Cluster& cluster_;
-  Adjacency leaving_;
-  Adjacency entering_;
-  bool has_symmetric_routes_;
-  // Scratch space, which each search leaves as it found it.
-  std::vector<std::uint32_t> place_of_device_;
-  std::vector<std::uint32_t> link_parents_;
+  std::vector<std::uint32_t> parents_;
 };
 
 }  // namespace rankcast::engine

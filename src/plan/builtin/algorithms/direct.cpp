@@ -5,14 +5,20 @@
 namespace rankcast::collectives {
 namespace {
 
-/// Visits the distances 1 to size - 1, as many at a time as the window allows. `local_work` follows
-/// on the first lane or on one of its own, without waiting for the others.
+/// With a window, a member hears from those who send to it in the same round. Without one, a lane
+/// serves one peer both ways, so that the plan does not depend on the members' order.
+Expr sender_at(const Phase& phase, const Expr& distance) {
+  return phase.window == 0 ? phase.ahead(distance) : phase.behind(distance);
+}
+
+/// Visits the distances 1 to size - 1, as many at a time as the window allows. `local_work` does
+/// not wait for them all: it has a lane of its own, or with a window follows on the first.
 void for_each_distance(LaneBuilder& builder, const Phase& phase,
                        const std::function<void(LaneBuilder&, const Expr& distance)>& body,
                        const std::function<void(LaneBuilder&)>& local_work = {}) {
   const auto peers = phase.size() - 1;
   const auto lanes = phase.window == 0 ? peers : std::min<std::int64_t>(phase.window, peers);
-  const bool has_own_lane = phase.own_lane && local_work;
+  const bool has_own_lane = phase.window == 0 && local_work;
   const auto branches = static_cast<std::uint32_t>(lanes + (has_own_lane ? 1 : 0));
   builder.fork(branches, [&](LaneBuilder& lane, std::int64_t number) {
     if (number < lanes) {
@@ -45,7 +51,7 @@ void direct_reduce_scatter(LaneBuilder& builder, const Phase& phase) {
                   [&](LaneBuilder& lane, const Expr& distance, const Region& slot) {
                     const Expr to = phase.ahead(distance);
                     lane.copy(phase.source.at(to * phase.chunks), phase.link(to), phase.chunks);
-                    lane.copy(phase.link(phase.behind(distance)), slot, phase.chunks);
+                    lane.copy(phase.link(sender_at(phase, distance)), slot, phase.chunks);
                   });
 }
 
@@ -66,7 +72,7 @@ void direct_exchange(LaneBuilder& builder, const Phase& phase) {
       lane.copy(outgoing(to), phase.link(to), phase.chunks);
     }
     if (kind != broadcast && kind != scatter) {
-      const Expr from = phase.behind(distance);
+      const Expr from = sender_at(phase, distance);
       lane.copy(phase.link(from), incoming(from), phase.chunks);
     }
   };

@@ -54,7 +54,6 @@ struct Phase {
   bool barrier_before = true;
   bool barrier_after = true;
   std::uint32_t window = 0;
-  bool own_lane = false;  ///< As in LevelSpec.
   std::int64_t tiles = 1;
   std::uint32_t channel = 0;  ///< The first of those that the phase may use.
   std::uint32_t semaphore_family = 0;

@@ -3,14 +3,10 @@
 #include <fmt/core.h>
 
 #include "cluster/builder.h"
-#include "plan/builtin/choice.h"
 #include "plan/builtin/library/library_specs.h"
 
 namespace rankcast::collectives {
 namespace {
-
-/// This bounds the cost of simulating a plan.
-constexpr std::uint32_t most_for_plain_sends = 2048;
 
 /// NVLS adds types of 16 to 64 bits, and compares all of those but float and double. An average is
 /// a scaled sum, which it lacks. A call of no known type is taken to be in 16 bits.
@@ -62,11 +58,6 @@ PlanSpec LibraryChooser::choose(const GroupTopology& topology, const Algorithm& 
   if (collective == barrier) {
     // The library has none. Frameworks use a tiny all-reduce, which takes as many rounds as this.
     return {.collective = barrier, .levels = {{Method::bruck}}};
-  }
-  if (collective == alltoall && topology.layout.members > most_for_plain_sends) {
-    PlanSpec spec = choose_spec(topology, {}, collective, whole_buffer, warnings_);
-    spec.instances = 16;
-    return spec;
   }
   if (collective == alltoall || collective == gather || collective == scatter ||
       collective == sendrecv) {

@@ -157,7 +157,7 @@ PlanSpec library_exchange(const LibraryModel& library, const GroupTopology& topo
   const StreamSetup streams = streams_for(communicator_of(library, topology),
                                           std::max(parts - 1, 1U), whole_buffer / parts);
   return {.collective = collective,
-          .levels = {{.method = Method::direct, .own_lane = true}},
+          .levels = {{Method::direct}},
           .protocol = streams.protocol,
           .messaging = streams.messaging,
           .instances = streams.channels,

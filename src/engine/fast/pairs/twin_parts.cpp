@@ -2,32 +2,16 @@
 // parts that meet merge. Two parts of one parent are twins if they are wired alike, inside and to
 // the same devices outside. Exchanging them is then a symmetry of the cluster.
 
-#include "engine/fast/pairs/pair_classes.h"
+#include "engine/fast/pairs/twin_parts.h"
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <utility>
 
 namespace rankcast::engine {
 namespace {
 
 constexpr std::uint32_t unplaced = 0xffff'ffff;
-
-std::uint32_t root_in(std::vector<std::uint32_t>& parents, std::uint32_t item) {
-  while (parents[item] != item) {
-    item = parents[item] = parents[parents[item]];
-  }
-  return item;
-}
-
-/// The lower root stays one. Returns whether they were apart.
-bool unite_in(std::vector<std::uint32_t>& parents, std::uint32_t a, std::uint32_t b) {
-  const std::uint32_t first = root_in(parents, a);
-  const std::uint32_t second = root_in(parents, b);
-  parents[std::max(first, second)] = std::min(first, second);
-  return first != second;
-}
 
 /// A grid's routes follow its axes instead. Elsewhere each node's GPUs must lie together.
 bool routes_follow_wiring(const Cluster& cluster) {
@@ -39,14 +23,9 @@ bool routes_follow_wiring(const Cluster& cluster) {
 
 }  // namespace
 
-PairClasses::LinkClass PairClasses::class_of(LinkId link) const {
-  const auto found = std::ranges::lower_bound(links, link, {}, &LinkClass::link);
-  return found != links.end() && found->link == link ? *found : LinkClass{link, link};
-}
-
-class PairClassifier::Search {
+class TwinParts::Search {
  public:
-  Search(PairClassifier& owner, std::span<const GpuId> members, std::size_t most_classes)
+  Search(TwinParts& owner, std::span<const GpuId> members, std::size_t most_classes)
       : owner_(owner),
         cluster_(owner.cluster_),
         place_of_(owner.place_of_device_),
@@ -62,7 +41,7 @@ class PairClassifier::Search {
       }
     }
     for (const LinkId link : united_links_) {
-      owner_.link_parents_[link.index()] = link.index();
+      owner_.link_sets_.take_out(link.index());
     }
   }
 
@@ -76,9 +55,8 @@ class PairClassifier::Search {
       places_[place_of(members_[member])].member = member;
     }
     for (const Orbit orbit : find_orbits(parts_.back(), 1)) {
-      places_[orbit.place].member_class =
-          static_cast<std::uint32_t>(found_.member_class_sizes.size());
-      found_.member_class_sizes.push_back(orbit.size);
+      places_[orbit.place].member_class = static_cast<std::uint32_t>(found_.members.size());
+      found_.members.push_back(places_[orbit.place].member);
     }
     if (found_.pairs.size() > most_classes_) {
       return std::nullopt;
@@ -86,6 +64,7 @@ class PairClassifier::Search {
     for (const GpuId gpu : members_) {
       found_.class_of_member.push_back(places_[places_[place_of(gpu)].twin].member_class);
     }
+    std::ranges::sort(found_.pairs, {}, &PairClasses::Pair::ends);
     list_link_classes();
     return std::move(found_);
   }
@@ -141,8 +120,7 @@ class PairClassifier::Search {
   /// Gives a parent to each part from `first` on.
   void grow(std::size_t first) {
     const auto count = static_cast<std::uint32_t>(parts_.size() - first);
-    std::vector<std::uint32_t> merged(count);
-    std::iota(merged.begin(), merged.end(), 0);
+    DisjointSets merged(count);
     std::vector<DeviceId> taken;
     bool has_grown = false;
     const auto meet = [&](std::uint32_t part, const Arc& arc) {
@@ -152,7 +130,7 @@ class PairClassifier::Search {
         taken.push_back(arc.other);
         has_grown = true;
       } else if (owner >= first) {
-        has_grown = unite_in(merged, part, owner - first) || has_grown;
+        has_grown = merged.unite(part, owner - first) || has_grown;
       }
     };
     for (std::uint32_t part = 0; part < count; ++part) {
@@ -164,7 +142,7 @@ class PairClassifier::Search {
     }
     std::vector<std::uint32_t> parent(count);
     for (std::uint32_t part = 0; part < count; ++part) {
-      const std::uint32_t root = has_grown ? root_in(merged, part) : 0;
+      const std::uint32_t root = has_grown ? merged.root(part) : 0;
       if (root == part) {
         parts_.emplace_back();
       }
@@ -240,7 +218,7 @@ class PairClassifier::Search {
 
   void unite_links(std::span<const LinkId> first, std::span<const LinkId> second) {
     for (std::size_t i = 0; i < first.size(); ++i) {
-      if (unite_in(owner_.link_parents_, first[i].index(), second[i].index())) {
+      if (owner_.link_sets_.unite(first[i].index(), second[i].index())) {
         united_links_.insert(united_links_.end(), {first[i], second[i]});
       }
     }
@@ -281,24 +259,25 @@ class PairClassifier::Search {
       }
     }
     if (twins.size() > 1) {
-      std::vector<Orbit> in_second(inside.begin(), inside.end());
-      for (Orbit& orbit : in_second) {
-        orbit.place += twins[1]->begin - first.begin;
-      }
-      add_pairs(inside, in_second, copies * std::ssize(twins) * (std::ssize(twins) - 1));
+      add_pairs(inside, inside, copies * std::ssize(twins) * (std::ssize(twins) - 1),
+                twins[1]->begin - first.begin);
     }
   }
 
+  /// The receivers are those that lie `offset` places further on, in a twin.
   void add_pairs(std::span<const Orbit> senders, std::span<const Orbit> receivers,
-                 std::int64_t copies) {
+                 std::int64_t copies, std::uint32_t offset = 0) {
+    const auto ends_of = [&](Orbit from, Orbit to) {
+      return std::pair(places_[from.place].member, places_[to.place + offset].member);
+    };
     for (const Orbit from : senders) {
       for (const Orbit to : receivers) {
         if (found_.pairs.size() > most_classes_) {
           return;
         }
-        if (from.place != to.place) {
+        if (from.place != to.place + offset) {
           found_.pairs.push_back(
-              {places_[from.place].member, places_[to.place].member, from.size * to.size * copies});
+              {ends_of(from, to), ends_of(to, from), from.size * to.size * copies});
         }
       }
     }
@@ -310,7 +289,7 @@ class PairClassifier::Search {
                         united_links_.end());
     std::map<LinkId, std::int64_t> sizes;
     for (const LinkId link : united_links_) {
-      found_.links.push_back({link, LinkId(root_in(owner_.link_parents_, link.index()))});
+      found_.links.push_back({link, LinkId(owner_.link_sets_.root(link.index()))});
       ++sizes[found_.links.back().twin];
     }
     for (PairClasses::LinkClass& link : found_.links) {
@@ -318,7 +297,7 @@ class PairClassifier::Search {
     }
   }
 
-  PairClassifier& owner_;
+  TwinParts& owner_;
   const Cluster& cluster_;
   std::vector<std::uint32_t>& place_of_;
   std::span<const GpuId> members_;
@@ -329,18 +308,16 @@ class PairClassifier::Search {
   PairClasses found_;
 };
 
-PairClassifier::PairClassifier(const Cluster& cluster)
+TwinParts::TwinParts(const Cluster& cluster)
     : cluster_(cluster),
       leaving_(cluster, Adjacency::Side::leaving),
       entering_(cluster, Adjacency::Side::entering),
       has_symmetric_routes_(routes_follow_wiring(cluster)),
       place_of_device_(cluster.devices.size(), unplaced),
-      link_parents_(cluster.links.size()) {
-  std::iota(link_parents_.begin(), link_parents_.end(), 0);
-}
+      link_sets_(cluster.links.size()) {}
 
-std::optional<PairClasses> PairClassifier::classify(std::span<const GpuId> members,
-                                                    std::size_t most_classes) {
+std::optional<PairClasses> TwinParts::classify(std::span<const GpuId> members,
+                                               std::size_t most_classes) {
   return has_symmetric_routes_ ? Search(*this, members, most_classes).run() : std::nullopt;
 }
 
