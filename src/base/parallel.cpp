@@ -9,17 +9,17 @@
 #include <future>
 #include <vector>
 
+#include "base/machine.h"
+
 namespace rankcast {
 namespace {
 
 /// Each task may hold a large simulation in memory.
-constexpr std::size_t most_threads = 8;
-
-struct TaskStopped : std::exception {};
+constexpr std::int64_t bytes_of_task = std::int64_t{1} << 30;
 
 std::size_t usable_cores() {
   cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : most_threads;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
 class TaskList {
@@ -64,7 +64,9 @@ class TaskList {
 
 }  // namespace
 
-std::size_t parallel_threads() { return std::min(usable_cores(), most_threads); }
+std::size_t parallel_threads() {
+  return std::clamp<std::size_t>(machine_memory().count() / bytes_of_task, 1, usable_cores());
+}
 
 void run_in_parallel(std::size_t count,
                      const std::function<void(std::size_t index, const StopCheck&)>& task,

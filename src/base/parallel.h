@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <exception>
 #include <functional>
 
 namespace rankcast {
@@ -8,7 +9,10 @@ namespace rankcast {
 /// A task calls this now and then. It throws if the task's result is no longer wanted.
 using StopCheck = std::function<void()>;
 
-/// How many tasks run at once.
+/// What a StopCheck throws.
+struct TaskStopped : std::exception {};
+
+/// How many tasks run at once: one on each core, if there is a GiB of memory for each.
 std::size_t parallel_threads();
 
 /// Runs the tasks 0 to count - 1 on the cores that the process may use, and starts them in order.

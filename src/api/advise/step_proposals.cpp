@@ -5,9 +5,11 @@
 
 #include "api/advise/proposals.h"
 #include "api/run/transformer.h"
+#include "api/search/recomputation.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "workload/generator/setup/setup.h"
+#include "workload/generator/setup/totals.h"
 
 namespace rankcast::advice {
 namespace {
@@ -21,7 +23,8 @@ class StepProposer {
         model_(generator::make_model(apply_stack(given))),
         setup_(generator::make_setup(model_, apply_stack(given))),
         now_(setup_.options),
-        node_(std::ranges::count(cluster.gpus, cluster.gpus.front().node, &Gpu::node)) {}
+        node_(std::ranges::count(cluster.gpus, cluster.gpus.front().node, &Gpu::node)),
+        capacity_(cluster.gpu_model.memory) {}
 
   void against_bubble() {
     const std::int64_t most = (model_.layers + 2) / now_.pp;
@@ -43,21 +46,29 @@ class StepProposer {
     });
   }
 
+  /// Only as much as it takes to fit.
   void against_recomputation() {
-    const auto recompute = [](const char* modules, std::int64_t layers) {
-      return [=](Step& step) {
-        step.recompute = modules;
-        step.recompute_layers = layers;
+    const auto recompute = [](const layouts::Recomputing& way) {
+      return [way](Step& step) {
+        step.recompute = way.modules.empty() ? "none" : way.modules;
+        step.recompute_layers = way.layers;
       };
     };
-    add("recompute", "Recompute nothing", true, recompute("none", 0));
-    const bool is_full = setup_.features.recomputed.is_whole_layer();
-    const std::int64_t whole = is_full ? model_.layers / now_.pp : now_.recompute_layers;
-    add("recompute", "Recompute only attention's scores", is_full && !model_.style.flash,
-        recompute("selective", 0));
-    for (const std::int64_t layers : {whole / 2, whole * 3 / 4}) {
-      add("recompute", fmt::format("Recompute only {} of each stage", counted(layers, "layer")),
-          layers > 0, recompute("none", layers));
+    const auto fits = [&](const layouts::Recomputing& way) {
+      Step step = now_;
+      recompute(way)(step);
+      return capacity_ == Bytes() ||
+             generator::describe_step(generator::make_setup(model_, step)).memory() <= capacity_;
+    };
+    if (fits({})) {
+      add("recompute", "Recompute nothing", true, recompute({}));
+      return;
+    }
+    for (const layouts::Recomputing& way : layouts::ways_to_fit(model_, now_.pp, fits)) {
+      add("recompute",
+          "Recompute only " +
+              (way.layers > 0 ? counted(way.layers, "layer") + " of each stage" : way.modules),
+          way.modules != "full", recompute(way));
     }
   }
 
@@ -177,6 +188,7 @@ class StepProposer {
   generator::Setup setup_;
   const Step& now_;    ///< With the stack applied.
   std::int64_t node_;  ///< Its GPUs.
+  Bytes capacity_;
   std::vector<Proposal> proposals_;
 };
 

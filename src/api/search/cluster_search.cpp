@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <tuple>
 
+#include "api/search/pass_bound.h"
+#include "api/search/path_bound.h"
 #include "base/parallel.h"
 #include "base/text.h"
 
@@ -13,41 +16,57 @@ namespace {
 
 using Step = Candidate::Step;
 
-/// The work of one round of bounding, and what a path takes of it. A small round wastes little on
-/// candidates that the next simulation would rule out.
+/// The work of one round of bounding for each thread, and what a candidate's next step takes of it.
+/// A small round wastes little on candidates that the next simulation would rule out.
 constexpr std::size_t round_weight = 256;
-constexpr std::size_t path_weight = 32;
+constexpr std::array<std::size_t, 7> weight_of_step{1, 1, 8, 32, 16, 128, 0};
 
 }  // namespace
 
-ClusterSearch::ClusterSearch(const LayoutSpace& space, Scenario scenario, Settings settings)
+ClusterSearch::ClusterSearch(const LayoutSpace& space, const RunOptions& options, Settings settings,
+                             Warnings& warnings)
     : space_(space),
-      scenario_(std::move(scenario)),
       settings_(std::move(settings)),
-      floors_(scenario_) {}
+      placements_(options, static_cast<std::uint32_t>(space.gpus()), warnings) {}
 
-std::int64_t ClusterSearch::gpus_in_node() const {
-  const std::vector<Gpu>& gpus = scenario_.cluster->gpus;
-  return std::ranges::count(gpus, gpus.front().node, &Gpu::node);
+const Column& ClusterSearch::column_of(const Grid& grid, const generator::Setup& setup) {
+  LazyColumn& lazy = columns_.at(grid);
+  const std::scoped_lock lock(lazy.mutex);
+  return lazy.column ? *lazy.column : lazy.column.emplace(setup, placements_);
 }
 
-ClusterSearch::GridLayouts ClusterSearch::list_on(const Grid& grid) {
-  GridLayouts listed;
-  for (Layout& layout : space_.layouts_on(grid)) {
-    std::optional<generator::Setup> first;
-    std::optional<PassBound> bound;
-    for (const std::int64_t chunks : space_.interleavings(layout)) {
-      layout.interleave = chunks;
+generator::Setup ClusterSearch::any_setup_of(Layout layout) const {
+  std::optional<Error> first_error;
+  for (const std::int64_t chunks : space_.interleavings(layout)) {
+    layout.interleave = chunks;
+    try {
+      return space_.setup_of(layout);
+    } catch (const Error& error) {
+      first_error = first_error.value_or(error);
+    }
+  }
+  throw Error(first_error.value());
+}
+
+ClusterSearch::Listed ClusterSearch::list_on(std::span<const Grid> grids) {
+  Listed listed;
+  std::map<std::tuple<std::int64_t, bool, bool>, Time> micro_batch_times;
+  for (const Grid& grid : grids) {
+    for (const Layout& layout : space_.layouts_on(grid)) {
       try {
-        const generator::Setup setup = space_.setup_of(layout);
-        if (!listed.column) {
-          listed.column = std::make_unique<Column>(setup, *scenario_.cluster, floors_);
+        // What a stage recomputes whole depends on the number of stages.
+        Layout plain = layout;
+        plain.recompute_layers = 0;
+        const generator::Setup setup = any_setup_of(plain);
+        Time& time = micro_batch_times[{layout.micro_batch, layout.sequence_parallel, layout.fsdp}];
+        if (time == Time()) {
+          UnitLibrary used_once;
+          time = PassBound(setup, column_of(grid, setup), used_once).of_micro_batch(setup);
         }
-        if (!bound) {
-          bound.emplace(BoundContext{scenario_, *listed.column, floors_}, first.emplace(setup));
-        }
+        const auto micro_batches = static_cast<double>(setup.schedule.pipeline.micro_batches);
         listed.candidates.push_back(
-            {layout, listed.column.get(), bound->of(setup, PassBound::Detail::compute)});
+            {layout, scaled(time, micro_batches / static_cast<double>(grid.pp))});
+        listed.layouts += space_.interleavings(layout).size();
       } catch (const Error& error) {
         listed.first_error = listed.first_error.value_or(error);
       }
@@ -57,24 +76,34 @@ ClusterSearch::GridLayouts ClusterSearch::list_on(const Grid& grid) {
 }
 
 void ClusterSearch::list_layouts() {
-  const std::vector<Grid> grids = space_.grids(gpus_in_node());
-  std::vector<GridLayouts> lists(grids.size());
+  std::map<Grid, std::vector<Grid>> by_layer_split;
+  for (const Grid& grid : space_.grids(gpus_in_node())) {
+    columns_.try_emplace(grid);
+    // The grid with the fewest replicas has all the micro-batches, and its column serves them all.
+    std::vector<Grid>& alike = by_layer_split[{grid.tp, grid.cp, 1, 1, grid.ep, grid.etp}];
+    alike.insert(alike.begin(), grid);
+  }
+  std::vector<std::span<const Grid>> tasks;
+  tasks.reserve(by_layer_split.size());
+  for (const auto& [split, grids] : by_layer_split) {
+    tasks.emplace_back(grids);
+  }
+  std::vector<Listed> lists(tasks.size());
   run_in_parallel(
-      grids.size(),
-      [&](std::size_t index, const StopCheck&) { lists[index] = list_on(grids[index]); },
+      tasks.size(),
+      [&](std::size_t index, const StopCheck&) { lists[index] = list_on(tasks[index]); },
       [&](std::size_t) { settings_.report(); });
-  for (GridLayouts& listed : lists) {
-    columns_.push_back(std::move(listed.column));
+  for (Listed& listed : lists) {
+    layouts_ += listed.layouts;
     for (Candidate& candidate : listed.candidates) {
       candidates_.push_back(std::move(candidate));
       enqueue(candidates_.size() - 1);
     }
   }
-  layouts_ = candidates_.size();
   if (layouts_ > 0) {
     return;
   }
-  for (const GridLayouts& listed : lists) {
+  for (const Listed& listed : lists) {
     if (listed.first_error) {
       throw Error(*listed.first_error);
     }
@@ -85,49 +114,76 @@ void ClusterSearch::list_layouts() {
 }
 
 bool ClusterSearch::fits(Bytes memory) const {
-  const Bytes capacity = scenario_.costs.gpu.memory;
+  const Bytes capacity = scenario().costs.gpu.memory;
   return capacity == Bytes() || memory <= capacity;
 }
 
+std::vector<Candidate> ClusterSearch::with_chunks(const Layout& layout) {
+  std::vector<Candidate> candidates;
+  std::optional<PassBound> bound;
+  for (const std::int64_t chunks : space_.interleavings(layout)) {
+    Layout interleaved = layout;
+    interleaved.interleave = chunks;
+    try {
+      const generator::Setup setup = space_.setup_of(interleaved);
+      PassBound& passes =
+          bound ? *bound : bound.emplace(setup, column_of(layout.grid, setup), library_);
+      candidates.push_back({interleaved, passes.by_links(setup), Step::memory});
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  return candidates;
+}
+
+std::vector<Candidate> ClusterSearch::made_to_fit(Candidate candidate) {
+  candidate.memory = space_.memory_of(candidate.layout);
+  candidate.step = Step::busiest_stage;
+  if (fits(candidate.memory)) {
+    return {candidate};
+  }
+  const Layout most = space_.recomputing_most(candidate.layout);
+  if (most == candidate.layout || !fits(space_.memory_of(most))) {
+    return {};
+  }
+  std::vector<Candidate> ways;
+  for (const Layout& layout :
+       space_.recomputing_to_fit(candidate.layout, scenario().costs.gpu.memory)) {
+    const generator::Setup setup = space_.setup_of(layout);
+    ways.push_back({layout,
+                    PassBound(setup, column_of(layout.grid, setup), library_).by_links(setup),
+                    Step::busiest_stage, space_.memory_of(layout)});
+  }
+  return ways;
+}
+
 std::vector<Candidate> ClusterSearch::refined(Candidate candidate) {
-  const BoundContext context{scenario_, *candidate.column, floors_};
-  const auto raise_by_passes = [&](Candidate& which, PassBound::Detail detail) {
-    const generator::Setup setup = space_.setup_of(which.layout);
-    which.bound = std::max(which.bound, PassBound(context, setup).of(setup, detail));
+  if (candidate.step == Step::chunks) {
+    return with_chunks(candidate.layout);
+  }
+  if (candidate.step == Step::memory) {
+    return made_to_fit(std::move(candidate));
+  }
+  const generator::Setup setup = space_.setup_of(candidate.layout);
+  const Column& column = column_of(candidate.layout.grid, setup);
+  PassBound passes(setup, column, library_);
+  const auto go_on = [&](Time bound, Step step) {
+    candidate.bound = std::max(candidate.bound, bound);
+    candidate.step = step;
   };
   switch (candidate.step) {
-    case Step::memory:
-      candidate.memory = space_.memory_of(candidate.layout);
-      candidate.needs_recomputation = !fits(candidate.memory);
-      if (const Layout most = space_.recomputing_most(candidate.layout);
-          candidate.needs_recomputation &&
-          (most == candidate.layout || !fits(space_.memory_of(most)))) {
-        return {};
-      }
-      candidate.step = Step::busiest_stage;
-      break;
     case Step::busiest_stage:
-      raise_by_passes(candidate, PassBound::Detail::busiest_stage);
-      candidate.step = Step::all_stages;
+      go_on(passes.by_busiest_stage(setup, Timed::within_replica),
+            setup.features.gathers_each_pass ? Step::busiest_replicas : Step::all_stages);
+      break;
+    case Step::busiest_replicas:
+      go_on(passes.by_busiest_stage(setup, Timed::all), Step::all_stages);
       break;
     case Step::all_stages:
-      raise_by_passes(candidate, PassBound::Detail::all_stages);
-      candidate.step = candidate.needs_recomputation ? Step::recomputation : Step::path;
+      go_on(passes.by_all_stages(setup), Step::path);
       break;
-    case Step::recomputation: {
-      std::vector<Candidate> ways;
-      for (const Layout& layout :
-           space_.recomputing_to_fit(candidate.layout, scenario_.costs.gpu.memory)) {
-        ways.push_back(
-            {layout, candidate.column, Time(), Step::path, false, space_.memory_of(layout)});
-        raise_by_passes(ways.back(), PassBound::Detail::all_stages);
-      }
-      return ways;
-    }
     default:
-      candidate.bound =
-          std::max(candidate.bound, path_bound(context, space_.setup_of(candidate.layout)));
-      candidate.step = Step::simulation;
+      go_on(path_bound(column, setup), Step::simulation);
   }
   return {candidate};
 }
@@ -149,7 +205,7 @@ void ClusterSearch::refine(const std::vector<std::size_t>& ids) {
   }
 }
 
-void ClusterSearch::enqueue(std::size_t id) { queue_.emplace(candidates_[id].bound, id); }
+void ClusterSearch::enqueue(std::size_t id) { queue_.emplace(candidates_[id].least_finish(), id); }
 
 Time ClusterSearch::cutoff() const {
   return settings_.is_exhaustive || best_finishes_.size() < settings_.rows
@@ -158,19 +214,20 @@ Time ClusterSearch::cutoff() const {
 }
 
 std::vector<std::size_t> ClusterSearch::next(std::size_t most) {
+  const std::size_t most_weight = round_weight * parallel_threads();
   while (true) {
     std::vector<std::size_t> ready;
     std::vector<std::size_t> rough;
-    for (std::size_t weight = 0; ready.size() < most && weight < round_weight && !queue_.empty() &&
+    for (std::size_t weight = 0; ready.size() < most && weight < most_weight && !queue_.empty() &&
                                  queue_.top().first <= cutoff();
          queue_.pop()) {
       const Step step = candidates_[queue_.top().second].step;
       (step == Step::simulation ? ready : rough).push_back(queue_.top().second);
-      weight += step == Step::simulation ? 0 : step == Step::path ? path_weight : 1;
+      weight += weight_of_step[static_cast<std::size_t>(step)];
     }
     if (rough.empty()) {
       if (!ready.empty() && !first_simulated_bound_) {
-        first_simulated_bound_ = candidates_[ready.front()].bound;
+        first_simulated_bound_ = candidates_[ready.front()].least_finish();
       }
       handed_out_ += ready.size();
       return ready;
@@ -193,7 +250,7 @@ void ClusterSearch::record(std::size_t id, Time finish) {
 std::vector<const Candidate*> ClusterSearch::ranking() const {
   std::vector<const Candidate*> ranked;
   for (const Candidate& candidate : candidates_) {
-    if (candidate.finish && std::min(candidate.bound, *candidate.finish) <= cutoff()) {
+    if (candidate.finish && std::min(candidate.least_finish(), *candidate.finish) <= cutoff()) {
       ranked.push_back(&candidate);
     }
   }

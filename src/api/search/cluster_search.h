@@ -4,15 +4,17 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
-#include <memory>
+#include <map>
+#include <mutex>
 #include <optional>
 #include <queue>
 #include <set>
+#include <span>
 #include <utility>
 #include <vector>
 
 #include "api/search/layout_space.h"
-#include "api/search/step_bounds.h"
+#include "api/search/unit_library.h"
 #include "base/error.h"
 
 namespace rankcast::layouts {
@@ -20,21 +22,23 @@ namespace rankcast::layouts {
 struct Candidate {
   /// What is to be found out next. Each costs more than the one before, and may raise the bound.
   enum class Step : std::uint8_t {
-    memory,
+    chunks,  ///< It stands for all its interleavings.
+    memory,  ///< It stands for all the ways of recomputing that make it fit.
     busiest_stage,
+    busiest_replicas,
     all_stages,
-    recomputation,
     path,
     simulation,
   };
 
   Layout layout;
-  const Column* column = nullptr;
   Time bound;
-  Step step = Step::memory;
-  bool needs_recomputation = false;  ///< It stands for all the ways of recomputing that fit.
+  Step step = Step::chunks;
   Bytes memory;
   std::optional<Time> finish;
+
+  /// The bound, less an allowance, since a run rounds its times at other places.
+  [[nodiscard]] Time least_finish() const { return scaled(bound, 1 - 1e-6); }
 };
 
 /// Branch and bound over the layouts on one cluster. It always works on the candidates with the
@@ -49,7 +53,8 @@ class ClusterSearch {
   };
 
   /// The space must outlive it.
-  ClusterSearch(const LayoutSpace& space, Scenario scenario, Settings settings);
+  ClusterSearch(const LayoutSpace& space, const RunOptions& options, Settings settings,
+                Warnings& warnings);
 
   /// Gives every layout its first bound. Throws an Error if none is valid.
   void list_layouts();
@@ -57,8 +62,8 @@ class ClusterSearch {
   std::vector<std::size_t> next(std::size_t most);
   void record(std::size_t id, Time finish);
 
-  [[nodiscard]] const Scenario& scenario() const { return scenario_; }
-  [[nodiscard]] std::int64_t gpus_in_node() const;
+  [[nodiscard]] const Scenario& scenario() const { return placements_.plain(); }
+  [[nodiscard]] std::int64_t gpus_in_node() const { return placements_.gpus_in_node(); }
   [[nodiscard]] const Candidate& candidate(std::size_t id) const { return candidates_.at(id); }
   /// The simulated ones that no bound rules out, the best first.
   [[nodiscard]] std::vector<const Candidate*> ranking() const;
@@ -72,13 +77,24 @@ class ClusterSearch {
  private:
   using Entry = std::pair<Time, std::size_t>;  ///< A bound and its candidate.
 
-  struct GridLayouts {
-    std::unique_ptr<Column> column;
+  struct Listed {
     std::vector<Candidate> candidates;
+    std::size_t layouts = 0;
     std::optional<Error> first_error;
   };
 
-  GridLayouts list_on(const Grid& grid);
+  struct LazyColumn {
+    std::mutex mutex;
+    std::optional<Column> column;
+  };
+
+  /// The grids differ only in their stages and replicas.
+  Listed list_on(std::span<const Grid> grids);
+  /// With the first of its interleavings that is valid. Throws an Error if none is.
+  [[nodiscard]] generator::Setup any_setup_of(Layout layout) const;
+  const Column& column_of(const Grid& grid, const generator::Setup& setup);
+  std::vector<Candidate> with_chunks(const Layout& layout);
+  std::vector<Candidate> made_to_fit(Candidate candidate);
   [[nodiscard]] bool fits(Bytes memory) const;
   /// What takes its place: itself, a step further, or several layouts, or none.
   std::vector<Candidate> refined(Candidate candidate);
@@ -87,10 +103,10 @@ class ClusterSearch {
   [[nodiscard]] Time cutoff() const;
 
   const LayoutSpace& space_;
-  Scenario scenario_;
   Settings settings_;
-  SoloFloors floors_;
-  std::vector<std::unique_ptr<Column>> columns_;
+  Placements placements_;
+  std::map<Grid, LazyColumn> columns_;
+  UnitLibrary library_;
   std::deque<Candidate> candidates_;
   std::priority_queue<Entry, std::vector<Entry>, std::greater<>> queue_;
   std::multiset<Time> best_finishes_;

@@ -3,15 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <bit>
+#include <iterator>
 #include <optional>
-#include <ranges>
-#include <string_view>
 #include <utility>
 
 #include "api/options/option_words.h"
 #include "api/run/transformer.h"
+#include "api/search/recomputation.h"
 #include "base/error.h"
 #include "workload/generator/setup/totals.h"
 
@@ -53,50 +52,6 @@ TransformerOptions with_layout(TransformerOptions options, const Layout& layout)
   options.recompute = layout.recompute;
   options.recompute_layers = layout.recompute_layers;
   return options;
-}
-
-/// The modules of a layer that a value of --recompute covers.
-enum Module : std::uint8_t {
-  scores = 1,
-  norms = 2,
-  latent = 4,
-  mlp_first = 8,
-  mlp_second = 16,
-  expert_activation = 32,
-  experts = 64,
-};
-
-struct Recomputation {
-  std::string_view value;
-  unsigned modules = 0;
-};
-
-/// Each comes after those that it covers.
-constexpr std::array<Recomputation, 13> recomputations{{
-    {"selective", scores},
-    {"layernorm", norms},
-    {"mla_up_proj", latent},
-    {"moe_act", expert_activation},
-    {"mlp_up", norms | mlp_first},
-    {"mlp", mlp_first | mlp_second},
-    {"selective,mlp_up", scores | norms | mlp_first},
-    {"mla_up_proj,moe_act", latent | expert_activation},
-    {"layernorm,moe_act", norms | expert_activation},
-    {"layernorm,mla_up_proj,moe_act", norms | latent | expert_activation},
-    {"moe", expert_activation | experts},
-    {"layernorm,moe", norms | expert_activation | experts},
-    {"layernorm,mla_up_proj,moe", norms | latent | expert_activation | experts},
-}};
-
-/// Those whose recomputation saves this model memory.
-unsigned modules_of(const generator::Model& model) {
-  const generator::ExpertShape& shape = model.experts;
-  const bool has_dense_mlp =
-      shape.count == 1 || shape.dense_layers > 0 || shape.every > 1 || !shape.listed_dense.empty();
-  return unsigned{norms} | (model.style.flash ? 0U : unsigned{scores}) |
-         (model.latent.kv_rank > 0 ? unsigned{latent} : 0U) |
-         (has_dense_mlp ? unsigned{mlp_first | mlp_second} : 0U) |
-         (shape.count > 1 ? unsigned{expert_activation | experts} : 0U);
 }
 
 }  // namespace
@@ -220,7 +175,8 @@ std::vector<std::int64_t> LayoutSpace::interleavings(const Layout& layout) const
   const Grid& grid = layout.grid;
   std::vector<std::int64_t> counts{layout.interleave};
   const std::int64_t micro_batches = global_batch() / grid.dp / layout.micro_batch;
-  if (fixed_.interleave || grid.pp == 1 || micro_batches % grid.pp != 0) {
+  if (fixed_.interleave || grid.pp == 1 || fixed_.step.schedule == "dualpipe" ||
+      micro_batches % grid.pp != 0) {
     return counts;
   }
   const auto longest_chunk = [&](std::int64_t chunks) {
@@ -256,33 +212,16 @@ Layout LayoutSpace::recomputing_most(Layout layout) const {
 }
 
 std::vector<Layout> LayoutSpace::recomputing_to_fit(const Layout& layout, Bytes capacity) const {
+  const auto recomputing = [&](const Recomputing& way) {
+    Layout changed = layout;
+    changed.recompute = way.modules;
+    changed.recompute_layers = way.layers;
+    return changed;
+  };
+  const auto fits = [&](const Recomputing& way) { return memory_of(recomputing(way)) <= capacity; };
   std::vector<Layout> layouts;
-  std::vector<unsigned> enough;
-  for (const auto& [value, modules] : recomputations) {
-    const auto is_covered = [all = modules](unsigned some) { return (some & ~all) == 0; };
-    if ((modules & ~modules_of(model_)) != 0 || std::ranges::any_of(enough, is_covered)) {
-      continue;
-    }
-    Layout recomputing = layout;
-    recomputing.recompute = value;
-    if (memory_of(recomputing) <= capacity) {
-      layouts.push_back(recomputing);
-      enough.push_back(modules);
-    }
-  }
-  Layout whole = layout;
-  const std::int64_t in_stage = divide_rounding_up(model_.layers, layout.grid.pp);
-  const auto counts = std::views::iota(std::int64_t{1}, in_stage);
-  const auto fewest = std::ranges::partition_point(counts, [&](std::int64_t count) {
-    whole.recompute_layers = count;
-    return memory_of(whole) > capacity;
-  });
-  if (fewest != counts.end()) {
-    whole.recompute_layers = *fewest;
-    layouts.push_back(whole);
-  } else if (layouts.empty()) {
-    layouts.push_back(recomputing_most(layout));
-  }
+  std::ranges::transform(ways_to_fit(model_, layout.grid.pp, fits), std::back_inserter(layouts),
+                         recomputing);
   return layouts;
 }
 

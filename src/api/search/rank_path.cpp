@@ -1,57 +1,61 @@
 #include "api/search/rank_path.h"
 
-#include <algorithm>
-#include <memory>
-
 #include "workload/costs/costs.h"
 
 namespace rankcast::layouts {
+namespace {
 
-Time KernelPrices::of(const Node& node) {
-  if (!node.kernels) {
-    return {};
-  }
-  const auto [price, is_new] = (node.on_cpu ? on_cpu_ : on_gpu_).try_emplace(node.kernels.get());
-  if (is_new) {
-    const auto program = std::make_shared<Program>();
-    program->append(node);
-    Workload workload;
-    workload.ranks.push_back({.program = program});
-    Warnings repeated_by_runs;
-    price->second =
-        make_rank_programs(workload, *scenario_.cluster, scenario_.costs, repeated_by_runs)
-            .front()
-            .costs->front();
-  }
-  return price->second;
+constexpr Time no_offset = Time() - time_limit;
+
+}  // namespace
+
+std::vector<Time> costs_of(std::shared_ptr<const Program> program, const Scenario& scenario) {
+  Workload workload;
+  workload.ranks.push_back({.program = std::move(program)});
+  Warnings repeated_by_runs;
+  return *make_rank_programs(workload, *scenario.cluster, scenario.costs, repeated_by_runs)
+              .front()
+              .costs;
 }
 
-StagePrices::StagePrices(const Sources& sources, std::int64_t stage, Timed timed)
-    : sources_(sources), stage_(stage), timed_(timed) {
-  const Cluster& cluster = *sources.scenario.cluster;
-  gpu_scale_ = sources.scenario.costs.compute_scale * (1 - sources.jitter) /
-               cluster.gpu(cluster.gpu_of(sources.column.rank(stage))).speed;
+StagePrices::StagePrices(const Column& column, std::int64_t stage, Timed timed, Jitter jitter)
+    : column_(column), stage_(stage), timed_(timed), jitter_(jitter) {
+  const PlacedCluster& placed = column.placed();
+  gpu_scale_ = placed.scenario.costs.compute_scale /
+               (timed < Timed::none ? placed.highest_speed
+                                    : placed.speed_of(placed.cluster().gpu_of(column.rank(stage))));
 }
 
-Time StagePrices::compute(const Node& node) const {
-  return scaled(sources_.kernels.of(node), node.on_cpu ? 1 : gpu_scale_);
+Time StagePrices::compute(const Node& node, Time cost) const {
+  if (node.on_cpu) {
+    return cost;
+  }
+  return draws_jitter_ ? gpu_compute_time(cost, gpu_scale_, jitter_, column_.rank(stage_), node.id)
+                       : scaled(cost, gpu_scale_ * (1 - jitter_.amplitude));
 }
 
 CollectiveFloor StagePrices::collective(const Node& node) {
-  const Column::Slot& slot = sources_.column.slots(stage_)[node.slot];
+  const Column::Slot& slot = slots()[node.slot];
+  if (timed_ < Timed::none) {
+    const ByteCosts& costs = timed_ == Timed::by_gpu_links ? slot.anywhere : slot.as_placed;
+    return CollectiveFloor::of(std::max(costs.inwards(node), costs.outwards(node)),
+                               column_.placed().scenario.rules.overlap_slowdown);
+  }
   if (timed_ == Timed::none || (slot.joins_replicas && timed_ != Timed::all)) {
     return {};
   }
   const auto [floor, is_new] = collectives_.try_emplace(
       {node.slot, node.collective, node.bytes.value_or(Bytes()), node.pair_sizes.get()});
   if (is_new) {
-    floor->second = sources_.floors.of_collective(slot.group, sources_.column.rank(stage_), node);
+    floor->second = column_.placed().floors.of_collective(slot.group, column_.rank(stage_), node);
   }
   return floor->second;
 }
 
 void Load::add(const Load& other, std::int64_t times) {
   compute += other.compute * times;
+  inwards += other.inwards * times;
+  outwards += other.outwards * times;
   collectives.resize(std::max(collectives.size(), other.collectives.size()));
   for (std::size_t slot = 0; slot < other.collectives.size(); ++slot) {
     collectives[slot].time += other.collectives[slot].time * times;
@@ -67,12 +71,13 @@ Time Load::least_time() const {
   return least;
 }
 
-RankPath::RankPath(const Program& program, StagePrices& prices)
+RankPath::RankPath(const Program& program, std::span<const Time> costs, StagePrices& prices)
     : program_(program),
+      costs_(costs),
       prices_(prices),
-      joint_ends_(program.nodes.size()),
-      communicator_free_(prices.slots()),
-      load_{Time(), std::vector<CollectiveFloor>(prices.slots())} {
+      joint_offsets_(program.nodes.size(), no_offset),
+      communicator_free_(prices.slots().size()),
+      load_{.collectives = std::vector<CollectiveFloor>(prices.slots().size())} {
   ends_.reserve(program.nodes.size());
 }
 
@@ -96,28 +101,34 @@ Time RankPath::reached() const { return end_of(program_.dependencies_of(next()))
 void RankPath::end_message(Time end) { ends_.push_back(end); }
 
 Time RankPath::end_of(std::span<const std::uint32_t> nodes) const {
+  const bool awaits_all_compute = std::ranges::find(nodes, last_compute_) != nodes.end();
   Time end;
   for (const std::uint32_t node : nodes) {
-    const bool joins = joint_ends_[node] > Time() && std::ranges::count(nodes, node + 1) > 0;
-    end = std::max({end, ends_[node], joins ? joint_ends_[node] : Time()});
+    end = std::max(
+        {end, ends_[node], awaits_all_compute ? joint_offsets_[node] + load_.compute : Time()});
   }
   return end;
 }
 
 Time RankPath::latest_end() const { return ends_.empty() ? Time() : std::ranges::max(ends_); }
 
+/// The generator chains the nodes of the GPU's queue, so each follows all earlier ones.
 void RankPath::add_compute(const Node& node) {
   const std::uint32_t index = next();
-  const Time cost = prices_.compute(node);
-  ends_.push_back(std::min(reached() + cost, time_limit));
+  const Time cost = prices_.compute(node, std::max(costs_[index], Time()));
+  const Time start = reached();
+  ends_.push_back(std::min(start + cost, time_limit));
   if (node.on_cpu || node.stream) {
     return;
   }
-  load_.compute += cost;
-  if (index > 0 && program_.nodes[index - 1].kind == NodeKind::collective &&
-      std::ranges::equal(program_.dependencies_of(index - 1), program_.dependencies_of(index))) {
-    joint_ends_[index - 1] = ends_.back() + last_hindrance_;
+  for (const auto& [collective, hindrance] : just_started_) {
+    if (std::ranges::equal(program_.dependencies_of(collective), program_.dependencies_of(index))) {
+      joint_offsets_[collective] = start + hindrance - load_.compute;
+    }
   }
+  just_started_.clear();
+  last_compute_ = index;
+  load_.compute += cost;
 }
 
 /// The generator makes each collective of a group ready no later than the next, so they run in the
@@ -126,10 +137,13 @@ void RankPath::add_collective(const Node& node) {
   const CollectiveFloor floor = prices_.collective(node);
   Time& free = communicator_free_[node.slot];
   free = std::min(std::max(free, reached()) + floor.time, time_limit);
+  just_started_.emplace_back(next(), floor.hindrance);
   ends_.push_back(free);
-  last_hindrance_ = floor.hindrance;
   load_.collectives[node.slot].time += floor.time;
   load_.collectives[node.slot].hindrance += floor.hindrance;
+  const ByteCosts& at_node = prices_.slots()[node.slot].at_own_node;
+  load_.inwards += at_node.inwards(node);
+  load_.outwards += at_node.outwards(node);
 }
 
 }  // namespace rankcast::layouts

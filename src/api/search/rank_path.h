@@ -1,54 +1,54 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <span>
 #include <tuple>
-#include <unordered_map>
+#include <utility>
 #include <vector>
 
 #include "api/search/column.h"
 
 namespace rankcast::layouts {
 
-/// The costs of compute nodes, by their lists of kernels, which must outlive it.
-class KernelPrices {
- public:
-  explicit KernelPrices(const Scenario& scenario) : scenario_(scenario) {}
+/// What the program's compute nodes take on a GPU of the usual speed.
+std::vector<Time> costs_of(std::shared_ptr<const Program> program, const Scenario& scenario);
 
-  Time of(const Node& node);
-
- private:
-  const Scenario& scenario_;
-  std::unordered_map<const void*, Time> on_gpu_;
-  std::unordered_map<const void*, Time> on_cpu_;
+/// Which least times collectives get.
+///
+/// The first two come from link capacities. They hold for whichever rank of a stage is the latest
+/// at each moment, so a bound must use one of them in all stages or in none. The others hold for
+/// the column's own rank.
+enum class Timed : std::uint8_t {
+  by_gpu_links,
+  by_node_links,
+  none,
+  within_replica,  ///< Their times alone, except between replicas, whose groups are slow to time.
+  all,
 };
 
-/// Which collectives get their time alone. The others count as free, which is quicker to work out.
-enum class Timed : std::uint8_t { none, within_replica, all };
-
-/// The least time of each node on one rank of a column.
+/// The least time of each node in one stage.
 class StagePrices {
  public:
-  struct Sources {
-    const Scenario& scenario;
-    const Column& column;
-    SoloFloors& floors;
-    KernelPrices& kernels;
-    double jitter = 0;
-  };
+  /// The column must outlive it.
+  StagePrices(const Column& column, std::int64_t stage, Timed timed, Jitter jitter);
 
-  StagePrices(const Sources& sources, std::int64_t stage, Timed timed);
+  /// For nodes that have their ids in the step, and so their own share of the jitter.
+  void draw_jitter() { draws_jitter_ = true; }
 
-  [[nodiscard]] std::size_t slots() const { return sources_.column.slots(stage_).size(); }
-  [[nodiscard]] Time compute(const Node& node) const;
+  [[nodiscard]] const std::vector<Column::Slot>& slots() const { return column_.slots(stage_); }
+  [[nodiscard]] Time compute(const Node& node, Time cost) const;
   CollectiveFloor collective(const Node& node);
 
  private:
-  Sources sources_;
+  const Column& column_;
   std::int64_t stage_;
   Timed timed_;
-  double gpu_scale_;
+  Jitter jitter_;
+  bool draws_jitter_ = false;
+  double gpu_scale_ = 1;
   std::map<std::tuple<std::uint32_t, Collective, Bytes, const void*>, CollectiveFloor> collectives_;
 };
 
@@ -56,17 +56,21 @@ class StagePrices {
 struct Load {
   Time compute;                              ///< In the GPU's queue.
   std::vector<CollectiveFloor> collectives;  ///< Summed by slot.
+  /// For which its stage keeps the links into and out of its node busy.
+  Time inwards;
+  Time outwards;
 
   void add(const Load& other, std::int64_t times);
   /// A queue and a communicator each do one thing at a time.
   [[nodiscard]] Time least_time() const;
+  [[nodiscard]] Time least_time_of_node() const { return std::max(inwards, outwards); }
 };
 
 /// The earliest ends of a generated program's nodes, which it works out in the order of their ids.
 class RankPath {
  public:
-  /// Both must outlive it.
-  RankPath(const Program& program, StagePrices& prices);
+  /// All must outlive it.
+  RankPath(const Program& program, std::span<const Time> costs, StagePrices& prices);
 
   /// Goes on to the next send or receive, or to the end, where it returns null.
   const Node* advance();
@@ -87,12 +91,16 @@ class RankPath {
   void add_collective(const Node& node);
 
   const Program& program_;
+  std::span<const Time> costs_;
   StagePrices& prices_;
   std::vector<Time> ends_;
-  /// For a collective that starts with the next node's compute: when both have ended.
-  std::vector<Time> joint_ends_;
+  /// For a collective that starts beside compute. With the load's compute added, it is when both
+  /// the collective and all compute so far have ended.
+  std::vector<Time> joint_offsets_;
+  /// The collectives since the last compute node, with their hindrances.
+  std::vector<std::pair<std::uint32_t, Time>> just_started_;
+  std::uint32_t last_compute_ = 0;
   std::vector<Time> communicator_free_;
-  Time last_hindrance_;
   Load load_;
 };
 

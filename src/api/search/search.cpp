@@ -3,7 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <deque>
+#include <future>
+#include <list>
 #include <optional>
 #include <utility>
 
@@ -106,32 +110,24 @@ class LayoutSearch::State {
     }
   }
 
-  void simulate(const std::vector<LayoutTrial>& trials) {
-    struct Outcome {
-      Time finish;
-      Warnings warnings;
-      std::optional<std::string> failure;
-    };
-    std::vector<Outcome> outcomes(trials.size());
-    in_parallel(trials.size(), [&](std::size_t index, const StopCheck& stop) {
-      const Site& site = sites_[trials[index].cluster];
-      Outcome& outcome = outcomes[index];
-      try {
-        outcome.finish = step_time(workload_of(site.search.candidate(trials[index].id)),
-                                   stoppable(site.options, stop), outcome.warnings);
-      } catch (const Error& error) {
-        outcome.failure = error.cause();
+  /// A core takes the next trial as soon as it is free, since some take far longer than others.
+  void simulate_rest() {
+    std::atomic<bool> is_abandoned = false;
+    std::list<RunningTrial> running;
+    try {
+      for (bool has_room = true;; report()) {
+        for (LayoutTrial& trial : next(has_room ? parallel_threads() - running.size() : 0)) {
+          running.push_back(start(std::move(trial), is_abandoned));
+        }
+        if (running.empty()) {
+          return;
+        }
+        running.front().outcome.wait_for(std::chrono::milliseconds(5));
+        has_room = running.remove_if([this](RunningTrial& one) { return collect(one); }) > 0;
       }
-    });
-    for (std::size_t index = 0; index < trials.size(); ++index) {
-      const LayoutTrial& trial = trials[index];
-      if (const auto& failure = outcomes[index].failure) {
-        record_failure(trial, *failure);
-      } else {
-        sites_[trial.cluster].warnings_of[&sites_[trial.cluster].search.candidate(trial.id)] =
-            outcomes[index].warnings.messages();
-        record(trial, outcomes[index].finish);
-      }
+    } catch (...) {
+      is_abandoned = true;
+      throw;
     }
   }
 
@@ -161,10 +157,9 @@ class LayoutSearch::State {
  private:
   /// One cluster's part of the search.
   struct Site {
-    Site(RunOptions run_options, const layouts::LayoutSpace& space, Scenario scenario,
-         ClusterSearch::Settings settings)
-        : options(std::move(run_options)),
-          search(space, std::move(scenario), std::move(settings)) {}
+    Site(RunOptions run_options, const layouts::LayoutSpace& space,
+         ClusterSearch::Settings settings, Warnings& warnings)
+        : options(std::move(run_options)), search(space, options, std::move(settings), warnings) {}
 
     [[nodiscard]] std::string name() const {
       const std::string& spec = options.cluster.spec();
@@ -178,13 +173,57 @@ class LayoutSearch::State {
     std::string first_failure;
   };
 
+  struct Outcome {
+    Time finish;
+    Warnings warnings;
+  };
+
+  struct RunningTrial {
+    LayoutTrial trial;
+    std::future<Outcome> outcome;
+  };
+
+  RunningTrial start(LayoutTrial trial, const std::atomic<bool>& is_abandoned) const {
+    const Site& site = sites_[trial.cluster];
+    const auto simulate = [this, &site, &is_abandoned,
+                           candidate = site.search.candidate(trial.id)] {
+      const StopCheck stop = [&] {
+        if (is_abandoned) {
+          throw TaskStopped();
+        }
+      };
+      Outcome outcome;
+      outcome.finish =
+          step_time(workload_of(candidate), stoppable(site.options, stop), outcome.warnings);
+      return outcome;
+    };
+    return {std::move(trial), std::async(simulate)};
+  }
+
+  /// Records the trial, if it has ended.
+  bool collect(RunningTrial& running) {
+    if (running.outcome.wait_for(std::chrono::seconds(0)) == std::future_status::timeout) {
+      return false;
+    }
+    Outcome outcome;
+    try {
+      outcome = running.outcome.get();
+    } catch (const Error& error) {
+      record_failure(running.trial, std::string(error.cause()));
+      return true;
+    }
+    Site& site = sites_[running.trial.cluster];
+    site.warnings_of[&site.search.candidate(running.trial.id)] = outcome.warnings.messages();
+    record(running.trial, outcome.finish);
+    return true;
+  }
+
   void add_cluster(std::size_t index) {
-    const RunOptions run_options = run_options_on(options_, index);
-    const Site& site = sites_.emplace_back(
-        run_options, space_,
-        prepare_generated(run_options, static_cast<std::uint32_t>(space_.gpus()), warnings_),
-        ClusterSearch::Settings{static_cast<std::size_t>(options_.top), options_.exhaustive,
-                                [this] { report(); }});
+    const Site& site =
+        sites_.emplace_back(run_options_on(options_, index), space_,
+                            ClusterSearch::Settings{static_cast<std::size_t>(options_.top),
+                                                    options_.exhaustive, [this] { report(); }},
+                            warnings_);
     if (site.search.scenario().costs.gpu.memory == Bytes()) {
       warnings_.add(site.name() +
                     ": the GPU's memory is not given, so every layout is taken to fit; set memory "
@@ -225,7 +264,7 @@ class LayoutSearch::State {
     static_cast<Budget&>(row) = training;
     row.cluster = site.name();
     row.flags = space_.flags_of(candidate.layout);
-    row.bound_ns = to_nanoseconds(candidate.bound);
+    row.bound_ns = to_nanoseconds(candidate.least_finish());
     row.tokens_per_second = training.tokens_per_second;
     row.mfu = training.mfu;
     row.memory_bytes = training.memory_bytes;
@@ -288,11 +327,7 @@ void LayoutSearch::record_failure(const LayoutTrial& trial, const std::string& m
   state_->record_failure(trial, message);
 }
 
-void LayoutSearch::simulate_rest() {
-  for (auto trials = next(parallel_threads()); !trials.empty(); trials = next(parallel_threads())) {
-    state_->simulate(trials);
-  }
-}
+void LayoutSearch::simulate_rest() { state_->simulate_rest(); }
 
 SearchResult LayoutSearch::finish() { return state_->finish(); }
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/random.h"
+#include "cluster/changes.h"
 #include "cluster/router.h"
 #include "engine/fast/solo_timer.h"
 
@@ -43,14 +44,12 @@ class SoloFloors::Timer {
     }
     const Time time = ends[static_cast<std::size_t>(std::ranges::find(group.members, member) -
                                                     group.members.begin())];
-    // A share x of it that overlaps compute costs s x, and the rest costs 1 - x. The greater of
-    // the two is least at s / (1 + s).
     const Rules& rules = scenario_.rules;
     const double slowdown = rules.overlap_slowdown +
                             (rules.multiprocessors == 0
                                  ? 0
                                  : static_cast<double>(schedule->blocks) / rules.multiprocessors);
-    return {time, scaled(time, slowdown / (1 + slowdown))};
+    return CollectiveFloor::of(time, slowdown);
   }
 
   Way way(Rank from, Rank to) {
@@ -75,14 +74,16 @@ class SoloFloors::Timer {
   std::size_t paths_ = 0;
 };
 
-SoloFloors::SoloFloors(const Scenario& scenario) : scenario_(scenario) {}
+SoloFloors::SoloFloors(const Scenario& scenario)
+    : scenario_(scenario),
+      has_times_alone_(scenario.rules.capabilities().replayable &&
+                       !has_changing_link(*scenario.cluster)) {}
 
 SoloFloors::~SoloFloors() = default;
 
 template <typename Key, typename Value, typename Work>
 Value SoloFloors::remembered(std::map<Key, Value>& known, const Key& key, const Work& work) {
-  // Only such a model has a time for traffic alone.
-  if (!scenario_.rules.capabilities().replayable) {
+  if (!has_times_alone_) {
     return {};
   }
   std::unique_lock lock(mutex_);

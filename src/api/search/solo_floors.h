@@ -22,10 +22,18 @@ struct CollectiveFloor {
   Time time;
   /// Compute beside it ends, or waits for it, at least this much later than it would alone.
   Time hindrance;
+
+  /// Compute is extended by `slowdown` times its overlap with the collective.
+  static CollectiveFloor of(Time time, double slowdown) {
+    // A share x of it that overlaps compute costs s x, and the rest costs 1 - x. The greater of
+    // the two is least at s / (1 + s).
+    return {time, scaled(time, slowdown / (1 + slowdown))};
+  }
 };
 
 /// The times of collectives and sends that have the network to themselves, which other traffic can
-/// only lengthen. It remembers them, and serves any number of threads.
+/// only lengthen. They are zero for packets, and where links change during a run. It remembers
+/// them, and serves any number of threads.
 class SoloFloors {
  public:
   /// The scenario must outlive it.
@@ -51,6 +59,7 @@ class SoloFloors {
   Value remembered(std::map<Key, Value>& known, const Key& key, const Work& work);
 
   const Scenario& scenario_;
+  bool has_times_alone_;
   std::mutex mutex_;
   std::map<std::vector<Rank>, GroupId> ids_;
   std::deque<Group> groups_;

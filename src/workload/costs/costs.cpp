@@ -6,6 +6,7 @@
 #include <array>
 #include <map>
 #include <tuple>
+#include <unordered_map>
 #include <utility>
 
 #include "base/text.h"
@@ -106,7 +107,9 @@ class Pricer {
       for (const Kernel& kernel : *node.kernels) {
         check_peak(node, kernel.gemm.input.number);
       }
-      return run_time(*node.kernels, known_gpu(node, true, true));
+      const GpuModel gpu = known_gpu(node, true, true);
+      const auto [time, is_new] = kernel_times_.try_emplace(node.kernels.get());
+      return is_new ? time->second = run_time(*node.kernels, gpu) : time->second;
     }
     if (!has_work && !node.bytes) {
       doubt(Doubt::free_compute, node);
@@ -199,6 +202,8 @@ class Pricer {
   const RankTrace& trace_;
   const CostOptions& options_;
   PricedProgram priced_;
+  /// The nodes of a generated step share a few lists of kernels.
+  std::unordered_map<const std::vector<Kernel>*, Time> kernel_times_;
 };
 
 std::string doubt_text(Doubt doubt, const DoubtTally& tally) {
