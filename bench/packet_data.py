@@ -20,7 +20,7 @@ HTSIM_TRANSPORTS = {
     "nscc": {"protocol": "ultra-ethernet"},
     "nscc_oblivious": {"protocol": "ultra-ethernet", "spraying": "oblivious"},
     # htsim's RoCE has no rate control here, and acknowledges every packet.
-    "roce_pfc": {"congestion_control": "none", "header": 64, "ack_interval": 1},
+    "roce_pfc": {"congestion_control": "none", "header": 64, "ack_size": 64, "ack_interval": 1},
 }
 
 

@@ -20,8 +20,10 @@ struct SimulationOptions {
   ClusterHandle cluster;
   std::string system;  ///< The path of ASTRA-sim's system.json.
   std::vector<PlanHandle> plans;
-  std::string network_model;  ///< "flow", "ideal" or "store-forward".
-  std::string engine;         ///< "fast" or "reference". The results are the same.
+  std::string network_model;  ///< "flow", "ideal", "store-forward" or "packet".
+  /// Lets the packet model jump over stretches in which all rates are steady. This is approximate.
+  bool skip_steady_states = false;
+  std::string engine;  ///< "fast" or "reference". The results are the same.
   /// Shortcuts of the fast engine to turn off, or "all". The results are the same.
   std::vector<std::string> disabled_fast_paths;
 

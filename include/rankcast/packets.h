@@ -46,6 +46,8 @@ struct PacketTotals {
   std::uint64_t trims = 0;
   std::uint64_t resent = 0;
   std::uint64_t timeouts = 0;
+  /// The time that skip_steady_states jumped over. The counts above leave it out.
+  double skipped_ns = 0;
   MessageSpread message_times;
   std::vector<CongestedPort> congested_ports;  ///< At most 64, the worst first.
   std::vector<PausedPort> paused_ports;        ///< Likewise.

@@ -3,10 +3,15 @@
 #include <vector>
 
 #include "base/choice.h"
+#include "base/error.h"
 
 namespace rankcast {
 
 EngineChoice choose_engine(const SimulationOptions& options, NetworkModel network) {
+  if (options.skip_steady_states && network != NetworkModel::packet) {
+    refuse("--skip-steady-states", "only the packet model has steady states to skip",
+           "choose that model, or leave this out");
+  }
   constexpr std::array<std::string_view, 2> engines{"fast", "reference"};
   EngineChoice choice{.is_reference = !options.engine.empty() &&
                                       choose(options.engine, engines, "--engine") == 1};

@@ -92,6 +92,7 @@ Scenario prepare_scenario(const SimulationOptions& options, const RankDemand& ra
     scenario.rules.network = static_cast<NetworkModel>(
         choose(options.network_model, network_model_names, "--network-model"));
   }
+  scenario.rules.skips_steady_states = options.skip_steady_states;
   scenario.engine = choose_engine(options, scenario.rules.network);
   const ClusterHandle::Built built = options.cluster.build(ranks);
   add_all(warnings, built.warnings);

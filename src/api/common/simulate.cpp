@@ -32,6 +32,8 @@ void fill_rank_results(RunResult& result, const Accounting& accounting) {
 
 void note_packet_work(const PacketRecord& record, RunResult& result, Warnings& warnings) {
   result.counters["packet_batches"] = record.batches;
+  result.counters["packets_in_trains"] = record.packets_in_trains;
+  result.counters["reused_packet_episodes"] = record.reused_episodes;
   if (record.has_fabric_flows) {
     warnings.add(
         "a plan multicasts or reduces in a network switch, which packets cannot do; those "

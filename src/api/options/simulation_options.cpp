@@ -26,6 +26,8 @@ Options simulation_options(SimulationOptions& options, const std::string& collec
       {"--network-model", "M", &options.network_model,
        "flow (the default) shares links fairly, ideal shares nothing, store-forward queues "
        "whole messages, and packet simulates switches and congestion control."},
+      {"--skip-steady-states", "", &options.skip_steady_states,
+       "Let the packet model jump ahead while all rates are steady. The times are approximate."},
       {"--engine", "E", &options.engine,
        "fast (the default) or reference: slow, with the same results."},
       Option{

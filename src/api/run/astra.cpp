@@ -119,7 +119,8 @@ Rules astra_rules(const AstraOptions& options, std::uint32_t ranks) {
           .one_communication_slot = true,
           .rendezvous = false,
           .whole_nanoseconds = true,
-          .receive_handshake = options.rendezvous_protocol ? astra::handshake_bytes : Bytes()};
+          .receive_handshake = options.rendezvous_protocol ? astra::handshake_bytes : Bytes(),
+          .skips_steady_states = options.skip_steady_states};
 }
 
 std::string flawless_command(const std::string& workload, const AstraOptions& options,

@@ -78,6 +78,9 @@ struct PacketRecord {
   std::uint64_t resent_packets = 0;
   std::uint64_t timeouts = 0;
   std::uint64_t batches = 0;
+  std::uint64_t packets_in_trains = 0;
+  std::uint64_t reused_episodes = 0;
+  Time skipped;                   ///< In steady states.
   bool has_fabric_flows = false;  ///< A switch of the fabric multicast or reduced.
 
   /// "leaf0 -> spine1"

@@ -43,6 +43,8 @@ struct Rules {
   bool whole_nanoseconds = false;
   /// If not zero, a trace's receive sends this many bytes to its sender, whose payload waits.
   Bytes receive_handshake;
+  /// The packet model jumps over stretches in which all rates are steady. This is approximate.
+  bool skips_steady_states = false;
 
   [[nodiscard]] NetworkCapabilities capabilities() const { return capabilities_of(network); }
 

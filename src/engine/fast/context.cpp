@@ -8,7 +8,8 @@ namespace rankcast::engine {
 namespace {
 
 NetworkShortcuts network_shortcuts(const FastPaths& paths) {
-  return {paths.propagate_rates, paths.batch_packets, paths.reuse_packets, paths.bundle_flows};
+  return {paths.propagate_rates, paths.batch_packets, paths.reuse_packets, paths.bundle_flows,
+          paths.packet_trains};
 }
 
 }  // namespace

@@ -14,6 +14,7 @@ struct FastPaths {
   bool fold_ranks = true;         ///< Run one of each class of symmetric ranks (engine/folding).
   bool batch_packets = true;      ///< Move packets port by port, without an event queue.
   bool reuse_packets = true;      ///< Move the packets of traffic that repeats only once.
+  bool packet_trains = true;      ///< Time the packets on a path that they have alone by formula.
   bool bundle_flows = true;       ///< Keep one clock for transfers that share a route.
   bool compile_loops = true;      ///< Record a pass of the loops, and run the rest as a recurrence.
   bool solve_rings = true;        ///< Jump to the end of a recurrence that is a ring.
@@ -41,6 +42,7 @@ inline constexpr auto fast_path_names = std::to_array<FastPathName>({
     {"fold-ranks", &FastPaths::fold_ranks},
     {"batch-packets", &FastPaths::batch_packets},
     {"reuse-packets", &FastPaths::reuse_packets},
+    {"packet-trains", &FastPaths::packet_trains},
     {"bundle-flows", &FastPaths::bundle_flows},
     {"compile-loops", &FastPaths::compile_loops},
     {"solve-rings", &FastPaths::solve_rings},

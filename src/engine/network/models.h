@@ -7,7 +7,8 @@
 namespace rankcast {
 
 std::unique_ptr<Network> make_flow_network(const NetworkParts& parts, NetworkShortcuts shortcuts);
-std::unique_ptr<Network> make_packet_network(const NetworkParts& parts, NetworkShortcuts shortcuts);
+std::unique_ptr<Network> make_packet_network(const NetworkParts& parts, NetworkShortcuts shortcuts,
+                                             bool skips_steady_states);
 std::unique_ptr<Network> make_ideal_network(const NetworkParts& parts, bool whole_nanoseconds);
 std::unique_ptr<Network> make_store_forward_network(const NetworkParts& parts,
                                                     bool whole_nanoseconds);

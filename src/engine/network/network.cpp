@@ -12,7 +12,7 @@ std::unique_ptr<Network> make_network(const NetworkParts& parts, const Rules& ru
     case NetworkModel::store_forward:
       return make_store_forward_network(parts, rules.whole_nanoseconds);
     case NetworkModel::packet:
-      return make_packet_network(parts, shortcuts);
+      return make_packet_network(parts, shortcuts, rules.skips_steady_states);
     case NetworkModel::flow:
       break;
   }

@@ -85,6 +85,7 @@ struct NetworkShortcuts {
   bool batch_packets = true;
   bool reuse_packets = true;
   bool bundle_flows = true;
+  bool packet_trains = true;
 };
 
 /// A network model. It answers a request with a transfer_arrived event and, if asked, a

@@ -19,7 +19,7 @@ RANKCAST_JSON_KEYS(MessageSpread, count, min_ns, mean_ns, median_ns, p99_ns, max
 RANKCAST_JSON_KEYS(CongestedPort, port, peak_queue_bytes, marks, drops, trims, pauses_caused)
 RANKCAST_JSON_KEYS(PausedPort, port, pauses, paused_ns, cause)
 RANKCAST_JSON_KEYS(PacketTotals, protocol, congestion_control, hops, pauses, marks, drops, trims,
-                   resent, timeouts, message_times, congested_ports, paused_ports)
+                   resent, timeouts, skipped_ns, message_times, congested_ports, paused_ports)
 RANKCAST_JSON_KEYS(Analysis, breakdown, critical_path, free_network_ns, collective_types,
                    collectives, messages, used_links, busiest_links, stragglers, packets)
 RANKCAST_JSON_KEYS(TrainingResult, parameters, tokens, model_flops, tokens_per_second, mfu,

@@ -123,6 +123,7 @@ PacketTotals PacketWatcher::finish() {
                       .pauses = pauses_.size(),
                       .resent = record_.resent_packets,
                       .timeouts = record_.timeouts,
+                      .skipped_ns = to_nanoseconds(record_.skipped),
                       .message_times = message_spread(),
                       .congested_ports = list_congested_ports(),
                       .paused_ports = list_paused_ports()};

@@ -129,6 +129,10 @@ std::string packet_summary(const PacketTotals& totals, double finish_ns) {
                       counted_events(times.count, "message"), format_nanoseconds(times.min_ns),
                       format_nanoseconds(times.max_ns), format_nanoseconds(times.mean_ns),
                       format_nanoseconds(times.median_ns), format_nanoseconds(times.p99_ns));
+  if (totals.skipped_ns > 0) {
+    text += fmt::format("  Times are approximate, and the counts leave out {} of steady states.\n",
+                        format_nanoseconds(totals.skipped_ns));
+  }
   return text + congested_port_summary(totals) + paused_port_summary(totals, finish_ns);
 }
 

@@ -91,7 +91,7 @@ void read_transport(const Config& section, Cluster& cluster) {
   read("congestion_control", [&](const Config& value) { read_congestion_control(value, to); });
   read_size("payload", to.payload, Bytes(64), kibibytes(63));
   read_size("header", to.header, Bytes(1), Bytes(512));
-  read_size("ack_size", to.ack_size, Bytes(1), Bytes(512));
+  read_size("ack_size", to.ack_size, Bytes(), Bytes(512));
   read_size("ack_interval", to.ack_interval, Bytes(1), mebibytes(64));
   read_size("buffer", to.buffer, to.payload, gibibytes(1024));
   read_size("queue", to.queue, 2 * to.payload + Bytes(1024), gibibytes(1));

@@ -1,20 +1,15 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <memory>
-#include <string>
 #include <tuple>
 #include <utility>
 #include <vector>
 
-#include "base/error.h"
-#include "base/text.h"
-#include "base/unit_text.h"
 #include "engine/event/pool.h"
 #include "engine/network/hybrid/connection_table.h"
 #include "engine/network/hybrid/route_parts.h"
 #include "engine/network/models.h"
 #include "engine/network/packet/driver.h"
+#include "engine/network/packet/stalls.h"
 
 namespace rankcast {
 namespace {
@@ -25,13 +20,21 @@ constexpr std::uint32_t driver_wake = 0xffff'ffff;
 /// parts of its route at once, and is as late as the latest of them.
 class PacketNetwork final : public Network {
  public:
-  PacketNetwork(const NetworkParts& parts, NetworkShortcuts shortcuts)
+  PacketNetwork(const NetworkParts& parts, NetworkShortcuts shortcuts, bool skips_steady_states)
       : parts_(parts),
         flows_(make_flow_network(parts, shortcuts)),
         fabric_(parts.cluster, parts.packet_record != nullptr ? *parts.packet_record : own_record_),
-        driver_(shortcuts.batch_packets ? make_batch_driver(fabric_) : make_wheel_driver(fabric_)),
+        driver_(shortcuts.batch_packets ? make_batch_driver(fabric_, shortcuts.packet_trains)
+                                        : make_wheel_driver(fabric_)),
         cuts_(parts.cluster, fabric_.state.graph, parts.routes),
-        connections_(parts.cluster, fabric_.state) {}
+        connections_(parts.cluster, fabric_.state) {
+    if (skips_steady_states) {
+      driver_ = skipping_steady_states(fabric_, std::move(driver_));
+    }
+    if (shortcuts.reuse_packets) {
+      driver_ = reusing_episodes(fabric_, std::move(driver_));
+    }
+  }
 
   void start(const TransferRequest& request) override {
     const RouteParts::Cut cut = cuts_.cut(request.route);
@@ -165,7 +168,6 @@ class PacketNetwork final : public Network {
           std::max<Work>(1, Work{limit.count()} * bytes.count() / request.bytes.count())));
     }
     transfer.add_part();
-    ++stripes_under_way_;
     const std::uint32_t stripe =
         stripes_.add({request.id,
                       parts_.routes.latency(request.route) - leg.latency,
@@ -199,7 +201,6 @@ class PacketNetwork final : public Network {
         }
         note_arrival(transfer, notice.time + stripe.other_latency);
         stripes_.release(notice.id);
-        --stripes_under_way_;
       }
     }
     notices.clear();
@@ -229,24 +230,9 @@ class PacketNetwork final : public Network {
   /// Nothing more can happen in the fabric, so a message that is still there is stuck for good.
   void fall_still() {
     fabric_.switches.sampler.settle(Time::max());
-    if (stripes_under_way_ == 0) {
-      return;
+    if (stripes_.in_use() > 0) {
+      report_standstill(fabric_.state);
     }
-    const PacketRecord& record = fabric_.state.record;
-    std::string cycle;
-    Time since;
-    for (const PortId port : fabric_.switches.buffers.find_pause_cycle()) {
-      cycle += (cycle.empty() ? "" : ", ") + record.name_of(port);
-      for (const PauseEvent& event : record.pause_events) {
-        since = event.port == port ? std::max(since, event.time) : since;
-      }
-    }
-    report_wrong(parts_.cluster.name,
-                 fmt::format("PFC deadlock at {}, with {} under way: each of these ports is paused "
-                             "until the next one can send: {}",
-                             format_time(since), counted(stripes_under_way_, "message"), cycle),
-                 "break the cycle of links, give the switches more buffer, or use a congestion "
-                 "control that keeps queues short");
   }
 
   NetworkParts parts_;
@@ -259,16 +245,15 @@ class PacketNetwork final : public Network {
   std::vector<SplitTransfer> transfers_;  ///< By request id.
   std::vector<std::uint32_t> unposted_;   ///< Those of this instant, which are posted in order.
   Pool<Stripe> stripes_;
-  std::int64_t stripes_under_way_ = 0;
   Time alarm_ = Time::max();
   bool is_suspended_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Network> make_packet_network(const NetworkParts& parts,
-                                             NetworkShortcuts shortcuts) {
-  return std::make_unique<PacketNetwork>(parts, shortcuts);
+std::unique_ptr<Network> make_packet_network(const NetworkParts& parts, NetworkShortcuts shortcuts,
+                                             bool skips_steady_states) {
+  return std::make_unique<PacketNetwork>(parts, shortcuts, skips_steady_states);
 }
 
 }  // namespace rankcast

@@ -22,7 +22,7 @@ using PortAgenda = std::priority_queue<PortTime, std::vector<PortTime>, std::gre
 
 class BatchDriver final : public PacketDriver {
  public:
-  explicit BatchDriver(PacketFabric& fabric)
+  BatchDriver(PacketFabric& fabric, bool forms_trains)
       : fabric_(fabric),
         state_(fabric.state),
         alarms_(state_.ports.size(), Time::max()),
@@ -34,6 +34,9 @@ class BatchDriver final : public PacketDriver {
     for (const Port& port : state_.ports) {
       window_ = std::min(window_, port.delay);
     }
+    if (forms_trains) {
+      fabric.trains.enable(window_);
+    }
   }
 
   void reach(Time now) override {
@@ -44,22 +47,32 @@ class BatchDriver final : public PacketDriver {
       return;
     }
     if (state_.change_cables(now)) {
-      fabric_.nics.forget_bounds();
+      fabric_.nics.forget_speeds();
+      fabric_.switches.buffers.note_speeds();
+      fabric_.trains.follow_cable_change(now);
     }
     if (now >= next_start_) {
       open_window(now);
     }
   }
 
-  void post(std::uint32_t pair, const WorkRequest& request, Time now) override {
+  void catch_up(PortId nic, Time now) override {
     if (!is_open_) {
       open_window(now);
     }
-    const PortId port = state_.pairs[pair].source;
-    enlist_sender(port);
-    fabric_.nics.advance(port, now);
+    enlist_sender(nic);
+    fabric_.nics.advance(nic, now);
+    fabric_.nics.stop_cruising(nic, now);
+    watched_.emplace(now, nic);
+  }
+
+  void post(std::uint32_t pair, const WorkRequest& request, Time now) override {
+    catch_up(state_.pairs[pair].source, now);
     fabric_.nics.post(pair, request, now);
-    watched_.emplace(now, port);
+    if (fabric_.trains.are_enabled()) {
+      fabric_.trains.occupy(pair);
+      stop_disturbed_trains(now);
+    }
   }
 
   Time close(Time now) override {
@@ -82,6 +95,16 @@ class BatchDriver final : public PacketDriver {
     return std::min(start + window_, state_.next_change_after(start));
   }
 
+  void stop_disturbed_trains(Time now) {
+    for (const PortId port : fabric_.trains.disturbed) {
+      enlist_sender(port);
+      fabric_.nics.advance(port, now);
+      fabric_.nics.stop_trains(port, now);
+      watch(port, now);
+    }
+    fabric_.trains.disturbed.clear();
+  }
+
   void open_window(Time start) {
     ++state_.record.batches;
     fabric_.switches.sampler.settle(start);
@@ -92,6 +115,7 @@ class BatchDriver final : public PacketDriver {
     collect_coming();
     std::swap(present_, state_.coming);
     state_.coming.end = end_of_window(present_.end);
+    fabric_.trains.frontier = present_.end;
     collect_coming();
 
     for (std::size_t word = 0; word < present_.active.size(); ++word) {
@@ -101,6 +125,13 @@ class BatchDriver final : public PacketDriver {
       }
     }
     run_switch();
+    for (const PortId port : state_.newly_answered) {
+      if (!is_sending_[port]) {
+        plan_port(port, fabric_.nics.next_event(port));
+      }
+    }
+    state_.newly_answered.clear();
+    stop_disturbed_trains(start);
   }
 
   /// Moves what falls into the coming window from the wires and the sleeping ports.
@@ -147,8 +178,9 @@ class BatchDriver final : public PacketDriver {
     }
     Switches& switches = fabric_.switches;
     const Bytes incoming = state_.rules.largest_packet() * std::exchange(gathered_packets_, 0);
-    if (switches.buffers.stays_clear(state_.ports[gathered_.front()].owner, incoming,
-                                     present_.end - start_)) {
+    const std::uint32_t owner = state_.ports[gathered_.front()].owner;
+    const bool stays_clear = switches.buffers.stays_clear(owner, incoming, present_.end - start_);
+    if (stays_clear) {
       for (const PortId port : gathered_) {
         switches.run_alone(port, sorter_.sort(present_.by_port[port], start_, present_.end),
                            present_.end);
@@ -161,6 +193,9 @@ class BatchDriver final : public PacketDriver {
       plan_port(port, switches.next_departure(port));
     }
     gathered_.clear();
+    if (fabric_.trains.are_enabled()) {
+      fabric_.trains.check_switch(owner, !stays_clear);
+    }
   }
 
   /// Near the limits of its buffer, a switch needs all its events in order.
@@ -273,8 +308,8 @@ class BatchDriver final : public PacketDriver {
 
 }  // namespace
 
-std::unique_ptr<PacketDriver> make_batch_driver(PacketFabric& fabric) {
-  return std::make_unique<BatchDriver>(fabric);
+std::unique_ptr<PacketDriver> make_batch_driver(PacketFabric& fabric, bool forms_trains) {
+  return std::make_unique<BatchDriver>(fabric, forms_trains);
 }
 
 }  // namespace rankcast::packet

@@ -69,7 +69,8 @@ void FabricState::set_rate(PortId port, Rate rate) {
   SendingTimes& speed = speeds_[rate];
   if (speed.by_size.empty()) {
     speed.rate = rate;
-    const Bytes smallest = std::min({rules.header, rules.ack_size, rules.frame_size});
+    const Bytes smallest = std::min(
+        {rules.header, rules.frame_size, rules.replies_directly() ? rules.header : rules.ack_size});
     for (Bytes size; size <= std::max(rules.largest_packet(), rules.frame_size); size += Bytes(1)) {
       const Time time = std::max(rules.time_to_send(size, rules.ticks_per_byte(rate)),
                                  picoseconds(rules.mimics_ns3 ? 0 : 1));
@@ -92,7 +93,24 @@ bool FabricState::is_lost(PortId port, const Packet& packet) const {
 
 void FabricState::drop(PortId port, const Packet& packet) {
   ++record.ports[port].drops;
+  pairs[packet.pair].is_out_of_order = true;
   retire(packet);
+}
+
+void FabricState::insert_in_flight(const Packet& packet) {
+  if (packet.time < coming.end) {
+    std::vector<Packet>& inbox = coming.by_port[packet.port()];
+    coming.add(packet);
+    for (auto at = inbox.end() - 1; at != inbox.begin() && packet.time < at[-1].time; --at) {
+      std::iter_swap(at, at - 1);
+    }
+    return;
+  }
+  Fifo<Packet>& wire = ports[packet.upstream()].wire;
+  if (wire.empty()) {
+    newly_loaded.push_back(packet.upstream());
+  }
+  wire.insert_by_time(packet);
 }
 
 Packet FabricState::frame(PortId port, PacketKind kind, PortId cause) const {
@@ -104,11 +122,11 @@ Packet FabricState::frame(PortId port, PacketKind kind, PortId cause) const {
 
 void FabricState::receive_frame(const Packet& frame) {
   Port& port = ports[frame.port()];
-  record.pause_events.push_back(
-      {frame.time, frame.port(), frame.pair, frame.kind != PacketKind::resume});
+  const Time time = frame.time + record.skipped;
+  record.pause_events.push_back({time, frame.port(), frame.pair, frame.kind != PacketKind::resume});
   if (frame.kind == PacketKind::hold) {
     port.free_at = std::max(port.free_at, frame.time + hold_time);
-    record.pause_events.push_back({frame.time + hold_time, frame.port(), frame.pair, false});
+    record.pause_events.push_back({time + hold_time, frame.port(), frame.pair, false});
   } else {
     port.is_paused = frame.kind == PacketKind::pause;
     port.free_at = std::max(port.free_at, frame.time);
@@ -137,20 +155,23 @@ std::uint32_t FabricState::connect(PortId source, PortId destination, std::uint1
   pair.circuit = find_circuit(pair, 0);
   const std::vector<PortId>& circuit = pair.circuits.back();
   pair.span = paths.span_of({circuit.begin(), std::ranges::find(circuit, destination)});
-  const bool is_global = rules.conventions.one_round_trip;
-  const PathFacts facts{
-      .line_rate = graph[source].rate,
-      .round_trip = std::max(is_global ? longest.round_trip : pair.span.round_trip, rules.tick),
-      .window = std::max(is_global ? longest.window : pair.span.window(), Bytes(1)),
-      .longest_round_trip = std::max(longest.round_trip, rules.tick),
-      .payload = rules.given.payload,
-      .seed = keyed_random(seed, source, destination, source_port)};
+  const PathFacts facts = facts_of(pair);
   pair.full_window = rules.has_window ? facts.window : Bytes::max();
   pair.control = rules.control.make(facts);
   if (rules.sprays) {
     pair.spray = std::make_unique<SprayState>(rules.given.spraying, facts.seed);
   }
   return id;
+}
+
+PathFacts FabricState::facts_of(const QueuePair& pair) const {
+  const bool is_global = rules.conventions.one_round_trip;
+  return {.line_rate = graph[pair.source].rate,
+          .round_trip = std::max(is_global ? longest.round_trip : pair.span.round_trip, rules.tick),
+          .window = std::max(is_global ? longest.window : pair.span.window(), Bytes(1)),
+          .longest_round_trip = std::max(longest.round_trip, rules.tick),
+          .payload = rules.given.payload,
+          .seed = keyed_random(seed, pair.source, pair.destination, pair.tuple.source_port)};
 }
 
 const PortId* FabricState::find_circuit(QueuePair& pair, std::uint8_t entropy) {
@@ -167,13 +188,15 @@ const PortId* FabricState::find_circuit(QueuePair& pair, std::uint8_t entropy) {
 }
 
 Time FabricState::next_change_after(Time time) const {
-  const auto next = std::ranges::upper_bound(changes_, time, {}, &CableChange::time);
-  return next == changes_.end() ? Time::max() : next->time;
+  const auto next =
+      std::ranges::upper_bound(changes_, time + record.skipped, {}, &CableChange::time);
+  return next == changes_.end() ? Time::max() : next->time - record.skipped;
 }
 
 bool FabricState::change_cables(Time time) {
   const std::size_t before = applied_changes_;
-  while (applied_changes_ < changes_.size() && changes_[applied_changes_].time <= time) {
+  while (applied_changes_ < changes_.size() &&
+         changes_[applied_changes_].time <= time + record.skipped) {
     change_cable(changes_[applied_changes_++]);
   }
   return applied_changes_ > before;

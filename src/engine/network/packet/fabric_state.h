@@ -42,6 +42,7 @@ struct alignas(64) Port {
   bool is_paused = false;
   double loss = 0;
   const SendingTimes* speed = nullptr;
+  Time last_arrival;  ///< At a switch; it may be an earlier one.
 };
 
 /// Packets that arrive within one window of time, sorted by port (see batch_driver.cpp).
@@ -77,6 +78,12 @@ class FabricState {
     }
   }
 
+  /// Puts a packet on the cable before its port, among those that left earlier and later.
+  void insert_in_flight(const Packet& packet);
+  [[nodiscard]] Time full_packet_time(const Port& port) const {
+    return port.sending_times[rules.full_packet().count()];
+  }
+
   /// A PFC frame for the far end of this port's cable.
   [[nodiscard]] Packet frame(PortId port, PacketKind kind, PortId cause) const;
   void receive_frame(const Packet& frame);
@@ -103,6 +110,7 @@ class FabricState {
 
   /// There must be a path between the two ports of hosts, at least while all cables work.
   std::uint32_t connect(PortId source, PortId destination, std::uint16_t source_port);
+  [[nodiscard]] PathFacts facts_of(const QueuePair& pair) const;
   const PortId* find_circuit(QueuePair& pair, std::uint8_t entropy);
 
   /// When the first change of cables after `time` happens.
@@ -122,11 +130,14 @@ class FabricState {
   Pool<QueuePair> pairs;
   Pool<PacketNote> notes;
   std::vector<MessageNotice> notices;
+  bool has_marked = false;  ///< Since a driver last cleared this.
 
   /// A packet that arrives before its end skips the wire.
   Inboxes coming;
   /// The ports whose wire has been given a packet while empty. The driver takes them.
   std::vector<PortId> newly_loaded;
+  /// The NICs that have been sent a reply directly. The driver takes them.
+  std::vector<PortId> newly_answered;
 
  private:
   void put_on_wire(PortId id, Port& port, const Packet& packet) {

@@ -23,12 +23,20 @@ class Fifo {
 
   Item& front() { return (*this)[head_]; }
   [[nodiscard]] const Item& front() const { return (*this)[head_]; }
+  Item& back() { return (*this)[tail_ - 1]; }
 
   void push(const Item& item) {
     if (size() == capacity_) [[unlikely]] {
       grow();
     }
     (*this)[tail_++] = item;
+  }
+  /// For a queue that is sorted by the items' `time`.
+  void insert_by_time(const Item& item) {
+    push(item);
+    for (std::uint32_t at = tail_ - 1; at != head_ && item.time < (*this)[at - 1].time; --at) {
+      std::swap((*this)[at], (*this)[at - 1]);
+    }
   }
   Item pop() { return (*this)[head_++]; }
   Item pop_back() { return (*this)[--tail_]; }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 
 #include "engine/network/packet/fabric_state.h"
 
@@ -22,9 +23,6 @@ struct GoBackN {
     const TransportRules& rules = fabric.rules;
     const Bytes message_end = pair.requests[pair.sending].end;
     const Bytes payload = std::min(rules.given.payload, message_end - pair.next);
-    if (pair.next == pair.acknowledged) {
-      pair.waiting_since = now;
-    }
     if (pair.next < pair.sent) [[unlikely]] {
       ++fabric.record.resent_packets;
     }
@@ -39,15 +37,26 @@ struct GoBackN {
     if (pair.next - pair.asked >= rules.ack_interval || pair.next == pair.posted ||
         pair.next - pair.acknowledged >= pair.window) {
       packet.flags |= asks_ack_flag;
+      pair.waiting_since = pair.asked > pair.acknowledged ? pair.waiting_since : now;
       pair.asked = pair.next;
     }
   }
 
+  /// How many of the next packets will be full and ask for nothing, if nothing is heard meanwhile.
+  static std::int64_t plain_packets_ahead(const TransportRules& rules, const QueuePair& pair) {
+    const Bytes end = std::min({pair.requests[pair.sending].end, pair.asked + rules.ack_interval,
+                                pair.acknowledged + pair.window});
+    return (end - Bytes(1) - pair.next).count() / rules.given.payload.count();
+  }
+
   /// The receiver's part. If it returns true, the packet has become the reply.
   static bool answer(FabricState& fabric, QueuePair& pair, Packet& packet) {
-    const Bytes ahead = distance(pair.expected, packet.sequence);
+    Bytes ahead = distance(pair.expected, packet.sequence);
     if (ahead > Bytes()) [[unlikely]] {
-      return answer_gap(fabric.rules, pair, packet);
+      if (pair.clear_until == Time()) {
+        return answer_gap(fabric.rules, pair, packet);
+      }
+      pair.expected += std::exchange(ahead, Bytes());  // The rest came in trains.
     }
     if (ahead == Bytes()) [[likely]] {
       pair.expected += packet.bytes() - fabric.rules.header;
@@ -85,9 +94,9 @@ struct GoBackN {
     news.in_flight = pair.next - pair.acknowledged;
   }
 
-  /// Since when the sender has heard nothing of what is in flight.
+  /// Since when the sender has waited in vain for an ACK that it has asked for.
   static Time waiting_since(const QueuePair& pair) {
-    return pair.next > pair.acknowledged ? pair.waiting_since : Time::max();
+    return pair.asked > pair.acknowledged ? pair.waiting_since : Time::max();
   }
   /// Takes for lost what has been awaited since `time` or longer, and returns its size.
   static Bytes give_up_waiting(QueuePair& pair, Time /*time*/) {
@@ -104,6 +113,7 @@ struct GoBackN {
 
   static void go_back(QueuePair& pair) {
     pair.next = pair.asked = pair.acknowledged;
+    pair.is_out_of_order = true;
     pair.sending = pair.requests.front_number();
   }
 

@@ -1,16 +1,12 @@
 #include "engine/network/packet/nics.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 
-#include "base/error.h"
-#include "base/text.h"
-#include "base/unit_text.h"
 #include "cluster/builder.h"
 #include "engine/network/packet/go_back_n.h"
 #include "engine/network/packet/selective_repeat.h"
+#include "engine/network/packet/stalls.h"
 
 namespace rankcast::packet {
 namespace {
@@ -21,8 +17,11 @@ constexpr Bytes most_in_flight = gibibytes(1);
 
 }  // namespace
 
-Nics::Nics(FabricState& fabric)
-    : fabric_(fabric), rules_(fabric.rules), timeout_(rules_.timeout(fabric.longest)) {
+Nics::Nics(FabricState& fabric, Trains& trains)
+    : fabric_(fabric),
+      trains_(trains),
+      rules_(fabric.rules),
+      timeout_(rules_.timeout(fabric.longest)) {
   for (PortId id = 0; id < fabric.ports.size(); ++id) {
     if (!fabric.ports[id].at_switch) {
       fabric.ports[id].owner = static_cast<std::uint32_t>(nics_.size());
@@ -40,6 +39,10 @@ void Nics::receive_as(Nic& nic, std::span<const Packet> arrivals) {
   }
   for (Packet packet : arrivals) {
     if (packet.kind > PacketKind::trimmed) {
+      if (rules_.replies_directly()) [[unlikely]] {
+        nic.feedback.insert_by_time(packet);
+        continue;
+      }
       nic.feedback.push(packet);
       if (packet.has(ends_message_flag) && rules_.mimics_ns3) [[unlikely]] {
         announce_acknowledged(packet);
@@ -52,13 +55,27 @@ void Nics::receive_as(Nic& nic, std::span<const Packet> arrivals) {
       nic.replies.push(fabric_.frame(nic.port, PacketKind::hold, nic.port));
       nic.replies[nic.replies.end_number() - 1].time = packet.time;
     }
-    if (Protocol::answer(fabric_, fabric_.pairs[packet.pair], packet)) {
+    if (!Protocol::answer(fabric_, fabric_.pairs[packet.pair], packet)) {
+      fabric_.retire(packet);
+    } else if (rules_.replies_directly()) {
+      reply_directly(packet);
+    } else {
       packet.size = static_cast<std::uint16_t>(rules_.ack_size.count());
       nic.replies.push(packet);
-    } else {
-      fabric_.retire(packet);
     }
   }
+}
+
+void Nics::reply_directly(Packet reply) {
+  const PortId source = fabric_.pairs[reply.pair].source;
+  for (; reply.port() != source; ++reply.hop, ++fabric_.record.hops) {
+    reply.time += fabric_.ports[reply.port()].delay;
+  }
+  Fifo<Packet>& feedback = nic_at(source).feedback;
+  if (feedback.empty() || reply.time < feedback.front().time) {
+    fabric_.newly_answered.push_back(source);
+  }
+  feedback.insert_by_time(reply);
 }
 
 /// Under ns-3's conventions a connection has one message, which ends with its last ACK.
@@ -99,6 +116,7 @@ void Nics::follow_control(QueuePair& pair) const {
 
 void Nics::run_control_timers(QueuePair& pair, Time now) {
   while (pair.control->timer <= now) {
+    pair.last_control_timer = pair.control->timer;
     pair.control->on_timer();
   }
   follow_control(pair);
@@ -126,7 +144,7 @@ void Nics::unseat(Nic& nic, QueuePair& pair) {
                    [&](std::uint32_t id, std::uint32_t seat) { fabric_.pairs[id].seat = seat; });
   pair.is_open = !rules_.mimics_ns3;
   if (nic.roster.empty()) {
-    nic.timeout_at = Time::max();
+    nic.timeout_at = nic.pacing_timer = Time::max();
   }
 }
 
@@ -134,6 +152,7 @@ template <typename Protocol>
 [[gnu::always_inline]] inline void Nics::take_feedback(Nic& nic, const Packet& packet) {
   const Time now = packet.time;
   nic.look_at = std::min(nic.look_at, now);
+  nic.cadence.clear();
   if (packet.is_frame()) [[unlikely]] {
     fabric_.receive_frame(packet);
     return;
@@ -151,6 +170,9 @@ template <typename Protocol>
     pair.fruitless_timeouts = 0;
     if (pair.requests.empty()) {
       unseat(nic, pair);
+      if (trains_.are_enabled() && pair.packets_alive == 1) {
+        trains_.vacate(packet.pair);
+      }
     } else {
       nic.roster.set_ready(pair.seat, Protocol::can_send(fabric_, pair));
     }
@@ -160,6 +182,7 @@ template <typename Protocol>
 
 void Nics::tell_control(Nic& nic, QueuePair& pair, const Packet& reply, Feedback news) {
   news.acknowledged = pair.acknowledged;
+  pair.has_told_control = true;
   if (rules_.uses_notes) {
     const PacketNote& note = fabric_.notes[reply.note];
     news.round_trip = news.now - note.sent;
@@ -202,9 +225,12 @@ template <typename Protocol>
   if (rules_.uses_notes) {
     packet.note = fabric_.new_note(now);
   }
-  ++pair.packets_alive;
   pair.last_size = packet.size;
-  fabric_.send(nic.port, port, packet, now);
+  const bool is_in_train = trains_.are_enabled() && send_in_train(nic, port, packet, now);
+  if (!is_in_train) {
+    ++pair.packets_alive;
+    fabric_.send(nic.port, port, packet, now);
+  }
 
   const Time pace_at = pair.pacing_ticks_per_byte > 0
                            ? now + rules_.time_to_send(packet.bytes(), pair.pacing_ticks_per_byte)
@@ -219,6 +245,9 @@ template <typename Protocol>
     }
   }
   nic.roster.set_ready(seat, Protocol::can_send(fabric_, pair));
+  if (is_in_train) {
+    try_to_cruise(nic, packet.pair, now);
+  }
 }
 
 void Nics::wait_for_pacing(Nic& nic, Time now) const {
@@ -248,6 +277,7 @@ template <typename Protocol>
     QueuePair& pair = fabric_.pairs[nic.roster.pair_in(*seat)];
     if (pair.control_timer <= now) [[unlikely]] {
       run_control_timers(pair, now);
+      nic.cadence.clear();
       nic.roster.set_ready(*seat, Protocol::can_send(fabric_, pair));
     } else {
       send_data<Protocol>(nic, port, *seat, now);
@@ -261,16 +291,18 @@ template <typename Protocol>
 template <typename Protocol>
 void Nics::check_timeouts(Nic& nic, Time now) {
   nic.timeout_at = Time::max();
+  stop_trains(nic.port, now);
   nic.roster.for_each_pair([&](std::uint32_t id) {
     QueuePair& pair = fabric_.pairs[id];
     if (Protocol::waiting_since(pair) <= now - timeout_) {
       ++fabric_.record.timeouts;
       if (fabric_.next_change_after(now) == Time::max() &&
           ++pair.fruitless_timeouts == most_fruitless_timeouts) {
-        give_up(pair);
+        report_silence(fabric_, pair, most_fruitless_timeouts, timeout_);
       }
       run_control_timers(pair, now);
       const Bytes lost = Protocol::give_up_waiting(pair, now - timeout_);
+      pair.has_told_control = true;
       pair.control->on_loss(
           {.now = now, .bytes = lost, .acknowledged = pair.acknowledged, .sent = pair.next});
       follow_control(pair);
@@ -281,18 +313,6 @@ void Nics::check_timeouts(Nic& nic, Time now) {
       nic.timeout_at = std::min(nic.timeout_at, since + timeout_);
     }
   });
-}
-
-void Nics::give_up(const QueuePair& pair) const {
-  const std::vector<std::string>& names = fabric_.graph.device_names();
-  const bool is_cut_off = !fabric_.paths.switches_between(pair.source, pair.destination);
-  report_wrong(
-      fabric_.cluster_name,
-      fmt::format("{} heard nothing from {} in {} of {}{}", quote(names[pair.tuple.from.index()]),
-                  quote(names[pair.tuple.to.index()]), counted(most_fruitless_timeouts, "timeout"),
-                  format_time(timeout_), is_cut_off ? ", since a failed link parts them" : ""),
-      is_cut_off ? "fail a link that has an alternative"
-                 : "lower the loss rate, or raise the transport's timeout or buffer");
 }
 
 [[gnu::always_inline]] inline Time Nics::next_look(const Nic& nic, const Port& port) const {
@@ -308,6 +328,13 @@ template <typename Protocol>
 void Nics::advance_as(Nic& nic, Time end) {
   Port& port = fabric_.ports[nic.port];
   while (true) {
+    if (nic.cruise_end != Time()) [[unlikely]] {
+      const Time stop = next_event(nic.port);
+      if (stop >= end) {
+        return;
+      }
+      interrupt_cadence(nic, stop);
+    }
     const Time look_at = next_look(nic, port);
     const Time own_event = std::min(look_at, nic.timeout_at);
     if (!nic.feedback.empty() && nic.feedback.front().time <= own_event) {
@@ -336,13 +363,45 @@ void Nics::advance(PortId port, Time end) {
 Time Nics::next_event(PortId id) const {
   const Port& port = fabric_.ports[id];
   const Nic& nic = nics_[port.owner];
-  return std::min({next_look(nic, port), nic.timeout_at,
+  return std::min({nic.cruise_end != Time() ? nic.cruise_end : next_look(nic, port), nic.timeout_at,
                    nic.feedback.empty() ? Time::max() : nic.feedback.front().time});
+}
+
+Time Nics::comes_to_rest(std::uint32_t id, Time now) {
+  QueuePair& pair = fabric_.pairs[id];
+  run_control_timers(pair, now);
+  const bool is_at_rest = pair.control_timer == Time::max() && pair.pace_at <= now &&
+                          pair.control->rate == fabric_.graph[pair.source].rate;
+  return is_at_rest ? std::max(pair.pace_at, pair.last_control_timer) : Time::max();
+}
+
+/// As a NIC frees its rate limiter, the connection forgets what it has learned. It also goes on
+/// from a round sequence number, so that the same traffic draws the same marks.
+void Nics::restart(QueuePair& pair) {
+  if (std::exchange(pair.has_told_control, false)) {
+    pair.control = rules_.control.make(fabric_.facts_of(pair));
+  }
+  const Bytes start =
+      marking_cycle * divide_rounding_up(pair.posted.count(), marking_cycle.count());
+  pair.next = pair.acknowledged = pair.posted = pair.sent = pair.asked = pair.expected = start;
+}
+
+void Nics::shorten_message(std::uint32_t id, Bytes bytes) {
+  QueuePair& pair = fabric_.pairs[id];
+  for (std::uint32_t number = pair.unsent; number != pair.requests.end_number(); ++number) {
+    pair.requests[number].end -= bytes;
+  }
+  pair.posted -= bytes;
+  nic_at(pair.source).last_packet_bound = Time();
 }
 
 void Nics::post(std::uint32_t id, WorkRequest request, Time now) {
   QueuePair& pair = fabric_.pairs[id];
   Nic& nic = nic_at(pair.source);
+  if (pair.seat == QueuePair::no_seat && pair.posted > Bytes() && rules_.restarts_at_rest() &&
+      comes_to_rest(id, now) <= now) {
+    restart(pair);
+  }
   request.limit = request.limit < max_bandwidth ? request.limit : Rate::max();
   request.end = pair.posted += request.bytes;
   pair.requests.push(request);
@@ -374,7 +433,7 @@ Time Nics::last_packet_bound(const QueuePair& pair, Time now) const {
   const std::int64_t full_packets =
       (pair.requests[pair.unsent].end - pair.sent - Bytes(1)).count() /
       rules_.given.payload.count();
-  const Time each = port.sending_times[rules_.full_packet().count()];
+  const Time each = fabric_.full_packet_time(port);
   return std::max(now, port.free_at) +
          each * std::min(full_packets, time_limit.count() / std::max(each, Time(1)).count());
 }
@@ -387,6 +446,9 @@ Time Nics::earliest_last_packet(PortId port, Time now, Time end) {
   if (nic.last_packet_bound >= end) {
     return nic.last_packet_bound;
   }
+  if (nic.cruise_end != Time()) {
+    return next_event(port);
+  }
   nic.last_packet_bound = Time::max();
   nic.roster.for_each_pair([&](std::uint32_t id) {
     nic.last_packet_bound =
@@ -395,9 +457,10 @@ Time Nics::earliest_last_packet(PortId port, Time now, Time end) {
   return std::max(nic.last_packet_bound, next_event(port));
 }
 
-void Nics::forget_bounds() {
+void Nics::forget_speeds() {
   for (Nic& nic : nics_) {
     nic.last_packet_bound = Time();
+    nic.cadence.clear();
   }
 }
 

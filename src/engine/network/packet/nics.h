@@ -4,8 +4,10 @@
 #include <span>
 #include <vector>
 
+#include "engine/network/packet/cadence.h"
 #include "engine/network/packet/fabric_state.h"
 #include "engine/network/packet/roster.h"
+#include "engine/network/packet/trains.h"
 
 namespace rankcast::packet {
 
@@ -14,7 +16,7 @@ namespace rankcast::packet {
 class Nics {
  public:
   /// Numbers the NICs in Port::owner.
-  explicit Nics(FabricState& fabric);
+  Nics(FabricState& fabric, Trains& trains);
 
   /// Takes packets in the order of their arrival.
   void receive(PortId port, std::span<const Packet> arrivals);
@@ -27,13 +29,24 @@ class Nics {
   /// No message that reports when it is sent starts its last packet before the result. The sending
   /// half has run until just before `now`. The result is only made tight if it is before `end`.
   Time earliest_last_packet(PortId port, Time now, Time end);
-  /// Forgets what earliest_last_packet() has learned, since ports may now be faster.
-  void forget_bounds();
+  /// Forgets what it has concluded from the speeds of ports, which have changed.
+  void forget_speeds();
+  // For these two, the sending half must have run until just before `now`.
+  void stop_cruising(PortId port, Time now) { interrupt_cadence(nic_at(port), now); }
+  /// Also unfolds all its trains.
+  void stop_trains(PortId port, Time now);
+
+  /// When an idle connection was back at its full rate, or Time::max() if it is not by `now`.
+  Time comes_to_rest(std::uint32_t pair, Time now);
+  /// Takes bytes that have not been sent off the connection's first unsent message.
+  void shorten_message(std::uint32_t pair, Bytes bytes);
 
  private:
   struct Nic {
     Time look_at = Time::max();  ///< When it next looks for data to send, if its port is free.
     Time timeout_at = Time::max();
+    /// If not zero, it repeats its cadence until then, and its connections' counts are stale.
+    Time cruise_end;
     Fifo<Packet> replies;   ///< From the receiving half, each with the time at which it is ready.
     Fifo<Packet> feedback;  ///< Likewise: the ACKs and frames that have arrived.
     Roster roster;
@@ -43,6 +56,7 @@ class Nics {
     Time last_packet_bound;
     std::uint32_t holds_left = 0;
     Time next_hold_at;
+    Cadence cadence;
   };
 
   Nic& nic_at(PortId port) { return nics_[fabric_.ports[port].owner]; }
@@ -62,6 +76,7 @@ class Nics {
   template <typename Protocol>
   void check_timeouts(Nic& nic, Time now);
 
+  void reply_directly(Packet reply);
   void announce_acknowledged(const Packet& reply);
   void tell_control(Nic& nic, QueuePair& pair, const Packet& reply, Feedback news);
   void wait_for_pacing(Nic& nic, Time now) const;
@@ -69,10 +84,16 @@ class Nics {
   void run_control_timers(QueuePair& pair, Time now);
   void follow_control(QueuePair& pair) const;
   void move_pending_packet(Nic& nic, const QueuePair& pair, double old_ticks_per_byte, Time now);
+  void restart(QueuePair& pair);
   void unseat(Nic& nic, QueuePair& pair);
-  [[noreturn]] void give_up(const QueuePair& pair) const;
+
+  // In cruising.cpp.
+  bool send_in_train(Nic& nic, Port& port, const Packet& packet, Time now);
+  void try_to_cruise(Nic& nic, std::uint32_t pair, Time now);
+  void interrupt_cadence(Nic& nic, Time now);
 
   FabricState& fabric_;
+  Trains& trains_;
   const TransportRules& rules_;
   Time timeout_;
   std::vector<Nic> nics_;

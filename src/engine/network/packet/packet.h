@@ -12,6 +12,9 @@ namespace rankcast::packet {
 
 inline constexpr std::uint32_t no_note = 0xffff'ffff;
 
+/// The draw of a mark depends on a packet's sequence number within so many.
+inline constexpr Bytes marking_cycle = mebibytes(16);
+
 enum class PacketKind : std::uint8_t {
   data,
   trimmed,  ///< The header of a data packet that met a full queue.

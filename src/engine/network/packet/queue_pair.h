@@ -50,12 +50,18 @@ struct alignas(64) QueuePair {
   std::uint16_t fruitless_timeouts = 0;
   bool is_open = false;
   bool was_announced = false;
+  bool has_told_control = false;
 
   // The receiver.
   Bytes expected;
   std::uint32_t delivering = 0;  ///< The request that holds `expected`.
   Bytes last_nack{-1};
   Time next_nack_at;
+
+  // For Trains.
+  Time clear_until;  ///< Zero unless its path is clear.
+  Time next_inspection;
+  bool is_out_of_order = false;  ///< Since it was last idle, a packet was lost or sent again.
 
   Bytes full_window;  ///< At the line rate.
   Rate feed;          ///< The sum of the limits of the unsent requests that have one.
@@ -67,9 +73,12 @@ struct alignas(64) QueuePair {
   PortId destination = 0;
   FiveTuple tuple;
   PathSpan span;
+  Time last_control_timer;
   Time pace_at;  ///< While it has no seat.
   /// Old circuits stay, since packets in flight point into them.
   std::vector<std::vector<PortId>> circuits;
+
+  [[nodiscard]] std::span<const PortId> whole_circuit() const { return circuits.back(); }
 
   static constexpr std::uint32_t no_seat = 0xffff'ffff;
 };

@@ -28,7 +28,7 @@ void QueueSampler::sample_before(WatchState& state, PortId port, Time time) cons
     next += interval * divide_rounding_up((time - next).count(), interval.count());
   }
   for (; next < time; next += interval) {
-    state.samples.push_back({next, port, queued});
+    state.samples.push_back({next + fabric_.record.skipped, port, queued});
   }
 }
 
@@ -47,7 +47,8 @@ void QueueSampler::settle(Time time) {
     std::ranges::sort(state.samples, {}, [](const QueueSample& sample) {
       return std::pair(sample.time, sample.port);
     });
-    const auto later = std::ranges::lower_bound(state.samples, time, {}, &QueueSample::time);
+    const Time end = time == Time::max() ? time : time + fabric_.record.skipped;
+    const auto later = std::ranges::lower_bound(state.samples, end, {}, &QueueSample::time);
     if (later != state.samples.begin()) {
       state.watch->on_samples({state.samples.begin(), later});
       state.samples.erase(state.samples.begin(), later);

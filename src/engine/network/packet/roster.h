@@ -79,6 +79,13 @@ class Roster {
   }
   void pass_turn(std::uint32_t served) { turn_ = served + 1; }
 
+  [[nodiscard]] std::size_t ready_count() const {
+    std::size_t count = 0;
+    for (const SeatBits& word : words_) {
+      count += static_cast<std::size_t>(std::popcount(word.ready));
+    }
+    return count;
+  }
   [[nodiscard]] bool has_due() const {
     return std::ranges::any_of(words_, [](const SeatBits& word) { return word.due != 0; });
   }

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <limits>
-
 #include "base/error.h"
 #include "base/text.h"
 #include "base/unit_text.h"
@@ -20,6 +18,19 @@ SharedBuffers::SharedBuffers(FabricState& fabric)
   for (PortId port = 0; port < graph.size(); port = graph.end_port(graph[port].device)) {
     if (graph[port].at_switch) {
       add_switch(graph[port].device, first_host_rate);
+    }
+  }
+  note_speeds();
+}
+
+void SharedBuffers::note_speeds() {
+  for (SwitchPool& pool : pools_) {
+    pool.fastest = 0;
+    for (PortId port = pool.first_port; port < pool.end_port; ++port) {
+      const PortId upstream = fabric_.graph[port].peer;
+      fastest_[upstream] =
+          std::max(fastest_[upstream], fabric_.ports[upstream].speed->most_bytes_per_picosecond);
+      pool.fastest += fastest_[upstream];
     }
   }
 }
@@ -41,11 +52,6 @@ void SharedBuffers::add_switch(DeviceId device, Rate first_host_rate) {
     set_aside += inlet.headroom + rules.reserve;
     // Today's switches have 1 to 2 MB for each port of 400 Gb/s.
     usual_pool += PathSpan{microseconds(30), sender.rate}.window();
-    // A cable that changes may have packets of any speed on it.
-    fastest_[graph[port].peer] =
-        rules.given.changes.empty()
-            ? fabric_.ports[graph[port].peer].speed->most_bytes_per_picosecond
-            : std::numeric_limits<double>::infinity();
   }
   pool.size =
       rules.given.buffer ? *rules.given.buffer - set_aside : std::max(usual_pool, mebibytes(16));
@@ -121,18 +127,30 @@ PortId SharedBuffers::blame(const Packet& packet) const {
 }
 
 bool SharedBuffers::stays_clear(std::uint32_t owner, Bytes incoming, Time duration) {
+  const bool is_clear = fabric_.rules.sprays || has_room(pools_[owner], incoming, duration);
+  pools_[owner].most_used += incoming;
+  return is_clear;
+}
+
+bool SharedBuffers::may_fill(std::uint32_t owner, Time duration) {
   SwitchPool& pool = pools_[owner];
+  const Bytes begun =
+      (fabric_.rules.largest_packet() + Bytes(1)) * (pool.end_port - pool.first_port);
+  const double incoming = std::min(pool.fastest * real(duration) + real(begun), real(pool.size));
+  return !has_room(pool, Bytes(static_cast<std::int64_t>(incoming)), duration);
+}
+
+bool SharedBuffers::has_room(SwitchPool& pool, Bytes incoming, Time duration) {
   // A bound that costs nothing is mostly enough. It grows until it fails, and is then renewed.
-  pool.most_used += incoming;
-  if (fabric_.rules.sprays ||
-      (pool.paused_inlets == 0 && pool.most_used < (pool.size - pool.most_used) / 8)) {
+  const Bytes most_used = pool.most_used + incoming;
+  if (pool.paused_inlets == 0 && most_used < (pool.size - most_used) / 8) {
     return true;
   }
   pool.used = Bytes();
   for (PortId port = pool.first_port; port < pool.end_port; ++port) {
     pool.used += above_reserve(inlets_[fabric_.graph[port].peer].held);
   }
-  pool.most_used = pool.used + incoming;
+  pool.most_used = pool.used;
   const Bytes least_free = pool.size - pool.used - incoming;
   bool is_clear = pool.paused_inlets == 0;
   for (PortId port = pool.first_port; port < pool.end_port && is_clear; ++port) {
@@ -144,28 +162,6 @@ bool SharedBuffers::stays_clear(std::uint32_t owner, Bytes incoming, Time durati
         real(above_reserve(inlet.held)) + most < real(Bytes(least_free.count() >> inlet.halvings));
   }
   return is_clear;
-}
-
-std::vector<PortId> SharedBuffers::find_pause_cycle() const {
-  // A paused port waits for the ports at which its packets are stuck.
-  std::vector<PortId> waits_for(fabric_.ports.size(), fabric_.graph.size());
-  for (PortId id = 0; id < fabric_.ports.size(); ++id) {
-    const Fifo<Packet>& queue = fabric_.ports[id].queue;
-    for (std::uint32_t number = queue.front_number(); number != queue.end_number(); ++number) {
-      waits_for[queue[number].upstream()] = id;
-    }
-  }
-  const auto stuck = std::ranges::find_if(
-      fabric_.ports, [](const Port& port) { return port.is_paused && !port.queue.empty(); });
-  std::vector<PortId> chain;
-  for (auto port = static_cast<PortId>(stuck - fabric_.ports.begin()); port < waits_for.size();
-       port = waits_for[port]) {
-    if (const auto again = std::ranges::find(chain, port); again != chain.end()) {
-      return {again, chain.end()};
-    }
-    chain.push_back(port);
-  }
-  return {};
 }
 
 }  // namespace rankcast::packet

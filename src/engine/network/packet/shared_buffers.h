@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "engine/network/packet/fabric_state.h"
@@ -28,9 +29,15 @@ class SharedBuffers {
     inlets_[packet.upstream()].held += difference;
   }
 
-  /// If all is still while messages are unfinished: the paused ports of a ring in which each waits
-  /// for the next. Empty if there is none.
-  [[nodiscard]] std::vector<PortId> find_pause_cycle() const;
+  /// Whether anything that can arrive over `duration` could make stays_clear() false.
+  [[nodiscard]] bool may_fill(std::uint32_t owner, Time duration);
+  /// Cables may now be faster.
+  void note_speeds();
+
+  [[nodiscard]] std::size_t switch_count() const { return pools_.size(); }
+  [[nodiscard]] std::pair<PortId, PortId> ports_of(std::uint32_t owner) const {
+    return {pools_[owner].first_port, pools_[owner].end_port};
+  }
 
  private:
   /// A cable's account at the switch that it enters. Indexed by the port that sends on it.
@@ -48,7 +55,8 @@ class SharedBuffers {
     PortId first_port = 0;
     PortId end_port = 0;
     std::uint32_t paused_inlets = 0;
-    Bytes most_used;  ///< Never below `used`, even when that is stale.
+    Bytes most_used;     ///< Never below `used`, even when that is stale.
+    double fastest = 0;  ///< The most bytes that all its cables bring in a picosecond.
   };
 
   void add_switch(DeviceId device, Rate first_host_rate);
@@ -59,6 +67,7 @@ class SharedBuffers {
     const SwitchPool& pool = pools_[inlet.owner];
     return Bytes((pool.size - pool.used).count() >> inlet.halvings);
   }
+  [[nodiscard]] bool has_room(SwitchPool& pool, Bytes incoming, Time duration);
   void charge(Inlet& inlet, Bytes difference);
   void tell_sender(PortId upstream, PacketKind kind, PortId cause, Time now);
   [[nodiscard]] PortId blame(const Packet& packet) const;
@@ -66,7 +75,7 @@ class SharedBuffers {
   FabricState& fabric_;
   std::vector<Inlet> inlets_;
   std::vector<SwitchPool> pools_;
-  std::vector<double> fastest_;  ///< By sending port: the most bytes in a picosecond.
+  std::vector<double> fastest_;  ///< By sending port: the most bytes in a picosecond, so far.
 };
 
 }  // namespace rankcast::packet

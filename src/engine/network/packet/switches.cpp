@@ -13,6 +13,7 @@ Switches::Switches(FabricState& fabric)
   for (PortId id = 0; id < fabric.graph.size(); ++id) {
     if (const Socket& socket = fabric.graph[id]; socket.at_switch) {
       extras_[id].marking = fabric.rules.marking(socket.rate, fabric.longest);
+      extras_[id].seed = keyed_random(fabric.seed, id);
       extras_[id].limit = fabric.rules.queue_limit(socket.rate, fabric.longest);
       fabric.ports[id].plain_up_to = stamps ? Bytes(-1) : extras_[id].marking.least;
     }
@@ -47,12 +48,21 @@ void Switches::mark_and_stamp(PortId id, Packet& packet, Time now) {
   }
   const MarkingCurve& curve = extras_[id].marking;
   const Bytes queued = port.queued - extras_[id].header_bytes;
-  if (packet.kind == PacketKind::data && queued > curve.least &&
-      (queued > curve.most || unit_interval(keyed_random(fabric_.seed + id, now.count())) *
-                                      real(curve.most - curve.least) <
-                                  curve.probability * real(queued - curve.least))) {
+  if (packet.kind != PacketKind::data || queued <= curve.least) {
+    return;
+  }
+  // The draw does not depend on the time, so traffic that repeats is marked alike.
+  const auto draw = [&] {
+    const std::uint64_t place = packet.sequence % marking_cycle.count();
+    return unit_interval(mix_bits(extras_[id].seed + (place << 32) +
+                                  std::uint64_t{packet.upstream()} * 0x9e37'79b9 +
+                                  static_cast<std::uint64_t>(queued.count())));
+  };
+  if (queued > curve.most ||
+      draw() * real(curve.most - curve.least) < curve.probability * real(queued - curve.least)) {
     packet.flags |= marked_flag;
     ++fabric_.record.ports[id].marks;
+    fabric_.has_marked = true;
   }
 }
 
@@ -160,6 +170,9 @@ void Switches::run_port(PortId id, std::span<const Packet> arrivals, Time end) {
     accept<charging>(id, port, packet);
   }
   send_before(end);
+  if (!arrivals.empty()) {
+    port.last_arrival = arrivals.back().time;
+  }
 }
 
 void Switches::run_alone(PortId port, std::span<const Packet> arrivals, Time end) {

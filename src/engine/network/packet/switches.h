@@ -40,6 +40,7 @@ class Switches {
   /// What few packets need.
   struct PortExtras {
     MarkingCurve marking;
+    std::uint64_t seed = 0;
     Fifo<Packet> headers;  ///< Under trimming, ACKs and trimmed packets go first.
     Bytes header_bytes;
     Bytes limit;

@@ -36,11 +36,16 @@ TransportRules::TransportRules(Transport transport)
   tick = mimics_ns3 ? nanoseconds(1) : picoseconds(1);
   header =
       given.header.value_or((sprays ? ultra_ethernet_header : roce_header) + control.extra_header);
-  ack_size = given.ack_size.value_or(header + Bytes(sprays ? 0 : 4));
   frame_size = Bytes(mimics_ns3 ? 31 : 84);
-  const Bytes usual_interval = control.hears_every_ack ? Bytes(1) : kibibytes(64);
-  ack_interval = given.ack_interval.value_or(sprays ? kibibytes(16) : usual_interval);
   has_window = given.window.value_or(control.wants_window);
+  // ConnectX NICs ask for an ACK at the end of a message and every 256 packets, and send news of
+  // marks in a traffic class that goes first.
+  const bool rarely_replies =
+      !sprays && !control.hears_every_ack && !has_window && !given.ack_interval;
+  ack_size = given.ack_size.value_or(rarely_replies ? Bytes() : header + Bytes(sprays ? 0 : 4));
+  ack_interval = given.ack_interval.value_or(sprays           ? kibibytes(16)
+                                             : rarely_replies ? 256 * given.payload
+                                                              : Bytes(1));
   // Under spraying the sender remembers when each packet left.
   uses_notes = control.signal > (sprays ? ControlSignal::round_trip : ControlSignal::marks);
   reserve = mimics_ns3 ? Bytes(4096) : 4 * full_packet();

@@ -15,6 +15,12 @@ struct TransportRules {
 
   [[nodiscard]] Bytes full_packet() const { return given.payload + header; }
   [[nodiscard]] Bytes largest_packet() const { return std::max(full_packet(), ack_size); }
+  /// Whether ACKs pass every queue, and take the latency of their path alone.
+  [[nodiscard]] bool replies_directly() const { return ack_size == Bytes(); }
+  /// Whether an idle connection that is back at its full rate starts afresh.
+  [[nodiscard]] bool restarts_at_rest() const {
+    return !sprays && !uses_notes && !control.hears_every_ack;
+  }
   /// Rounded to the nearest tick.
   [[nodiscard]] Time time_to_send(Bytes bytes, double ticks_per_byte) const {
     // NOLINTNEXTLINE(bugprone-incorrect-roundings): never negative, and std::llround is a call.

@@ -38,6 +38,8 @@ class WheelDriver final : public PacketDriver {
       }
     }
     arrivals_.clear();
+    acting_.insert(acting_.end(), state_.newly_answered.begin(), state_.newly_answered.end());
+    state_.newly_answered.clear();
   }
 
   void post(std::uint32_t pair, const WorkRequest& request, Time now) override {

@@ -146,6 +146,121 @@ TEST(PacketAgreement, FastPathsGiveWhatTheWheelGives) {
   EXPECT_GT(std::ranges::min(cases_with), 20) << testing::PrintToString(cases_with);
 }
 
+// Long messages on equal cables, which mostly have their paths alone, and now and then meet.
+TEST(PacketAgreement, TrainsGiveWhatTheWheelGives) {
+  std::uint64_t packets_in_trains = 0;
+  int cases_with_pauses = 0;
+  for (std::uint64_t seed = 0; seed < 400; ++seed) {
+    Random random(seed);
+    const auto gpus = static_cast<std::uint32_t>(2 * random.between(2, 6));
+    const Cable cable{gigabytes_per_second(one_of(random, std::array{12, 50})),
+                      nanoseconds(one_of(random, std::array{100, 500, 1000}))};
+    Cluster cluster = random.chance(0.3)
+                          ? make_switch(gpus, cable)
+                          : make_fat_tree(gpus, {.cable = cable, .ports_per_leaf = 3});
+    Transport transport = with_control(one_of(random, std::array{"none", "dcqcn"}));
+    transport.marking = {kibibytes(10), kibibytes(200), 0.5};
+    transport.ack_size = Bytes();
+    transport.ack_interval = kibibytes(one_of(random, std::array{64, 1024}));
+    transport.timeout = microseconds(one_of(random, std::array{60, 5000}));
+    transport.pfc = random.chance(0.85);
+    transport.window = random.chance(0.15);
+    transport.buffer = kibibytes(random.between(2000, 6000));
+    if (const Link& link = cluster.links[random.below(cluster.links.size())]; random.chance(0.3)) {
+      transport.changes = {{nanoseconds(random.between(1, 60'000)), link.from, link.to,
+                            one_of(random, std::array{0.0, 0.25, 2.0})},
+                           {microseconds(random.between(61, 120)), link.from, link.to, 1}};
+    }
+    cluster = finished(cluster, transport);
+    std::vector<Stream> streams = random_streams(random, cluster);
+    streams.resize(std::min<std::size_t>(streams.size(), 8));
+    for (Stream& stream : streams) {
+      stream.from = random.chance(0.3) ? streams[0].from : stream.from;
+      stream.to = random.chance(0.6) ? (stream.from + 1) % gpus : stream.to;
+      stream.bytes = random.chance(0.3) ? kibibytes(512) : stream.bytes * 3;
+      stream.limit = random.chance(0.4) ? gigabytes_per_second(5) : stream.limit;
+    }
+    const TrafficResult wheel =
+        run_traffic(cluster, streams, {.batch_packets = false, .reuse_packets = false});
+    const TrafficResult fast = run_traffic(cluster, streams);
+    ASSERT_EQ(everything_in(fast), everything_in(wheel)) << "seed " << seed;
+    packets_in_trains += fast.record.packets_in_trains;
+    cases_with_pauses +=
+        fast.record.packets_in_trains > 0 && !fast.record.pause_events.empty() ? 1 : 0;
+  }
+  EXPECT_GT(packets_in_trains, 100'000);
+  EXPECT_GT(cases_with_pauses, 10);
+}
+
+// Bursts that repeat, some of them too soon, or with a message more or less.
+TEST(PacketAgreement, ReusedEpisodesGiveWhatTheWheelGives) {
+  const Rules rules{.network = NetworkModel::packet};
+  std::uint64_t reused = 0;
+  std::array<int, 2> reusing_cases_with{};
+  for (std::uint64_t seed = 0; seed < 80; ++seed) {
+    Random random(seed);
+    Cluster cluster = random_fabric(random);
+    Transport transport = random_transport(random, cluster);
+    transport.loss = 0;
+    transport.timeout.reset();
+    transport.headroom.reset();
+    transport.pfc = true;
+    transport.buffer = kibibytes(random.between(3000, 4000));
+    if (transport.protocol == TransportProtocol::roce && random.chance(0.4)) {
+      mimic_ns3(random, transport, cluster);
+    } else if (random.chance(0.8)) {
+      transport.control = with_control(one_of(random, std::array{"none", "dcqcn"})).control;
+    }
+    cluster = finished(cluster, transport);
+    const std::vector<Stream> burst = random_streams(random, cluster);
+    std::vector<Stream> streams;
+    Time start;
+    for (int repeat = 0; repeat < 6; ++repeat) {
+      const std::size_t odd_one = random.below(3 * burst.size());
+      for (std::size_t index = 0; index < burst.size(); ++index) {
+        if (index != odd_one || random.chance(0.5)) {
+          streams.push_back(burst[index]);
+          streams.back().start += start + nanoseconds(index == odd_one ? 7 : 0);
+        }
+      }
+      start += microseconds(random.chance(0.8) ? 20'000 : random.between(100, 900));
+    }
+    const TrafficResult wheel = run_traffic(
+        cluster, streams, {.batch_packets = false, .reuse_packets = false}, rules, false);
+    const TrafficResult fast = run_traffic(cluster, streams, {}, rules, false);
+    ASSERT_EQ(everything_in(fast), everything_in(wheel)) << "seed " << seed;
+    reused += fast.record.reused_episodes;
+    if (fast.record.reused_episodes > 0) {
+      reusing_cases_with[0] += fast.record.pause_events.empty() ? 0 : 1;
+      reusing_cases_with[1] += fast.total(&PortRecord::marks) > 0 ? 1 : 0;
+    }
+  }
+  EXPECT_GT(reused, 50);
+  EXPECT_GT(std::ranges::min(reusing_cases_with), 1) << testing::PrintToString(reusing_cases_with);
+}
+
+TEST(PacketAgreement, SkippingSteadyStatesStaysClose) {
+  const Rules skipping{.network = NetworkModel::packet, .skips_steady_states = true};
+  for (const char* control : {"none", "dctcp", "hpcc"}) {
+    Transport transport = with_control(control);
+    transport.window = true;
+    const Cluster cluster = finished(make_switch(4), transport);
+    // The third message interrupts a skip.
+    const std::vector<Stream> streams{
+        {.from = 1, .bytes = mebibytes(100)},
+        {.from = 2, .bytes = mebibytes(200)},
+        {.from = 3, .to = 1, .bytes = mebibytes(10), .start = microseconds(1234)}};
+    const TrafficResult exact = run_traffic(cluster, streams);
+    const TrafficResult result = run_traffic(cluster, streams, {}, skipping);
+    EXPECT_EQ(exact.record.skipped, Time());
+    EXPECT_LT(result.record.hops, exact.record.hops / 2) << control;
+    for (std::size_t index = 0; index < streams.size(); ++index) {
+      const double time = to_seconds(exact.arrived[index]);
+      EXPECT_NEAR(to_seconds(result.arrived[index]), time, 0.03 * time) << control;
+    }
+  }
+}
+
 // Headers slow every byte. Besides, each link after the first stores one packet before it forwards.
 TEST(PacketAgreement, AnIdleNetworkGivesTheFlowTimeLessHeaders) {
   const std::array specs{"dgx-h100:nodes=4,leaf=2",
@@ -174,7 +289,8 @@ TEST(PacketAgreement, AnIdleNetworkGivesTheFlowTimeLessHeaders) {
     const Stream stream{.from = static_cast<std::uint32_t>(random.below(cluster.gpus.size())),
                         .to = static_cast<std::uint32_t>(random.below(cluster.gpus.size())),
                         .bytes = Bytes(random.between(1, 4'000'000))};
-    const Time flow = run_traffic(cluster, {stream}, {}, NetworkModel::flow).arrived[0];
+    const Time flow =
+        run_traffic(cluster, {stream}, {}, {.network = NetworkModel::flow}).arrived[0];
     const Time packets = run_traffic(cluster, {stream}).arrived[0];
     const double with_headers = 1 + static_cast<double>(transport.header->count()) / 4096;
     const Rate slowest = std::ranges::min(cluster.links, {}, &Link::bandwidth).bandwidth;

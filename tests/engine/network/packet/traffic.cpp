@@ -28,18 +28,19 @@ Cluster finished(Cluster cluster, const Transport& transport) {
 Transport with_control(const char* name) { return {.control = ControlSetting{"", name, ""}}; }
 
 TrafficResult run_traffic(const Cluster& cluster, const std::vector<Stream>& streams,
-                          NetworkShortcuts shortcuts, NetworkModel model) {
+                          NetworkShortcuts shortcuts, const Rules& rules, bool samples_queues) {
   TrafficResult result{std::vector<Time>(streams.size()), std::vector<Time>(streams.size())};
   result.record.queue_watches.push_back(
-      {microseconds(3), microseconds(7), Bytes(1), [&](std::span<const QueueSample> samples) {
+      {samples_queues ? microseconds(3) : time_limit, microseconds(7), Bytes(1),
+       [&](std::span<const QueueSample> samples) {
          result.samples.insert(result.samples.end(), samples.begin(), samples.end());
        }});
   Clock clock;
   Observer nobody;
   LinkMeter meter(cluster.links.size(), nobody);
-  RouteTable routes(cluster, model);
+  RouteTable routes(cluster, rules.network);
   const auto network =
-      make_network({cluster, routes, clock, meter, &result.record}, {.network = model}, shortcuts);
+      make_network({cluster, routes, clock, meter, &result.record}, rules, shortcuts);
 
   Router router(cluster);
   std::vector<RouteId> route_of;

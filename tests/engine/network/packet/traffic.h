@@ -39,6 +39,7 @@ Transport with_control(const char* name);
 /// Drives a network model as the engine does.
 TrafficResult run_traffic(const Cluster& cluster, const std::vector<Stream>& streams,
                           NetworkShortcuts shortcuts = {},
-                          NetworkModel model = NetworkModel::packet);
+                          const Rules& rules = {.network = NetworkModel::packet},
+                          bool samples_queues = true);
 
 }  // namespace rankcast::test

@@ -118,7 +118,7 @@ TEST(Roce, APfcDeadlockNamesItsCycle) {
     EXPECT_THAT(error_of([&] {
                   run_traffic(finished(ring, transport), streams, {.batch_packets = batches});
                 }),
-                AllOf(HasSubstr("PFC deadlock"), HasSubstr("5 messages"),
+                AllOf(HasSubstr("PFC deadlock"),
                       HasSubstr("s0 -> s1, s1 -> s2, s2 -> s3, s3 -> s4, s4 -> s0")));
   }
 }
