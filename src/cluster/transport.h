@@ -33,15 +33,6 @@ struct ControlSetting {
   std::string place;
 };
 
-/// From `time` on, the cables between two devices run at a share of their bandwidth. At zero they
-/// lose every packet, and connections take other paths. The ids are those before pooling.
-struct CableChange {
-  Time time;
-  DeviceId a;
-  DeviceId b;
-  double scale = 1;
-};
-
 /// What ASTRA-sim's ns-3 back end does differently. Besides these options, time runs in whole
 /// nanoseconds, each message is a new connection, and it ends when its last ACK is back.
 struct Ns3Conventions {
@@ -79,7 +70,6 @@ struct Transport {
 
   double loss = 0;  ///< Of each packet on each link, unless lossy_cables says otherwise.
   std::map<std::pair<DeviceId, DeviceId>, double> lossy_cables;  ///< The lower id comes first.
-  std::vector<CableChange> changes;
   std::optional<Ns3Conventions> ns3;
 };
 

@@ -28,8 +28,10 @@ class InterruptibleNetwork final : public Network {
     proceed(transfer.request, {parts_.clock.now, transfer.remaining});
   }
   void cancel(std::uint32_t id) override {
+    if (!is_held(id)) {
+      model_->cancel(id);
+    }
     transfers_[id].is_tracked = false;
-    model_->cancel(id);
   }
 
   void change_links(std::span<const LinkId> links) override {
@@ -63,7 +65,8 @@ class InterruptibleNetwork final : public Network {
   void resume() override { model_->resume(); }
   void reset_links(std::span<const LinkId> links) override { model_->reset_links(links); }
   [[nodiscard]] TransferProgress progress(std::uint32_t id) const override {
-    return model_->progress(id);
+    return is_held(id) ? TransferProgress{parts_.clock.now, transfers_[id].held}
+                       : model_->progress(id);
   }
   [[nodiscard]] SolverCounts solver_counts() const override { return model_->solver_counts(); }
 
@@ -73,6 +76,10 @@ class InterruptibleNetwork final : public Network {
     Work held = 0;            ///< What it has left, while it waits on a failed link.
     bool is_tracked = false;  ///< Its route can change. It may have ended since.
   };
+
+  [[nodiscard]] bool is_held(std::uint32_t id) const {
+    return transfers_[id].is_tracked && transfers_[id].held > 0;
+  }
 
   /// Returns whether the transfer has to stay out of the model for now.
   bool track(const TransferRequest& request, Work remaining) {

@@ -12,6 +12,7 @@
 #include "base/io/paths.h"
 #include "base/text.h"
 #include "base/unit_text.h"
+#include "cluster/changes.h"
 #include "cluster/formats/ns3/ns3.h"
 #include "cluster/transport.h"
 #include "compat/astra/ns3/config_words.h"
@@ -159,7 +160,7 @@ std::map<Rate, MarkingCurve> read_marking(const Ns3Words& words, const Cluster& 
   return curves;
 }
 
-void read_link_failure(const Ns3Words& words, const Cluster& cluster, Transport& transport) {
+void read_link_failure(const Ns3Words& words, Cluster& cluster) {
   const std::vector<Ns3Words::Word>& values = words.values("LINK_DOWN");
   if (values.empty() || values[0].integer(0, 1'000'000'000'000) == 0) {
     return;
@@ -174,7 +175,13 @@ void read_link_failure(const Ns3Words& words, const Cluster& cluster, Transport&
            "name the two ends of a link of the topology");
   }
   const Time time = milliseconds(2000) + microseconds(values[0].integer(0, 1'000'000'000'000));
-  transport.changes.push_back({time, a, b, 0});
+  Changes changes;
+  for (Link& link : cluster.links) {
+    if ((link.from == a && link.to == b) || (link.from == b && link.to == a)) {
+      link.history = changes.add({{.time = time, .is_withdrawn = true}});
+    }
+  }
+  cluster.changes = std::make_shared<const Changes>(std::move(changes));
 }
 
 Transport read_ns3_transport(const Ns3Words& words, const Cluster& cluster, std::int64_t mode,
@@ -191,7 +198,6 @@ Transport read_ns3_transport(const Ns3Words& words, const Cluster& cluster, std:
   transport.headroom = words.value("HEADROOM_FACTOR", "3").number(0, 1000);
   transport.marks = words.flag("ENABLE_QCN", true);
   transport.loss = words.value("ERROR_RATE_PER_LINK", "0").number(0, 0.5);
-  read_link_failure(words, cluster, transport);
   const std::int64_t chunk = words.value("L2_CHUNK_SIZE", "0").integer(0, 1 << 30);
   transport.ns3 = {.one_round_trip = words.flag("GLOBAL_T", true),
                    .window_follows_rate = words.flag("VAR_WIN", false),
@@ -263,6 +269,7 @@ Ns3Network read_ns3_network(const std::string& configuration, const std::string&
   const std::int64_t mode = words.value("CC_MODE", "1").integer(0, 0xffff'ffff);
   cluster.transport =
       std::make_shared<const Transport>(read_ns3_transport(words, cluster, mode, warnings));
+  read_link_failure(words, cluster);
   cluster.seed = seed;
   warn_of_unused_keys(words, warnings);
   const auto number = [&](std::string_view key, std::string_view usual) {

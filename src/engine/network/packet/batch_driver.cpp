@@ -46,11 +46,7 @@ class BatchDriver final : public PacketDriver {
     if (is_open_) {
       return;
     }
-    if (state_.change_cables(now)) {
-      fabric_.nics.forget_speeds();
-      fabric_.switches.buffers.note_speeds();
-      fabric_.trains.follow_cable_change(now);
-    }
+    fabric_.change_cables(now);
     if (now >= next_start_) {
       open_window(now);
     }
@@ -118,20 +114,40 @@ class BatchDriver final : public PacketDriver {
     fabric_.trains.frontier = present_.end;
     collect_coming();
 
+    active_.clear();
     for (std::size_t word = 0; word < present_.active.size(); ++word) {
       for (std::uint64_t bits = std::exchange(present_.active[word], 0); bits != 0;
            bits &= bits - 1) {
-        begin_port(static_cast<PortId>(word * 64 + static_cast<unsigned>(std::countr_zero(bits))));
+        active_.push_back(
+            static_cast<PortId>(word * 64 + static_cast<unsigned>(std::countr_zero(bits))));
       }
+    }
+    for (std::size_t index = 0; index < active_.size(); ++index) {
+      prefetch_after(index);
+      begin_port(active_[index]);
     }
     run_switch();
     for (const PortId port : state_.newly_answered) {
-      if (!is_sending_[port]) {
+      if (is_sending_[port] == 0) {
         plan_port(port, fabric_.nics.next_event(port));
       }
     }
     state_.newly_answered.clear();
     stop_disturbed_trains(start);
+  }
+
+  /// A large network does not fit into the cache, and its ports have few packets in a window.
+  void prefetch_after(std::size_t index) {
+    constexpr std::size_t distance = 4;
+    if (index + 2 * distance >= active_.size()) {
+      return;
+    }
+    __builtin_prefetch(present_.by_port[active_[index + 2 * distance]].packets().data());
+    const PortId id = active_[index + distance];
+    const std::span<const Packet> packets = present_.by_port[id].packets();
+    for (const Packet& packet : packets.first(std::min<std::size_t>(packets.size(), 8))) {
+      __builtin_prefetch(packet.hop);
+    }
   }
 
   /// Moves what falls into the coming window from the wires and the sleeping ports.
@@ -157,9 +173,9 @@ class BatchDriver final : public PacketDriver {
   /// The ports of a switch are consecutive, and are gathered until another device's comes.
   void begin_port(PortId id) {
     const Port& port = state_.ports[id];
-    std::vector<Packet>& inbox = present_.by_port[id];
+    Inbox& inbox = present_.by_port[id];
     if (!port.at_switch) {
-      fabric_.nics.receive(id, inbox);
+      fabric_.nics.receive(id, inbox.packets());
       inbox.clear();
       enlist_sender(id);
       watch(id, start_);
@@ -169,7 +185,7 @@ class BatchDriver final : public PacketDriver {
       run_switch();
     }
     gathered_.push_back(id);
-    gathered_packets_ += std::ssize(inbox);
+    gathered_packets_ += std::ssize(inbox.packets());
   }
 
   void run_switch() {
@@ -182,11 +198,15 @@ class BatchDriver final : public PacketDriver {
     const bool stays_clear = switches.buffers.stays_clear(owner, incoming, present_.end - start_);
     if (stays_clear) {
       for (const PortId port : gathered_) {
-        switches.run_alone(port, sorter_.sort(present_.by_port[port], start_, present_.end),
-                           present_.end);
+        switches.run_alone(port, sorted(present_.by_port[port].packets()), present_.end);
       }
     } else {
-      run_ports_together();
+      merged_.clear();
+      for (const PortId port : gathered_) {
+        const std::span<const Packet> inbox = present_.by_port[port].packets();
+        merged_.insert(merged_.end(), inbox.begin(), inbox.end());
+      }
+      switches.run_together(gathered_, sorted(merged_), start_, present_.end);
     }
     for (const PortId port : gathered_) {
       present_.by_port[port].clear();
@@ -198,42 +218,13 @@ class BatchDriver final : public PacketDriver {
     }
   }
 
-  /// Near the limits of its buffer, a switch needs all its events in order.
-  void run_ports_together() {
-    Switches& switches = fabric_.switches;
-    const auto expect = [&](PortId port) {
-      if (const Time time = switches.next_departure(port); time < present_.end) {
-        departures_.emplace(time, port);
-      }
-    };
-    const auto depart_before = [&](Time end) {
-      while (!departures_.empty() && departures_.top().first < end) {
-        const auto [time, port] = departures_.top();
-        departures_.pop();
-        switches.depart(port, time);
-        expect(port);
-      }
-    };
-    merged_.clear();
-    for (const PortId port : gathered_) {
-      merged_.insert(merged_.end(), present_.by_port[port].begin(), present_.by_port[port].end());
-      expect(port);
-    }
-    for (const Packet& packet : sorter_.sort(merged_, start_, present_.end)) {
-      depart_before(packet.time);
-      const PortId port = packet.port();
-      const bool is_expected = switches.next_departure(port) != Time::max();
-      switches.arrive(packet);
-      if (!is_expected) {
-        expect(port);
-      }
-    }
-    depart_before(present_.end);
+  std::span<const Packet> sorted(std::span<const Packet> packets) {
+    return packets.size() < 2 ? packets : sorter_.sort(packets, start_, present_.end);
   }
 
   void enlist_sender(PortId port) {
-    if (!is_sending_[port]) {
-      is_sending_[port] = true;
+    if (is_sending_[port] == 0) {
+      is_sending_[port] = 1;
       senders_.push_back(port);
     }
   }
@@ -257,7 +248,7 @@ class BatchDriver final : public PacketDriver {
 
   void finish_window() {
     for (const PortId port : senders_) {
-      is_sending_[port] = false;
+      is_sending_[port] = 0;
       fabric_.nics.advance(port, present_.end);
       plan_port(port, fabric_.nics.next_event(port));
     }
@@ -291,19 +282,19 @@ class BatchDriver final : public PacketDriver {
   Time start_;
   Time next_start_ = Time::max();
   Inboxes present_;
+  std::vector<PortId> active_;  ///< The ports that have work in it.
 
   std::vector<PortId> loaded_;   ///< The ports with packets on their wires.
   PortAgenda sleeping_;          ///< Ports whose next event lies beyond the coming window.
   std::vector<Time> alarms_;     ///< By port: its one entry there that counts.
   std::vector<PortId> senders_;  ///< The NICs that have yet to finish the window.
-  std::vector<bool> is_sending_;
+  std::vector<std::uint8_t> is_sending_;
   PortAgenda watched_;
 
   std::vector<PortId> gathered_;
   std::int64_t gathered_packets_ = 0;
   ArrivalSorter sorter_;
   std::vector<Packet> merged_;
-  PortAgenda departures_;
 };
 
 }  // namespace

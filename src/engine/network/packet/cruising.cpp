@@ -10,15 +10,16 @@
 namespace rankcast::packet {
 
 /// Returns false if the packet must travel for itself.
-bool Nics::send_in_train(Nic& nic, Port& port, const Packet& packet, Time now) {
-  const QueuePair& pair = fabric_.pairs[packet.pair];
-  if (packet.flags == 0 && trains_.admit(packet.pair, pair, now)) {
-    trains_.add(packet.pair, {.start = now, .sequence = pair.next - rules_.given.payload});
+bool Nics::send_in_train(Nic& nic, std::uint32_t id, Bytes size, std::uint8_t flags, Time now) {
+  const QueuePair& pair = fabric_.pairs[id];
+  if (flags == 0 && trains_.admit(id, pair, now)) {
+    trains_.add(id, {.start = now, .sequence = pair.next - rules_.given.payload});
+    Port& port = fabric_.ports[nic.port];
     port.free_at = now + fabric_.full_packet_time(port);
     return true;
   }
   nic.cadence.clear();
-  if (packet.bytes() < rules_.full_packet()) {
+  if (size < rules_.full_packet()) {
     trains_.unfold_latest(nic.port);
   }
   return false;

@@ -22,6 +22,15 @@ struct PacketFabric {
     return state.ports[port].at_switch ? switches.next_departure(port) : nics.next_event(port);
   }
 
+  /// Applies the changes up to and including `now`. All devices must have run until just before.
+  void change_cables(Time now) {
+    if (state.change_cables(now)) {
+      switches.follow_speeds();
+      trains.follow_cable_change(now);
+      nics.follow_cable_change(now);
+    }
+  }
+
   FabricState state;
   Switches switches;
   Trains trains;

@@ -30,17 +30,20 @@ FabricState::FabricState(const Cluster& cluster, PacketRecord& record)
       intact_paths(paths),
       longest(paths.longest_paths()),
       ports(graph.size()),
-      changes_(rules.given.changes) {
-  std::ranges::stable_sort(changes_, {}, &CableChange::time);
+      is_withdrawn_(graph.size()) {
   for (PortId id = 0; id < graph.size(); ++id) {
     Port& port = ports[id];
     // A packet must not arrive at the instant at which it leaves.
     port.delay = std::max(graph[id].delay, rules.tick);
     port.at_switch = graph[id].at_switch;
-    port.loss = usual_loss(id);
+    set_loss(id, usual_loss(id));
     set_rate(id, graph[id].rate);
     frame_paths_.push_back({id, graph[id].peer});
+    for (const LinkStep& step : graph[id].history) {
+      changes_.push_back({step, id});
+    }
   }
+  std::ranges::stable_sort(changes_, {}, &PortStep::time);
   describe_ports();
 }
 
@@ -86,21 +89,43 @@ void FabricState::set_rate(PortId port, Rate rate) {
   ports[port].sending_times = speed.by_size.data();
 }
 
-bool FabricState::is_lost(PortId port, const Packet& packet) const {
-  return !packet.is_frame() &&
-         unit_interval(keyed_random(seed, loss_draw, port, packet.time.count())) < ports[port].loss;
+void FabricState::set_loss(PortId port, double loss) {
+  ports[port].loss = loss;
+  ports[port].is_lossy = loss > 0;
 }
 
-void FabricState::drop(PortId port, const Packet& packet) {
+bool FabricState::loses(PortId port, Time arrival, PacketKind kind, std::uint32_t pair,
+                        std::uint32_t note) {
+  const bool is_lost =
+      kind < PacketKind::pause &&
+      unit_interval(keyed_random(seed, loss_draw, port, arrival.count())) < ports[port].loss;
+  if (is_lost) {
+    drop(port, pair, note);
+  }
+  return is_lost;
+}
+
+void FabricState::drop(PortId port, std::uint32_t pair, std::uint32_t note) {
   ++record.ports[port].drops;
-  pairs[packet.pair].is_out_of_order = true;
-  retire(packet);
+  has_dropped = true;
+  pairs[pair].is_out_of_order = true;
+  retire(pair, note);
+}
+
+void FabricState::release(std::uint32_t id) {
+  QueuePair& pair = pairs[id];
+  pair.is_open = false;
+  for (const std::span<const PortId> circuit : pair.circuits) {
+    circuits_.remove(circuit);
+  }
+  pair.circuits.clear();
+  pairs.release(id);
 }
 
 void FabricState::insert_in_flight(const Packet& packet) {
   if (packet.time < coming.end) {
-    std::vector<Packet>& inbox = coming.by_port[packet.port()];
     coming.add(packet);
+    const std::span<Packet> inbox = coming.by_port[packet.port()].packets();
     for (auto at = inbox.end() - 1; at != inbox.begin() && packet.time < at[-1].time; --at) {
       std::iter_swap(at, at - 1);
     }
@@ -150,10 +175,11 @@ std::uint32_t FabricState::connect(PortId source, PortId destination, std::uint1
           .is_open = true,
           .source = source,
           .destination = destination,
-          .tuple = {graph[source].device, graph[destination].device, source_port}};
+          .tuple = {graph[source].device, graph[destination].device, source_port},
+          .circuits = std::move(pair.circuits)};
   pair.requests.clear();
   pair.circuit = find_circuit(pair, 0);
-  const std::vector<PortId>& circuit = pair.circuits.back();
+  const std::span<const PortId> circuit = pair.circuits.back();
   pair.span = paths.span_of({circuit.begin(), std::ranges::find(circuit, destination)});
   const PathFacts facts = facts_of(pair);
   pair.full_window = rules.has_window ? facts.window : Bytes::max();
@@ -176,45 +202,48 @@ PathFacts FabricState::facts_of(const QueuePair& pair) const {
 
 const PortId* FabricState::find_circuit(QueuePair& pair, std::uint8_t entropy) {
   // With no way left, packets keep to a broken one, and are sent again until it is mended.
-  PathFinder& finder = paths.switches_between(pair.source, pair.destination) ? paths : intact_paths;
+  PathFinder& finder = is_cut_off(pair) ? intact_paths : paths;
   FiveTuple tuple = pair.tuple;
   tuple.source_port = static_cast<std::uint16_t>(tuple.source_port + entropy);
-  std::vector<PortId>& circuit = pair.circuits.emplace_back();
-  circuit.reserve(2 * finder.switches_between(pair.source, pair.destination).value_or(0) + 3);
-  finder.append(pair.source, pair.destination, tuple, circuit);
-  finder.append(pair.destination, pair.source, tuple.reversed(), circuit);
-  circuit.push_back(pair.source);
-  return circuit.data();
+  circuit_.clear();
+  finder.append(pair.source, pair.destination, tuple, circuit_);
+  finder.append(pair.destination, pair.source, tuple.reversed(), circuit_);
+  circuit_.push_back(pair.source);
+  if (pair.circuits.empty() || !std::ranges::equal(circuit_, pair.circuits.back())) {
+    pair.circuits.push_back(circuits_.add(circuit_));
+  }
+  return pair.circuits.back().data();
 }
 
 Time FabricState::next_change_after(Time time) const {
-  const auto next =
-      std::ranges::upper_bound(changes_, time + record.skipped, {}, &CableChange::time);
+  const auto next = std::ranges::upper_bound(changes_, time + record.skipped, {}, &PortStep::time);
   return next == changes_.end() ? Time::max() : next->time - record.skipped;
 }
 
 bool FabricState::change_cables(Time time) {
   const std::size_t before = applied_changes_;
+  bool changes_routes = false;
   while (applied_changes_ < changes_.size() &&
          changes_[applied_changes_].time <= time + record.skipped) {
-    change_cable(changes_[applied_changes_++]);
+    const PortStep& step = changes_[applied_changes_++];
+    set_loss(step.port, step.bandwidth == Rate() ? 1 : usual_loss(step.port));
+    set_rate(step.port, step.bandwidth == Rate() ? graph[step.port].rate : step.bandwidth);
+    if (is_withdrawn_[step.port] != step.is_withdrawn) {
+      changes_routes = true;
+      is_withdrawn_[step.port] = step.is_withdrawn;
+      // Routes avoid a cable of which either direction is withdrawn.
+      const PortId peer = graph[step.port].peer;
+      paths.set_down(step.port, step.is_withdrawn || is_withdrawn_[peer]);
+      paths.set_down(peer, step.is_withdrawn || is_withdrawn_[peer]);
+    }
+  }
+  if (changes_routes) {
+    reroute();
   }
   return applied_changes_ > before;
 }
 
-void FabricState::change_cable(const CableChange& change) {
-  const bool is_down = change.scale == 0;
-  for (PortId near = graph.first_port(change.a); near < graph.end_port(change.a); ++near) {
-    if (graph[graph[near].peer].device != change.b) {
-      continue;
-    }
-    for (const PortId port : {near, graph[near].peer}) {
-      paths.set_down(port, is_down);
-      ports[port].loss = is_down ? 1 : usual_loss(port);
-      const double rate = real(graph[port].rate) * (is_down ? 1 : change.scale);
-      set_rate(port, Rate(std::max<std::int64_t>(1, static_cast<std::int64_t>(rate))));
-    }
-  }
+void FabricState::reroute() {
   for (std::uint32_t id = 0; id < pair_count_; ++id) {
     if (QueuePair& pair = pairs[id]; pair.is_open && pair.spray) {
       pair.spray->circuits = {};

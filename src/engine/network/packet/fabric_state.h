@@ -8,7 +8,9 @@
 #include "cluster/cluster.h"
 #include "engine/contract/packet_record.h"
 #include "engine/event/pool.h"
+#include "engine/network/packet/circuit_store.h"
 #include "engine/network/packet/fifo.h"
+#include "engine/network/packet/inboxes.h"
 #include "engine/network/packet/packet.h"
 #include "engine/network/packet/path_finder.h"
 #include "engine/network/packet/port_graph.h"
@@ -40,22 +42,10 @@ struct alignas(64) Port {
   std::uint32_t owner = 0;  ///< Among the switches, or among the NICs.
   bool at_switch = false;
   bool is_paused = false;
+  bool is_lossy = false;
   double loss = 0;
   const SendingTimes* speed = nullptr;
   Time last_arrival;  ///< At a switch; it may be an earlier one.
-};
-
-/// Packets that arrive within one window of time, sorted by port (see batch_driver.cpp).
-struct Inboxes {
-  std::vector<std::vector<Packet>> by_port;
-  std::vector<std::uint64_t> active;  ///< A bit for each port that has work in the window.
-  Time end;
-
-  void activate(PortId port) { active[port / 64] |= std::uint64_t{1} << (port % 64); }
-  void add(const Packet& packet) {
-    by_port[packet.port()].push_back(packet);
-    activate(packet.port());
-  }
 };
 
 /// What switches, NICs and drivers share: the ports, their cables and the connections.
@@ -64,18 +54,21 @@ class FabricState {
   FabricState(const Cluster& cluster, PacketRecord& record);
 
   /// The port begins to send the packet at `start`, when it must be free.
-  void send(PortId id, Port& port, Packet packet, Time start) {
+  [[gnu::always_inline]] void send(PortId id, Port& port, const Packet& packet, Time start,
+                                   std::uint8_t added_flags = 0) {
     port.free_at = start + port.sending_times[packet.size];
-    packet.time = port.free_at + port.delay;
-    ++packet.hop;
+    const Time arrival = port.free_at + port.delay;
+    const PortId* const hop = packet.hop + 1;
     ++record.hops;
-    if (port.loss > 0 && is_lost(id, packet)) [[unlikely]] {
-      drop(id, packet);
-    } else if (packet.time < coming.end) {
-      coming.add(packet);
-    } else {
-      put_on_wire(id, port, packet);
+    if (port.is_lossy && loses(id, arrival, packet.kind, packet.pair, packet.note)) [[unlikely]] {
+      return;
     }
+    // Written in place: a packet that is changed and then copied stalls the processor.
+    Packet& sent = arrival < coming.end ? coming.extend(*hop) : extend_wire(id, port);
+    sent = packet;
+    sent.time = arrival;
+    sent.hop = hop;
+    sent.flags = packet.flags | added_flags;
   }
 
   /// Puts a packet on the cable before its port, among those that left earlier and later.
@@ -88,17 +81,19 @@ class FabricState {
   [[nodiscard]] Packet frame(PortId port, PacketKind kind, PortId cause) const;
   void receive_frame(const Packet& frame);
 
-  void drop(PortId port, const Packet& packet);
-  /// The packet has ended its journey.
-  void retire(const Packet& packet) {
-    if (packet.note != no_note) {
-      notes.release(packet.note);
+  void drop(PortId port, std::uint32_t pair, std::uint32_t note);
+  /// A packet with this pair and note has ended its journey.
+  void retire(std::uint32_t id, std::uint32_t note) {
+    if (note != no_note) {
+      notes.release(note);
     }
-    QueuePair& pair = pairs[packet.pair];
-    if (--pair.packets_alive == 0 && !pair.is_open) {
-      pairs.release(packet.pair);
+    QueuePair& pair = pairs[id];
+    if (--pair.packets_alive == 0 && !pair.is_open) [[unlikely]] {
+      release(id);
     }
   }
+  /// The connection has no packet left, and will have none.
+  void release(std::uint32_t id);
   std::uint32_t new_note(Time now);
   /// The receiver has the whole of the connection's next message.
   void deliver(QueuePair& pair, Time now) {
@@ -117,6 +112,10 @@ class FabricState {
   [[nodiscard]] Time next_change_after(Time time) const;
   /// Applies the changes up to and including `time`, and tells whether there were any.
   bool change_cables(Time time);
+  [[nodiscard]] bool is_cut_off(const QueuePair& pair) {
+    return !paths.switches_between(pair.source, pair.destination);
+  }
+  [[nodiscard]] std::uint32_t pair_count() const { return pair_count_; }
 
   const std::string& cluster_name;
   const std::uint64_t seed;
@@ -130,7 +129,9 @@ class FabricState {
   Pool<QueuePair> pairs;
   Pool<PacketNote> notes;
   std::vector<MessageNotice> notices;
-  bool has_marked = false;  ///< Since a driver last cleared this.
+  // Since a driver last cleared them.
+  bool has_marked = false;
+  bool has_dropped = false;
 
   /// A packet that arrives before its end skips the wire.
   Inboxes coming;
@@ -140,22 +141,31 @@ class FabricState {
   std::vector<PortId> newly_answered;
 
  private:
-  void put_on_wire(PortId id, Port& port, const Packet& packet) {
+  struct PortStep : LinkStep {
+    PortId port = 0;
+  };
+
+  Packet& extend_wire(PortId id, Port& port) {
     if (port.wire.empty()) {
       port.wire.clear();
       newly_loaded.push_back(id);
     }
-    port.wire.push(packet);
+    return port.wire.extend();
   }
-  [[nodiscard]] bool is_lost(PortId port, const Packet& packet) const;
+  /// Draws whether the cable loses a packet, and drops it if so.
+  bool loses(PortId port, Time arrival, PacketKind kind, std::uint32_t pair, std::uint32_t note);
   [[nodiscard]] double usual_loss(PortId port) const;
   void set_rate(PortId port, Rate rate);
-  void change_cable(const CableChange& change);
+  void set_loss(PortId port, double loss);
+  void reroute();
   void describe_ports();
 
   std::map<Rate, SendingTimes> speeds_;
   std::vector<std::array<PortId, 2>> frame_paths_;
-  std::vector<CableChange> changes_;  ///< By time.
+  CircuitStore circuits_;
+  std::vector<PortId> circuit_;    ///< Scratch space.
+  std::vector<PortStep> changes_;  ///< By time.
+  std::vector<bool> is_withdrawn_;
   std::size_t applied_changes_ = 0;
   std::uint32_t pair_count_ = 0;
 };

@@ -25,12 +25,14 @@ class Fifo {
   [[nodiscard]] const Item& front() const { return (*this)[head_]; }
   Item& back() { return (*this)[tail_ - 1]; }
 
-  void push(const Item& item) {
+  /// Returns a new last item, for the caller to overwrite.
+  Item& extend() {
     if (size() == capacity_) [[unlikely]] {
       grow();
     }
-    (*this)[tail_++] = item;
+    return (*this)[tail_++];
   }
+  void push(const Item& item) { extend() = item; }
   /// For a queue that is sorted by the items' `time`.
   void insert_by_time(const Item& item) {
     push(item);
@@ -38,10 +40,12 @@ class Fifo {
       std::swap((*this)[at], (*this)[at - 1]);
     }
   }
-  Item pop() { return (*this)[head_++]; }
+  /// The result lasts until the next push.
+  Item& pop() { return (*this)[head_++]; }
   Item pop_back() { return (*this)[--tail_]; }
   /// Also starts the numbers again, which keeps a queue that is often empty in the cache.
-  void clear() { head_ = tail_ = 0; }
+  void clear() { restart_at(0); }
+  void restart_at(std::uint32_t number) { head_ = tail_ = number; }
 
  private:
   // NOLINTNEXTLINE(*-avoid-c-arrays): a vector would cost each port 16 bytes more for each queue.

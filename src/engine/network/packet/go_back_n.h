@@ -19,7 +19,8 @@ struct GoBackN {
   }
 
   /// Fills in the next data packet, and moves `next` on.
-  static void cut_packet(FabricState& fabric, QueuePair& pair, Packet& packet, Time now) {
+  [[gnu::always_inline]] static void cut_packet(FabricState& fabric, QueuePair& pair,
+                                                Packet& packet, Time now) {
     const TransportRules& rules = fabric.rules;
     const Bytes message_end = pair.requests[pair.sending].end;
     const Bytes payload = std::min(rules.given.payload, message_end - pair.next);
@@ -50,7 +51,7 @@ struct GoBackN {
   }
 
   /// The receiver's part. If it returns true, the packet has become the reply.
-  static bool answer(FabricState& fabric, QueuePair& pair, Packet& packet) {
+  [[gnu::always_inline]] static bool answer(FabricState& fabric, QueuePair& pair, Packet& packet) {
     Bytes ahead = distance(pair.expected, packet.sequence);
     if (ahead > Bytes()) [[unlikely]] {
       if (pair.clear_until == Time()) {
@@ -72,7 +73,8 @@ struct GoBackN {
   }
 
   /// The sender's part. Fills in the byte counts of `news`.
-  static void hear(FabricState& fabric, QueuePair& pair, const Packet& reply, Feedback& news) {
+  [[gnu::always_inline]] static void hear(FabricState& fabric, QueuePair& pair, const Packet& reply,
+                                          Feedback& news) {
     Bytes reached = pair.acknowledged + distance(pair.acknowledged, reply.sequence);
     if (const Bytes chunk = fabric.rules.conventions.rewind_chunk;
         chunk > Bytes() && reached < pair.posted) [[unlikely]] {

@@ -21,7 +21,7 @@ Nics::Nics(FabricState& fabric, Trains& trains)
     : fabric_(fabric),
       trains_(trains),
       rules_(fabric.rules),
-      timeout_(rules_.timeout(fabric.longest)) {
+      timeout_(rules_.timeout(fabric.longest, fabric.graph.has_failing_cable())) {
   for (PortId id = 0; id < fabric.ports.size(); ++id) {
     if (!fabric.ports[id].at_switch) {
       fabric.ports[id].owner = static_cast<std::uint32_t>(nics_.size());
@@ -37,7 +37,7 @@ void Nics::receive_as(Nic& nic, std::span<const Packet> arrivals) {
       fifo->clear();
     }
   }
-  for (Packet packet : arrivals) {
+  for (const Packet& packet : arrivals) {
     if (packet.kind > PacketKind::trimmed) {
       if (rules_.replies_directly()) [[unlikely]] {
         nic.feedback.insert_by_time(packet);
@@ -55,13 +55,14 @@ void Nics::receive_as(Nic& nic, std::span<const Packet> arrivals) {
       nic.replies.push(fabric_.frame(nic.port, PacketKind::hold, nic.port));
       nic.replies[nic.replies.end_number() - 1].time = packet.time;
     }
-    if (!Protocol::answer(fabric_, fabric_.pairs[packet.pair], packet)) {
-      fabric_.retire(packet);
+    Packet& reply = nic.replies.extend() = packet;
+    if (!Protocol::answer(fabric_, fabric_.pairs[packet.pair], reply)) {
+      fabric_.retire(packet.pair, packet.note);
+      nic.replies.pop_back();
     } else if (rules_.replies_directly()) {
-      reply_directly(packet);
+      reply_directly(nic.replies.pop_back());
     } else {
-      packet.size = static_cast<std::uint16_t>(rules_.ack_size.count());
-      nic.replies.push(packet);
+      reply.size = static_cast<std::uint16_t>(rules_.ack_size.count());
     }
   }
 }
@@ -177,7 +178,7 @@ template <typename Protocol>
       nic.roster.set_ready(pair.seat, Protocol::can_send(fabric_, pair));
     }
   }
-  fabric_.retire(packet);
+  fabric_.retire(packet.pair, packet.note);
 }
 
 void Nics::tell_control(Nic& nic, QueuePair& pair, const Packet& reply, Feedback news) {
@@ -226,7 +227,8 @@ template <typename Protocol>
     packet.note = fabric_.new_note(now);
   }
   pair.last_size = packet.size;
-  const bool is_in_train = trains_.are_enabled() && send_in_train(nic, port, packet, now);
+  const bool is_in_train =
+      trains_.are_enabled() && send_in_train(nic, packet.pair, packet.bytes(), packet.flags, now);
   if (!is_in_train) {
     ++pair.packets_alive;
     fabric_.send(nic.port, port, packet, now);
@@ -457,10 +459,47 @@ Time Nics::earliest_last_packet(PortId port, Time now, Time end) {
   return std::max(nic.last_packet_bound, next_event(port));
 }
 
-void Nics::forget_speeds() {
+void Nics::follow_cable_change(Time now) {
   for (Nic& nic : nics_) {
     nic.last_packet_bound = Time();
     nic.cadence.clear();
+  }
+  for (std::uint32_t id = 0; id < fabric_.pair_count(); ++id) {
+    if (QueuePair& pair = fabric_.pairs[id];
+        pair.seat != QueuePair::no_seat && fabric_.is_cut_off(pair)) {
+      abandon_messages(id, now);
+    }
+  }
+}
+
+void Nics::abandon_messages(std::uint32_t id, Time now) {
+  QueuePair& pair = fabric_.pairs[id];
+  Nic& nic = nic_at(pair.source);
+  const Bytes delivered = rules_.sprays ? pair.acknowledged : pair.expected;
+  for (Fifo<WorkRequest>& requests = pair.requests; !requests.empty(); requests.pop()) {
+    const std::uint32_t number = requests.front_number();
+    const auto is_at_least = [&](std::uint32_t other) {
+      return static_cast<std::int32_t>(number - other) >= 0;
+    };
+    const WorkRequest& request = requests.front();
+    nic.awaited_messages -= request.reports_sent && is_at_least(pair.unsent) ? 1 : 0;
+    if (rules_.mimics_ns3 ? !std::exchange(pair.was_announced, true)
+                          : is_at_least(pair.delivering)) {
+      const Bytes undelivered = std::clamp(request.end - delivered, Bytes(1), request.bytes);
+      fabric_.notices.push_back({now, request.id, true, undelivered});
+    }
+  }
+  pair.sending = pair.unsent = pair.delivering = pair.requests.end_number();
+  pair.feed = Rate();
+  pair.unlimited_requests = 0;
+  // What is still under way then counts as a duplicate.
+  restart(pair);
+  if (pair.spray) {
+    pair.spray->forget_packets();
+  }
+  unseat(nic, pair);
+  if (!pair.is_open && pair.packets_alive == 0) {
+    fabric_.release(id);
   }
 }
 

@@ -29,8 +29,9 @@ class Nics {
   /// No message that reports when it is sent starts its last packet before the result. The sending
   /// half has run until just before `now`. The result is only made tight if it is before `end`.
   Time earliest_last_packet(PortId port, Time now, Time end);
-  /// Forgets what it has concluded from the speeds of ports, which have changed.
-  void forget_speeds();
+  /// Forgets what it has concluded from the speeds of ports, and gives up the messages of the
+  /// connections that have no path left.
+  void follow_cable_change(Time now);
   // For these two, the sending half must have run until just before `now`.
   void stop_cruising(PortId port, Time now) { interrupt_cadence(nic_at(port), now); }
   /// Also unfolds all its trains.
@@ -84,11 +85,12 @@ class Nics {
   void run_control_timers(QueuePair& pair, Time now);
   void follow_control(QueuePair& pair) const;
   void move_pending_packet(Nic& nic, const QueuePair& pair, double old_ticks_per_byte, Time now);
+  void abandon_messages(std::uint32_t pair, Time now);
   void restart(QueuePair& pair);
   void unseat(Nic& nic, QueuePair& pair);
 
   // In cruising.cpp.
-  bool send_in_train(Nic& nic, Port& port, const Packet& packet, Time now);
+  bool send_in_train(Nic& nic, std::uint32_t pair, Bytes size, std::uint8_t flags, Time now);
   void try_to_cruise(Nic& nic, std::uint32_t pair, Time now);
   void interrupt_cadence(Nic& nic, Time now);
 

@@ -82,6 +82,12 @@ PortGraph::PortGraph(const Cluster& cluster) {
   }
 }
 
+bool PortGraph::has_failing_cable() const {
+  return std::ranges::any_of(sockets_, [](const Socket& socket) {
+    return std::ranges::count(socket.history, Rate(), &LinkStep::bandwidth) > 0;
+  });
+}
+
 void PortGraph::add_sockets(const Cluster& cluster, std::span<const Device> devices,
                             std::span<const Link> cables) {
   for (const Device& device : devices) {
@@ -95,6 +101,9 @@ void PortGraph::add_sockets(const Cluster& cluster, std::span<const Device> devi
     ++first_ports_[cable.from.index() + 1];
     sockets_.push_back({cable.from, 0, cable.bandwidth, cable.latency,
                         devices[cable.from.index()].kind == DeviceKind::network_switch});
+    if (cluster.changes) {
+      sockets_.back().history = cluster.changes->history_of(cable);
+    }
     const std::pair back(cable.to, cable.from);
     if (const auto other = unpaired.lower_bound(back);
         other != unpaired.end() && other->first == back) {

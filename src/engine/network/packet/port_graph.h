@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "cluster/changes.h"
 #include "cluster/cluster.h"
 #include "engine/contract/packet_record.h"
 
@@ -19,6 +20,7 @@ struct Socket {
   Rate rate;
   Time delay;
   bool at_switch = false;
+  std::span<const LinkStep> history;
 };
 
 /// The part of a cluster that carries packets, with each switch and cable on its own. That is all
@@ -32,6 +34,8 @@ class PortGraph {
   [[nodiscard]] const std::vector<std::string>& device_names() const { return names_; }
   [[nodiscard]] PortId first_port(DeviceId device) const { return first_ports_[device.index()]; }
   [[nodiscard]] PortId end_port(DeviceId device) const { return first_ports_[device.index() + 1]; }
+
+  [[nodiscard]] bool has_failing_cable() const;
 
   /// Whether this link of the cluster stands for cables of the graph.
   [[nodiscard]] bool carries_packets(LinkId link) const { return carries_packets_[link.index()]; }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "engine/network/packet/fifo.h"
@@ -25,6 +26,7 @@ struct MessageNotice {
   Time time;
   std::uint32_t id = 0;
   bool has_arrived = false;  ///< Otherwise its last byte has left.
+  Bytes undelivered;         ///< If not zero, it has been given up instead, since no path is left.
 };
 
 /// Both ends of a connection. Messages go through it one after another, as one stream of bytes.
@@ -76,7 +78,7 @@ struct alignas(64) QueuePair {
   Time last_control_timer;
   Time pace_at;  ///< While it has no seat.
   /// Old circuits stay, since packets in flight point into them.
-  std::vector<std::vector<PortId>> circuits;
+  std::vector<std::span<const PortId>> circuits;
 
   [[nodiscard]] std::span<const PortId> whole_circuit() const { return circuits.back(); }
 

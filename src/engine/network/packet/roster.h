@@ -55,13 +55,12 @@ class Roster {
       words_[seat / 64].due |= bit(seat);
     } else {
       words_[seat / 64].due &= ~bit(seat);
-      waiting_.emplace_back(time, seat);
-      std::ranges::push_heap(waiting_, std::greater(), &Waiting::first);
+      push_waiting(time, seat);
     }
   }
 
   /// The first seat from the one whose turn it is that is ready and due.
-  std::optional<std::uint32_t> pick(Time now) {
+  [[gnu::always_inline]] std::optional<std::uint32_t> pick(Time now) {
     while (!waiting_.empty() && waiting_.front().first <= now) {
       const auto [time, seat] = pop_waiting();
       words_[seat / 64].due |= seats_[seat].pace_at == time ? bit(seat) : 0;
@@ -121,7 +120,12 @@ class Roster {
 
   static std::uint64_t bit(std::uint32_t seat) { return std::uint64_t{1} << (seat % 64); }
 
-  Waiting pop_waiting() {
+  [[gnu::noinline]] void push_waiting(Time time, std::uint32_t seat) {
+    waiting_.emplace_back(time, seat);
+    std::ranges::push_heap(waiting_, std::greater(), &Waiting::first);
+  }
+
+  [[gnu::noinline]] Waiting pop_waiting() {
     std::ranges::pop_heap(waiting_, std::greater(), &Waiting::first);
     const Waiting first = waiting_.back();
     waiting_.pop_back();

@@ -17,7 +17,8 @@ struct SelectiveRepeat {
            (spray.in_flight + fabric.rules.given.payload <= pair.window || spray.asking == 0);
   }
 
-  static void cut_packet(FabricState& fabric, QueuePair& pair, Packet& packet, Time now) {
+  [[gnu::always_inline]] static void cut_packet(FabricState& fabric, QueuePair& pair,
+                                                Packet& packet, Time now) {
     SprayState& spray = *pair.spray;
     const bool is_resent = !spray.lost.empty();
     packet.sequence = is_resent ? spray.lost.pop() : add_packet(fabric.rules, pair);
@@ -42,7 +43,7 @@ struct SelectiveRepeat {
         (sent.asks_ack ? asks_ack_flag : 0) | (sent.ends_message ? ends_message_flag : 0);
   }
 
-  static bool answer(FabricState& fabric, QueuePair& pair, Packet& packet) {
+  [[gnu::always_inline]] static bool answer(FabricState& fabric, QueuePair& pair, Packet& packet) {
     if (packet.kind == PacketKind::trimmed) {
       packet.kind = PacketKind::nack;
       return true;
@@ -70,7 +71,8 @@ struct SelectiveRepeat {
     return true;
   }
 
-  static void hear(FabricState& fabric, QueuePair& pair, const Packet& reply, Feedback& news) {
+  [[gnu::always_inline]] static void hear(FabricState& fabric, QueuePair& pair, const Packet& reply,
+                                          Feedback& news) {
     SprayState& spray = *pair.spray;
     news.round_trip = pair.span.round_trip;
     if (spray.packets.holds(reply.sequence)) {
@@ -158,8 +160,9 @@ struct SelectiveRepeat {
     if (!spray.packets.holds(number) || spray.packets[number].stage == Stage::acknowledged) {
       return {};
     }
-    leave_flight(spray, spray.packets[number], Stage::acknowledged);
-    return Bytes(spray.packets[number].payload);
+    SentPacket& sent = spray.packets[number];
+    leave_flight(spray, sent, Stage::acknowledged);
+    return Bytes(sent.payload);
   }
 
   /// A packet that timed out may turn out to have arrived.

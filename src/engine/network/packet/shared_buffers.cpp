@@ -20,7 +20,6 @@ SharedBuffers::SharedBuffers(FabricState& fabric)
       add_switch(graph[port].device, first_host_rate);
     }
   }
-  note_speeds();
 }
 
 void SharedBuffers::note_speeds() {
@@ -66,42 +65,6 @@ void SharedBuffers::add_switch(DeviceId device, Rate first_host_rate) {
                             : "raise buffer, or lower headroom");
   }
   pools_.push_back(pool);
-}
-
-void SharedBuffers::charge(Inlet& inlet, Bytes difference) {
-  SwitchPool& pool = pools_[inlet.owner];
-  pool.used += above_reserve(inlet.held + difference) - above_reserve(inlet.held);
-  inlet.held += difference;
-}
-
-bool SharedBuffers::admit(const Packet& packet) {
-  Inlet& inlet = inlets_[packet.upstream()];
-  if (above_reserve(inlet.held + packet.bytes()) <= limit_of(inlet)) {
-    charge(inlet, packet.bytes());
-  } else if (inlet.in_headroom + packet.bytes() <= inlet.headroom) {
-    inlet.in_headroom += packet.bytes();
-  } else {
-    return false;
-  }
-  const Bytes shared = above_reserve(inlet.held);
-  if (!inlet.is_paused && fabric_.rules.given.pfc &&
-      (inlet.in_headroom > Bytes() || (shared > Bytes() && shared >= limit_of(inlet)))) {
-    tell_sender(packet.upstream(), PacketKind::pause, blame(packet), packet.time);
-  }
-  return true;
-}
-
-void SharedBuffers::release(const Packet& packet, Time now) {
-  Inlet& inlet = inlets_[packet.upstream()];
-  const Bytes from_headroom = std::min(inlet.in_headroom, packet.bytes());
-  inlet.in_headroom -= from_headroom;
-  charge(inlet, from_headroom - packet.bytes());
-  if (inlet.is_paused && inlet.in_headroom == Bytes()) {
-    const Bytes shared = above_reserve(inlet.held);
-    if (shared == Bytes() || shared + fabric_.rules.resume_margin <= limit_of(inlet)) {
-      tell_sender(packet.upstream(), PacketKind::resume, packet.port(), now);
-    }
-  }
 }
 
 /// The frame waits only for the packet that is leaving.

@@ -82,6 +82,15 @@ struct SprayState {
 
   SprayState(Spraying spraying, std::uint64_t seed) : entropy(spraying, seed) {}
 
+  /// Both ends go on from the next number.
+  void forget_packets() {
+    packets.restart_at(packets.end_number());
+    receipts.restart_at(packets.end_number());
+    lost.clear();
+    in_flight = Bytes();
+    asking = 0;
+  }
+
   // The sender.
   Fifo<SentPacket> packets;  ///< By number, from the first that is not acknowledged.
   Fifo<std::uint32_t> lost;  ///< Those to send again. The first is still lost.

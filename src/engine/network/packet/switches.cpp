@@ -9,15 +9,23 @@ namespace rankcast::packet {
 
 Switches::Switches(FabricState& fabric)
     : buffers(fabric), sampler(fabric), fabric_(fabric), extras_(fabric.ports.size()) {
-  const bool stamps = fabric.rules.control.signal >= ControlSignal::hop_samples;
-  for (PortId id = 0; id < fabric.graph.size(); ++id) {
-    if (const Socket& socket = fabric.graph[id]; socket.at_switch) {
-      extras_[id].marking = fabric.rules.marking(socket.rate, fabric.longest);
-      extras_[id].seed = keyed_random(fabric.seed, id);
-      extras_[id].limit = fabric.rules.queue_limit(socket.rate, fabric.longest);
-      fabric.ports[id].plain_up_to = stamps ? Bytes(-1) : extras_[id].marking.least;
+  follow_speeds();
+}
+
+void Switches::follow_speeds() {
+  const TransportRules& rules = fabric_.rules;
+  const bool stamps = rules.control.signal >= ControlSignal::hop_samples;
+  for (PortId id = 0; id < fabric_.ports.size(); ++id) {
+    if (Port& port = fabric_.ports[id]; port.at_switch) {
+      // ns-3's configuration has thresholds for the rates of its topology alone.
+      const Rate rate = rules.mimics_ns3 ? fabric_.graph[id].rate : port.speed->rate;
+      extras_[id].marking = rules.marking(rate, fabric_.longest);
+      extras_[id].seed = keyed_random(fabric_.seed, id);
+      extras_[id].limit = rules.queue_limit(rate, fabric_.longest);
+      port.plain_up_to = stamps ? Bytes(-1) : extras_[id].marking.least;
     }
   }
+  buffers.note_speeds();
 }
 
 void Switches::stamp(PortId id, const Packet& packet, Time now) {
@@ -41,7 +49,8 @@ void Switches::stamp(PortId id, const Packet& packet, Time now) {
   extras.sent += packet.bytes();
 }
 
-void Switches::mark_and_stamp(PortId id, Packet& packet, Time now) {
+/// Also stamps the packet, if the control wants that.
+[[gnu::always_inline]] inline bool Switches::marks(PortId id, const Packet& packet, Time now) {
   const Port& port = fabric_.ports[id];
   if (port.plain_up_to < Bytes()) {
     stamp(id, packet, now);
@@ -49,7 +58,7 @@ void Switches::mark_and_stamp(PortId id, Packet& packet, Time now) {
   const MarkingCurve& curve = extras_[id].marking;
   const Bytes queued = port.queued - extras_[id].header_bytes;
   if (packet.kind != PacketKind::data || queued <= curve.least) {
-    return;
+    return false;
   }
   // The draw does not depend on the time, so traffic that repeats is marked alike.
   const auto draw = [&] {
@@ -58,20 +67,17 @@ void Switches::mark_and_stamp(PortId id, Packet& packet, Time now) {
                                   std::uint64_t{packet.upstream()} * 0x9e37'79b9 +
                                   static_cast<std::uint64_t>(queued.count())));
   };
-  if (queued > curve.most ||
-      draw() * real(curve.most - curve.least) < curve.probability * real(queued - curve.least)) {
-    packet.flags |= marked_flag;
-    ++fabric_.record.ports[id].marks;
-    fabric_.has_marked = true;
-  }
+  const bool is_marked = queued > curve.most || draw() * real(curve.most - curve.least) <
+                                                    curve.probability * real(queued - curve.least);
+  fabric_.record.ports[id].marks += is_marked ? 1 : 0;
+  fabric_.has_marked = true;
+  return is_marked;
 }
 
-[[gnu::always_inline]] inline void Switches::forward(PortId id, Port& port, Packet packet,
+[[gnu::always_inline]] inline void Switches::forward(PortId id, Port& port, const Packet& packet,
                                                      Time now) {
-  if (port.queued > port.plain_up_to) {
-    mark_and_stamp(id, packet, now);
-  }
-  fabric_.send(id, port, packet, now);
+  const bool is_marked = port.queued > port.plain_up_to && marks(id, packet, now);
+  fabric_.send(id, port, packet, now, is_marked ? marked_flag : 0);
 }
 
 [[gnu::always_inline]] inline void Switches::change_queue(PortId id, Port& port, Bytes difference,
@@ -117,7 +123,7 @@ template <Switches::Charging charging>
     return;
   }
   if (charging == Charging::with_limits && !buffers.admit(packet)) {
-    fabric_.drop(id, packet);
+    fabric_.drop(id, packet.pair, packet.note);
     return;
   }
   if (port.queued == Bytes() && port.free_at <= packet.time && !port.is_paused) {
@@ -140,7 +146,7 @@ template <Switches::Charging charging>
 [[gnu::always_inline]] inline void Switches::send_next(PortId id, Port& port) {
   const Time now = port.free_at;
   const bool is_header = charging == Charging::to_own_queue && !extras_[id].headers.empty();
-  const Packet packet = is_header ? extras_[id].headers.pop() : port.queue.pop();
+  const Packet& packet = is_header ? extras_[id].headers.pop() : port.queue.pop();
   if (is_header) {
     extras_[id].header_bytes -= packet.bytes();
   }
@@ -181,6 +187,35 @@ void Switches::run_alone(PortId port, std::span<const Packet> arrivals, Time end
   } else {
     run_port<Charging::without_limits>(port, arrivals, end);
   }
+}
+
+void Switches::run_together(std::span<const PortId> ports, std::span<const Packet> arrivals,
+                            Time start, Time end) {
+  const PortId first = ports.front();
+  earliest_.reset(ports.back() - first + 1, start, end);
+  for (const PortId id : ports) {
+    earliest_.set(id - first, next_departure(id));
+  }
+  // A PFC frame may have taken a port since its departure was planned.
+  const auto send_before = [&](Time time) __attribute__((always_inline)) {
+    while (earliest_.time() < time) {
+      const PortId id = first + earliest_.port();
+      for (const Time now = earliest_.time(); next_departure(id) <= now;) {
+        send_next<Charging::with_limits>(id, fabric_.ports[id]);
+      }
+      earliest_.set(id - first, next_departure(id));
+    }
+  };
+  for (const Packet& packet : arrivals) {
+    send_before(packet.time);
+    const PortId id = packet.port();
+    const bool is_planned = next_departure(id) != Time::max();
+    accept<Charging::with_limits>(id, fabric_.ports[id], packet);
+    if (!is_planned) {
+      earliest_.set(id - first, next_departure(id));
+    }
+  }
+  send_before(end);
 }
 
 void Switches::arrive(const Packet& packet) {

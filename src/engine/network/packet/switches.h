@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/network/packet/earliest_port.h"
 #include "engine/network/packet/fabric_state.h"
 #include "engine/network/packet/queue_sampler.h"
 #include "engine/network/packet/shared_buffers.h"
@@ -16,6 +17,9 @@ class Switches {
  public:
   explicit Switches(FabricState& fabric);
 
+  /// Sets the thresholds that depend on the speeds of cables.
+  void follow_speeds();
+
   // These two must be called in the order of time for all the ports of a switch.
   void arrive(const Packet& packet);
   /// Sends what may start at `now`.
@@ -24,6 +28,10 @@ class Switches {
   /// Runs one port on its own through its sorted arrivals, until just before `end`. The switch
   /// must stay clear of its buffer's limits meanwhile (SharedBuffers::stays_clear).
   void run_alone(PortId port, std::span<const Packet> arrivals, Time end);
+  /// Near the limits of its buffer, a switch needs all its events in order. `ports` are those that
+  /// have work, in ascending order.
+  void run_together(std::span<const PortId> ports, std::span<const Packet> arrivals, Time start,
+                    Time end);
 
   [[nodiscard]] Time next_departure(PortId id) const {
     const Port& port = fabric_.ports[id];
@@ -59,12 +67,13 @@ class Switches {
   void send_next(PortId id, Port& port);
   void enqueue_or_trim(PortId id, Port& port, Packet packet);
   void change_queue(PortId id, Port& port, Bytes difference, Time now);
-  void forward(PortId id, Port& port, Packet packet, Time now);
-  void mark_and_stamp(PortId id, Packet& packet, Time now);
+  void forward(PortId id, Port& port, const Packet& packet, Time now);
+  [[nodiscard]] bool marks(PortId id, const Packet& packet, Time now);
   void stamp(PortId id, const Packet& packet, Time now);
 
   FabricState& fabric_;
   std::vector<PortExtras> extras_;
+  EarliestPort earliest_;
 };
 
 }  // namespace rankcast::packet

@@ -96,14 +96,13 @@ Bytes TransportRules::headroom(const Socket& sender, const Socket& receiver) con
   return bytes_within(reaction, sender.rate) + 3 * largest_packet();
 }
 
-Time TransportRules::timeout(const LongestPaths& longest) const {
+Time TransportRules::timeout(const LongestPaths& longest, bool cables_fail) const {
   if (given.timeout) {
     return *given.timeout;
   }
   // InfiniBand's timeouts are 4.096 us times a power of two. On a lossless fabric it must outlast
   // any pause.
-  const bool loses = !given.pfc || given.loss > 0 || !given.lossy_cables.empty() ||
-                     std::ranges::count(given.changes, 0.0, &CableChange::scale) > 0;
+  const bool loses = !given.pfc || given.loss > 0 || !given.lossy_cables.empty() || cables_fail;
   const Time usual = sprays ? microseconds(100) : nanoseconds(4096) * (loses ? 1 << 10 : 1 << 14);
   return std::max(usual, 16 * longest.round_trip);
 }

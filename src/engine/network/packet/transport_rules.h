@@ -33,7 +33,7 @@ struct TransportRules {
   [[nodiscard]] Bytes queue_limit(Rate rate, const LongestPaths& longest) const;
   /// What may still come in by a port after it has asked for a pause.
   [[nodiscard]] Bytes headroom(const Socket& sender, const Socket& receiver) const;
-  [[nodiscard]] Time timeout(const LongestPaths& longest) const;
+  [[nodiscard]] Time timeout(const LongestPaths& longest, bool cables_fail) const;
 
   Transport given;
   bool sprays;                 ///< Ultra Ethernet, which also trims and acknowledges selectively.

@@ -14,7 +14,7 @@ class WheelDriver final : public PacketDriver {
       : fabric_(fabric), state_(fabric.state), alarms_(state_.ports.size(), Time::max()) {}
 
   void reach(Time now) override {
-    state_.change_cables(now);
+    fabric_.change_cables(now);
     wheel_.now = now;
     if (!wheel_.has_due_event()) {
       return;

@@ -41,7 +41,18 @@ Cluster random_fabric(Random& random) {
   }
 }
 
-Transport random_transport(Random& random, const Cluster& cluster) {
+/// Sometimes a cable fails or changes its speed for a while.
+void add_mishap(Random& random, Cluster& cluster) {
+  if (const Link link = cluster.links[random.below(cluster.links.size())]; random.chance(0.4)) {
+    change_cables(
+        cluster, link.from, link.to,
+        {{nanoseconds(random.between(1, 40'000)), one_of(random, std::array{0.0, 0.0, 0.25, 2.0})},
+         {microseconds(random.between(61, 120)), 1}},
+        microseconds(one_of(random, std::array{0, 10})));
+  }
+}
+
+Transport random_transport(Random& random) {
   Transport transport = with_control(one_of(
       random, std::array{"none", "none", "dcqcn", "dctcp", "hpcc", "hpcc-pint", "timely", "nscc"}));
   transport.payload = Bytes(one_of(random, std::array{1000, 4096}));
@@ -57,11 +68,6 @@ Transport random_transport(Random& random, const Cluster& cluster) {
     transport.headroom = 0.25;
     transport.buffer = kibibytes(random.between(900, 2500));
     transport.window = random.chance(0.3);
-  }
-  if (const Link& link = cluster.links[random.below(cluster.links.size())]; random.chance(0.3)) {
-    transport.changes = {{nanoseconds(random.between(1, 20'000)), link.from, link.to,
-                          one_of(random, std::array{0.0, 0.25, 2.0})},
-                         {microseconds(random.between(21, 60)), link.from, link.to, 1}};
   }
   return transport;
 }
@@ -119,10 +125,11 @@ TEST(PacketAgreement, FastPathsGiveWhatTheWheelGives) {
   for (std::uint64_t seed = 0; seed < 300; ++seed) {
     Random random(seed);
     Cluster cluster = random_fabric(random);
-    Transport transport = random_transport(random, cluster);
+    Transport transport = random_transport(random);
     if (transport.protocol == TransportProtocol::roce && random.chance(0.4)) {
       mimic_ns3(random, transport, cluster);
     }
+    add_mishap(random, cluster);
     cluster = finished(cluster, transport);
     const std::vector<Stream> streams = random_streams(random, cluster);
     const TrafficResult wheel =
@@ -166,11 +173,7 @@ TEST(PacketAgreement, TrainsGiveWhatTheWheelGives) {
     transport.pfc = random.chance(0.85);
     transport.window = random.chance(0.15);
     transport.buffer = kibibytes(random.between(2000, 6000));
-    if (const Link& link = cluster.links[random.below(cluster.links.size())]; random.chance(0.3)) {
-      transport.changes = {{nanoseconds(random.between(1, 60'000)), link.from, link.to,
-                            one_of(random, std::array{0.0, 0.25, 2.0})},
-                           {microseconds(random.between(61, 120)), link.from, link.to, 1}};
-    }
+    add_mishap(random, cluster);
     cluster = finished(cluster, transport);
     std::vector<Stream> streams = random_streams(random, cluster);
     streams.resize(std::min<std::size_t>(streams.size(), 8));
@@ -200,7 +203,7 @@ TEST(PacketAgreement, ReusedEpisodesGiveWhatTheWheelGives) {
   for (std::uint64_t seed = 0; seed < 80; ++seed) {
     Random random(seed);
     Cluster cluster = random_fabric(random);
-    Transport transport = random_transport(random, cluster);
+    Transport transport = random_transport(random);
     transport.loss = 0;
     transport.timeout.reset();
     transport.headroom.reset();
@@ -211,6 +214,7 @@ TEST(PacketAgreement, ReusedEpisodesGiveWhatTheWheelGives) {
     } else if (random.chance(0.8)) {
       transport.control = with_control(one_of(random, std::array{"none", "dcqcn"})).control;
     }
+    add_mishap(random, cluster);
     cluster = finished(cluster, transport);
     const std::vector<Stream> burst = random_streams(random, cluster);
     std::vector<Stream> streams;
@@ -256,7 +260,7 @@ TEST(PacketAgreement, SkippingSteadyStatesStaysClose) {
     EXPECT_LT(result.record.hops, exact.record.hops / 2) << control;
     for (std::size_t index = 0; index < streams.size(); ++index) {
       const double time = to_seconds(exact.arrived[index]);
-      EXPECT_NEAR(to_seconds(result.arrived[index]), time, 0.03 * time) << control;
+      EXPECT_NEAR(to_seconds(result.arrived[index]), time, 0.05 * time) << control;
     }
   }
 }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/random.h"
+#include "cluster/changes.h"
 #include "cluster/finish.h"
 #include "cluster/router.h"
 
@@ -25,6 +26,22 @@ Cluster finished(Cluster cluster, const Transport& transport) {
   return cluster;
 }
 
+void change_cables(Cluster& cluster, DeviceId a, DeviceId b,
+                   const std::vector<std::pair<Time, double>>& scales, Time reroute_delay) {
+  Changes changes = cluster.changes ? *cluster.changes : Changes();
+  for (Link& link : cluster.links) {
+    if ((link.from == a && link.to == b) || (link.from == b && link.to == a)) {
+      LinkHistory history;
+      for (const auto& [time, scale] : scales) {
+        const double rate = static_cast<double>(link.bandwidth.count()) * scale;
+        append_step(history, link.bandwidth, {time, Rate(static_cast<std::int64_t>(rate))});
+      }
+      link.history = changes.add(with_withdrawals(history, link.bandwidth, reroute_delay));
+    }
+  }
+  cluster.changes = std::make_shared<const Changes>(std::move(changes));
+}
+
 Transport with_control(const char* name) { return {.control = ControlSetting{"", name, ""}}; }
 
 TrafficResult run_traffic(const Cluster& cluster, const std::vector<Stream>& streams,
@@ -39,8 +56,11 @@ TrafficResult run_traffic(const Cluster& cluster, const std::vector<Stream>& str
   Observer nobody;
   LinkMeter meter(cluster.links.size(), nobody);
   RouteTable routes(cluster, rules.network);
-  const auto network =
-      make_network({cluster, routes, clock, meter, &result.record}, rules, shortcuts);
+  // It stays as it is, so a stranded transfer starts again on the same route.
+  LinkChanges changes{ChangingCluster(cluster)};
+  const auto network = make_network(
+      {cluster, routes, clock, meter, &result.record, cluster.changes ? &changes : nullptr}, rules,
+      shortcuts);
 
   Router router(cluster);
   std::vector<RouteId> route_of;
@@ -84,6 +104,9 @@ TrafficResult run_traffic(const Cluster& cluster, const std::vector<Stream>& str
     for (clock.now = clock.queue.next_time(); clock.has_due_event();) {
       clock.queue.pop_batch(events);
       std::ranges::for_each(events, handle);
+    }
+    for (const StrandedTransfer& transfer : std::exchange(changes.stranded, {})) {
+      network->restart(transfer);
     }
   }
   result.record.queue_watches.clear();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "cluster/cluster.h"
@@ -34,6 +35,9 @@ struct TrafficResult {
 
 /// Gives the cluster its transport, and pools it.
 Cluster finished(Cluster cluster, const Transport& transport);
+/// From each time on, the cables between two devices run at a share of their bandwidth.
+void change_cables(Cluster& cluster, DeviceId a, DeviceId b,
+                   const std::vector<std::pair<Time, double>>& scales, Time reroute_delay = {});
 Transport with_control(const char* name);
 
 /// Drives a network model as the engine does.

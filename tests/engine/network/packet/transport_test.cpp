@@ -63,6 +63,14 @@ TEST(Roce, AMessageIsPacedAtItsRateLimit) {
   EXPECT_EQ(result.total(&PortRecord::marks), 0);
 }
 
+TEST(Roce, ASlowMessageDoesNotTimeOutBeforeItAsksForAnAck) {
+  const TrafficResult result =
+      run_traffic(finished(make_switch(2), {.timeout = microseconds(50)}),
+                  {{.to = 1, .bytes = kibibytes(400), .limit = gigabytes_per_second(1)}});
+  EXPECT_EQ(result.record.timeouts, 0);
+  EXPECT_EQ(result.arrived[0], nanoseconds(409'600) + two_cables);
+}
+
 TEST(Roce, PausesKeepAnIncastLosslessAndItsLinkFull) {
   Transport transport = with_control("none");
   transport.buffer = mebibytes(3);
@@ -124,24 +132,22 @@ TEST(Roce, APfcDeadlockNamesItsCycle) {
 }
 
 TEST(CableChanges, ASlowedCableTakesLongerFromThenOn) {
-  const Cluster cluster = make_switch(2);
-  Transport transport;
-  transport.changes = {{10 * one_packet, cluster.gpus[0].device, cluster.links[0].to, 0.5}};
+  Cluster cluster = make_switch(2);
+  change_cables(cluster, cluster.gpus[0].device, cluster.links[0].to, {{10 * one_packet, 0.5}});
   const TrafficResult result =
-      run_traffic(finished(cluster, transport), {{.to = 1, .bytes = kibibytes(80)}});
+      run_traffic(finished(cluster, {}), {{.to = 1, .bytes = kibibytes(80)}});
   EXPECT_EQ(result.sent[0], (10 + 2 * 10) * one_packet);
 }
 
 TEST(CableChanges, ConnectionsLeaveAFailedCable) {
-  const Cluster cluster = make_fat_tree(4, {.ports_per_leaf = 2});
   for (const auto protocol : {TransportProtocol::roce, TransportProtocol::ultra_ethernet}) {
     std::uint64_t drops = 0;
     for (const char* spine : {"spine0", "spine1"}) {
-      Transport transport{.protocol = protocol};
-      transport.changes = {
-          {microseconds(10), device_named(cluster, "leaf1"), device_named(cluster, spine), 0}};
-      const TrafficResult result =
-          run_traffic(finished(cluster, transport), {{.to = 2, .bytes = mebibytes(4)}});
+      Cluster cluster = make_fat_tree(4, {.ports_per_leaf = 2});
+      change_cables(cluster, device_named(cluster, "leaf1"), device_named(cluster, spine),
+                    {{microseconds(10), 0}});
+      const TrafficResult result = run_traffic(finished(cluster, {.protocol = protocol}),
+                                               {{.to = 2, .bytes = mebibytes(4)}});
       EXPECT_LT(result.arrived[0], microseconds(200));
       drops += result.total(&PortRecord::drops);
     }
@@ -149,15 +155,30 @@ TEST(CableChanges, ConnectionsLeaveAFailedCable) {
   }
 }
 
+TEST(CableChanges, SprayingMovesAwayFromASlowUplink) {
+  const auto finish = [](Spraying spraying) {
+    Cluster cluster = make_fat_tree(8, {.ports_per_leaf = 4});
+    change_cables(cluster, device_named(cluster, "leaf0"), device_named(cluster, "spine0"),
+                  {{microseconds(10), 0.1}});
+    const Transport transport{.protocol = TransportProtocol::ultra_ethernet, .spraying = spraying};
+    return run_traffic(finished(cluster, transport), {{.to = 4, .bytes = mebibytes(32)}})
+        .arrived[0];
+  };
+  // The message alone takes 682 us. A quarter of it on the slow uplink would take 1,704 us.
+  EXPECT_LT(finish(Spraying::reps), microseconds(750));
+  EXPECT_GT(finish(Spraying::oblivious), microseconds(900));
+}
+
 TEST(CableChanges, AMessageWaitsForItsOnlyCableToReturn) {
-  const Cluster cluster = make_switch(2);
-  Transport transport{.timeout = microseconds(100)};
-  transport.changes = {{Time(), cluster.gpus[0].device, cluster.links[0].to, 0}};
-  const std::vector<Stream> streams{{.to = 1, .bytes = kibibytes(4)}};
-  EXPECT_THAT(error_of([&] { run_traffic(finished(cluster, transport), streams); }),
-              HasSubstr("a failed link parts them"));
-  transport.changes.push_back({microseconds(250), cluster.gpus[0].device, cluster.links[0].to, 1});
-  EXPECT_EQ(run_traffic(finished(cluster, transport), streams).arrived[0],
+  const auto arrival = [](const std::vector<std::pair<Time, double>>& scales) {
+    Cluster cluster = make_switch(2);
+    change_cables(cluster, cluster.gpus[0].device, cluster.links[0].to, scales);
+    return run_traffic(finished(cluster, {.timeout = microseconds(100)}),
+                       {{.to = 1, .bytes = kibibytes(4)}})
+        .arrived[0];
+  };
+  EXPECT_THAT(error_of([&] { arrival({{Time(), 0}}); }), HasSubstr("a failed link parts them"));
+  EXPECT_EQ(arrival({{Time(), 0}, {microseconds(250), 1}}),
             microseconds(300) + 2 * one_packet + two_cables);
 }
 

@@ -114,6 +114,7 @@ class EpisodeReuse final : public PacketDriver {
     first_pause_ = record_.pause_events.size();
     mishaps_ = record_.resent_packets + record_.timeouts;
     is_recordable_ = true;
+    state_.has_dropped = false;
     played_.clear();
     candidates_.clear();
     for (const Episode& episode : episodes_) {
@@ -184,8 +185,7 @@ class EpisodeReuse final : public PacketDriver {
     }
     if (state_.rules.mimics_ns3) {
       for (const Post& post : played_) {
-        state_.pairs[post.pair].is_open = false;
-        state_.pairs.release(post.pair);
+        state_.release(post.pair);
       }
     }
     phase_ = Phase::at_rest;
@@ -265,7 +265,7 @@ class EpisodeReuse final : public PacketDriver {
     phase_ = Phase::at_rest;
     present_.length = std::max(present_.length, empty_since_ - start_);
     collect_marks();
-    if (is_recordable_ && start_ + present_.length < present_.next_change &&
+    if (is_recordable_ && !state_.has_dropped && start_ + present_.length < present_.next_change &&
         mishaps_ == record_.resent_packets + record_.timeouts) {
       keep_episode();
     }
