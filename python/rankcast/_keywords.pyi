@@ -28,6 +28,7 @@ class AstraKeywords(TypedDict, total=False):
     comm_scale: float | None
     plans: PlansLike | None
     network_model: str | None
+    skip_steady_states: bool | None
     engine: str | None
     disable_fast_paths: str | Sequence[str] | None
     report: PathLike | None
@@ -55,6 +56,7 @@ class BenchKeywords(TypedDict, total=False):
     system: PathLike | None
     plans: PlansLike | None
     network_model: str | None
+    skip_steady_states: bool | None
     engine: str | None
     disable_fast_paths: str | Sequence[str] | None
 
@@ -80,6 +82,7 @@ class CheckKeywords(TypedDict, total=False):
     system: PathLike | None
     plans: PlansLike | None
     network_model: str | None
+    skip_steady_states: bool | None
     engine: str | None
     disable_fast_paths: str | Sequence[str] | None
     algorithm: str | None
@@ -117,6 +120,7 @@ class ExecKeywords(TypedDict, total=False):
     system: PathLike | None
     plans: PlansLike | None
     network_model: str | None
+    skip_steady_states: bool | None
     engine: str | None
     disable_fast_paths: str | Sequence[str] | None
     report: PathLike | None
@@ -131,6 +135,7 @@ class RunKeywords(TypedDict, total=False):
     system: PathLike | None
     plans: PlansLike | None
     network_model: str | None
+    skip_steady_states: bool | None
     engine: str | None
     disable_fast_paths: str | Sequence[str] | None
     algorithm: str | None
@@ -252,6 +257,7 @@ class SearchKeywords(TypedDict, total=False):
     host_speed: float | None
     plans: PlansLike | None
     network_model: str | None
+    skip_steady_states: bool | None
     engine: str | None
     disable_fast_paths: str | Sequence[str] | None
     algorithm: str | None
