@@ -36,20 +36,22 @@ void check_script_command(const std::vector<std::string>& command) {
     refuse("capture", "there is no script to run", "name it after --, as in: python train.py");
   }
   const std::string program = std::filesystem::path(command.front()).filename();
-  const bool runs_module = command.size() > 2 && command[1] == "-m";
-  constexpr std::array<std::string_view, 8> launchers{"torchrun",
-                                                      "torch.distributed.run",
-                                                      "torch.distributed.launch",
-                                                      "accelerate",
-                                                      "deepspeed",
-                                                      "mpirun",
-                                                      "mpiexec",
-                                                      "srun"};
-  if (const std::string& first = runs_module ? command[2] : program;
-      std::ranges::count(launchers, first) > 0) {
-    refuse(first, "a capture starts the ranks itself, so it needs no launcher",
+  // The agent takes the place of torchrun's own, and so serves the launchers that rest on that.
+  constexpr std::array<std::string_view, 4> launchers{"deepspeed", "mpirun", "mpiexec", "srun"};
+  if (std::ranges::count(launchers, program) > 0) {
+    refuse(program, "a capture starts the ranks itself, so it needs no launcher",
            "give --ranks, and after -- the command of one rank, as in: python train.py");
   }
+}
+
+std::string script_name(const std::vector<std::string>& command) {
+  auto script =
+      std::ranges::find_if(command, [](const auto& word) { return word.ends_with(".py"); });
+  if (script == command.end()) {
+    script = std::find_if(command.begin() + 1, command.end(),
+                          [](const auto& word) { return !word.starts_with('-'); });
+  }
+  return std::filesystem::path(script != command.end() ? *script : command.front()).filename();
 }
 
 /// So that a bad path is refused before the script runs.
@@ -82,17 +84,29 @@ live::Environment script_environment(const CaptureOptions& options) {
   return environment;
 }
 
-recording::PretendedNode node_to_pretend(const Cluster& cluster, Warnings& warnings) {
-  constexpr std::ptrdiff_t most_devices = 8;
-  const auto gpus = std::ranges::count(cluster.gpus, cluster.gpus.front().node, &Gpu::node);
-  recording::PretendedNode node{"Rankcast " + cluster.name, cluster.gpu_model,
-                                static_cast<std::uint32_t>(std::min(gpus, most_devices))};
+/// Scripts look in a GPU's name for its model.
+std::string gpu_name_for(std::uint32_t compute_capability) {
+  const char* model = compute_capability >= 100  ? "B200"
+                      : compute_capability >= 90 ? "H100"
+                      : compute_capability >= 80 ? "A100"
+                                                 : "V100";
+  return fmt::format("Rankcast {}-class GPU", model);
+}
+
+recording::PretendedNode node_to_pretend(const Cluster& cluster, std::uint32_t ranks,
+                                         Warnings& warnings) {
+  constexpr std::uint32_t most_devices = 8;
+  const auto gpus = static_cast<std::uint32_t>(
+      std::ranges::count(cluster.gpus, cluster.gpus.front().node, &Gpu::node));
+  recording::PretendedNode node{.gpu = cluster.gpu_model,
+                                .gpus = std::min({gpus, ranks, most_devices})};
   if (node.gpu.compute_capability == 0) {
     node.gpu.compute_capability = 90;
     warnings.add(
         "the cluster's GPU has no compute_capability, so PyTorch chooses the kernels of an H100");
   }
   node.gpu.multiprocessors = node.gpu.multiprocessors > 0 ? node.gpu.multiprocessors : 132;
+  node.gpu_name = gpu_name_for(node.gpu.compute_capability);
   return node;
 }
 
@@ -153,9 +167,12 @@ CaptureResult capture(const std::vector<std::string>& command, const CaptureOpti
   Warnings warnings;
   const std::uint32_t ranks = read_options_of({.ranks = options.ranks}).ranks.value_or(1);
   const ClusterHandle::Built built = options.cluster.build(ranks);
-  const recording::CaptureSetting setting{
-      command,           script_environment(options), ranks,
-      options.all_ranks, options.max_steps,           node_to_pretend(*built.cluster, warnings)};
+  const recording::CaptureSetting setting{command,
+                                          script_environment(options),
+                                          ranks,
+                                          options.all_ranks,
+                                          options.max_steps,
+                                          node_to_pretend(*built.cluster, ranks, warnings)};
   const auto announce = [&](Rank rank) {
     if (options.notice) {
       options.notice(fmt::format("running rank {} of {}", rank.index(), ranks));
@@ -163,10 +180,7 @@ CaptureResult capture(const std::vector<std::string>& command, const CaptureOpti
   };
   recording::Captured captured = recording::capture_ranks(setting, announce, warnings);
   Workload& workload = captured.assembly.workload;
-  const auto script = std::ranges::find_if(command.begin() + 1, command.end(),
-                                           [](const auto& word) { return !word.starts_with('-'); });
-  workload.name =
-      std::filesystem::path(script != command.end() ? *script : command.front()).filename();
+  workload.name = script_name(command);
   workload.format = "PyTorch capture";
   check_captured(workload, options.all_ranks, warnings);
   add_provenance(workload, captured, built.cluster->name, warnings);

@@ -17,10 +17,13 @@ NumberType number_type_at(const Config& kernel, std::string_view key) {
 Kernel read_one_launch(const Config& kernel) {
   const auto side = [&](std::string_view key) { return kernel.at(key).integer(0, max_gemm_side); };
   const std::string& kind = kernel.at("kind").text();
+  const Config* traffic = kernel.find("bytes");
+  const Bytes bytes(traffic != nullptr ? traffic->integer(0, max_traffic.count()) : 0);
   if (kind == "gemm") {
     return {.kind = Kernel::Kind::gemm,
             .gemm = {side("m"), side("n"), side("k"), side("batch"),
-                     number_type_at(kernel, "input"), number_type_at(kernel, "output")}};
+                     number_type_at(kernel, "input"), number_type_at(kernel, "output")},
+            .bytes = bytes};
   }
   if (kind == "attention") {
     return attention_kernel({.batch = side("batch"),
@@ -34,7 +37,6 @@ Kernel read_one_launch(const Config& kernel) {
                              .type = number_type_at(kernel, "input")},
                             kernel.at("backward").boolean());
   }
-  const Bytes bytes(kernel.at("bytes").integer(0, max_traffic.count()));
   if (const Config* flops = kernel.find("flops")) {
     // Fused attention is the one kind that is stated by its FLOPs.
     return {.kind = Kernel::Kind::attention, .flops = flops->number(0, max_flops), .bytes = bytes};
@@ -54,6 +56,9 @@ OperatorCost read_operator(const Config& declaration) {
   for (const Config& kernel : declaration.at("kernels").items()) {
     cost.kernels.push_back(read_one_launch(kernel));
     cost.kernels.back().count = static_cast<std::int32_t>(kernel.at("count").integer(1, 1 << 24));
+    if (const Config* speed = kernel.find("speed")) {
+      cost.kernels.back().speed = speed->number(min_kernel_speed, max_kernel_speed);
+    }
   }
   return cost;
 }

@@ -103,16 +103,17 @@ void RankProcess::answer(Rank source) {
   awaited_.reset();
 }
 
-/// Optimizers are numbered by their first steps, and -1 stands for the script's end. Returns
-/// whether the rank may stop.
+/// The source with the highest number ends the steps. Returns whether the rank may stop.
 bool RankProcess::end_step(const Config& declaration) {
-  const std::int64_t optimizer = declaration.at("optimizer").integer(-1, INT32_MAX);
+  const std::int64_t source = declaration.at("source").integer(script_end, INT32_MAX);
   draft_.allocated = std::max(draft_.allocated, declaration.at("allocated").size());
   draft_.reserved = std::max(draft_.reserved, declaration.at("reserved").size());
-  if (optimizer < last_optimizer_) {
+  // What follows a lone backward pass belongs to it.
+  const bool ends_lone_pass = source_ == backward_pass && steps_.size() == 1;
+  if (source < source_ && !ends_lone_pass) {
     return false;
   }
-  if (std::exchange(last_optimizer_, optimizer) < optimizer) {
+  if (std::exchange(source_, source) != source) {
     steps_.clear();
     draft_.digests.clear();
   }
@@ -120,25 +121,37 @@ bool RankProcess::end_step(const Config& declaration) {
   const StepDigest digest = steps_.back().digest;
   // The first step holds the setup too, so it stands for no other.
   const auto earlier = std::span(draft_.digests).subspan(draft_.digests.empty() ? 0 : 1);
-  const bool is_steady = std::ranges::any_of(
+  is_steady_ = std::ranges::any_of(
       earlier, [&](const StepDigest& other) { return agree(digest, other, Likeness::usual); });
   draft_.digests.push_back(digest);
   outcome_ = commons_.survey.recognise(rank_, draft_.digests);
-  if (!outcome_ && (is_steady || steps_.size() >= commons_.setting.most_steps)) {
-    conclude(is_steady);
+  const bool has_enough = is_steady_ || steps_.size() >= commons_.setting.most_steps;
+  if (!outcome_ && has_enough && !declaration.at("is_early").boolean()) {
+    conclude();
   }
   return outcome_ != nullptr;
 }
 
-void RankProcess::conclude(bool is_steady) {
+void RankProcess::conclude() {
+  if (steps_.empty() || steps_.back().program->nodes.empty()) {
+    refuse("the script",
+           board_.was_used() ? fmt::format("rank {} gave no work to a GPU", rank_.index())
+                             : "it never imported torch, or Python ignored PYTHONPATH",
+           "capture a script that trains on \"cuda\", and start Python without -I, -E or -S");
+  }
   Warnings& warnings = commons_.warnings;
-  if (last_optimizer_ < 0) {
+  if (source_ == backward_pass) {
+    warnings.add(
+        "the script has no optimizer, so each backward pass is taken to end a step; if a step has "
+        "several, call rankcast_capture.step() at its end");
+  }
+  if (source_ == script_end) {
     warnings.add(
         "no optimizer stepped, so the whole run, with its setup, is taken for one step; call "
         "rankcast_capture.step() at the end of each");
   } else if (steps_.size() == 1) {
     warnings.add("the script took only one step, so its setup is counted too; let it take four");
-  } else if (!is_steady) {
+  } else if (!is_steady_) {
     warnings.add(fmt::format("no two of the script's {} agree, so the last is taken; {}",
                              counted(std::ssize(steps_), "step"),
                              steps_.size() < commons_.setting.most_steps
@@ -151,7 +164,7 @@ void RankProcess::conclude(bool is_steady) {
   // The last step's calls may be meant for the next, which never came.
   warn_of_unawaited_calls(steps_[steps_.size() - std::min<std::size_t>(steps_.size(), 2)]);
   draft_.step = std::move(steps_.back());
-  draft_.is_steady = is_steady;
+  draft_.is_steady = is_steady_;
   outcome_ = std::make_shared<const RankOutcome>(std::move(draft_));
 }
 
@@ -174,13 +187,7 @@ SharedOutcome RankProcess::outcome_if_ended() {
   if (*status != 0) {
     report_failure(*status);
   }
-  if (steps_.empty() || recorder_.history().graph.size() == 0) {
-    refuse("the script",
-           board_.was_used() ? fmt::format("rank {} gave no work to a GPU", rank_.index())
-                             : "it never imported torch, or Python ignored PYTHONPATH",
-           "capture a script that trains on \"cuda\", and start Python without -I, -E or -S");
-  }
-  conclude(false);
+  conclude();
   return outcome_;
 }
 

@@ -51,10 +51,14 @@ class RankProcess {
   SharedOutcome outcome_if_ended();
 
  private:
+  /// What else may end a step, beside the optimizers, which count from 0 by their first steps.
+  static constexpr std::int64_t script_end = -2;
+  static constexpr std::int64_t backward_pass = -1;
+
   void handle(const live::Envelope& envelope);
   std::optional<std::int64_t> take_declaration(const live::Envelope& envelope);
   bool end_step(const Config& declaration);
-  void conclude(bool is_steady);
+  void conclude();
   void warn_of_unawaited_calls(const CapturedStep& step);
   [[noreturn]] void report_failure(int status) const;
   [[nodiscard]] std::string log_path() const;
@@ -64,7 +68,8 @@ class RankProcess {
   Recorder recorder_;
   std::vector<CapturedStep> steps_;
   RankOutcome draft_;
-  std::int64_t last_optimizer_ = -1;  ///< Of those that step in turn, the one that ends a step.
+  std::int64_t source_ = script_end;  ///< What ends a step.
+  bool is_steady_ = false;            ///< Whether the last step agrees with an earlier one.
   SharedOutcome outcome_;
   std::optional<AwaitedValue> awaited_;
   std::string last_failure_;  ///< Of a call of CUDA or NCCL.

@@ -18,7 +18,7 @@ constexpr live::ThreadId host_thread(0);
 void add_kernel(std::vector<Kernel>& kernels, const Kernel& added) {
   const auto same = std::ranges::find_if(kernels, [&](const Kernel& known) {
     return known.bytes == added.bytes && known.kind == added.kind && known.gemm == added.gemm &&
-           known.flops == added.flops;
+           known.flops == added.flops && known.speed == added.speed;
   });
   same != kernels.end() ? void(same->count += added.count) : kernels.push_back(added);
 }
@@ -95,9 +95,7 @@ wire::Reply Recorder::handle(const live::Envelope& envelope) {
       this->launch_graph(request);
       return {};
     case kernel:
-      notes_.add(
-          "a thread of the script's own launches kernels, and these are left out; only the main "
-          "thread and the backward pass are captured");
+      notes_.add("a thread that an extension has started launches kernels, and these are left out");
       return {};
     default:
       return serve_communicator(request);

@@ -185,8 +185,8 @@ double flops_of(const Kernel& kernel) {
 }
 
 double bytes_of(const Kernel& kernel) {
-  return kernel.kind == Kernel::Kind::gemm ? bytes_of(kernel.gemm)
-                                           : static_cast<double>(kernel.bytes.count());
+  const bool is_plain_product = kernel.kind == Kernel::Kind::gemm && kernel.bytes == Bytes();
+  return is_plain_product ? bytes_of(kernel.gemm) : static_cast<double>(kernel.bytes.count());
 }
 
 Time run_time(std::span<const Kernel> kernels, const GpuModel& gpu) {

@@ -125,8 +125,7 @@ def test_failures_are_explained(bare, name, status, message):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["-o", "s.json", "--", "torchrun", "train.py"], "needs no launcher"),
-        (["-o", "s.json", "--", "python", "-m", "torch.distributed.run"], "needs no launcher"),
+        (["-o", "s.json", "--", "deepspeed", "train.py"], "needs no launcher"),
         (["-o", "s.json", "--", sys.executable, "-c", "pass"], "it never imported torch"),
         (["-o", "s.txt", "--", "python", "train.py"], "which format to write"),
         (["--", "python", "train.py"], "give -o step.json"),

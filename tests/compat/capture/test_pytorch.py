@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from captured import SCRIPTS, calls_of, capture, kernels_of
-from conftest import ROOT
+from docs.guide import GUIDES, follow, needs_torch
 
 PYTHON = os.environ.get("RANKCAST_TORCH_PYTHON")
 TRAINERS = ["ddp", "fsdp", "tensor_parallel", "pipeline", "experts"]
@@ -33,9 +33,14 @@ def feature(rankcast):
     return lambda name, **options: capture(rankcast, PYTHON, "features.py", name, **options)
 
 
-def line_of(comment):
-    lines = (SCRIPTS / "features.py").read_text().splitlines()
-    return f"features.py:{[line.endswith(f'  # {comment}') for line in lines].index(True) + 1}"
+@pytest.fixture
+def habit(rankcast):
+    return lambda *words, **options: capture(rankcast, PYTHON, "habits.py", *words, **options)
+
+
+def line_of(comment, script="features.py"):
+    lines = (SCRIPTS / script).read_text().splitlines()
+    return f"{script}:{[line.endswith(f'  # {comment}') for line in lines].index(True) + 1}"
 
 
 def products_of(done):
@@ -80,6 +85,9 @@ def test_kernels_have_their_shapes_and_types(feature):
     one_product = 2 * (2 * 4 * 256 * 128) * 64
     assert done.result["classes"][0]["attention_flops"] == 3 * 7 * one_product
     copies = [kernel["Bytes"] for kernel in kernels_of(done.step) if kernel["Kind"] == "host_copy"]
+    # A convolution reads its image once, and not once for each place of its filter.
+    forward = next(kernel for kernel in kernels_of(done.step) if kernel.get("K") == 8 * 9)
+    assert forward["Bytes"] == 4 * (2 * (8 + 16) * 32 * 32 + 16 * 8 * 9)
     assert (copies, done.result["warnings"]) == ([2 * 8 * 32 * 32 * 4], [])
 
 
@@ -132,11 +140,62 @@ def test_what_cannot_be_captured_is_refused(feature):
     assert "symmetric memory cannot be captured" in feature("symmetric", status=2).stderr
 
 
-def test_the_guide(rankcast):
-    done = capture(rankcast, PYTHON, ROOT / "examples/capture/train.py", ranks=2)
-    # Six FLOPs for each token and each weight of a product.
-    weights = 24 * 12 * 2048**2 + 2048 * 32000
-    assert done.result["classes"][0]["matrix_flops"] == 6 * 4 * 2048 * weights
-    assert done.result["warnings"] == []
-    times = [rankcast.json("run", "step.json", "--cluster", c) for c in ("dgx-h100", "dgx-a100")]
-    assert times[0]["finish_ns"] < times[1]["finish_ns"]
+def test_real_checkpoints_are_neither_replaced_nor_deleted(habit, rankcast):
+    real = ["last.pt", "other.pth", "old.ckpt", "checkpoint-5/state.json"]
+    (rankcast.folder / "checkpoint-5").mkdir()
+    for name in real:
+        (rankcast.folder / name).write_text("real")
+    assert "a real checkpoint was not deleted" in habit("checkpoints").stderr
+    assert [(rankcast.folder / name).read_text() for name in real] == ["real"] * 4
+    assert not (rankcast.folder / "best").exists()
+    assert (rankcast.folder / "log.txt").read_text() == "written"
+
+
+def test_unusual_layers_run_without_an_optimizer(habit):
+    recurrent, no_optimizer = habit("unusual_layers").result["warnings"]
+    assert f"{line_of('recurrent', 'habits.py')}: a recurrent layer" in recurrent
+    assert "each backward pass is taken to end a step" in no_optimizer
+
+
+def test_a_step_spans_every_optimizer(habit):
+    # Each of six passes has a product forward, and one for the weight's gradient.
+    assert habit("adversaries").result["classes"][0]["matrix_flops"] == 6 * 2 * 2 * 64**3
+
+
+def test_a_script_may_be_launched_and_spawn_its_ranks(rankcast):
+    command = [PYTHON, "-m", "torch.distributed.run", "--master-addr=127.0.0.1"]
+    command += [SCRIPTS / "habits.py", "spawned"]
+    done = rankcast("capture", "--ranks", 2, "-o", "step.json", "--", *command)
+    step = json.loads((rankcast.folder / "step.json").read_text())
+    assert calls_of(step["programs"][0]) == [["all_reduce", 64 * 64 * 4], ["all_reduce", 8]]
+    assert f"{line_of('gloo', 'habits.py')}: this call is on a gloo group" in done.stderr
+    assert f"{line_of('mirrored', 'habits.py')}: a value from other ranks" in done.stderr
+    assert "the launcher asks for a world of 1, and --ranks makes it 2" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        (["spawned", "gloo"], 2, "gloo carries tensors of the GPU"),
+        (["forked"], 2, "a process that the script has started would train"),
+        (["mistaken"], 1, "mat1 and mat2 shapes cannot be multiplied (64x32 and 64x32)"),
+    ],
+)
+def test_failures_are_explained(habit, words, status, message):
+    stderr = habit(*words, ranks=2, status=status).stderr
+    assert message in stderr
+    assert "rankcast_capture" not in stderr
+
+
+@pytest.mark.parametrize("page", [p for p in GUIDES if needs_torch(p)], ids=lambda p: p.stem)
+def test_guide_runs(rankcast, page):
+    assert follow(page, rankcast.path, rankcast.folder, PYTHON)
+    if page.stem == "forecast-a-script":
+        step = json.loads((rankcast.folder / "step.json").read_text())
+        flops = sum(
+            2 * kernel["M"] * kernel["N"] * kernel["K"] * kernel.get("Count", 1)
+            for kernel in kernels_of(step)
+            if kernel["Kind"] == "gemm"
+        )
+        # Six FLOPs for each token and each weight of a product.
+        assert flops == 6 * 4 * 2048 * (24 * 12 * 2048**2 + 2048 * 32000)

@@ -173,5 +173,5 @@ def unsupported(step, world):
 everyone = Group("world", range(WORLD))
 for number in range(1, int(os.environ.get("STEPS", 100)) + 1):
     globals()[sys.argv[1]](number, everyone)
-    if link.declare("step", optimizer=0, allocated=number << 20, reserved=90 << 30):
+    if link.declare("step", source=0, allocated=number << 20, reserved=90 << 30, is_early=False):
         link.leave()

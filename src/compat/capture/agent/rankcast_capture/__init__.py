@@ -48,17 +48,33 @@ def _check_version(torch: ModuleType) -> None:
 def _start(torch: ModuleType) -> None:
     # Only the first process is the rank. Those that it starts, such as data loaders, run as usual.
     folder = os.environ.pop("RANKCAST_CAPTURE_FOLDER", None)
-    if folder is None:
-        return
     _check_version(torch)
+    from . import launchers
+
+    if folder is None:
+        launchers.keep_from_training()
+        return
     # Sharing them between processes would need the driver's management library.
     os.environ["TORCH_CUDA_EXPANDABLE_SEGMENTS_IPC"] = "0"
 
-    from . import compiler, process_groups, recorder, saving, steps
+    from . import (
+        compiler,
+        extensions,
+        libraries,
+        process_groups,
+        recorder,
+        saving,
+        steps,
+        tracebacks,
+    )
 
     mode = recorder.Recorder(folder)
     process_groups.install()
     compiler.install(mode, folder)
-    saving.install()
+    extensions.install(mode)
+    launchers.install(folder)
+    libraries.install()
+    saving.install(folder)
     steps.install()
-    mode.__enter__()
+    tracebacks.install()
+    mode.enter_in_all_threads()

@@ -50,6 +50,8 @@ def _flex_attention_cost(given: dict[str, Any]) -> Cost:
 
 def _launch(recorder: Recorder, name: str, given: dict[str, Any], is_fused: bool) -> None:
     """A kernel that Inductor fused reads or writes each of its tensors once."""
+    if recorder.absorbs_triton_launch():
+        return
     with torch.utils._python_dispatch._disable_current_modes():
         tensors = [tensor for tensor in tensors_in(given.values()) if tensor.is_cuda]
         device = tensors[0].get_device() if tensors else torch.cuda.current_device()

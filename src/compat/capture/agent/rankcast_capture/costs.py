@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
+import re
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
@@ -11,7 +13,7 @@ import torch
 from torch import Tensor
 
 from . import values
-from .operators import Call, names
+from .operators import Call, Operator, names
 
 Kernel = dict[str, Any]
 
@@ -28,32 +30,30 @@ NUMBER_TYPES = {
 #: Their cost is to read their inputs and write their results once, as is that of every pointwise
 #: operator and reduction. A name stands for its in-place and backward forms too.
 MEMORY_BOUND = names("""
-    _to_copy copy clone cat stack fill zero zeros ones full zeros_like ones_like full_like
-    new_zeros new_ones new_full scalar_tensor arange linspace eye rand randn randint randperm
-    rand_like randn_like randint_like normal uniform bernoulli random exponential multinomial
-    _softmax _log_softmax _safe_softmax _softmax_backward_data _log_softmax_backward_data
-    native_layer_norm native_group_norm native_batch_norm _native_batch_norm_legit cudnn_batch_norm
-    _native_batch_norm_legit_no_training _batch_norm_with_update batch_norm batch_norm_stats
-    batch_norm_elemt batch_norm_gather_stats_with_counts batch_norm_backward_reduce
-    batch_norm_backward_elemt native_dropout gelu silu glu mish hardswish hardsigmoid hardtanh elu
-    leaky_relu softplus threshold sigmoid tanh log_sigmoid log_sigmoid_forward _prelu_kernel
-    mse_loss smooth_l1_loss huber_loss binary_cross_entropy binary_cross_entropy_with_logits
-    nll_loss nll_loss2d embedding_dense embedding_renorm _embedding_bag _embedding_bag_dense sum
-    mean max min amax amin aminmax argmax argmin prod all any var std var_mean std_mean norm
-    linalg_vector_norm logsumexp cumsum cumprod cummax count_nonzero sort topk histc bincount
-    nonzero masked_select repeat_interleave searchsorted bucketize isin _unique _unique2 unique_dim
-    unique_consecutive tril triu flip roll repeat constant_pad_nd reflection_pad1d reflection_pad2d
-    replication_pad2d masked_fill masked_scatter where scatter scatter_add scatter_reduce index_put
-    _index_put_impl index_add index_copy index_fill slice select slice_scatter select_scatter
-    as_strided_scatter unfold split_with_sizes_copy _chunk_cat polar complex floor_divide
-    max_pool2d_with_indices avg_pool2d _adaptive_avg_pool2d upsample_nearest2d upsample_bilinear2d
-    upsample_bicubic2d im2col col2im pixel_shuffle _weight_norm_interface _assert_async equal
-    _local_scalar_dense _amp_update_scale _amp_foreach_non_finite_check_and_unscale""")
+    copy clone cat stack fill zero zeros ones full new_zeros new_ones new_full scalar_tensor arange
+    linspace logspace eye rand randn randint randperm normal uniform bernoulli random exponential
+    cauchy geometric log_normal poisson multinomial native_dropout gelu silu glu mish hardswish
+    hardsigmoid hardtanh hardshrink softshrink elu leaky_relu rrelu_with_noise softplus threshold
+    sigmoid tanh log_sigmoid log_sigmoid_forward _prelu_kernel embedding_dense sum mean max min amax
+    amin aminmax argmax argmin prod all any var std var_mean std_mean median nanmedian kthvalue
+    logsumexp logcumsumexp cumsum cumprod cummax cummin count_nonzero sort topk histc bincount
+    nonzero nonzero_static masked_select repeat_interleave searchsorted bucketize isin tril triu
+    flip roll repeat masked_fill where scatter index_put _index_put_impl index_add index_fill
+    index_reduce put slice select unfold _chunk_cat polar complex floor_divide addr linalg_cross
+    trace im2col col2im _assert_async equal _local_scalar_dense""")
+MEMORY_BOUND_FAMILIES = re.compile(
+    r"^_(foreach|fused|amp|thnn_fused|embedding_bag)_?|softmax|norm(_|$)|_loss|cross_entropy"
+    r"|pool\dd|_pad|upsample|shuffle|grid_sampler|unique|_like$|_copy$|scatter"
+)
 #: They touch only the elements that they pick.
 PICKERS = names("embedding index index_select gather take nll_loss_forward nll_loss2d_forward")
 PLACERS = names("""
     index_put_ _index_put_impl_ index_add_ index_copy_ index_fill_ scatter_ scatter_add_
     scatter_reduce_""")
+LEAST_SPLIT_DEPTH = 2048
+#: FlashAttention 2 uses none of the instructions that came with Hopper. The generator's torchtitan
+#: stack has the same figure.
+OLDER_ATTENTION_SPEED = 0.6
 
 
 class Cost(NamedTuple):
@@ -138,12 +138,21 @@ def _convolution(call: Call) -> Cost:
     filters, depth = weight.shape[0] // groups, math.prod(weight.shape[1:])
     shapes = [(places, filters, depth, groups)]
     if is_backward:
-        gradients = [(places, depth, filters, groups), (filters, depth, places, groups)]
+        # The weights' gradient is a very long sum, which is split by images.
+        most_parts = max(1, min(len(small), places // LEAST_SPLIT_DEPTH))
+        parts = next(n for n in range(most_parts, 0, -1) if len(small) % n == 0)
+        of_weight = (filters, depth, places // parts, groups * parts)
+        gradients = [(places, depth, filters, groups), of_weight]
         shapes = list(itertools.compress(gradients, call["output_mask"]))
+    traffic = footprint([image, weight, output])
     if filters == 1:  # A depthwise convolution has too little arithmetic to count as a product.
-        return Cost([memory_kernel(footprint([image, output]))] * len(shapes))
-    precision = torch.backends.cudnn.conv.fp32_precision
-    return Cost([_gemm(shape, weight, output, precision) for shape in shapes])
+        kernels = [memory_kernel(traffic)] * len(shapes)
+    else:
+        precision = torch.backends.cudnn.conv.fp32_precision
+        kernels = [{**_gemm(s, weight, output, precision), "bytes": traffic} for s in shapes]
+    if call["bias"] is not None or (is_backward and call["output_mask"][2]):
+        kernels.append(memory_kernel(footprint([output]) * (1 if is_backward else 2)))
+    return Cost(kernels)
 
 
 def visible_keys(queries: int, keys: int, is_causal: bool, window: int | None) -> float:
@@ -185,6 +194,8 @@ def _attention(call: Call) -> Cost:
         query, key, value, batch=batch, heads=query.shape[heads_at], kv_heads=key.shape[heads_at],
         queries=queries, keys=keys, visible_keys=visible, backward="backward" in call.operator.name,
     )  # fmt: skip
+    if "cudnn" not in call.operator.name and torch.cuda.get_device_capability()[0] >= 9:
+        kernel["speed"] = OLDER_ATTENTION_SPEED
     return Cost([kernel], doubt)
 
 
@@ -220,14 +231,16 @@ def _traffic(call: Call) -> int:
     return footprint(call.read()) + written
 
 
-def _is_memory_bound(call: Call) -> bool:
-    name, tags = call.operator.name, call.operator.tags
-    stem = name.removesuffix("_").removesuffix("_backward")
-    return call.operator.is_aten and (
-        stem in MEMORY_BOUND
-        or name in PICKERS
-        or name.startswith(("_foreach_", "_fused_"))
-        or any(tag.name in ("pointwise", "reduction") for tag in tags)
+@functools.cache
+def is_known(operator: Operator) -> bool:
+    stem = operator.name.removesuffix("_").removesuffix("_backward")
+    return operator.is_aten and (
+        operator.name in ARITHMETIC
+        or operator.name in PICKERS
+        or operator.is_pointwise
+        or any(tag.name == "reduction" for tag in operator.tags)
+        or stem in MEMORY_BOUND
+        or MEMORY_BOUND_FAMILIES.search(stem) is not None
     )
 
 
@@ -255,5 +268,5 @@ def cost_of(call: Call, launches: int) -> Cost:
         target, source = _result(call), call.inputs[-1]
         if source.is_cuda != target.is_cuda:
             return Cost([{"kind": "host_copy", "bytes": footprint([source, target])}])
-    doubt = "" if _is_memory_bound(call) else unknown(call.operator.qualified_name)
+    doubt = "" if is_known(call.operator) else unknown(call.operator.qualified_name)
     return Cost([memory_kernel(_traffic(call), launches)], doubt)

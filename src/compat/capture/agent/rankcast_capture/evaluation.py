@@ -7,12 +7,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from . import link, routing, values
-from .operators import Call, tensors_in
+from . import host_memory, link, routing, values
+from .operators import Call, names, tensors_in
 from .values import Trust, is_small, on_host
 
 CHOOSERS = frozenset(("topk", "argmax", "argmin", "max", "min"))
 MASK_USERS = frozenset(("index", "index_put", "index_put_", "_index_put_impl_"))
+#: Masks are made with these, and with pointwise operators.
+MASK_MAKERS = names("_to_copy clone rand rand_like bernoulli full ones masked_fill masked_fill_")
+MOST_FLOATS_IN_A_MASK = 1 << 18
 
 
 def _run_on_host(call: Call) -> Any:
@@ -50,7 +53,7 @@ def _choose(call: Call) -> bool:
     if dim is None or scores.dim() < 2 or not values.is_float(scores) or values.is_float(indices):
         return False
     experts = scores.shape[dim]
-    is_real = values.known_trust(scores) == Trust.REAL
+    is_real = (values.known_trust(scores) or 0) >= Trust.MIRRORED
     if is_real or not 0 < experts <= routing.MOST_EXPERTS or not is_small(indices):
         return False
     rows = on_host(indices)
@@ -58,6 +61,7 @@ def _choose(call: Call) -> bool:
     rows.copy_(
         routing.choices(scores.numel() // experts, call["k"] or 1, experts).reshape(rows.shape)
     )
+    routing.remember_line()
     values.forget(call.outputs)
     values.mark([indices], Trust.ROUTED)
     return True
@@ -79,10 +83,29 @@ def _applies_rule(call: Call) -> bool:
     return True
 
 
-def _is_cast_of_integers(call: Call) -> bool:
-    if call.operator.name != "_to_copy" or values.is_float(call.args[0]):
+def _may_be_a_mask(call: Call, results: list[Tensor]) -> bool:
+    """Whether these floats are computed although they are not small, so that their values can
+    decide a shape: those that come from random numbers, from the host or from integers."""
+    operator = call.operator
+    if operator.name == "_to_copy" and not values.is_float(call.args[0]):
+        most = values.MOST_INTEGERS
+    elif operator.name in MASK_MAKERS or operator.is_pointwise:
+        most = MOST_FLOATS_IN_A_MASK
+    else:
         return False
-    return is_small(call.args[0]) and (values.known_trust(call.args[0]) or 0) >= Trust.ROUTED
+    return all(tensor.numel() <= most for tensor in results) and all(
+        (values.known_trust(tensor) or 0) >= Trust.ROUTED for tensor in call.read()
+    )
+
+
+def _guess_on_host(tensor: Tensor) -> None:
+    """For a copy of GPU memory that holds nothing. One in pinned memory is only offloaded."""
+    if is_small(tensor):
+        tensor.fill_(values.guess_for(tensor))
+    else:
+        host_memory.left_blank(tensor)
+    if is_small(tensor) or not tensor.is_pinned():
+        values.note_read(Trust.GUESSED, is_branch=False)
 
 
 def evaluate(call: Call) -> None:
@@ -91,15 +114,13 @@ def evaluate(call: Call) -> None:
         return
     written = call.written()
     results = call.outputs + written
-    if all(map(is_small, results)) or _is_cast_of_integers(call):
-        read = call.read()
-        if all(map(is_small, read)):
-            _compute(call, read, written)
-            return
-        for tensor in results:
-            if not tensor.is_cuda and any(source.is_cuda for source in read):
-                tensor.fill_(values.guess_for(tensor))
-                values.note_read(Trust.GUESSED, is_branch=False)
+    if _may_be_a_mask(call, results) or (
+        all(map(is_small, results)) and all(map(is_small, call.read()))
+    ):
+        _compute(call, call.read(), written)
+        return
+    if call.operator.name in ("_to_copy", "copy_") and results[0].is_cpu:
+        _guess_on_host(results[0])
     values.forget(results)
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import collections
 import functools
 import os
+import sys
 from typing import Any, NamedTuple
 
 import torch
@@ -34,6 +35,11 @@ KINDS = {
     "send": "send",
     "recv": "receive",
 }
+#: The modules between a caller of torch.distributed and the agent.
+CALL_PATH = (
+    "torch._ops", "torch._compile", "torch._dynamo", "torch.distributed.distributed_c10d",
+    "torch.distributed.c10d_logger", "torch.distributed._functional_collectives",
+)  # fmt: skip
 
 
 class Group(NamedTuple):
@@ -118,6 +124,19 @@ class Exchanges:
             _mirror_values(call, kind, group)
         return result
 
+    @staticmethod
+    def avoids_nccl(call: Call) -> bool:
+        """Whether gloo would carry the call. That is refused for the large tensors of a GPU."""
+        if call["process_group"] is None or not call.inputs:
+            return False
+        group = dist.ProcessGroup.unbox(call["process_group"])
+        backend = group._get_backend(call.inputs[0].device)
+        if group.size() == 1 or type(backend).__name__ != "FakeProcessGroup":
+            return False
+        if any(tensor.is_cuda and not is_small(tensor) for tensor in call.inputs):
+            link.refuse("gloo carries tensors of the GPU, and only NCCL is modelled", 'use "nccl"')
+        return True
+
     def _group(self, group: Any) -> Group:
         if group.group_name not in self.groups:
             members = dist.get_process_group_ranks(group)
@@ -168,6 +187,8 @@ def _mirror_values(call: Call, kind: str, group: Group) -> None:
         values.forget(outputs)
         return
     trust = min(map(values.settle, inputs))
+    if len(group.members) > 1 and not link.is_called_by_torch(sys._getframe(1), CALL_PATH):
+        trust = min(trust, Trust.MIRRORED)  # PyTorch itself only checks that the ranks agree.
     sources = [on_host(tensor) for tensor in inputs]
     size = len(group.members)
     if kind in ("reduce_scatter", "alltoall", "scatter"):

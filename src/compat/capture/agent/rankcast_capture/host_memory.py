@@ -1,4 +1,5 @@
-"""Spares this machine the weights of a large model that the script first builds on the CPU."""
+"""Spares this machine the large floats that were never computed: the weights of a model that is
+first built on the CPU, and whatever is offloaded from the GPU."""
 
 from __future__ import annotations
 
@@ -7,24 +8,26 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .operators import Call
+from .operators import NO_DISPATCH, Call, names
 from .values import is_float
 
 LEAST_BYTES = 1 << 22
-INITIALISERS = frozenset(("normal_", "uniform_"))
+INITIALISERS = names("normal_ uniform_")
+COPIERS = names("_to_copy clone zeros_like")
 
 
 def _is_large(tensor: Tensor) -> bool:
-    is_plain = tensor.is_cpu and tensor.layout is torch.strided
-    return bool(is_plain and is_float(tensor) and tensor.nbytes >= LEAST_BYTES)
+    is_plain = type(tensor).__torch_dispatch__ is NO_DISPATCH and tensor.layout is torch.strided
+    return bool(is_plain and tensor.is_cpu and is_float(tensor) and tensor.nbytes >= LEAST_BYTES)
 
 
-def _is_blank(tensor: Tensor) -> bool:
+def is_blank(tensor: Tensor) -> bool:
     return _is_large(tensor) and getattr(tensor.untyped_storage(), "is_blank", False)
 
 
-def _left_blank(tensor: Tensor) -> Tensor:
-    tensor.untyped_storage().is_blank = True
+def left_blank(tensor: Tensor) -> Tensor:
+    if _is_large(tensor):
+        tensor.untyped_storage().is_blank = True
     return tensor
 
 
@@ -33,9 +36,10 @@ def run_on_cpu(call: Call) -> Any:
     operator = call.operator
     if call.inputs and _is_large(first := call.inputs[0]) and operator.is_aten:
         is_write = operator.written == ["self"] and isinstance(call.args[0], Tensor)
-        if operator.name in INITIALISERS or (is_write and _is_blank(call.inputs[-1])):
-            return _left_blank(first)
-        if operator.name in ("_to_copy", "clone") and _is_blank(first):
+        if operator.name in INITIALISERS or (is_write and any(map(is_blank, call.read()))):
+            return left_blank(first)
+        if operator.name in COPIERS and is_blank(first):
             options = {key: call.kwargs.get(key) for key in ("dtype", "device")}
-            return _left_blank(torch.empty_like(first, **options))
+            if _is_large(copy := torch.empty_like(first, **options)):
+                return left_blank(copy)
     return operator.func(*call.args, **call.kwargs)

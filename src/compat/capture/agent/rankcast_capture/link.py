@@ -86,6 +86,16 @@ def _innermost_line(frame: FrameType | None) -> str | None:
     return None
 
 
+def is_called_by_torch(frame: FrameType | None, between: tuple[str, ...]) -> bool:
+    """Whether the first caller that is in none of the modules `between` is PyTorch's."""
+    while frame is not None:
+        module: str = frame.f_globals.get("__name__", "")
+        if not module.startswith((*between, "rankcast_capture")):
+            return module.startswith("torch.")
+        frame = frame.f_back
+    return True
+
+
 def user_line() -> str:
     """The innermost line outside torch. The backward pass has none, and takes the main thread's."""
     # No frame may hold itself in a variable: the cycle would keep its callers' tensors alive.

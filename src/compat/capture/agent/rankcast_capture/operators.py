@@ -13,6 +13,8 @@ def names(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
+#: The handler of a tensor type that has none of its own, such as Parameter.
+NO_DISPATCH = torch._C._disabled_torch_dispatch_impl
 #: They replace their first argument without reading it.
 OVERWRITERS = names("""
     copy_ fill_ zero_ normal_ uniform_ bernoulli_ random_ exponential_ _foreach_copy_
@@ -26,11 +28,15 @@ IDLE = names("""
     empty empty_strided empty_like new_empty new_empty_strided _unsafe_view record_stream set_
     resize_ is_pinned is_same_size _has_compatible_shallow_copy_type _assert_tensor_metadata
     sym_size sym_stride sym_numel sym_storage_offset""")
-#: Their libraries cannot start without a GPU, so their results come from their meta kernels.
+#: They start a library that needs a GPU, or read back what a kernel found, so their results are
+#: made in other ways. These are the starts of names, and a dot marks a name's end.
 NEED_A_GPU = (
     "convolution", "_convolution", "cudnn_", "_cudnn_", "_scaled_dot_product_cudnn", "_grouped_mm",
     "_scaled_grouped_mm", "_scaled_mm", "_fft_", "linalg_eig", "linalg_inv", "linalg_qr",
-    "linalg_lu", "linalg_cholesky", "linalg_solve", "_linalg_",
+    "linalg_lu", "linalg_cholesky", "linalg_solve", "linalg_ldl", "linalg_householder", "_linalg_",
+    "linalg_matrix_exp", "linalg_lstsq", "cholesky", "triangular_solve", "ormqr", "geqrf",
+    "linalg_polar", "linalg_matrix_sqrt", "_batch_norm_with_update", "batch_norm_backward.",
+    "_use_cudnn_ctc", "_int_mm", "_cslt_", "isin", "mode.", "_to_sparse", "_coalesce.",
 )  # fmt: skip
 
 
@@ -60,10 +66,14 @@ class Operator:
         is_view = self.is_aten and (func.is_view or torch.Tag.inplace_view in self.tags)
         self.is_idle = (is_view or self.name in IDLE) and self.name != "lift_fresh"
         self.is_idle = self.is_idle or self.namespace in ("prim", "profiler")
-        self.needs_a_gpu = self.is_aten and self.name.startswith(NEED_A_GPU)
+        self.needs_a_gpu = self.is_aten and f"{self.name}.".startswith(NEED_A_GPU)
+        # An in-place form may lack the tag.
+        plain = getattr(torch.ops.aten, self.name.removesuffix("_"), None) if self.is_aten else None
+        tags = (*self.tags, *getattr(getattr(plain, "default", None), "tags", ()))
+        self.is_pointwise = torch.Tag.pointwise in tags
+        self.has_own_kernel = schema is None or self._has("CUDA")
         # These reach a mode whole only in inference mode.
-        self.is_composite = schema is not None and self._has("CompositeImplicitAutograd")
-        self.is_composite = self.is_composite and not self._has("CUDA")
+        self.is_composite = not self.has_own_kernel and self._has("CompositeImplicitAutograd")
 
     def _has(self, key: str) -> bool:
         name = self.func.name()

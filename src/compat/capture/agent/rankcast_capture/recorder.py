@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import os
 import runpy
+import threading
 from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from . import costs, evaluation, host_memory, link, values
+from . import costs, evaluation, host_memory, libraries, link, values
 from .costs import Cost
 from .exchanges import Exchanges
-from .operators import Call, Operator
+from .operators import NO_DISPATCH, Call, Operator
 
-PLAIN_TYPES = (Tensor, torch.nn.Parameter)
 FAKE_MODE = torch._C._TorchDispatchModeKey.FAKE
 ON_GPU = torch._C.DispatchKeySet(torch._C.DispatchKey.CUDA)
 
@@ -30,26 +29,14 @@ def _read_declared_costs() -> dict[str, Callable[..., Any]]:
     return declared
 
 
-def _as_meta(value: Any) -> Any:
-    if isinstance(value, Tensor) and value.is_cuda:
-        return torch.empty_strided(value.shape, value.stride(), dtype=value.dtype, device="meta")
-    return type(value)(map(_as_meta, value)) if type(value) in (list, tuple) else value
-
-
-def _run_meta_kernel(call: Call, device: int) -> Any:
-    def on_gpu(value: Any) -> Any:
-        if isinstance(value, Tensor):
-            return torch.empty_strided(
-                value.shape, value.stride(), dtype=value.dtype, device=device
-            )
-        return tuple(map(on_gpu, value)) if isinstance(value, tuple) else value
-
-    kwargs = {key: _as_meta(value) for key, value in call.kwargs.items()}
-    result = call.operator.func(*_as_meta(call.args), **kwargs)
-    if call.operator.unread:  # The results were given as arguments.
-        written = call.written()
-        return written[0] if len(written) == 1 else tuple(written)
-    return on_gpu(result)
+def _is_opaque(operator: Operator) -> bool:
+    """If not, it is followed inside, since it may consist of operators that are known."""
+    if not operator.is_aten:
+        return not operator.parameters
+    if operator.name == "masked_scatter_backward":  # The host sums its mask.
+        return False
+    has_rule = operator.needs_a_gpu or operator.name == "lift_fresh"
+    return has_rule or operator.has_own_kernel or costs.is_known(operator)
 
 
 class Recorder(TorchDispatchMode):  # type: ignore[misc]
@@ -61,9 +48,25 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         self.definitions: dict[str, int] = {}
         self.declared = _read_declared_costs()
         self.exchanges = Exchanges(folder)
+        self.inner = threading.local()
         self.is_forked = False
         os.register_at_fork(after_in_child=lambda: setattr(self, "is_forked", True))
         link.take_launches()
+
+    def enter_in_all_threads(self) -> None:
+        """A thread of the script's own may prefetch batches to the GPU, for one."""
+        thread_type: Any = threading.Thread
+        run = thread_type._bootstrap_inner
+
+        def run_in_mode(thread: threading.Thread) -> None:
+            torch._C._push_on_torch_dispatch_stack(self)
+            try:
+                run(thread)
+            finally:
+                torch._C._pop_torch_dispatch_stack(None)
+
+        thread_type._bootstrap_inner = run_in_mode
+        self.__enter__()
 
     @classmethod
     def ignore_compile_internals(cls) -> bool:
@@ -74,7 +77,7 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         if self.is_forked or torch._C._get_dispatch_mode(FAKE_MODE) is not None:
             return func(*args, **kwargs)
         for kind in types:
-            if kind not in PLAIN_TYPES:
+            if kind.__torch_dispatch__ is not NO_DISPATCH:
                 return NotImplemented  # A DTensor, for one, comes back as its local operators.
         operator = self.operators.get(func) or self.operators.setdefault(func, Operator(func))
         if operator.is_composite and operator.qualified_name not in self.declared:
@@ -126,6 +129,9 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         if device is not None:
             self.record_stray_kernels(device)
         result = self.exchanges.run(call)
+        if self.exchanges.avoids_nccl(call) and torch.cuda.is_initialized():
+            doubt = "this call is on a gloo group, and its time is left out"
+            self.record(call.operator.name, Cost([], doubt), torch.cuda.current_device())
         launches = link.take_launches()
         if launches and device is not None:  # Lists of tensors are copied to and from one buffer.
             count = (launches & link.KERNELS) + (launches >> 32)
@@ -140,32 +146,50 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         if operator.name in evaluation.MASK_USERS and evaluation.replace_masks(call):
             torch.cuda.current_stream(device).synchronize()
         is_declared = operator.qualified_name in self.declared
-        is_opaque = operator.is_aten or is_declared or not operator.parameters
+        is_opaque = is_declared or _is_opaque(operator)
         if operator.needs_a_gpu:
-            result = _run_meta_kernel(call, device)
-        elif is_opaque:
-            result = operator.func(*call.args, **call.kwargs)
+            result, launches = libraries.run_without_library(call, device), 1
+            link.take_launches()
         else:
-            with self:  # An extension's operator often calls others, which are known.
-                result = operator.func.redispatch(ON_GPU, *call.args, **call.kwargs)
-        launched = link.take_launches()
-        launches = (launched & link.KERNELS) + (launched >> 32)
+            result, launches = self._launch(call, is_opaque)
         call.keep_outputs(result)
-        if is_declared or launches or operator.needs_a_gpu:
+        if is_declared or launches:
             declared = self.declared_cost(operator.qualified_name, *call.args, **call.kwargs)
             self.record(operator.name, declared or costs.cost_of(call, launches or 1), device)
-        if operator.is_aten:
+        if operator.is_aten and is_opaque:
             evaluation.evaluate(call)
         elif is_opaque or launches:
             values.forget(call.outputs + call.written())
         return result
+
+    def _launch(self, call: Call, is_opaque: bool) -> tuple[Any, int]:
+        """The call's result, and the launches that were not those of operators within it."""
+        in_triton = 0
+        if is_opaque:
+            self.inner.triton_launches = 0
+            try:
+                result = call.operator.func(*call.args, **call.kwargs)
+            finally:
+                in_triton = vars(self.inner).pop("triton_launches", 0)
+        else:
+            with self:
+                result = call.operator.func.redispatch(ON_GPU, *call.args, **call.kwargs)
+        launched = link.take_launches()
+        return result, in_triton + (launched & link.KERNELS) + (launched >> 32)
+
+    def absorbs_triton_launch(self) -> bool:
+        """One within an operator whose cost is known is a part of that operator."""
+        if is_inside := hasattr(self.inner, "triton_launches"):
+            self.inner.triton_launches += 1
+        return is_inside
 
     @staticmethod
     def _has_host_result(call: Call) -> bool:
         """Whether the host would read the GPU's memory to finish the call."""
         operator = call.operator
         if torch.Tag.dynamic_output_shape in operator.tags:
-            return operator.name not in evaluation.MASK_USERS and call["output_size"] is None
+            is_fixed = operator.name in evaluation.MASK_USERS or operator.name == "_ctc_loss"
+            return not (is_fixed or operator.needs_a_gpu) and call["output_size"] is None
         return operator.name in ("_local_scalar_dense", "equal")
 
     def _run_for_host(self, call: Call, device: int) -> Any:

@@ -8,8 +8,24 @@ import os
 import torch
 from torch import Tensor
 
+from . import link
+
 #: A choice among more than this is taken to be among words, and not among experts.
 MOST_EXPERTS = 4096
+
+_last_choice = {"place": ""}
+
+
+def remember_line() -> None:
+    _last_choice["place"] = link.user_line()
+
+
+def note_choices() -> None:
+    """Once the host reads what follows from them."""
+    link.note(
+        f"{_last_choice['place'] or link.user_line()}: the scores here are not computed, so each "
+        "is chosen equally often, or as --expert-skew says"
+    )
 
 
 def _loads(tokens: int, chosen: int, experts: int, skew: float) -> list[int]:

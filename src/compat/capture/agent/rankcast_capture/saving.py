@@ -1,49 +1,180 @@
-"""Keeps the script from replacing real checkpoints with weights that were never computed."""
+"""Keeps the script from replacing real checkpoints with weights that were never computed.
+
+A checkpoint goes to the capture's own folder instead, where the script finds it again if it reads,
+copies or renames it. No real checkpoint is deleted to make room for it.
+"""
 
 from __future__ import annotations
 
+import builtins
+import contextlib
 import functools
+import hashlib
+import io
 import os
+import re
+import shutil
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_leaves
 
-from . import link
+from . import host_memory, link, steps
 from .imports import after_import
 
-
-def _skipped_once_on_gpu(
-    save: Callable[..., Any], target_key: str = "", result: object = None
-) -> Callable[..., Any]:
-    """`target_key` names the second parameter, if that may be a buffer, which is no checkpoint."""
-
-    @functools.wraps(save)
-    def save_or_skip(*args: Any, **kwargs: Any) -> Any:
-        target = args[1] if len(args) > 1 else kwargs.get(target_key)
-        is_file = not target_key or isinstance(target, str | os.PathLike)
-        if not (is_file and torch.cuda.is_initialized() and torch.cuda.memory_allocated() > 0):
-            return save(*args, **kwargs)
-        link.note(f"{link.user_line()}: a checkpoint was not saved, since no weights are computed")
-        return result
-
-    return save_or_skip
+#: The usual endings of a checkpoint's files, and the usual names of its folder.
+CHECKPOINT = re.compile(
+    r"\.(pt|pth|ckpt|bin|safetensors|distcp)(\.\w+)?$|/(checkpoint-|global_step|step-)\d+(/|$)"
+)
+Function = Callable[..., Any]
+#: Stands for a path that is given by a keyword, in which case the call is passed on as it is.
+ABSENT: Any = object()
 
 
-def _patch_safetensors(module: Any) -> None:
-    module.save_file = _skipped_once_on_gpu(module.save_file)
+def _note_unsaved() -> None:
+    link.note(f"{link.user_line()}: a checkpoint was not saved, since no weights are computed")
 
 
-def _patch_distributed_checkpoints(module: Any) -> None:
+def _uses_gpu() -> bool:
+    return bool(torch.cuda.is_initialized() and torch.cuda.max_memory_allocated() > 0)
+
+
+def _holds_weights(content: object) -> bool:
+    return any(
+        isinstance(leaf, torch.nn.Module)
+        or (isinstance(leaf, torch.Tensor) and (leaf.is_cuda or host_memory.is_blank(leaf)))
+        for leaf in tree_leaves(content)
+    )
+
+
+def _is_path(value: object) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+class Diversion:
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+
+    def substitute(self, path: Any) -> str:
+        """The ranks share these files, as they would share the real ones."""
+        name = hashlib.sha256(os.fsencode(os.path.abspath(path))).hexdigest()
+        return f"{self.folder}/saved-{name}"
+
+    def was_diverted(self, path: Any) -> bool:
+        return _is_path(path) and os.access(self.substitute(path), os.F_OK)
+
+    def is_protected(self, path: Any) -> bool:
+        """Before the first step, a file of such a name is more likely a download."""
+        if not _is_path(path) or not steps.has_trained():
+            return False
+        whole = os.fsdecode(os.path.abspath(path))
+        if whole.startswith(self.folder):
+            return False
+        return CHECKPOINT.search("/" + os.path.relpath(whole)) is not None
+
+    def to_read(self, path: Any) -> Any:
+        return self.substitute(path) if self.was_diverted(path) else path
+
+    def reading(self, function: Function) -> Function:
+        def read(path: Any = ABSENT, /, *args: Any, **kwargs: Any) -> Any:
+            if path is ABSENT:
+                return function(**kwargs)
+            return function(self.to_read(path), *args, **kwargs)
+
+        return read
+
+    def opening(self, function: Function) -> Function:
+        def open_file(file: Any, mode: str = "r", *args: Any, **kwargs: Any) -> Any:
+            if ("w" in mode or "x" in mode) and self.is_protected(file):
+                _note_unsaved()
+                file = self.substitute(file)
+            return function(self.to_read(file), mode, *args, **kwargs)
+
+        return open_file
+
+    def renaming(self, function: Function) -> Function:
+        def rename(src: Any, dst: Any, **kwargs: Any) -> Any:
+            if self.was_diverted(src):
+                return function(self.substitute(src), self.substitute(dst))
+            if self.is_protected(src):
+                return None
+            if self.is_protected(dst):
+                _note_unsaved()
+                return shutil.move(src, self.substitute(dst))
+            return function(src, dst, **kwargs)
+
+        return rename
+
+    def copying(self, function: Function) -> Function:
+        def copy(src: Any, dst: Any, **kwargs: Any) -> Any:
+            if self.was_diverted(src):
+                os.close(os.open(self.substitute(dst), os.O_CREAT, 0o600))
+            return function(src, dst, **kwargs)
+
+        return copy
+
+    def deleting(self, function: Function) -> Function:
+        def delete(path: Any, *args: Any, **kwargs: Any) -> Any:
+            if self.was_diverted(path):
+                return function(self.substitute(path), *args, **kwargs)
+            is_folder = function.__name__ == "rmtree" and _is_path(path)
+            inside = os.walk(path) if is_folder else ()
+            files = (os.path.join(folder, name) for folder, _, names in inside for name in names)
+            if self.is_protected(path) or any(map(self.is_protected, files)):
+                return link.note(f"{link.user_line()}: a real checkpoint was not deleted")
+            return function(path, *args, **kwargs)
+
+        return delete
+
+    def saving(self, function: Function) -> Function:
+        def save(obj: object, f: Any, *args: Any, **kwargs: Any) -> Any:
+            holds_weights = _holds_weights(obj)
+            if not _is_path(f) or not (holds_weights or _uses_gpu()):
+                return function(obj, f, *args, **kwargs)
+            _note_unsaved()
+            kwargs.pop("_use_new_zipfile_serialization", None)
+            with torch.serialization.skip_data() if holds_weights else contextlib.nullcontext():
+                return function(obj, self.substitute(f), *args, **kwargs)
+
+        return save
+
+    def saving_nothing(self, function: Function) -> Function:
+        def save_file(tensors: object, filename: Any, *args: Any, **kwargs: Any) -> Any:
+            if _holds_weights(tensors) or _uses_gpu():
+                _note_unsaved()
+                tensors, filename = {}, self.substitute(filename)
+            return function(tensors, filename, *args, **kwargs)
+
+        return save_file
+
+
+def _wrap(owners: list[Any], names: str, wrapper: Callable[[Function], Function]) -> None:
+    for name in names.split():
+        original = getattr(owners[0], name)
+        wrapped = functools.wraps(original)(wrapper(original))
+        for owner in owners:
+            setattr(owner, name, wrapped)
+
+
+def _skip_distributed_checkpoints(module: Any) -> None:
     done: Future[None] = Future()
     done.set_result(None)
-    module.save = _skipped_once_on_gpu(module.save)
-    module.save_state_dict = _skipped_once_on_gpu(module.save_state_dict)
-    module.async_save = _skipped_once_on_gpu(module.async_save, result=done)
+    _wrap([module], "save save_state_dict", lambda _: lambda *args, **kwargs: _note_unsaved())
+    _wrap([module], "async_save", lambda _: lambda *args, **kwargs: (_note_unsaved(), done)[1])
 
 
-def install() -> None:
-    torch.save = _skipped_once_on_gpu(torch.save, "f")
-    after_import("safetensors.torch", _patch_safetensors)
-    after_import("torch.distributed.checkpoint.state_dict_saver", _patch_distributed_checkpoints)
+def install(folder: str) -> None:
+    diversion = Diversion(folder)
+    _wrap([builtins, io], "open", diversion.opening)
+    _wrap([os], "stat chmod utime", diversion.reading)
+    _wrap([os], "rename replace", diversion.renaming)
+    _wrap([os], "remove unlink", diversion.deleting)
+    _wrap([shutil], "copyfile", diversion.copying)
+    _wrap([shutil], "rmtree", diversion.deleting)
+    _wrap([torch, torch.serialization], "save", diversion.saving)
+    after_import(
+        "safetensors.torch", lambda module: _wrap([module], "save_file", diversion.saving_nothing)
+    )
+    after_import("torch.distributed.checkpoint.state_dict_saver", _skip_distributed_checkpoints)

@@ -3,32 +3,95 @@
 from __future__ import annotations
 
 import atexit
+import collections
+import functools
 import os
+import sys
+import weakref
 from typing import Any
 
 import torch
-from torch.optim.optimizer import register_optimizer_step_post_hook
+from torch.optim.optimizer import Optimizer, register_optimizer_step_post_hook
 
 from . import link
 
+#: What ends a step. Optimizers count from 0, by their first steps, and the highest number decides.
+SCRIPT_END, BACKWARD_PASS = -2, -1
+#: For this many steps, a capture waits for an optimizer that has yet to take its first.
+PATIENCE = 16
+
 _numbers: dict[object, int] = {}
+_ends: collections.Counter[int] = collections.Counter()
+#: The optimizers that have not stepped, with the lines that made them.
+_idle: weakref.WeakKeyDictionary[Optimizer, str] = weakref.WeakKeyDictionary()
 #: The optimizers that have stepped in the CUDA graph that is being recorded.
 _in_graph: list[object] = []
 
 
-def _report(optimizer: int) -> bool:
-    """Returns whether the capture has enough."""
+def has_trained() -> bool:
+    return bool(_ends)
+
+
+def _report(source: int) -> None:
+    """Stops the script if the capture has enough."""
+    _ends[source] += 1
     devices = range(torch.cuda.device_count() if torch.cuda.is_initialized() else 0)
     allocated = max(map(torch.cuda.max_memory_allocated, devices), default=0)
     reserved = max(map(torch.cuda.max_memory_reserved, devices), default=0)
-    return link.declare("step", optimizer=optimizer, allocated=allocated, reserved=reserved) != 0
+    is_early = (source == BACKWARD_PASS or bool(_idle)) and _ends[source] < PATIENCE
+    if _ends[source] == PATIENCE:
+        for place in _idle.values():
+            link.note(f"{place}: this optimizer did not step, so its work is left out")
+    facts = {"allocated": allocated, "reserved": reserved, "is_early": is_early}
+    if link.declare("step", source=source, **facts) != 0 and source != SCRIPT_END:
+        link.leave()
+
+
+def _is_recording_graph() -> bool:
+    return bool(torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing())
 
 
 def end_step(optimizer: object) -> None:
-    if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
+    if _is_recording_graph():
         _in_graph.append(optimizer)
-    elif _report(_numbers.setdefault(optimizer, len(_numbers))):
-        link.leave()
+    else:
+        _report(_numbers.setdefault(optimizer, len(_numbers)))
+
+
+def _after_optimizer(optimizer: Optimizer, args: object, kwargs: object) -> None:
+    _idle.pop(optimizer, None)
+    weights = (weight for group in optimizer.param_groups for weight in group["params"])
+    if optimizer not in _numbers and any(w.is_cpu and w.numel() > 1 for w in weights):
+        link.note(f"{link.user_line()}: this optimizer runs on the CPU, whose time is left out")
+    end_step(optimizer)
+
+
+def _watch_optimizers() -> None:
+    initialise = Optimizer.__init__
+
+    @functools.wraps(initialise)
+    def initialise_and_note(optimizer: Optimizer, *args: Any, **kwargs: Any) -> None:
+        initialise(optimizer, *args, **kwargs)
+        _idle[optimizer] = link.user_line()
+
+    Optimizer.__init__ = initialise_and_note
+    register_optimizer_step_post_hook(torch._disable_dynamo(_after_optimizer))
+
+
+def _count_backward_passes() -> None:
+    """They end the steps of a script that has no optimizer. Those within PyTorch do not count."""
+    backward = torch.autograd.backward
+
+    @functools.wraps(backward)
+    def backward_and_report(*args: Any, **kwargs: Any) -> None:
+        backward(*args, **kwargs)
+        is_nested = torch._C._current_graph_task_id() >= 0
+        if _numbers or _idle or is_nested or _is_recording_graph():
+            return
+        if not link.is_called_by_torch(sys._getframe(1), ("torch._tensor", "torch.overrides")):
+            _report(BACKWARD_PASS)
+
+    torch.autograd.backward = backward_and_report
 
 
 def _count_steps_in_graphs() -> None:
@@ -49,8 +112,8 @@ def _count_steps_in_graphs() -> None:
 
 
 def install() -> None:
-    hook = torch._disable_dynamo(lambda optimizer, args, kwargs: end_step(optimizer))
-    register_optimizer_step_post_hook(hook)
+    _watch_optimizers()
+    _count_backward_passes()
     _count_steps_in_graphs()
     rank_process = os.getpid()
-    atexit.register(lambda: os.getpid() == rank_process and _report(-1))
+    atexit.register(lambda: os.getpid() == rank_process and _report(SCRIPT_END))

@@ -14,7 +14,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from . import link
+from . import link, routing
 
 MOST_FLOAT_BYTES = 1 << 10
 MOST_INTEGERS = 1 << 22
@@ -26,7 +26,8 @@ class Trust(enum.IntEnum):
     UNKNOWN = 0  # The memory holds nothing, until a guess is needed.
     GUESSED = 1
     ROUTED = 2  # It follows from the assumed choice of experts.
-    REAL = 3
+    MIRRORED = 3  # It follows from the assumption that other ranks hold what this one does.
+    REAL = 4
 
 
 def is_float(tensor: Tensor) -> bool:
@@ -34,7 +35,7 @@ def is_float(tensor: Tensor) -> bool:
 
 
 def is_small(tensor: Tensor) -> bool:
-    """Floats that were cast from integers are as good as those."""
+    """Floats whose values are known, as when cast from integers, are as good as those."""
     if tensor.numel() > MOST_INTEGERS or tensor.layout is not torch.strided:
         return False
     storage = tensor.untyped_storage()
@@ -113,8 +114,7 @@ def trusted_list(tensor: Tensor | None) -> list[int] | None:
     """The values of a tensor of offsets or sizes, unless they would be guesses."""
     if tensor is None or (known_trust(tensor) or 0) < Trust.ROUTED:
         return None
-    if known_trust(tensor) == Trust.ROUTED:
-        note_routing()
+    note_read(settle(tensor), is_branch=False)
     return list(on_host(tensor).flatten().tolist())
 
 
@@ -128,17 +128,17 @@ def as_host_argument(value: Any) -> Any:
     return None if isinstance(value, torch.Generator) else value
 
 
-def note_routing() -> None:
-    link.note(
-        "the choices of topk and argmax, such as experts, follow --expert-skew and not the data"
-    )
-
-
 def note_read(trust: Trust, is_branch: bool) -> None:
     """The host is about to see a value."""
+    if trust == Trust.REAL:
+        return
     if trust == Trust.ROUTED:
-        note_routing()
-    elif trust != Trust.REAL:
-        branch = "a branch depends on a guessed value, and may go the other way on GPUs"
-        read = "a guessed value is read, which matters if it decides a shape or a branch"
-        link.note(f"{link.user_line()}: {branch if is_branch else read}")
+        routing.note_choices()
+        return
+    if trust == Trust.MIRRORED:
+        doubt = "a value from other ranks is read, and each is taken to hold what this one does"
+    elif is_branch:
+        doubt = "a branch depends on a guessed value, and may go the other way on GPUs"
+    else:
+        doubt = "a guessed value is read, which matters if it decides a shape or a branch"
+    link.note(f"{link.user_line()}: {doubt}")

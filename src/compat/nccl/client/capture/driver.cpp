@@ -28,7 +28,8 @@ RANKCAST_EXPORT int cuGetProcAddress_v2(const char* name, void** function, int v
   return cudaGetDriverEntryPointByVersion(name, function, version, flags, query_result);
 }
 
-RANKCAST_SUCCEEDS(cuInit)
+/// PyTorch never calls it. NVRTC does, and told of a driver, would go on to its private tables.
+RANKCAST_EXPORT int cuInit() { return cudaErrorNotSupported; }
 RANKCAST_EXPORT int cuDriverGetVersion(int* version) { return cudaDriverGetVersion(version); }
 RANKCAST_EXPORT int cuDeviceGetCount(int* count) { return cudaGetDeviceCount(count); }
 

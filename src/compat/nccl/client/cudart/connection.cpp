@@ -26,6 +26,7 @@ struct Process {
   std::vector<wire::OperatorRun> queue;
   std::multimap<const void*, std::uint64_t> labels;  ///< Under the same mutex.
   std::atomic<std::int64_t> latest_clock_ps = 0;
+  std::atomic<std::uint64_t> host_waits = 0;
 };
 
 Process& process();
@@ -116,6 +117,7 @@ const Process& opened_process() {
         converse(connect_to_simulator(), {.verb = Verb::open_process}, {}, -1);
     state.gpus = visible_gpus(reply.value);
     state.mode = static_cast<wire::Mode>(reply.second);
+    state.host_waits = state.mode == wire::Mode::capture ? 1 : 0;
     state.open = true;
   }
   return state;
@@ -148,6 +150,11 @@ wire::Reply ask(wire::Request request, std::string_view payload, int descriptor)
   request.runs_operators = thread.runs_operators ? 1 : 0;
   request.stream = request.stream == 0 ? thread.default_stream : request.stream;
   const wire::Reply reply = converse(thread.socket, request, payload, descriptor);
+  const bool is_wait = request.verb == Verb::await_stream || request.verb == Verb::await_event ||
+                       request.verb == Verb::await_gpu;
+  if (is_wait && thread.runs_operators && reply.status == Status::ok) {
+    ++process().host_waits;
+  }
   thread.clock_ps = reply.clock_ps;
   thread.drives_gpu = reply.drives_gpu != 0;
   std::atomic<std::int64_t>& latest = process().latest_clock_ps;
@@ -162,6 +169,8 @@ wire::Reply ask(wire::Request request, std::string_view payload, int descriptor)
 int device_count() { return static_cast<int>(opened_process().gpus.size()); }
 
 wire::Mode mode() { return opened_process().mode; }
+
+std::uint64_t host_waits() { return process().host_waits; }
 
 void label_buffer(const void* buffer, std::uint64_t label) {
   const std::scoped_lock lock(process().queue_mutex);
