@@ -67,18 +67,30 @@ def attention(folder: Path, gpu: str) -> Iterator[Timing]:
             yield Timing(f"{TYPES[row['dtype']]} attention", (kernel,), float(row["time_us"]))
 
 
-def elementwise(folder: Path, gpu: str) -> Iterator[Timing]:
+def sums(folder: Path, gpu: str) -> Iterator[Timing]:
+    """The table's norms and activations are untuned kernels, which reach half of this rate."""
     for row in read_rows(folder / "layer_ops_vidur.csv"):
-        hidden, ffn = int(row["hidden"]), int(row["ffn"]) // int(row["tp"])
-        width = {"input_layernorm": 4 * hidden, "add": 6 * hidden, "mlp_act": 6 * ffn}
-        if row["gpu"] == gpu and row["op"] in width:
-            kernel = {"Kind": "memory", "Bytes": int(row["tokens"]) * width[row["op"]]}
-            yield Timing("element-wise", (kernel,), float(row["time_us"]))
+        if row["gpu"] == gpu and row["op"] == "add":
+            kernel = {"Kind": "memory", "Bytes": 6 * int(row["tokens"]) * int(row["hidden"])}
+            yield Timing("element-wise sum", (kernel,), float(row["time_us"]))
 
 
-def sample_of(folder: Path, gpu: str) -> tuple[list[Timing], list[Timing]]:
+def training_products(folder: Path) -> Iterator[Timing]:
+    for row in read_rows(folder / "b200_transformer_engine.csv"):
+        if row["op"] == "matmul":
+            shape = dict(item.split("=") for item in row["shape"].split())
+            m, n, k = (int(shape[side]) for side in "mnk")
+            # A weight's gradient is both read and written.
+            output = (4 if shape["out_dtype"] == "fp32" else 2) * (
+                2 if shape["layout"] == "NT" else 1
+            )
+            product = {"Kind": "gemm", "M": m, "N": n, "K": k, "OutputType": output}
+            rate = float(row["share_of_2250_tflops"]) * 2250e6
+            yield Timing("bf16 product", (product,), 2 * m * n * k / rate)
+
+
+def sample_of(timings: Sequence[Timing]) -> tuple[list[Timing], list[Timing]]:
     """Evenly spaced rows of each class to fit, and as many others to score."""
-    timings = [*products(folder, gpu), *attention(folder, gpu), *elementwise(folder, gpu)]
     sample = []
     for kind in dict.fromkeys(timing.kind for timing in timings):
         rows = [timing for timing in timings if timing.kind == kind]
@@ -104,14 +116,22 @@ def forecasts(
 
 
 def fit(program: Path, gpu: str, timings: Sequence[Timing]) -> dict[str, float]:
+    """Those figures that these kernels depend on."""
     from scipy.optimize import least_squares
 
+    usual = forecasts(program, gpu, timings, START)
+    names = [
+        name
+        for name, value in START.items()
+        if forecasts(program, gpu, timings, START | {name: value / 2}) != usual
+    ]
+
     def residuals(values: Sequence[float]) -> list[float]:
-        times = forecasts(program, gpu, timings, dict(zip(START, values, strict=True)))
+        times = forecasts(program, gpu, timings, dict(zip(names, values, strict=True)))
         return [math.log(time / t.microseconds) for time, t in zip(times, timings, strict=True)]
 
-    start = list(START.values())
-    most = [1 if name.endswith("efficiency") else 1000 for name in START]
+    start = [START[name] for name in names]
+    most = [1 if name.endswith("efficiency") else 1000 for name in names]
     best = least_squares(
         residuals,
         start,
@@ -120,9 +140,9 @@ def fit(program: Path, gpu: str, timings: Sequence[Timing]) -> dict[str, float]:
         diff_step=0.02,
         loss="soft_l1",
         f_scale=0.05,
-        max_nfev=6,
+        max_nfev=10,
     )
-    return dict(zip(START, best.x, strict=True))
+    return dict(zip(names, best.x, strict=True))
 
 
 def main() -> None:
@@ -131,11 +151,15 @@ def main() -> None:
     parser.add_argument("--rankcast", type=Path, default=DEFAULT_PROGRAM)
     arguments = parser.parse_args()
     program = arguments.rankcast.resolve()
-    for gpu in PRESETS:
-        fitted, others = sample_of(arguments.corpus / "data/modern/kernels", gpu)
+    folder = arguments.corpus / "data/modern/kernels"
+    tables = [
+        (gpu, "inference", [*products(folder, gpu), *attention(folder, gpu), *sums(folder, gpu)])
+        for gpu in PRESETS
+    ]
+    for gpu, use, timings in [*tables, ("B200", "training", list(training_products(folder)))]:
+        fitted, others = sample_of(timings)
         figures = fit(program, gpu, fitted)
-        moved = {name: v for name, v in figures.items() if not math.isclose(v, START[name])}
-        print(gpu, ", ".join(f"{name} {value:.3g}" for name, value in moved.items()))
+        print(f"{gpu}, {use}:", ", ".join(f"{name} {value:.3g}" for name, value in figures.items()))
         errors: dict[str, list[float]] = {}
         for time, timing in zip(forecasts(program, gpu, others, figures), others, strict=True):
             errors.setdefault(timing.kind, []).append(abs(time / timing.microseconds - 1))

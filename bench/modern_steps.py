@@ -40,13 +40,12 @@ FIGURES: dict[str, dict[str, float]] = {
 NIC_GIGABITS = {"dgx-1": 100, "dgx-a100": 200, "dgx-b300": 800, "gb300-nvl72": 800}
 # Any other framework takes `torchtitan` if it uses FSDP, and `megatron` if it does not.
 STACKS = {"megatron", "torchtitan", "automodel", "maxtext", "nanotron"}
-# The columns leave out biases, norms and routing limits, so these come from the named model that
-# has the row's vocabulary.
-BLOCKS = {
-    129_280: "deepseek-v3",
-    151_936: "qwen3-8b",
-    201_088: "gpt-oss-120b",
-    256_000: "nemotron4-15b",
+# No column states routing limits, norms of queries or biases, so a row is taken to have those of
+# the published architectures with its vocabulary.
+UNSTATED_SHAPES: dict[int, FlagValues] = {
+    129_280: {"expert_groups": 8, "top_groups": 4},
+    151_936: {"qk_norm": True},
+    201_088: {"bias": True},
 }
 SCALINGS = {"fp8": ("delayed", "tensorwise", "rowwise", "blockwise", "mxfp8"), "fp4": ("nvfp4",)}
 MODULES = {"full", "selective", "selective_op", "core_attn", "layernorm", "mla_up_proj"}
@@ -78,8 +77,9 @@ def stack_of(row: Row) -> str:
 
 
 def shape_flags(row: Row) -> FlagValues:
-    vocab = number(row, "vocab")
-    flags: FlagValues = {"model": BLOCKS[vocab]} if vocab in BLOCKS else {}
+    flags = dict(UNSTATED_SHAPES.get(number(row, "vocab"), {}))
+    if number(row, "experts", 1) % 64 != 0:
+        flags = {name: value for name, value in flags.items() if not name.endswith("_groups")}
     flags |= {name: number(row, name) for name in ("layers", "hidden", "heads", "vocab", "seq")}
     hidden, heads = number(row, "hidden"), number(row, "heads", 1)
     flags |= {
@@ -169,6 +169,14 @@ def memory_flags(row: Row) -> FlagValues:
     return flags | {"recompute": ",".join(name for name in names if name in MODULES) or "none"}
 
 
+def open_saving(row: Row) -> str:
+    """The way of saving memory that the row does not rule out."""
+    if not row["recompute"]:
+        return "recompute_layers"
+    may_offload = row["framework"] == "megatron" and row["sharding"] == "fsdp"
+    return "offload_layers" if may_offload and not row["offload"] else ""
+
+
 def framework_flags(row: Row) -> FlagValues:
     flags: FlagValues = {"stack": stack_of(row), "tp_overlap": row["tp_overlap"] == "1"}
     if row["dp_overlap"] == "0":
@@ -230,7 +238,7 @@ def job_of(cells: Row) -> TrainingJob:
     cluster = cluster_of(row)
     flags = shape_flags(row) | layout_flags(row) | type_flags(row) | memory_flags(row)
     flags |= framework_flags(row) | expert_flags(row, cluster)
-    return TrainingJob(flags, cluster, FIGURES.get(row["gpu"], {}))
+    return TrainingJob(flags, cluster, FIGURES.get(row["gpu"], {}), open_saving(row))
 
 
 def step_of(row: Row) -> Step:

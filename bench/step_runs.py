@@ -1,6 +1,7 @@
 """Forecasts a training job with `gen transformer` and `run`."""
 
 import json
+import math
 import subprocess
 import tempfile
 from collections.abc import Mapping
@@ -29,6 +30,8 @@ class TrainingJob:
     flags: Flags  # Of `gen transformer`, named as Python's keywords.
     cluster: str
     figures: Mapping[str, float]  # Replace those of the cluster's GPU, in UNITS.
+    # A flag that counts layers, and whose value is not known. It is raised until the step fits.
+    open_saving: str = ""
 
     def with_flags(self, **flags: int | float | str | bool) -> "TrainingJob":
         return replace(self, flags={**self.flags, **flags})
@@ -52,6 +55,7 @@ class Forecast:
     seconds: float
     allocated_gib: float
     fits: bool
+    activations_to_shed: float  # The share of them that would have to go for the step to fit.
 
 
 def call(program: Path, folder: str, *words: str) -> str:
@@ -73,8 +77,12 @@ def simulate(program: Path, job: TrainingJob) -> Forecast:
         run = ["run", "step.json", "--cluster", cluster, "--free-network", "never", "--json", "-"]
         result = json.loads(call(program, folder, *run))
     training = result["training"]
+    excess = training["memory_bytes"] - training["capacity_bytes"]
     return Forecast(
-        result["finish_ns"] / 1e9, training["allocated_bytes"] / 2**30, training["fits"]
+        result["finish_ns"] / 1e9,
+        training["allocated_bytes"] / 2**30,
+        training["fits"],
+        excess / training["activation_bytes"],
     )
 
 
@@ -95,3 +103,13 @@ def extend(program: Path, job: TrainingJob) -> Forecast:
     )
     rounds = (micro_batches - short) / round_size
     return replace(second, seconds=first.seconds + rounds * (second.seconds - first.seconds))
+
+
+def forecast(program: Path, job: TrainingJob) -> Forecast:
+    result = extend(program, job)
+    stage_layers = job.count("layers") / job.count("pp")
+    saved = 0
+    while job.open_saving and saved < stage_layers and 0 < result.activations_to_shed < 1:
+        saved += math.ceil(1.1 * result.activations_to_shed * (stage_layers - saved))
+        result = extend(program, job.with_flags(**{job.open_saving: saved}))
+    return result

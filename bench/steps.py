@@ -6,22 +6,32 @@ python bench/steps.py --forecast IN.csv OUT.csv
 
 import argparse
 import csv
+import math
 import os
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import TypeVar
 
-from modern_steps import Row, job_of, read_modern_steps
+from modern_steps import job_of, read_modern_steps
 from step_data import Step, read_rows, read_steps
-from step_fit import EARLY_RATES, MODERN_RATES, fit, sample_of, with_values
+from step_fit import (
+    EARLY_RATES,
+    MODERN_RATES,
+    Rate,
+    Sensitivity,
+    miniature,
+    powers_of,
+    solve,
+    with_values,
+)
 from step_runs import DEFAULT_PROGRAM as DEFAULT_PROGRAM
-from step_runs import Forecast, NoForecastError, extend
+from step_runs import Forecast, NoForecastError, TrainingJob, forecast
 
-Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
@@ -35,17 +45,19 @@ class Score:
         return self.forecast.seconds / self.step.seconds - 1
 
 
-def on_all_cores(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def for_each_job(
+    work: Callable[[TrainingJob], Result], jobs: Sequence[TrainingJob]
+) -> list[Result]:
+    """On all cores, and once for jobs that are equal."""
+    distinct = {repr(job): job for job in jobs}
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        return list(pool.map(work, items))
+        results = dict(zip(distinct, pool.map(work, distinct.values()), strict=True))
+    return [results[repr(job)] for job in jobs]
 
 
 def score_steps(program: Path, steps: Sequence[Step]) -> list[Score]:
-    jobs = {repr(step.job): step.job for step in steps}
-    forecasts = dict(
-        zip(jobs, on_all_cores(lambda job: extend(program, job), jobs.values()), strict=True)
-    )
-    return [Score(step, forecasts[repr(step.job)]) for step in steps]
+    forecasts = for_each_job(partial(forecast, program), [step.job for step in steps])
+    return list(map(Score, steps, forecasts))
 
 
 def table_row(name: str, errors: Sequence[float]) -> str:
@@ -59,7 +71,7 @@ def step_table(scores: Sequence[Score]) -> str:
     errors: dict[str, list[float]] = {}
     for score in scores:
         step = score.step
-        whole = [step.series.split(",")[0]] if step.family else []
+        whole = [step.series.split(",")[0]] if step.family and "," in step.series else []
         for name in [*whole, step.series + (" (fitted)" if step.for_fitting else "")]:
             errors.setdefault(name, []).append(score.error)
         if step.allocated_gib:
@@ -79,41 +91,56 @@ def print_scores(scores: Sequence[Score], each_row: bool) -> None:
     )
 
 
-def fit_modern_rates(program: Path, steps: Sequence[Step]) -> list[Step]:
-    """Prints the rates, and gives each step those that were fitted without its family of models."""
-    values, without = fit(program, sample_of(steps, 2), MODERN_RATES)
-    for rate, value in values.items():
-        print(f"{rate}: {value}")
+def refit(program: Path, scores: Sequence[Score], rates: Sequence[Rate]) -> list[Step]:
+    """Prints the fitted rates. Each step gets those that were fitted without its model, or without
+    the steps that are not marked for fitting."""
+    now = {rate: rate.present_value() for rate in rates}
+    fitted = [score for score in scores if score.step.family or score.step.for_fitting]
+    miniatures = [miniature(score.step.job) for score in fitted]
+    powers = for_each_job(lambda job: powers_of(program, job, now), miniatures)
+    rows = [
+        Sensitivity(score.step, math.log1p(score.error), own)
+        for score, own in zip(fitted, powers, strict=True)
+    ]
+    for rate, value in solve(rows, now).items():
+        print(f"{rate}: {value}, now {now[rate]}")
+    without = {
+        family: solve([row for row in rows if not family or row.step.family != family], now)
+        for family in {score.step.family for score in scores}
+    }
+    steps = [score.step for score in scores]
     return [replace(step, job=with_values(step.job, without[step.family])) for step in steps]
 
 
-def fit_early_rates(program: Path, steps: Sequence[Step]) -> list[Step]:
-    fitted = [s for s in steps if s.for_fitting and EARLY_RATES[0].concerns(s.job)]
-    values, _ = fit(program, fitted, EARLY_RATES)
-    for rate, value in values.items():
-        print(f"{rate}: {value}")
-    return [replace(step, job=with_values(step.job, values)) for step in steps]
-
-
 def write_forecasts(program: Path, source: Path, target: Path) -> None:
-    """A row that cannot be forecast keeps only its id."""
+    """A row that cannot be forecast keeps only its id, and the reason is printed."""
 
-    def cells(row: Row) -> list[object]:
+    def attempt(job: TrainingJob) -> Forecast | Exception:
         try:
-            forecast = extend(program, job_of(row))
-        except (NoForecastError, ValueError, ZeroDivisionError) as error:
-            print(f"{row['id']}: no forecast: {error}", file=sys.stderr)
-            return [row["id"], "", "", ""]
-        return [
-            row["id"],
-            f"{forecast.seconds:.6g}",
-            f"{forecast.allocated_gib:.2f}",
-            int(forecast.fits),
-        ]
+            return forecast(program, job)
+        except NoForecastError as error:
+            return error
 
-    lines = on_all_cores(cells, read_rows(source))
+    rows = read_rows(source)
+    outcomes: dict[int, Forecast | Exception] = {}
+    jobs = {}
+    for place, row in enumerate(rows):
+        try:
+            jobs[place] = job_of(row)
+        except (NoForecastError, ValueError, OverflowError) as error:
+            outcomes[place] = error
+    outcomes |= zip(jobs, for_each_job(attempt, list(jobs.values())), strict=True)
+    lines = [["id", "step_s", "allocated_gib", "fits"]]
+    for place, row in enumerate(rows):
+        outcome = outcomes[place]
+        if isinstance(outcome, Forecast):
+            memory = [f"{outcome.allocated_gib:.2f}", f"{outcome.fits:d}"]
+            lines.append([row["id"], f"{outcome.seconds:.6g}", *memory])
+        else:
+            print(f"{source}: {row['id']}: no forecast: {outcome}", file=sys.stderr)
+            lines.append([row["id"], "", "", ""])
     with target.open("w", newline="") as file:
-        csv.writer(file).writerows([["id", "step_s", "allocated_gib", "fits"], *lines])
+        csv.writer(file).writerows(lines)
 
 
 def main() -> None:
@@ -134,7 +161,7 @@ def main() -> None:
     parser.add_argument(
         "--fit",
         action="store_true",
-        help="print fitted rates, and score each step with rates that its model had no part in",
+        help="then fit the rates, and score each model with a fit that left it out",
     )
     arguments = parser.parse_args()
     program = arguments.rankcast.resolve()
@@ -143,10 +170,11 @@ def main() -> None:
         return
     is_modern = arguments.era == "modern"
     steps = (read_modern_steps if is_modern else read_steps)(arguments.corpus)
+    scores = score_steps(program, [step for step in steps if arguments.only in step.series])
+    print_scores(scores, arguments.rows)
     if arguments.fit:
-        steps = (fit_modern_rates if is_modern else fit_early_rates)(program, steps)
-    chosen = [step for step in steps if arguments.only in step.series]
-    print_scores(score_steps(program, chosen), arguments.rows)
+        held_out = refit(program, scores, MODERN_RATES if is_modern else EARLY_RATES)
+        print_scores(score_steps(program, held_out), arguments.rows)
 
 
 if __name__ == "__main__":

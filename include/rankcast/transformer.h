@@ -68,12 +68,15 @@ struct TransformerOptions {
   std::optional<std::int64_t> dense_layers;
   std::optional<std::int64_t> expert_every;
   std::optional<std::int64_t> mtp;
+  std::optional<bool> bias;
+  std::optional<std::int64_t> expert_groups;
+  std::optional<std::int64_t> top_groups;
 
   // More of the layout.
   std::optional<std::int64_t> etp;
   std::optional<std::int64_t> shard_group;
   std::string schedule;      ///< "1f1b", "zero-bubble" or "dualpipe".
-  std::string stage_layers;  ///< Such as "7,8*14,7".
+  std::string stage_layers;  ///< Such as "7,8*14,7", or "equal-work".
   std::int64_t recompute_layers = 0;
   std::int64_t offload_layers = 0;
 

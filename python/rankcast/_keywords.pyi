@@ -192,6 +192,7 @@ class SearchKeywords(TypedDict, total=False):
     mlp: str | None
     tied: bool | None
     qk_norm: bool | None
+    bias: bool | None
     attention: str | None
     kv_rank: int | None
     query_rank: int | None
@@ -205,6 +206,8 @@ class SearchKeywords(TypedDict, total=False):
     shared_ffn: int | None
     dense_layers: int | None
     expert_every: int | None
+    expert_groups: int | None
+    top_groups: int | None
     expert_skew: float | None
     tp: int | None
     cp: int | None
@@ -288,6 +291,7 @@ class TransformerKeywords(TypedDict, total=False):
     mlp: str | None
     tied: bool | None
     qk_norm: bool | None
+    bias: bool | None
     attention: str | None
     kv_rank: int | None
     query_rank: int | None
@@ -301,6 +305,8 @@ class TransformerKeywords(TypedDict, total=False):
     shared_ffn: int | None
     dense_layers: int | None
     expert_every: int | None
+    expert_groups: int | None
+    top_groups: int | None
     expert_skew: float | None
     tp: int | None
     cp: int | None

@@ -35,6 +35,8 @@ constexpr double attention_tile = 128;
 /// Starting and ending a tile of queries, and the masked part of its last tile of keys, take as
 /// long as this many keys.
 constexpr double attention_overhead_keys = 384;
+/// Preparing a call of attention, and waiting for its longest tile, in seconds.
+constexpr double attention_startup = 25e-6;
 /// PCIe 5 with 16 lanes, in bytes per second.
 constexpr double usual_host_bandwidth = 50e9;
 
@@ -99,7 +101,9 @@ double arithmetic_seconds(const Kernel& kernel, const GpuModel& gpu) {
       kernel.kind == Kernel::Kind::attention_backward
           ? known_or(gpu.attention_backward_efficiency, gpu.attention_efficiency)
           : gpu.attention_efficiency;
-  return kernel.flops * attention_slowdown(kernel.gemm, gpu) / (gpu.peak_flops * efficiency);
+  const bool has_tiles = gpu.multiprocessors > 0 && flops_of(kernel.gemm) > 0;
+  return kernel.flops * attention_slowdown(kernel.gemm, gpu) / (gpu.peak_flops * efficiency) +
+         (has_tiles ? attention_startup : 0);
 }
 
 double kernel_seconds(const Kernel& kernel, const GpuModel& gpu) {

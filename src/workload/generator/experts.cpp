@@ -28,13 +28,13 @@ constexpr double launch_within_call = 0.2;
 /// loads that change from one micro-batch to the next, and more for a schedule that pairs passes.
 constexpr double static_dispatch_launches = 15;
 constexpr double dynamic_dispatch_launches = 48;
-constexpr double pairing_launches = 37;
+constexpr double pairing_launches = 38;
 /// With changing loads, the host reads how many tokens arrive, and only then prepares each
 /// expert's kernels. The GPU stands idle for this many launches.
-constexpr double token_count_stall = 10;
+constexpr double token_count_stall = 6;
 constexpr double stall_for_each_expert = 1.1;
 /// Sorting rows by index, with its scores and padding, takes as long as this many plain copies.
-constexpr double sort_copies = 4;
+constexpr double sort_copies = 4.1;
 /// Weighting the biases by each token's score and adding them takes as long as this many: in plain
 /// 32-bit operations, and in a fused kernel.
 constexpr double bias_copies = 20;

@@ -85,6 +85,15 @@ TEST(ComputeModel, TheSoftmaxGainsNothingFromSmallHeadsOrNarrowTypes) {
   EXPECT_EQ(time_of(attention_kernel(shape, false), gpu), microseconds(192));
 }
 
+TEST(ComputeModel, ShortAttentionPaysForItsEdges) {
+  GpuModel gpu = plain_gpu;
+  gpu.multiprocessors = 2;
+  // One tile of queries leaves half of the GPU idle, and visits 384 more keys than it needs.
+  const AttentionShape shape{.queries = 128, .keys = 256, .visible_keys = 128};
+  EXPECT_EQ(time_of(attention_kernel(shape, false), gpu),
+            Time(2 * 4 * 128 * 128 * (128 + 384)) + microseconds(25));
+}
+
 TEST(ComputeModel, ACopyToTheHostAndASlowKernel) {
   GpuModel gpu = plain_gpu;
   gpu.host_bandwidth = gigabytes_per_second(1);

@@ -211,6 +211,18 @@ TEST(Generator, DeepEpSendsOneCopyToEachPlaceThatNeedsIt) {
   EXPECT_EQ(bytes["ep combine alltoall"], passes * activations * 2);
 }
 
+TEST(Generator, ARoutingLimitKeepsATokenInFewerDomains) {
+  // Both picks lie in one of two groups, each of which is a domain.
+  auto bytes = traffic(small_step({.experts = 4,
+                                   .dp = 4,
+                                   .ep = 4,
+                                   .expert_groups = 2,
+                                   .top_groups = 1,
+                                   .dispatcher = "deepep",
+                                   .nvlink_domain = 2}));
+  EXPECT_EQ(bytes["ep-domains combine alltoall"], 2 * layers * activations);
+}
+
 TEST(Generator, FoldedExpertsTakeTheTensorParallelRanks) {
   const Workload workload = small_step({.experts = 4, .tp = 2, .dp = 4, .ep = 4, .etp = 1});
   EXPECT_THAT(members(workload, "ep.1"), ElementsAre(4, 5, 6, 7));
@@ -377,6 +389,8 @@ TEST(Generator, RefusesOptionsThatDoNotFit) {
   EXPECT_THAT(error({.precision = "fp8", .scaling = "nvfp4"}), HasSubstr("is for fp4"));
   EXPECT_THAT(error({.gathered_type = "fp8"}), HasSubstr("narrower than the products"));
   EXPECT_THAT(error({.recompute = "mlp,layernom"}), HasSubstr("layernorm"));
+  EXPECT_THAT(error({.experts = 4, .expert_groups = 3}), HasSubstr("3 does not divide"));
+  EXPECT_THAT(error({.experts = 4, .expert_groups = 4, .top_groups = 1}), HasSubstr("--top-k"));
   EXPECT_THAT(error({.shared_ffn = 64}), HasSubstr("no experts"));
   EXPECT_THAT(error({.model = "llama3-7b"}), HasSubstr("llama3-"));
   EXPECT_THAT(test::error_of([] { generate({}); }), HasSubstr("--layers"));

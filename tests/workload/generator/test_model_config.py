@@ -46,6 +46,19 @@ def step_of(rankcast, flags):
             },
             "--window 32 --full-every 2",
         ),
+        ({"model_type": "arcee"}, "--mlp relu2"),
+        ({"model_type": "llama", "attention_bias": True, "mlp_bias": True}, "--bias"),
+        (
+            {
+                "model_type": "glm4_moe_lite",
+                "n_routed_experts": 8,
+                "num_experts_per_tok": 2,
+                "n_group": 4,
+                "topk_group": 1,
+                "mlp_layer_types": ["dense", "sparse", "sparse", "sparse"],
+            },
+            "--experts 8 --dense-layers 1 --expert-groups 4 --top-groups 1",
+        ),
         (
             {"model_type": "mixtral", "num_local_experts": 8, "num_experts_per_tok": 3},
             "--experts 8 --top-k 3",
@@ -92,6 +105,13 @@ def test_gpt2_has_its_published_parameters(rankcast, tmp_path):
     assert step_of(rankcast, ["--model", "gpt2.json"])["training"]["parameters"] == 124_439_808
 
 
+def test_gemma3_takes_the_sizes_that_its_file_leaves_out(rankcast, tmp_path):
+    text = {"num_hidden_layers": 34, "hidden_size": 2560, "intermediate_size": 10240}
+    (tmp_path / "4b.json").write_text(json.dumps({"model_type": "gemma3", "text_config": text}))
+    parameters = step_of(rankcast, ["--model", "4b.json"])["training"]["parameters"]
+    assert parameters == pytest.approx(3.88e9, rel=0.001)
+
+
 def test_the_folder_names_the_model_and_flags_override_it(rankcast, config):
     config(model_type="llama")
     made = rankcast("gen", "transformer", "--model", "ours", "--seq", 64, "--dp", 2, "-o", "s.json")
@@ -106,6 +126,9 @@ def test_the_folder_names_the_model_and_flags_override_it(rankcast, config):
         ({"model_type": "llama", "hidden_size": "wide"}, "hidden_size"),
         ({"model_type": "mixtral", "num_local_experts": 8}, "num_experts_per_tok"),
         ({}, "model_type"),
+        # Python writes this limit as Infinity, which is not JSON.
+        ({"model_type": "mamba2", "time_step_limit": [0, float("inf")]}, "'mamba2' is not"),
+        ({"model_type": "deepseek_v3", "index_topk": 2048}, "sparse attention"),
     ],
 )
 def test_what_is_not_modelled_is_refused_by_name(rankcast, config, keys, message):

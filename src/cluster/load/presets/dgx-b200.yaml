@@ -13,16 +13,16 @@ gpu:  # data sheet; dense matrix arithmetic, 16-bit unless named
   compute_capability: 100
   multiprocessors: 148
   # The compute model, which dgx-h100 explains, fitted to published steps.
-  gemm_efficiency: 0.46
+  gemm_efficiency: 0.47
   fp8_efficiency: 0.6
-  fp4_efficiency: 0.53
-  attention_efficiency: 0.52
+  fp4_efficiency: 0.52
+  attention_efficiency: 0.51
   attention_backward_efficiency: 0.41
   softmax_width: 240
-  memory_efficiency: 0.76
-  kernel_latency: 5.7 us
+  memory_efficiency: 0.74
+  kernel_latency: 5 us
   launch_interval: 44 us
-  overlap_slowdown: 0.18
+  overlap_slowdown: 0.17
 costs:
   launch: 6.66 us  # of a kernel; fitted
 nodes:

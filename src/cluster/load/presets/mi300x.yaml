@@ -11,15 +11,15 @@ gpu:  # data sheet; dense matrix arithmetic, 16-bit unless named
   host_bandwidth: 50 GB/s
   multiprocessors: 304
   # The compute model, which dgx-h100 explains. Only the products' rates are fitted, to three runs.
-  gemm_efficiency: 0.34
-  fp8_efficiency: 0.24
+  gemm_efficiency: 0.36
+  fp8_efficiency: 0.25
   attention_efficiency: 0.4
   attention_backward_efficiency: 0.32
   softmax_width: 50
   memory_efficiency: 0.66
-  kernel_latency: 5.7 us
+  kernel_latency: 5 us
   launch_interval: 45 us
-  overlap_slowdown: 0.18
+  overlap_slowdown: 0.17
 costs:
   launch: 6.19 us  # of a kernel; fitted
 nodes:

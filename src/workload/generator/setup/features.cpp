@@ -23,7 +23,7 @@ constexpr std::array<Scaling, 6> scalings{{
     {"delayed", NumberType::fp8, 4, 1},
     {"rowwise", NumberType::fp8, 10, 4, 0.85, 2},
     {"blockwise", NumberType::fp8, 4.2, 1, 0.9, 2},
-    {"mxfp8", NumberType::fp8, 4.2, 1, 0.92, 2},
+    {"mxfp8", NumberType::fp8, 4.2, 1, 0.93, 2},
     {"nvfp4", NumberType::fp4, 6, 4, 1, 2},
 }};
 

@@ -50,6 +50,8 @@ void complete_style(BlockStyle& style, const TransformerOptions& options) {
     style.flash = choose(options.attention, kinds, "--attention") == 1;
   }
   style.tied = options.tied.value_or(style.tied);
+  style.bias = options.bias.value_or(style.bias);
+  style.qkv_bias = options.bias.value_or(style.qkv_bias);
   style.qk_norm = options.qk_norm.value_or(style.qk_norm);
 }
 
@@ -99,6 +101,24 @@ void refuse_expert_flags(const TransformerOptions& options) {
   }
 }
 
+void complete_routing_limit(ExpertShape& experts, const TransformerOptions& options) {
+  if (options.expert_groups) {
+    experts.groups = experts.top_groups = in_range(*options.expert_groups, "--expert-groups");
+  }
+  experts.top_groups =
+      in_range(options.top_groups.value_or(experts.top_groups), "--top-groups", experts.groups);
+  if (experts.count % experts.groups == 0 &&
+      experts.count / experts.groups * experts.top_groups >= experts.top_k) {
+    return;
+  }
+  if (options.expert_groups || options.top_groups) {
+    require_multiple(experts.count, "--experts", experts.groups, "--expert-groups");
+    refuse("--top-groups", "those groups hold fewer experts than --top-k", "allow more groups");
+  }
+  // The model's limit was stated for another number of experts.
+  experts.groups = experts.top_groups = 1;
+}
+
 void complete_experts(Model& model, const TransformerOptions& options) {
   ExpertShape& experts = model.experts;
   const std::int64_t top_k = experts.count > 1 ? experts.top_k : 2;
@@ -116,11 +136,7 @@ void complete_experts(Model& model, const TransformerOptions& options) {
   experts.ffn =
       dimension(options.expert_ffn,
                 stated_or(options.ffn && !has_dense ? 0 : experts.ffn, model.ffn), "--expert-ffn");
-  // A limit that was stated for another number of experts may not suit this one.
-  if (experts.count % experts.groups != 0 ||
-      experts.count / experts.groups * experts.top_groups < experts.top_k) {
-    experts.groups = experts.top_groups = 1;
-  }
+  complete_routing_limit(experts, options);
 }
 
 }  // namespace

@@ -3,5 +3,4 @@ attention: flash
 fsdp: true
 fused-loss: true
 cuda-graphs: full
-product-speed: 1
-memory-speed: 0.84
+memory-speed: 0.85

@@ -4,7 +4,6 @@ sequence-parallel: true
 gradient-type: fp32
 fused-elementwise: false
 stage-layers: equal-work
-host-speed: 0.58
-memory-speed: 0.95
-product-speed: 0.93
 attention-speed: 0.6
+host-speed: 0.6
+product-speed: 0.88

@@ -7,5 +7,4 @@ gradient-type: fp32
 cp-kind: all-gather
 fused-loss: true
 product-speed: 0.94
-attention-speed: 0.46
-memory-speed: 1.1
+attention-speed: 0.44
