@@ -19,12 +19,12 @@ struct Costs {
   Rate reduce_rate = Rate::max();  ///< For each source of a move after its first.
   Time message_latency;            ///< Added to every route's.
 
-  /// The share of a node's links that is set aside for each connection inside it.
+  /// The share of its links that is set aside for each connection; with a library, inside nodes.
   Rate connection_share = Rate::max();
-  std::vector<std::uint32_t> node_of;  ///< By member. Needed with a share or a library.
 
   /// If set, thread blocks, slices, slots and the proxy cost time too, and the rest applies.
   const LibraryModel* library = nullptr;
+  std::vector<std::uint32_t> node_of;  ///< By member.
   TypicalRoutes routes;
   Time least_time;  ///< No member ends earlier.
 };

@@ -66,12 +66,8 @@ std::uint32_t Wiring::path(ConnectionKey ends) {
           : sparse_paths_.try_emplace(ends, no_path).first.value();
   if (index == no_path) {
     index = schedule_.paths.size();
-    schedule_.paths.push_back(
-        {ends.kind, ends.from, ends.to, ends.channel, costs_.message_latency});
-    if (costs_.connection_share != Rate::max() && ends.kind == PathKind::unicast &&
-        costs_.node_of[ends.from] == costs_.node_of[ends.to]) {
-      schedule_.paths.back().rate_limit = costs_.connection_share;
-    }
+    schedule_.paths.push_back({ends.kind, ends.from, ends.to, ends.channel, costs_.message_latency,
+                               costs_.connection_share});
   }
   return index;
 }

@@ -75,7 +75,13 @@ class Chooser {
   }
 
   [[nodiscard]] PlanSpec flat(const LevelSpec& level) const {
-    return {.collective = collective_, .levels = {level}};
+    PlanSpec spec{.collective = collective_, .levels = {level}};
+    const bool has_library = topology_.nodes.bandwidth != Rate::max();
+    if (level.method == Method::tree && has_root(collective_) && !has_library &&
+        topology_.whole.wiring == Wiring::switched) {
+      spec.connection_share = topology_.whole.bandwidth / 2;  // A member has two on each link.
+    }
+    return spec;
   }
 
   /// Then no member can pass on a sum or a copy, and the straight way is the shortest.

@@ -55,10 +55,10 @@ Terms logarithmic_terms(const Task& task, const LevelSpec& spec) {
   const double rounds = std::bit_width(task.size - 1);
   const bool all_reduce = task.collective == Collective::all_reduce;
   if (spec.method == Method::tree) {
-    const double hops = rounds * (all_reduce ? 2 : 1);
+    const double hops = all_reduce ? 2 * rounds : rounds + 1;
     // Over an odd number of vertices, one has children in both trees.
-    const bool odd = (task.size - (all_reduce ? 0 : 1)) % 2 == 1;
-    return {hops, (all_reduce ? 2 : 1) + (odd ? 0.5 : 0) + hops / spec.tiles};
+    const double buffers = all_reduce ? 2 + task.size % 2 / 2.0 : 1;
+    return {hops, buffers + hops / spec.tiles};
   }
   if (moves_whole_buffer(task.collective)) {
     return {rounds, rounds};

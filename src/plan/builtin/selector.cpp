@@ -262,10 +262,10 @@ class Selector::State {
     costs.reduce_rate = software.reduce_rate;
     costs.library = cluster_.library.get();
     costs.connection_share = choice.connection_share;
-    costs.node_of = layout.node_of_members();
     if (costs.library == nullptr) {
       return costs;
     }
+    costs.node_of = layout.node_of_members();
     costs.routes = topology.nodes.routes;
     if (const LibraryModel& library = *costs.library; library.one_thread) {
       const std::uint32_t in_node = std::ranges::max(layout.node_sizes);

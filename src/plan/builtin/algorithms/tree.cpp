@@ -10,17 +10,24 @@
 namespace rankcast::collectives {
 namespace {
 
-/// In a rooted collective the trees span the other members, and the root is above both tops.
+/// In a rooted collective the trees span the other members, and the root is above both tops. Of an
+/// odd number one would have children in both trees, so it stands between the root and the tops.
 Relatives relatives_below_root(LaneBuilder& builder, const Phase& phase, std::uint32_t which) {
-  const BinaryTree tree(phase.size() - 1, which);
+  const bool has_relay = phase.size() > 2 && phase.size() % 2 == 0;
+  const std::int64_t vertices = phase.size() - (has_relay ? 2 : 1);
+  const BinaryTree tree(vertices, which);
   const auto link = [&](const Expr& vertex) {
     return phase.link((vertex + (phase.root + 1)) % phase.size(), which);
   };
+  const Expr vertex = phase.behind(phase.root + 1);
   if (builder.equal(phase.position(), phase.root)) {
-    return {std::nullopt, {link(tree.top())}};
+    return {std::nullopt, {link(has_relay ? vertices : tree.top())}};
   }
-  Relatives relatives = tree.relatives(builder, phase.behind(phase.root + 1), link);
-  relatives.parent = relatives.parent.value_or(phase.link(phase.root, which));
+  if (!builder.less(vertex, vertices)) {
+    return {phase.link(phase.root, which), {link(tree.top())}};
+  }
+  Relatives relatives = tree.relatives(builder, vertex, link);
+  relatives.parent = relatives.parent.value_or(link(vertices));
   return relatives;
 }
 
@@ -70,9 +77,10 @@ class TreeShare {
  private:
   [[nodiscard]] Expr offset(const Expr& tile) const { return start_ + tile * length_; }
 
+  /// Both at once, so that each gets half of a link, as it does from its parent in the other tree.
   void feed_children(LaneBuilder& builder, const Region& data) const {
-    for (const auto& child : relatives_.children) {
-      builder.copy(data, child, length_);
+    if (!relatives_.children.empty()) {
+      builder.move({data}, relatives_.children, length_);
     }
   }
 
