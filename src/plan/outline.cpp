@@ -1,5 +1,7 @@
 #include "plan/outline.h"
 
+#include <functional>
+#include <numeric>
 #include <utility>
 
 #include "plan/loops.h"
@@ -17,7 +19,27 @@ Quotient sample_of(std::uint32_t members) {
   return sample;
 }
 
+std::uint32_t negated(std::uint32_t number, std::span<const std::uint32_t> digits) {
+  std::uint32_t result = 0;
+  std::uint32_t stride = 1;
+  for (const std::uint32_t size : digits) {
+    result += (size - number / stride % size) % size * stride;
+    stride *= size;
+  }
+  return result;
+}
+
 }  // namespace
+
+Quotient quotient_of_shifts(std::span<const std::uint32_t> digits) {
+  const std::uint32_t members =
+      std::accumulate(digits.begin(), digits.end(), 1U, std::multiplies());
+  Quotient quotient{.members = {0}, .class_of_member = std::vector<std::uint32_t>(members)};
+  for (std::uint32_t peer = 1; peer < members; ++peer) {
+    quotient.pairs.push_back({{0, peer}, {0, negated(peer, digits)}, members});
+  }
+  return quotient;
+}
 
 Outline::Outline(std::shared_ptr<const Plan> plan, Bytes whole_buffer, Costs costs,
                  Symmetry symmetry)

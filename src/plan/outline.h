@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <vector>
 
 #include "plan/lower.h"
@@ -20,6 +21,9 @@ struct Symmetry {
   /// digits to all, without a carry. Empty if that is no symmetry.
   std::vector<std::uint32_t> digits;
 };
+
+/// One class of members, and one of pairs for each distance in these digits.
+Quotient quotient_of_shifts(std::span<const std::uint32_t> digits);
 
 /// A symmetric plan at one size, before it is lowered. An exchange among thousands has too many
 /// messages to list, but an engine needs only one of each class that the network allows.

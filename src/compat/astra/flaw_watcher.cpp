@@ -6,6 +6,7 @@
 
 #include "base/unit_text.h"
 #include "compat/astra/statistics.h"
+#include "plan/outline.h"
 
 namespace rankcast::astra {
 namespace {
@@ -88,7 +89,13 @@ void FlawWatcher::on_collective_start(const CollectiveStart& event) {
     running_.emplace(event.serial, Traffic{std::ranges::min(event.reached), event.loads});
   }
   if (watches_routes() && routes_checked_.insert(event.loads.data()).second) {
-    for (const plan::Path& path : event.schedule->paths) {
+    // The first member's paths are like all the others'.
+    const plan::Outline* outline = event.schedule->outline.get();
+    const plan::Schedule first =
+        outline != nullptr && !outline->symmetry().digits.empty()
+            ? outline->of_classes(plan::quotient_of_shifts(outline->symmetry().digits))
+            : plan::Schedule();
+    for (const plan::Path& path : (outline != nullptr ? first : *event.schedule).paths) {
       if (path.kind == plan::PathKind::unicast && watches_routes()) {
         check_route(event.members[path.from], event.members[path.to]);
       }

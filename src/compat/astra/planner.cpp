@@ -13,6 +13,7 @@
 #include "compat/astra/phase_flaws.h"
 #include "compat/astra/protocol.h"
 #include "plan/lower.h"
+#include "plan/outline.h"
 
 namespace rankcast::astra {
 namespace {
@@ -33,6 +34,34 @@ std::string failure_of(const ChunkPhases& chunk_phases) {
     }
   }
   return "";
+}
+
+/// As in plan::Symmetry. Empty if the plan has no such symmetry.
+std::vector<std::uint32_t> shifted_digits(const ChunkPhases& chunk_phases,
+                                          std::span<const std::uint32_t> dimensions) {
+  std::vector<std::uint32_t> digits;
+  std::size_t phases_placed = 0;
+  std::uint32_t stride = 1;
+  for (const std::uint32_t size : dimensions) {
+    bool halves = false;
+    bool turns = false;
+    for (const Phase& phase : chunk_phases.phases) {
+      if (phase.stride == stride && phase.size == size &&
+          phase.algorithm != Algorithm::double_binary_tree) {
+        (phase.algorithm == Algorithm::halving_doubling ? halves : turns) = true;
+        ++phases_placed;
+      }
+    }
+    if (halves && turns) {
+      return {};
+    }
+    digits.insert(digits.end(), halves ? std::countr_zero(size) : 1, halves ? 2 : size);
+    stride *= size;
+  }
+  const bool is_plain =
+      !chunk_phases.subgroup && !chunk_phases.handshakes && stride == chunk_phases.members;
+  return is_plain && phases_placed == chunk_phases.phases.size() ? digits
+                                                                 : std::vector<std::uint32_t>();
 }
 
 /// ASTRA-sim takes the group "0" for no group.
@@ -199,7 +228,14 @@ AstraPlanner::SharedSchedule AstraPlanner::lower_recipe(const ChunkPhases& chunk
   queues_can_deadlock_ = queues_can_deadlock_ ||
                          (form == QueueForm::competing_chunks && chunk_phases.phases.size() > 1 &&
                           chunk_phases.chunks > chunk_phases.queue_capacity);
-  return lower_plan(native_plan(chunk_phases, form));
+  plan::Plan plan = native_plan(chunk_phases, form);
+  std::vector<std::uint32_t> digits = shifted_digits(chunk_phases, options_.network.dimensions);
+  if (digits.empty() || plan.members < options_.selection.least_for_outline) {
+    return lower_plan(plan);
+  }
+  return std::make_shared<const plan::Schedule>(
+      plan::outlined(std::make_shared<const plan::Plan>(std::move(plan)), Bytes(), {},
+                     {.digits = std::move(digits)}));
 }
 
 AstraPlanner::SharedSchedule AstraPlanner::lower_plan(const plan::Plan& plan) const {
@@ -215,7 +251,8 @@ AstraPlanner::SharedSchedule AstraPlanner::in_listed_order(const SharedSchedule&
   if (!known) {
     known = std::ranges::is_sorted(call.group.members)
                 ? by_rank
-                : std::make_shared<const plan::Schedule>(renumbered(*by_rank, call.group.members));
+                : std::make_shared<const plan::Schedule>(
+                      renumbered(*plan::in_full(by_rank), call.group.members));
   }
   return known;
 }

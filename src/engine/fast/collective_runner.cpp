@@ -146,13 +146,17 @@ bool CollectiveRunner::ends_with_members(const RunAhead& ahead) const {
 
 void CollectiveRunner::end_by_classes(RunIdentity identity, std::vector<MemberEnd>& ends) {
   const FoldedOutline& folded = *identity.binding->folded;
-  identity.binding = folded.classes;
-  const std::vector<Time> class_ends = ending_of(identity).by_member();
-  for (std::uint32_t member = 0; !class_ends.empty() && member < folded.class_of_member.size();
+  // Queues break ties by rank, which no symmetry keeps. Running ahead gives up at such a tie.
+  std::vector<MemberEnd> unused;
+  const bool by_classes = !context_.rules().capabilities().stores_and_forwards ||
+                          end_by_running_ahead(*folded.classes->timing, unused);
+  identity.binding = by_classes ? folded.classes : &folded.in_full();
+  const std::vector<Time> times = ending_of(identity).by_member();
+  for (std::uint32_t member = 0; !times.empty() && member < folded.class_of_member.size();
        ++member) {
-    ends.push_back({class_ends[folded.class_of_member[member]], member});
+    ends.push_back({times[by_classes ? folded.class_of_member[member] : member], member});
   }
-  ++context_.counters.folded_exchanges;
+  context_.counters.folded_exchanges += by_classes ? 1 : 0;
 }
 
 bool CollectiveRunner::end_by_running_ahead(TimingCache& timing, std::vector<MemberEnd>& ends) {

@@ -92,10 +92,13 @@ const Binding& Bindings::bind_outline(GroupId id, const Group& group,
                                       const std::shared_ptr<const plan::Schedule>& schedule) {
   study(schedule);  // That keeps it alive, so that its address stays its own.
   const NetworkCapabilities network = context_.rules().capabilities();
-  const bool folds = context_.options.fast_paths.fold_pairs && network.cuts_through &&
-                     network.replayable && !context_.changes.cluster.has_failed_link() &&
-                     context_.cluster.spray_limits.empty();
   const plan::Symmetry& symmetry = schedule->outline->symmetry();
+  // A link's queue serves lanes in their order, which only a shift of the same plan keeps.
+  const bool fits_network =
+      network.cuts_through || (network.stores_and_forwards && !symmetry.is_total);
+  const bool folds = context_.options.fast_paths.fold_pairs && fits_network && network.replayable &&
+                     !context_.changes.cluster.has_failed_link() &&
+                     context_.cluster.spray_limits.empty();
   const Binding* binding = nullptr;
   if (folds && symmetry.is_total) {
     binding = bind_by_classes(id, group, schedule, folded_pairs_of(id, group, {}));

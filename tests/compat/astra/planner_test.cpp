@@ -37,7 +37,10 @@ struct Study {
     }
     Warnings warnings;
     Flaws flaws("", warnings);
-    AstraPlanner planner(system, cluster, {.network = options, .fix_queue_order = fix_queue_order},
+    AstraPlanner planner(system, cluster,
+                         {.network = options,
+                          .selection = {.least_for_outline = 2},
+                          .fix_queue_order = fix_queue_order},
                          flaws, warnings);
     Accounting accounting(options.ranks());
     simulate(cluster, group, planner, accounting);

@@ -57,6 +57,7 @@ Collective any_symmetric_collective(Random& random) {
 struct OutlineCounts {
   std::uint64_t folded = 0;
   std::uint64_t disturbed = 0;
+  std::uint64_t queued = 0;  ///< Folded under store-forward.
 };
 
 /// Some runs get a slower link, finite copies, or a send that disturbs the collective.
@@ -78,12 +79,16 @@ void compare_outline(Random& random, const std::string& spec, const std::string&
   ranks.resize(ranks.size() - (may_be_partial ? random.between(0, 1) : 0));
   Experiment experiment = outline_experiment(std::move(cluster), ranks, algorithm, collective,
                                              Bytes(random.between(1, 300'000)));
-  experiment.rules.network = random.chance(0.9) ? NetworkModel::flow : NetworkModel::ideal;
+  const NetworkModel other =
+      may_be_partial || random.chance(0.3) ? NetworkModel::ideal : NetworkModel::store_forward;
+  experiment.rules.network = random.chance(may_be_partial ? 0.9 : 0.5) ? NetworkModel::flow : other;
   if (random.chance(0.2)) {
     experiment.send(0, 2, Bytes(20'000), {experiment.compute(0, nanoseconds(700))});
   }
   const WorkCounters counters = experiment.run().counters;
   counts.folded += counters.folded_exchanges;
+  counts.queued +=
+      experiment.rules.capabilities().stores_and_forwards ? counters.folded_exchanges : 0;
   counts.disturbed += counters.folded_exchanges * counters.disturbed_collectives;
 }
 
@@ -139,7 +144,8 @@ TEST(Outlines, UnderShiftsAgreeWithTheReference) {
     algorithm += method();
     compare_outline(random, spec, algorithm, any_symmetric_collective(random), false, counts);
   }
-  EXPECT_GT(counts.folded, seeds / 4);
+  EXPECT_GT(counts.folded, seeds / 5);
+  EXPECT_GT(counts.queued, seeds / 50);
   EXPECT_GT(counts.disturbed, 0);
 }
 

@@ -73,8 +73,10 @@ inline void RunAhead::serve(std::uint32_t link, Posted& message, std::uint32_t h
   }
   // Hops are served in turn, so only within one is a lane's own order known.
   Turn& turn = turns_[link];
-  const bool wins_tie =
-      message.order < turn.order || (message.order == turn.order && hop != turn.hop);
+  // Where a message stands for a class, the senders are known to be the same only on the first.
+  const bool wins_tie = message.order < turn.order ||
+                        (message.order == turn.order && hop != turn.hop) ||
+                        (facts_->routed && hop + turn.hop > 0);
   require_order(turn.request + Time(wins_tie ? 1 : 0), message.reached);
   turn = {message.reached, message.order, hop};
   const Moment start = recorder_.later(message.reached, free_at_[link]);

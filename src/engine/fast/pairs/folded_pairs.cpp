@@ -30,6 +30,20 @@ std::optional<WeightedRoute> weighted_route_of(const Route& route, std::int64_t 
   return weighted;
 }
 
+/// For a network that queues at each hop. Nothing unless each link of a class has one such hop.
+std::optional<WeightedRoute> route_over_twins(const Route& route, std::int64_t pairs,
+                                              const PairClasses& classes) {
+  WeightedRoute over_twins{route};
+  for (LinkId& link : over_twins.route.links) {
+    const PairClasses::LinkClass link_class = classes.class_of(link);
+    if (link_class.size != pairs) {
+      return std::nullopt;
+    }
+    link = link_class.twin;
+  }
+  return over_twins;
+}
+
 /// Outside a grid, such a route depends on the places of its ends in their nodes.
 bool is_forwarded_by_a_gpu(const Route& route, const Cluster& cluster) {
   return cluster.grid.empty() && std::ranges::count_if(route.links, [&](LinkId link) {
@@ -45,7 +59,9 @@ const WeightedRoute* FoldedPairs::route_of(const plan::Quotient::Pair& pair, Con
     context.router.unicast(gpus_[pair.ends.first], gpus_[pair.ends.second], 0, scratch_);
     context.worked(1);
     if (!scratch_.drawn && !(shifts_nodes_ && is_forwarded_by_a_gpu(scratch_, context.cluster))) {
-      route = weighted_route_of(scratch_, pair.size, classes_);
+      route = context.rules().capabilities().stores_and_forwards
+                  ? route_over_twins(scratch_, pair.size, classes_)
+                  : weighted_route_of(scratch_, pair.size, classes_);
     }
   }
   return route ? &*route : nullptr;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cluster/adjacency.h"
+#include "plan/outline.h"
 
 namespace rankcast::engine {
 namespace {
@@ -114,16 +115,6 @@ class ShiftChecker {
   DisjointSets link_sets_;
 };
 
-std::uint32_t negated(std::uint32_t number, std::span<const std::uint32_t> digits) {
-  std::uint32_t result = 0;
-  std::uint32_t stride = 1;
-  for (const std::uint32_t size : digits) {
-    result += (size - number / stride % size) % size * stride;
-    stride *= size;
-  }
-  return result;
-}
-
 /// A grid's routes break ties by direction along an axis, so a digit must be a whole ring.
 bool keeps_directions(const Cluster& cluster, std::span<const GpuId> members,
                       std::span<const std::uint32_t> digits) {
@@ -160,12 +151,7 @@ std::optional<PairClasses> classify_by_shifts(const Cluster& cluster,
     }
     stride *= size;
   }
-  PairClasses classes{{.members = {0}, .class_of_member = std::vector<std::uint32_t>(stride)},
-                      checker.link_classes()};
-  for (std::uint32_t peer = 1; peer < stride; ++peer) {
-    classes.pairs.push_back({{0, peer}, {0, negated(peer, digits)}, stride});
-  }
-  return classes;
+  return PairClasses{plan::quotient_of_shifts(digits), checker.link_classes()};
 }
 
 }  // namespace rankcast::engine
