@@ -75,3 +75,10 @@ function(rankcast_test)
   add_test(NAME ${name} COMMAND ${name}_test)
   set_tests_properties(${name} PROPERTIES LABELS unit)
 endfunction()
+
+# For a module that works on engine/contract/time_blocks.h. Its vectors never cross a call, and g++
+# vectorises a loop that chooses between values only if no choice can trap.
+macro(rankcast_uses_time_blocks)
+  target_compile_options(${module} PRIVATE -Wno-psabi
+    $<IF:$<CXX_COMPILER_ID:GNU>,-fno-trapping-math,-Wno-pass-failed>)
+endmacro()

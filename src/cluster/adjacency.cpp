@@ -15,6 +15,7 @@ Adjacency::Adjacency(const Cluster& cluster, Side side, const LinkFilter& keep)
   const auto near = side == Side::leaving ? &Link::from : &Link::to;
   const auto far = side == Side::leaving ? &Link::to : &Link::from;
   std::vector<LinkId> kept;
+  kept.reserve(cluster.links.size());
   for (std::size_t i = 0; i < cluster.links.size(); ++i) {
     if (!keep || keep(cluster.links[i])) {
       kept.emplace_back(i);
@@ -29,8 +30,13 @@ Adjacency::Adjacency(const Cluster& cluster, Side side, const LinkFilter& keep)
     arcs_[next[(link.*near).index()]++] = {link.*far, id};
   }
   for (std::size_t device = 0; device < cluster.devices.size(); ++device) {
-    std::sort(arcs_.begin() + starts_[device], arcs_.begin() + starts_[device + 1],
-              [](Arc a, Arc b) { return std::tie(a.other, a.link) < std::tie(b.other, b.link); });
+    // Links of one device are in ascending id already.
+    const auto arcs =
+        std::span(arcs_).subspan(starts_[device], starts_[device + 1] - starts_[device]);
+    if (!std::ranges::is_sorted(arcs, {}, &Arc::other)) {
+      std::ranges::sort(
+          arcs, [](Arc a, Arc b) { return std::tie(a.other, a.link) < std::tie(b.other, b.link); });
+    }
   }
 }
 

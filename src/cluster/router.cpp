@@ -21,8 +21,7 @@ namespace rankcast {
 
 class Router::State {
  public:
-  explicit State(const Cluster& cluster)
-      : cluster_(cluster), leaving_(cluster, Adjacency::Side::leaving) {}
+  explicit State(const Cluster& cluster) : cluster_(cluster) {}
 
   void unicast(GpuId from, GpuId to, std::uint32_t channel, Route& route) {
     route.links.clear();
@@ -30,7 +29,7 @@ class Router::State {
     if (pinned_route(channel) != 0) {
       route.links = pinned_path(from, to, pinned_route(channel));
     } else if (!cluster_.grid.empty()) {
-      append_grid_route(cluster_, leaving_, device(from), device(to), route.links);
+      append_grid_route(cluster_, leaving(), device(from), device(to), route.links);
     } else if (device(from) != device(to)) {
       find_path(from, to, channel, route.links);
     }
@@ -60,7 +59,7 @@ class Router::State {
       Time slowest;
       for (const GpuId gpu : gpus) {
         const auto arcs =
-            inwards ? leaving_.between(device(gpu), hub) : leaving_.between(hub, device(gpu));
+            inwards ? leaving().between(device(gpu), hub) : leaving().between(hub, device(gpu));
         route.links.push_back(draw_arc(cluster_, arcs, key).link);
         slowest = std::max(slowest, link(route.links.back()).latency);
       }
@@ -76,6 +75,9 @@ class Router::State {
   }
 
  private:
+  [[nodiscard]] const Adjacency& leaving() const {
+    return leaving_ ? *leaving_ : leaving_.emplace(cluster_, Adjacency::Side::leaving);
+  }
   [[nodiscard]] const Link& link(LinkId id) const { return cluster_.links[id.index()]; }
 
   [[nodiscard]] DeviceId device(GpuId gpu) const {
@@ -105,7 +107,7 @@ class Router::State {
   }
 
   [[nodiscard]] std::vector<LinkId> pinned_path(GpuId from, GpuId to, std::uint32_t number) const {
-    auto paths = switched_paths(cluster_, leaving_, device(from), device(to));
+    auto paths = switched_paths(cluster_, leaving(), device(from), device(to));
     if (number > paths.size()) {
       refuse(cluster_.name,
              fmt::format("a plan asks for route {} from rank {} to rank {}, which have {}", number,
@@ -127,7 +129,7 @@ class Router::State {
     const std::uint64_t key = keyed_random(cluster_.seed, from.index(), to.index(), channel);
     const DeviceId source = device(from);
     const DeviceId target = device(to);
-    if (const auto direct = leaving_.between(source, target); !direct.empty()) {
+    if (const auto direct = leaving().between(source, target); !direct.empty()) {
       links.push_back(draw_arc(cluster_, direct, key).link);
       drawn_ = drawn_ || direct.size() > 1;
       return;
@@ -197,7 +199,7 @@ class Router::State {
     onward_.clear();
     const bool drawn = cross_switches(device(relay), device(to), key, onward_);
     if (onward_.empty() || !is_nic(link(onward_.front()).to) ||
-        !leaving_.between(device(from), link(onward_.front()).to).empty()) {
+        !leaving().between(device(from), link(onward_.front()).to).empty()) {
       return false;
     }
     find_path(from, relay, key, links);
@@ -259,9 +261,9 @@ class Router::State {
     if (senders.empty()) {
       return;
     }
-    for (const Arc& arc : leaving_.of(device(senders.front()))) {
-      const auto sends = [&](GpuId r) { return !leaving_.between(device(r), arc.other).empty(); };
-      const auto hears = [&](GpuId r) { return !leaving_.between(arc.other, device(r)).empty(); };
+    for (const Arc& arc : leaving().of(device(senders.front()))) {
+      const auto sends = [&](GpuId r) { return !leaving().between(device(r), arc.other).empty(); };
+      const auto hears = [&](GpuId r) { return !leaving().between(arc.other, device(r)).empty(); };
       if (cluster_.devices[arc.other.index()].reduces && std::ranges::all_of(senders, sends) &&
           std::ranges::all_of(receivers, hears)) {
         choices_.push_back(arc);
@@ -270,8 +272,8 @@ class Router::State {
   }
 
   const Cluster& cluster_;
-  Adjacency leaving_;
   // Each is built when a route first needs it.
+  mutable std::optional<Adjacency> leaving_;
   std::optional<Adjacency> exits_;
   std::optional<Adjacency> entries_;
   std::optional<ShortestPaths> switches_;

@@ -270,6 +270,12 @@ struct TraceBuilder::State {
     known.program = std::make_shared<const Program>(std::move(program));
     return known;
   }
+
+  KnownProgram& find_or_build(const std::string& source) {
+    const std::uint64_t hash = program_hash();
+    const auto known = programs.find(hash);
+    return (known != programs.end() ? known : programs.emplace(hash, build(source)).first)->second;
+  }
 };
 
 TraceBuilder::TraceBuilder() : state_(std::make_unique<State>()) {}
@@ -279,7 +285,6 @@ void TraceBuilder::expect_one_rank() { state_->is_only_rank = true; }
 
 void TraceBuilder::reserve(std::size_t nodes) {
   constexpr std::size_t usual_dependencies = 2;
-  // Huge pages, since page faults would take longer than the reading itself.
   reserve_large(state_->nodes, nodes);
   reserve_large(state_->added, nodes);
   reserve_large(state_->compared, state_->is_only_rank ? 0 : nodes);
@@ -349,12 +354,9 @@ RankTrace TraceBuilder::finish(const std::string& source) {
   RankTrace trace;
   state.compared.resize(state.is_only_rank ? 0 : state.count);
   state.assign_slots(trace);
-  const std::uint64_t hash = state.is_only_rank ? 0 : state.program_hash();
-  auto entry = state.programs.find(hash);
-  if (entry == state.programs.end()) {
-    entry = state.programs.emplace(hash, state.build(source)).first;
-  }
-  KnownProgram& known = entry->second;
+  KnownProgram unshared;
+  KnownProgram& known = std::exchange(state.is_only_rank, false) ? unshared = state.build(source)
+                                                                 : state.find_or_build(source);
   trace.program = known.program;
   trace.recorded =
       known.recorded.override_for(state.compared, known.order, &ComparedNode::recorded);

@@ -9,6 +9,7 @@
 #include "engine/folding/folded_run.h"
 #include "engine/survey/survey.h"
 #include "engine/sweep/cell_history.h"
+#include "engine/sweep/cell_reports.h"
 #include "engine/sweep/sweeper.h"
 
 namespace rankcast {
@@ -75,7 +76,7 @@ std::optional<WorkCounters> run_planned(const BatchRun& run, std::shared_ptr<con
     const auto history =
         std::make_shared<engine::CellHistory>(std::move(cells), std::move(traffic));
     if (observer.wants_cells()) {
-      history->report_cells(observer);
+      engine::report_cells(history->cells(), *history, observer);
     }
     observer.on_sweep(history);
   }

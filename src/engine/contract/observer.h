@@ -121,9 +121,11 @@ class Observer {
   virtual void on_fold(const std::shared_ptr<const Twins>& /*twins*/) {}
 
   /// If true, the run may be swept (swept_run.h), folded or not. It then has events only for
-  /// messages, whose receives are not named, and for collectives outside cells. When it has ended,
-  /// on_cells is called for every cell, if that is wanted, and then on_sweep.
+  /// collectives outside cells and, if they are wanted, for messages. These name no nodes, and may
+  /// come out of the order of time. When it has ended, on_cells is called for every cell, if that
+  /// is wanted, and then on_sweep.
   [[nodiscard]] virtual bool accepts_sweeps() const { return false; }
+  [[nodiscard]] virtual bool wants_swept_messages() const { return false; }
   [[nodiscard]] virtual bool wants_cells() const { return false; }
   virtual void on_cells(const CellTimes& /*times*/) {}
   virtual void on_sweep(const std::shared_ptr<SweptRun>& /*run*/) {}

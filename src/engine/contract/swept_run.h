@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/contract/observer.h"
+#include "engine/contract/time_blocks.h"
 
 namespace rankcast {
 
@@ -25,6 +26,7 @@ struct Cell {
   std::span<const Rank> ranks;
   GroupId group;  ///< Not valid for a lone rank.
   std::span<const TimedCall> calls;
+  std::size_t first_column = 0;  ///< In CellTimes.
 };
 
 /// A program's nodes as the rows of CellTimes.
@@ -38,24 +40,36 @@ struct SweptRows {
     std::uint32_t row = 0;
     std::uint32_t call = replayed_call;  ///< In Cell::calls.
   };
+  struct Send {
+    std::uint32_t row = 0;
+    std::uint32_t slot = 0;
+    Bytes bytes;
+    bool is_replayed = false;
+  };
 
-  std::vector<Row> rows;
-  /// A longest list of rows in which each is reached only after the one before has ended.
-  std::vector<std::uint32_t> line;
-  std::vector<std::uint32_t> beside_line;   ///< All other rows.
+  std::vector<Row> rows;                    ///< Each comes after those that it waits for.
   std::vector<CellCollective> collectives;  ///< Those of the cell's own group.
+  std::vector<Send> sends;
 };
 
-/// The times of all nodes of a cell, and so of any others whose times are the same.
+/// The times of all nodes of some cells that run one program, with a column for each rank. Cells
+/// whose times are equal share their columns, and follow one another.
 struct CellTimes {
+  [[nodiscard]] std::size_t column(const Cell& cell, std::size_t place) const {
+    return cell.first_column + place * column_step;
+  }
+
+  const SweptRun& run;
   const SweptRows& program;
   std::span<const Cell> cells;
-  std::size_t width = 0;
-  // By row x width + place in the cell. A node that waits for no peer is reached when it starts.
+  std::size_t columns = 0;
+  std::size_t column_step = 1;
+  // By row x columns + column. A node that waits for no peer is reached when it starts.
   std::span<const Time> reached;
   std::span<const Time> start;
   std::span<const Time> end;
-  std::span<const Time> finish;  ///< By place in the cell.
+  std::span<const Time> finish;  ///< By column.
+  VectorInstructions instructions = VectorInstructions::portable;
 };
 
 struct RankNode {
@@ -82,6 +96,9 @@ class SweptRun {
 
   [[nodiscard]] virtual Time finish() const = 0;
   virtual SweptNode node(RankNode which) = 0;
+  /// Those of the rank's simulated sends to the peer in a slot, as in MessageEvent.
+  [[nodiscard]] virtual std::span<const LinkId> links_to_peer(Rank rank,
+                                                              std::uint32_t slot) const = 0;
 
   // Where ranks of one program tie, these two name only the first of them.
 

@@ -10,13 +10,25 @@
 
 namespace rankcast::engine {
 
-Communicators::Communicators(Context& context, Planner& planner, CollectiveRunner& runner,
-                             OverlapClocks& overlap)
+const Binding& bind_planned(Bindings& bindings, GroupId id, const Group& group,
+                            const PlannedGroup& planned, std::uint32_t call) {
+  if (!planned.folded.empty()) {
+    return bindings.bind(id, group, planned.folded[call]);
+  }
+  const Binding& binding = bindings.bind(id, group, planned.calls[call].schedule);
+  if (!binding.timing->ending && !binding.varies) {
+    binding.timing->ending = finish_times_of(planned.calls[call].ends);
+  }
+  return binding;
+}
+
+Communicators::Communicators(Context& context, Planner& planner, Bindings& bindings,
+                             CollectiveRunner& runner, OverlapClocks& overlap)
     : context_(context),
       planner_(planner),
+      bindings_(bindings),
       runner_(runner),
-      overlap_(overlap),
-      bindings_(context) {}
+      overlap_(overlap) {}
 
 GroupId Communicators::add_group(Group group) {
   Communicator& communicator = communicators_.emplace_back();
@@ -151,7 +163,11 @@ bool Communicators::choose() {
 RunIdentity Communicators::bind(Gathering& gathering, std::span<const Node* const> member_nodes) {
   const Group& group = communicators_[gathering.group.index()].group;
   if (context_.options.planned != nullptr) {
-    bind_planned(gathering, group);
+    const PlannedGroup& planned = context_.options.planned->groups[gathering.group.index()];
+    const std::uint32_t call = planned.call_at[gathering.number];
+    gathering.binding = &bind_planned(bindings_, gathering.group, group, planned, call);
+    gathering.schedule = planned.calls[call].schedule.get();
+    gathering.loads = planned.calls[call].loads;
   } else {
     gathering.binding =
         &bindings_.bind(gathering.group, group,
@@ -160,22 +176,6 @@ RunIdentity Communicators::bind(Gathering& gathering, std::span<const Node* cons
     gathering.loads = gathering.binding->loads;
   }
   return {gathering.binding, &group, gathering.group, gathering.number, gathering.serial};
-}
-
-void Communicators::bind_planned(Gathering& gathering, const Group& group) {
-  const PlannedGroup& planned = context_.options.planned->groups[gathering.group.index()];
-  const std::uint32_t index = planned.call_at[gathering.number];
-  const TimedCall& call = planned.calls[index];
-  gathering.schedule = call.schedule.get();
-  gathering.loads = call.loads;
-  if (!planned.folded.empty()) {
-    gathering.binding = &bindings_.bind(gathering.group, group, planned.folded[index]);
-    return;
-  }
-  gathering.binding = &bindings_.bind(gathering.group, group, call.schedule);
-  if (!gathering.binding->timing->ending && !gathering.binding->varies) {
-    gathering.binding->timing->ending = finish_times_of(call.ends);
-  }
 }
 
 void Communicators::start_together(std::uint32_t id) {

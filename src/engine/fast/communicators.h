@@ -13,10 +13,14 @@
 
 namespace rankcast::engine {
 
+/// Binds one of a group's planned calls, as it is executed: folded, if the run is.
+const Binding& bind_planned(Bindings& bindings, GroupId id, const Group& group,
+                            const PlannedGroup& planned, std::uint32_t call);
+
 /// Pairs the members' nodes into collectives, and decides when each starts.
 class Communicators {
  public:
-  Communicators(Context& context, Planner& planner, CollectiveRunner& runner,
+  Communicators(Context& context, Planner& planner, Bindings& bindings, CollectiveRunner& runner,
                 OverlapClocks& overlap);
 
   GroupId add_group(Group group);
@@ -30,8 +34,6 @@ class Communicators {
   void end_replayed(std::uint32_t collective);
   /// Ends the members that the runner has news of.
   void end_members();
-
-  Bindings& bindings() { return bindings_; }
 
   void list_stalls(std::vector<Stall>& stalls) const;
   [[nodiscard]] bool is_idle() const;
@@ -77,15 +79,14 @@ class Communicators {
   void start_together(std::uint32_t collective);
   void start_joining(std::uint32_t collective);
   RunIdentity bind(Gathering& gathering, std::span<const Node* const> member_nodes);
-  void bind_planned(Gathering& gathering, const Group& group);
   void report_start(const Gathering& gathering);
   void end_member(std::uint32_t collective, std::uint32_t member);
 
   Context& context_;
   Planner& planner_;
+  Bindings& bindings_;
   CollectiveRunner& runner_;
   OverlapClocks& overlap_;
-  Bindings bindings_;
   std::deque<Communicator> communicators_;  ///< Runs point at the groups.
   std::vector<Gathering> gatherings_;
   std::vector<GroupId> choosing_;

@@ -1,8 +1,12 @@
 #include "engine/fast/engine.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <cassert>
 #include <utility>
 
+#include "base/error.h"
 #include "engine/fast/event_loop.h"
 #include "engine/fast/rank_scheduler.h"
 
@@ -12,9 +16,15 @@ namespace rankcast {
 class Engine::State final : public engine::EventLoop {
  public:
   State(const Cluster& cluster, Planner& planner, Observer& observer, EngineOptions options)
-      : EventLoop(cluster, planner, observer, std::move(options)),
+      : EventLoop(cluster, observer, std::move(options)),
+        compiler_(context_.rules()),
+        overlap_(context_.rules().overlap_slows() ? cluster.gpus.size() : 0),
+        communicators_(context_, planner, bindings_, runner_, overlap_),
+        messages_(context_, planner, runner_),
         memory_(context_),
         scheduler_(context_, communicators_, messages_, memory_, overlap_) {}
+
+  GroupId add_group(Group group) { return communicators_.add_group(std::move(group)); }
 
   RankProgramId submit(RankProgram given) {
     const RankProgramId id = enrol(std::move(given));
@@ -47,6 +57,7 @@ class Engine::State final : public engine::EventLoop {
       return false;
     }
     assert_idle();
+    assert(communicators_.is_idle() && messages_.is_idle());
     return true;
   }
 
@@ -61,6 +72,24 @@ class Engine::State final : public engine::EventLoop {
   }
 
  private:
+  RankProgramId enrol(RankProgram rank_program) {
+    if (rank_program.rank.index() >= context_.cluster.gpus.size()) {
+      refuse(context_.cluster.name,
+             fmt::format("it has no GPU for rank {}", rank_program.rank.index()),
+             "use a larger cluster");
+    }
+    const RankProgramId id(context_.rank_programs.size());
+    engine::RankProgramState& state = context_.states.emplace_back();
+    state.program = &compiler_.compile(rank_program);
+    state.nodes = rank_program.program->nodes.data();
+    state.costs = rank_program.costs->data();
+    state.rank = rank_program.rank;
+    context_.rank_programs.push_back(std::move(rank_program));
+    communicators_.enrol(id);
+    messages_.enrol(id);
+    return id;
+  }
+
   [[nodiscard]] Rank stuck_rank() const {
     const auto stuck = std::ranges::find_if(
         context_.states,
@@ -70,22 +99,33 @@ class Engine::State final : public engine::EventLoop {
 
   void handle_on_ranks(const Event& event) override {
     const NodeRef ref{RankProgramId(event.subject), event.detail};
-    if (event.kind == EventKind::node_end) {
-      context_.finish(ref);
-    } else if (event.kind == EventKind::slowed_compute_end) {
-      scheduler_.end_slowed_compute(event.detail);
-    } else if (event.kind == EventKind::memory_end) {
-      memory_.end(ref);
-    } else {
-      scheduler_.start_rank_program(ref.rank_program);
+    switch (event.kind) {
+      case EventKind::node_end:
+        return context_.finish(ref);
+      case EventKind::slowed_compute_end:
+        return scheduler_.end_slowed_compute(event.detail);
+      case EventKind::memory_end:
+        return memory_.end(ref);
+      case EventKind::replayed_collective_end:
+        return communicators_.end_replayed(event.subject);
+      case EventKind::timed_send_end:
+        return messages_.end_timed_send(event.subject);
+      case EventKind::transfer_arrived:
+        return messages_.handle_arrival(event.subject);
+      default:
+        assert(event.kind == EventKind::rank_program_start);
+        return scheduler_.start_rank_program(ref.rank_program);
     }
   }
 
+  void end_members() override { communicators_.end_members(); }
+  void forget_routes() override { messages_.forget_routes(); }
   void release_finished() override { scheduler_.release_finished(); }
 
-  bool choose_on_ranks() override {
+  bool choose() override {
     const bool by_queues = scheduler_.choose();
-    return memory_.choose() || by_queues;
+    const bool by_memory = memory_.choose();
+    return communicators_.choose() || by_queues || by_memory;
   }
 
   void prefetch(std::span<const Event> soon) override {
@@ -94,6 +134,10 @@ class Engine::State final : public engine::EventLoop {
     }
   }
 
+  engine::ProgramCompiler compiler_;
+  engine::OverlapClocks overlap_;
+  engine::Communicators communicators_;
+  engine::Messages messages_;
   engine::JoinCounterStore joins_;
   engine::MemoryServers memory_;
   engine::RankScheduler scheduler_;

@@ -1,43 +1,18 @@
 #include "engine/fast/event_loop.h"
 
-#include <fmt/core.h>
-
 #include <cassert>
-
-#include "base/error.h"
+#include <utility>
 
 namespace rankcast::engine {
 
-EventLoop::EventLoop(const Cluster& cluster, Planner& planner, Observer& observer,
-                     EngineOptions options)
+EventLoop::EventLoop(const Cluster& cluster, Observer& observer, EngineOptions options)
     : context_(cluster, observer, std::move(options)),
-      overlap_(context_.rules().overlap_slows() ? cluster.gpus.size() : 0),
       runner_(context_),
-      communicators_(context_, planner, runner_, overlap_),
-      messages_(context_, planner, runner_),
-      compiler_(context_.rules()),
+      bindings_(context_),
       shuffler_(context_.options.shuffle_seed) {
   if (has_changing_link(cluster)) {
-    link_changer_.emplace(context_, runner_, communicators_.bindings(), messages_);
+    link_changer_.emplace(context_, runner_, bindings_);
   }
-}
-
-RankProgramId EventLoop::enrol(RankProgram rank_program) {
-  if (rank_program.rank.index() >= context_.cluster.gpus.size()) {
-    refuse(context_.cluster.name,
-           fmt::format("it has no GPU for rank {}", rank_program.rank.index()),
-           "use a larger cluster");
-  }
-  const RankProgramId id(context_.rank_programs.size());
-  RankProgramState& state = context_.states.emplace_back();
-  state.program = &compiler_.compile(rank_program);
-  state.nodes = rank_program.program->nodes.data();
-  state.costs = rank_program.costs->data();
-  state.rank = rank_program.rank;
-  context_.rank_programs.push_back(std::move(rank_program));
-  communicators_.enrol(id);
-  messages_.enrol(id);
-  return id;
 }
 
 void EventLoop::run_until(Time limit) {
@@ -52,8 +27,8 @@ void EventLoop::run_until(Time limit) {
     do {
       settle();
     } while (choose());
-    if (link_changer_) {
-      link_changer_->close_instant();
+    if (link_changer_ && link_changer_->close_instant()) {
+      forget_routes();
     }
     context_.network->decide();
   }
@@ -67,15 +42,10 @@ void EventLoop::settle() {
       handle_batch();
     }
     if (runner_.has_news()) {
-      communicators_.end_members();
+      end_members();
     }
     release_finished();
   } while (context_.clock.has_due_event() || runner_.has_news() || runner_.close_round());
-}
-
-bool EventLoop::choose() {
-  const bool by_ranks = choose_on_ranks();
-  return communicators_.choose() || by_ranks;
 }
 
 void EventLoop::handle_batch() {
@@ -100,11 +70,9 @@ void EventLoop::handle(const Event& event) {
     case EventKind::slowed_compute_end:
     case EventKind::memory_end:
     case EventKind::swept_node:
-      return handle_on_ranks(event);
     case EventKind::replayed_collective_end:
-      return communicators_.end_replayed(event.subject);
     case EventKind::timed_send_end:
-      return messages_.end_timed_send(event.subject);
+      return handle_on_ranks(event);
     case EventKind::network_wake:
       return context_.network->wake(event.subject);
     case EventKind::link_change:
@@ -114,7 +82,7 @@ void EventLoop::handle(const Event& event) {
         link_changer_->note_arrival(event.subject);
       }
       if (context_.transfers[event.subject].lane == none) {
-        return messages_.handle_arrival(event.subject);
+        return handle_on_ranks(event);
       }
       [[fallthrough]];
     case EventKind::transfer_sent:
@@ -130,8 +98,6 @@ void EventLoop::assert_idle() const {
   assert(context_.finished.empty());
   assert(context_.transfers.in_use() == 0);
   assert(runner_.is_idle());
-  assert(communicators_.is_idle());
-  assert(messages_.is_idle());
 }
 
 WorkCounters EventLoop::counters() const {

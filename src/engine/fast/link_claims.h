@@ -20,8 +20,9 @@ struct Footprint {
   std::uint32_t claimant = 0;
 };
 
-/// Knows who is on each link. A collective whose end was predicted *claims* its links until then;
-/// traffic that is executed message by message *uses* them. The two never meet on a link.
+/// Knows who is on each link. A collective or a send whose end was predicted *claims* its links
+/// until then; traffic that is executed message by message *uses* them. The two never meet on a
+/// link.
 class LinkClaims {
  public:
   explicit LinkClaims(std::size_t links) : links_(links) {}
@@ -30,13 +31,7 @@ class LinkClaims {
     if (footprint.holds_links) {
       return footprint.claimed_until <= now;
     }
-    for (const LinkId link : footprint.links) {
-      const State& state = links_[link.index()];
-      if (state.users > 0 || (state.holder != nullptr && state.holder->claimed_until > now)) {
-        return false;
-      }
-    }
-    return true;
+    return are_free(footprint.links, now);
   }
 
   [[nodiscard]] bool have_no_user() const {
@@ -63,13 +58,34 @@ class LinkClaims {
     footprint.claimant = claimant;
   }
 
-  /// Ends the claims on these links, and appends their claimants to `evicted`.
+  /// Returns whether the links were free.
+  bool try_claim_for_send(std::span<const LinkId> links, std::uint32_t send, Time now, Time until) {
+    if (!are_free(links, now)) {
+      return false;
+    }
+    for (const LinkId link : links) {
+      State& state = links_[link.index()];
+      if (state.holder != nullptr) {
+        state.holder->holds_links = false;
+      }
+      state = {.send_until = until, .send = send};
+    }
+    return true;
+  }
+  void give_up_send(std::span<const LinkId> links) {
+    for (const LinkId link : links) {
+      links_[link.index()].send_until = Time();
+    }
+  }
+
+  /// Ends the claims on these links. Collectives are appended to `evicted`, and sends are given to
+  /// on_company.
   void use(std::span<const LinkId> links, Time now, std::vector<std::uint32_t>& evicted) {
     for (const LinkId link : links) {
       State& state = links_[link.index()];
       ++state.users;
-      if (state.lone_user != nobody) {
-        on_company(state.lone_user);
+      if (state.send_until > now) {
+        on_company(state.send);
       }
       if (state.holder != nullptr) {
         state.holder->holds_links = false;
@@ -85,27 +101,27 @@ class LinkClaims {
   void leave(std::span<const LinkId> links) {
     for (const LinkId link : links) {
       --links_[link.index()].users;
-      links_[link.index()].lone_user = nobody;
     }
   }
 
-  /// Names the only user of these links, or `nobody`. When another comes, it is given to
-  /// on_company, which must name nobody in its place.
-  void set_lone_user(std::span<const LinkId> links, std::uint32_t user) {
-    for (const LinkId link : links) {
-      links_[link.index()].lone_user = user;
-    }
-  }
-
-  static constexpr std::uint32_t nobody = 0xffff'ffff;
-  std::function<void(std::uint32_t lone_user)> on_company;
+  /// Must give up the send's claim.
+  std::function<void(std::uint32_t send)> on_company;
 
  private:
   struct State {
     Footprint* holder = nullptr;
+    Time send_until;
+    std::uint32_t send = 0;
     std::uint32_t users = 0;
-    std::uint32_t lone_user = nobody;
   };
+
+  [[nodiscard]] bool are_free(std::span<const LinkId> links, Time now) const {
+    return std::ranges::none_of(links, [&](LinkId link) {
+      const State& state = links_[link.index()];
+      return state.users > 0 || state.send_until > now ||
+             (state.holder != nullptr && state.holder->claimed_until > now);
+    });
+  }
 
   std::vector<State> links_;
 };

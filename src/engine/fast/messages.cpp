@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/fast/payloads.h"
+
 namespace rankcast::engine {
 namespace {
 
@@ -20,8 +22,6 @@ Messages::Messages(Context& context, const Planner& planner, CollectiveRunner& r
     : context_(context),
       planner_(planner),
       runner_(runner),
-      lone_sends_(context.options.fast_paths.lone_sends &&
-                  context.rules().capabilities().hands_over && !context.meter.enabled()),
       uncounted_rank_program_(context.cluster.gpus.size()),
       has_rank_program_(context.cluster.gpus.size()) {
   runner.claims().on_company = [this](std::uint32_t message) { meet_company(message); };
@@ -92,13 +92,11 @@ PlannedPeer Messages::way_of(const Message& message) {
 }
 
 TransferRequest Messages::payload_of(const Message& message) const {
-  const Bytes bytes = context_.node(message.send).bytes.value_or(Bytes());
-  const plan::Path path = planner_.send_path(message.key.from, message.way.real_receiver, bytes);
-  return {.route = message.way.route,
-          .bytes = bytes,
-          .allowance = {transfer_time(bytes, path.rate_limit),
-                        context_.rules().send_latency + path.extra_latency, path.rate_limit},
-          .order = order_of(message.key.from, message.send)};
+  TransferRequest request =
+      payload_request(context_.rules(), planner_, message.key.from, message.way,
+                      context_.node(message.send).bytes.value_or(Bytes()));
+  request.order = order_of(message.key.from, message.send);
+  return request;
 }
 
 void Messages::enter_network(TransferRequest request, std::uint32_t message,
@@ -108,45 +106,31 @@ void Messages::enter_network(TransferRequest request, std::uint32_t message,
   context_.network->start(request);
 }
 
-/// Most sends meet nothing, and then need neither a rate from the solver nor the network's events.
 bool Messages::travel_alone(std::uint32_t id, const TransferRequest& request) {
-  const RouteTable& routes = context_.routes;
-  const std::span<const LinkId> links = routes.contended_links(request.route);
-  if (!lone_sends_ || links.empty() || !runner_.claims().have_no_other_user(links)) {
-    return false;
-  }
-  Rate rate = std::min(routes.bottleneck(request.route), request.allowance.rate_limit);
-  const std::span<const std::uint32_t> weights = routes.weights(links);
-  for (std::size_t hop = 0; hop < weights.size(); ++hop) {
-    rate = std::min(rate, context_.cluster.links[links[hop].index()].bandwidth / weights[hop]);
-  }
-  if (rate == Rate() || rate == Rate::max()) {
+  const Time now = context_.clock.now;
+  const std::optional<Crossing> crossing = cross_alone(context_, request);
+  if (!crossing ||
+      !runner_.claims().try_claim_for_send(context_.routes.contended_links(request.route), id, now,
+                                           now + crossing->sent)) {
     return false;
   }
   ++context_.counters.lone_sends;
-  runner_.claims().set_lone_user(links, id);
-  messages_[id].lone_rate = rate;
-  messages_[id].left = context_.clock.now;
-  arrive_at(id, context_.clock.now + transfer_time(request.bytes, rate) +
-                    routes.latency(request.route) + request.allowance.extra_latency);
+  messages_[id].left = now;
+  arrive_at(id, now + crossing->arrived);
   return true;
 }
 
 void Messages::meet_company(std::uint32_t id) {
   Message& message = messages_[id];
-  runner_.claims().set_lone_user(context_.routes.contended_links(message.way.route),
-                                 LinkClaims::nobody);
+  const std::span<const LinkId> links = context_.routes.contended_links(message.way.route);
+  runner_.claims().give_up_send(links);
+  runner_.use_links(links);
+  message.uses_links = true;
+  message.timed_arrival = no_time;
   TransferRequest request = payload_of(message);
-  const Time now = context_.clock.now;
-  const Work remaining =
-      work_of(request.bytes) - Work{message.lone_rate.count()} * (now - message.left).count();
-  if (remaining > 0) {
-    ++context_.counters.disturbed_sends;
-    ++context_.counters.transfers;
-    message.timed_arrival = no_time;
-    request.id = context_.transfers.add({.owner = id, .op = payload_transfer});
-    context_.network->proceed(request, {now, remaining});
-  }
+  ++context_.counters.transfers;
+  request.id = context_.transfers.add({.owner = id, .op = payload_transfer});
+  hand_to_network(context_, request, message.left);
 }
 
 void Messages::arrive_at(std::uint32_t id, Time time) {
@@ -154,13 +138,8 @@ void Messages::arrive_at(std::uint32_t id, Time time) {
   context_.clock.schedule(time, EventKind::timed_send_end, id);
 }
 
-void Messages::start_send(NodeRef ref) { send(message_for(ref), ref); }
-
-void Messages::send_unmatched(NodeRef ref, Rank to) {
-  send(messages_.add({.key = {context_.rank(ref), to}, .awaits_receive = false}), ref);
-}
-
-void Messages::send(std::uint32_t id, NodeRef ref) {
+void Messages::start_send(NodeRef ref) {
+  const std::uint32_t id = message_for(ref);
   Message& message = messages_[id];
   message.send = ref;
   message.sent = context_.clock.now;
@@ -182,8 +161,9 @@ void Messages::launch_if_cleared(std::uint32_t id) {
     return;
   }
   message.way = way_of(message);
-  runner_.use_links(context_.routes.contended_links(message.way.route));
   if (const TransferRequest request = payload_of(message); !travel_alone(id, request)) {
+    message.uses_links = true;
+    runner_.use_links(context_.routes.contended_links(message.way.route));
     enter_network(request, id, payload_transfer);
   }
 }
@@ -241,8 +221,10 @@ void Messages::end_timed_send(std::uint32_t id) {
 void Messages::deliver(std::uint32_t id) {
   Message& message = messages_[id];
   std::span<const LinkId> reported;
-  if (message.way.route.valid()) {
+  if (message.uses_links) {
     runner_.leave_links(context_.routes.contended_links(message.way.route));
+  }
+  if (message.way.route.valid()) {
     reported = context_.routes.links(message.way.reported);
   }
   message.arrived = true;

@@ -23,8 +23,6 @@ class Messages {
 
   void start_send(NodeRef ref);
   void post_receive(NodeRef ref);
-  /// Starts a send of a planned run, whose receive the caller looks after.
-  void send_unmatched(NodeRef ref, Rank to);
 
   void handle_arrival(std::uint32_t transfer);
   /// For a send that is replayed, or has had its links to itself.
@@ -58,11 +56,11 @@ class Messages {
     NodeRef receive;
     Time sent;
     Time timed_arrival = no_time;  ///< While its timed_send_end event counts.
-    Time left;                     ///< When its payload began to travel alone,
-    Rate lone_rate;                ///< and how fast.
+    Time left;                     ///< When its payload began to travel.
     PlannedPeer way;
     RouteId handshake_route;
     Handshake handshake = Handshake::done;
+    bool uses_links = false;
     bool arrived = false;
     bool awaits_receive = true;
   };
@@ -80,7 +78,6 @@ class Messages {
   bool travel_alone(std::uint32_t message, const TransferRequest& request);
   void meet_company(std::uint32_t message);
   void arrive_at(std::uint32_t message, Time time);
-  void send(std::uint32_t message, NodeRef ref);
   void launch_if_cleared(std::uint32_t message);
   void deliver(std::uint32_t message);
   void release_if_done(std::uint32_t message);
@@ -88,7 +85,6 @@ class Messages {
   Context& context_;
   const Planner& planner_;
   CollectiveRunner& runner_;
-  bool lone_sends_;
   Pool<Message> messages_;
   tsl::robin_map<Key, std::uint32_t, KeyHash> half_matched_;
   tsl::robin_map<std::uint64_t, RouteId, KeyHash> routes_;

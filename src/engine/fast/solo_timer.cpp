@@ -22,6 +22,8 @@ SoloTimer::SoloTimer(const Cluster& cluster, const EngineOptions& options)
 
 SoloTimer::~SoloTimer() = default;
 
+Router& SoloTimer::router() { return state_->context.router; }
+
 SoloTimes SoloTimer::time(GroupId id, const Group& group,
                           const std::shared_ptr<const plan::Schedule>& schedule) {
   const engine::Binding& binding = state_->bindings.bind(id, group, schedule);

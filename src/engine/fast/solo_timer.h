@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 
+#include "cluster/router.h"
 #include "engine/fast/engine.h"
 
 namespace rankcast {
@@ -25,6 +26,8 @@ class SoloTimer {
 
   SoloTimes time(GroupId id, const Group& group,
                  const std::shared_ptr<const plan::Schedule>& schedule);
+  /// It has found its way round the cluster by now, which another would have to do again.
+  Router& router();
 
  private:
   struct State;

@@ -123,7 +123,7 @@ FoldedRun::FoldedRun(std::shared_ptr<const Survey> survey, const Symmetry& symme
       add_rank_program(rank_program);
     }
   }
-  PathRouter router(run_);
+  PathRouter router(*survey_);
   for (std::size_t group = 0; group < groups_.size(); ++group) {
     if (twins_->group_copies[group] > 0 && survey_->cast_of[group] != none) {
       add_group(GroupId(group), symmetry, router);

@@ -56,6 +56,26 @@ std::vector<std::uint32_t> routing_of(const plan::Schedule& schedule) {
   return list;
 }
 
+std::vector<std::uint32_t> wiring_of(const SchedulePattern& pattern) {
+  const plan::Schedule& schedule = *pattern.schedule;
+  std::vector<std::uint32_t> list{pattern.routing,
+                                  static_cast<std::uint32_t>(pattern.lanes.size())};
+  Numbering<std::uint32_t> colours;
+  for (std::size_t index = 0; index < pattern.lanes.size(); ++index) {
+    const LanePattern& lane = pattern.lanes[index];
+    list.insert(list.end(), {schedule.lanes[index].member, colours(lane.colour)});
+    for (const std::vector<std::uint32_t>* used : {&lane.counters, &lane.paths}) {
+      list.insert(list.end(), used->begin(), used->end());
+      list.push_back(none);
+    }
+  }
+  Numbering<std::int64_t> initial_values;
+  for (const std::int64_t initial : schedule.counters) {
+    list.push_back(initial_values(initial));
+  }
+  return list;
+}
+
 /// Spells out lanes as numbers. Ops and paths are taken apart by structured bindings, so that a
 /// new field does not compile until it is spelled too.
 class LaneSpeller {
@@ -111,6 +131,7 @@ const SchedulePattern& LanePatterns::of(const std::shared_ptr<const plan::Schedu
       LanePattern& lane = pattern.lanes.emplace_back();
       lane.colour = colours_(speller.spell(index, lane));
     }
+    pattern.wiring = wirings_(wiring_of(pattern));
   }
   return pattern;
 }

@@ -22,6 +22,8 @@ struct SchedulePattern {
   std::shared_ptr<const plan::Schedule> schedule;
   std::vector<LanePattern> lanes;
   std::uint32_t routing = 0;  ///< Equal for schedules whose paths take the same routes on a group.
+  /// Equal for schedules that differ only in their amounts, and are no more or less symmetric.
+  std::uint32_t wiring = 0;
 };
 
 /// Reads each schedule once, however many groups run it.
@@ -34,6 +36,7 @@ class LanePatterns {
   std::map<const plan::Schedule*, SchedulePattern> known_;
   Numbering<std::vector<std::int64_t>> colours_;
   Numbering<std::vector<std::uint32_t>> routings_;
+  Numbering<std::vector<std::uint32_t>> wirings_;
 };
 
 }  // namespace rankcast::engine

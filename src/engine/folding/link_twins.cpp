@@ -23,7 +23,13 @@ class LinkColours {
 
   void tell(LinkId link, std::uint32_t user, std::uint32_t use, std::int64_t amount) {
     std::uint32_t& colour = colours_[link.index()];
-    colour = next_.try_emplace({colour, user, use, amount}, next_.size() + 1).first->second;
+    const Step step{colour, user, use, amount};
+    auto& [recent, result] = recent_[colour % recent_.size()];
+    if (result == 0 || recent != step) {
+      recent = step;
+      result = next_.try_emplace(step, next_.size() + 1).first->second;
+    }
+    colour = result;
   }
 
   [[nodiscard]] std::vector<LinkId> twins() const {
@@ -47,6 +53,8 @@ class LinkColours {
 
   std::vector<std::uint32_t> colours_;
   tsl::robin_map<Step, std::uint32_t, StepHash> next_;
+  /// The latest steps from some colours, since links in a row are mostly told the same.
+  std::array<std::pair<Step, std::uint32_t>, 61> recent_{};
 };
 
 template <typename ClassOf>

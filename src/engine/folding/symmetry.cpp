@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -18,7 +19,7 @@ enum class Sort : std::uint8_t { rank, group, pair, link, seat, lane, counter, p
 /// Builds the graph that Symmetry describes.
 class RunGraph {
  public:
-  explicit RunGraph(const Survey& survey) : survey_(survey), run_(survey.run), router_(run_) {}
+  explicit RunGraph(const Survey& survey) : survey_(survey), run_(survey.run), router_(survey) {}
 
   std::optional<Symmetry> refine() && {
     add_ranks();
@@ -43,8 +44,14 @@ class RunGraph {
   }
 
  private:
+  using Traits = std::array<std::int64_t, 3>;
+
   std::uint32_t add(Sort sort, std::int64_t first = 0, std::int64_t second = 0) {
-    return graph_.add_vertex(colours_({static_cast<std::int64_t>(sort), first, second}));
+    auto& [traits, colour] = latest_[static_cast<std::size_t>(sort)];
+    if (const Traits own{static_cast<std::int64_t>(sort) + 1, first, second}; own != traits) {
+      colour = colours_(traits = own);
+    }
+    return graph_.add_vertex(colour);
   }
 
   void add_ranks() {
@@ -196,6 +203,13 @@ class RunGraph {
     std::map<std::uint32_t, std::uint32_t> paths_by_routing;
     for (const TimedCall& call : survey_.traffic.groups[group].calls) {
       const SchedulePattern& pattern = result_.patterns.of(call.schedule);
+      // Calls that are wired alike have the same classes, and so can have the same vertices.
+      const auto alike = std::ranges::find(shared.calls, pattern.wiring,
+                                           [](const auto& other) { return other.pattern->wiring; });
+      if (alike != shared.calls.end()) {
+        shared.calls.push_back({&pattern, alike->lanes, alike->counters, alike->paths});
+        continue;
+      }
       const auto [paths, is_new] = paths_by_routing.try_emplace(pattern.routing, graph_.size());
       if (is_new) {
         add_paths(run_.groups[group], *pattern.schedule);
@@ -237,7 +251,9 @@ class RunGraph {
   PathRouter router_;
   Refinement graph_;
   Symmetry result_;
-  Numbering<std::array<std::int64_t, 3>> colours_;
+  Numbering<Traits> colours_;
+  /// By sort. Vertices come in long runs of one colour.
+  std::array<std::pair<Traits, std::uint32_t>, static_cast<std::size_t>(Sort::path) + 1> latest_{};
   Numbering<std::vector<std::int64_t>> lone_members_;
 };
 
@@ -252,11 +268,12 @@ bool can_pay_for_itself(const Survey& survey) {
   }
   for (std::size_t group = 0; group < survey.cast_of.size(); ++group) {
     const PlannedGroup& planned = survey.traffic.groups[group];
+    std::set<std::size_t> sizes;  // Calls of one size are mostly wired alike.
     for (std::size_t call = 0; !planned.is_alone && call < planned.calls.size(); ++call) {
-      const auto size = static_cast<double>(plan::ops_in_full(*planned.calls[call].schedule));
-      ops += size;
-      unfolded_work +=
-          size * static_cast<double>(survey.casts[survey.cast_of[group]].calls[call].count);
+      const auto size = static_cast<std::size_t>(plan::ops_in_full(*planned.calls[call].schedule));
+      const auto count = static_cast<double>(survey.casts[survey.cast_of[group]].calls[call].count);
+      ops += sizes.insert(size).second ? static_cast<double>(size) : 0;
+      unfolded_work += static_cast<double>(size) * count;
     }
   }
   return ops <= std::clamp(unfolded_work / 4, free_ops, most_ops);

@@ -56,10 +56,10 @@ std::optional<Symmetry> find_symmetry(const Survey& survey);
 /// Routes the paths of schedules, one at a time.
 class PathRouter {
  public:
-  explicit PathRouter(const BatchRun& run)
-      : cluster_(run.cluster),
-        router_(run.cluster),
-        table_(run.cluster, run.options.rules.network) {}
+  explicit PathRouter(const Survey& survey)
+      : cluster_(survey.run.cluster),
+        router_(survey.router()),
+        table_(cluster_, survey.run.options.rules.network) {}
 
   /// Returns the contended links, which last until the next call.
   std::span<const LinkId> route(const Group& group, const plan::Schedule& schedule,
@@ -68,7 +68,7 @@ class PathRouter {
 
  private:
   const Cluster& cluster_;
-  Router router_;
+  Router& router_;
   RouteTable table_;
   Route route_;
 };

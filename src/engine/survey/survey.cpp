@@ -220,7 +220,6 @@ bool Survey::time_calls(GroupId id) {
 }
 
 void Survey::route_pairs() {
-  Router router(run.cluster);
   Route route;
   std::vector<std::tuple<Rank, bool, std::uint32_t>> slots;  // Those that need a route come first.
   for (const RankProgram& rank_program : run.rank_programs) {
@@ -237,7 +236,7 @@ void Survey::route_pairs() {
     for (const auto& [to, is_replayed, slot] : slots) {
       if (pairs.empty() || pairs.back().from != from || pairs.back().to != to) {
         if (!is_replayed) {
-          router.unicast(run.cluster.gpu_of(from), run.cluster.gpu_of(to), 0, route);
+          router().unicast(run.cluster.gpu_of(from), run.cluster.gpu_of(to), 0, route);
         }
         pairs.push_back({from, to, is_replayed ? RouteId() : traffic.routes.add(route)});
       }

@@ -55,6 +55,7 @@ class Survey {
   explicit Survey(BatchRun run);
 
   [[nodiscard]] const Role& role(Rank rank) const { return roles[role_of[rank.index()]]; }
+  [[nodiscard]] Router& router() const { return timer_->router(); }
   /// The survey's questions counted for nothing. This tells the planner what ran.
   void count_calls() const;
 

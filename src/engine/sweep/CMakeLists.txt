@@ -1,4 +1,5 @@
 rankcast_module(
-  USES base cluster workload workload/costs engine/contract engine/event engine/fast engine/survey)
-# The step kernel's loops choose between values, which g++ vectorises only if no choice can trap.
-target_compile_options(${module} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-trapping-math -O3>)
+  USES base cluster workload workload/costs engine/contract engine/event engine/network engine/fast
+       engine/survey
+  LIBRARIES tsl::robin_map)
+rankcast_uses_time_blocks()

@@ -1,37 +1,19 @@
 #include "engine/sweep/cell_history.h"
 
 #include <algorithm>
-#include <cstring>
 #include <set>
+#include <utility>
 
 #include "engine/event/clock.h"
+#include "engine/sweep/cell_reports.h"
 
 namespace rankcast::engine {
-namespace {
-
-Time finish_of(const SweptCell& cell, std::uint32_t place) {
-  Time finish;
-  for (const std::uint32_t step : cell.plan->last_steps) {
-    finish = std::max(finish, cell.kept(cell.plan->steps[step].kept_end, place));
-  }
-  return finish;
-}
-
-/// An order in which cells with the same times are neighbours: those of one sort with equal tables.
-bool comes_before(const SweptCell* a, const SweptCell* b) {
-  if (a->sort != b->sort || a->sort == none) {
-    return a->sort == b->sort ? a < b : a->sort < b->sort;
-  }
-  return std::memcmp(a->ranks.table, b->ranks.table, a->table().size_bytes()) < 0;
-}
-
-}  // namespace
 
 CellHistory::CellHistory(std::unique_ptr<Cells> cells, std::shared_ptr<const void> traffic)
     : traffic_(std::move(traffic)), cells_(std::move(cells)) {
   for (const SweptCell& cell : cells_->cells) {
-    for (std::uint32_t place = 0; place < cell.ranks.count; ++place) {
-      finish_ = std::max(finish_, finish_of(cell, place));
+    for (std::uint32_t place = 0; place < cell.width(); ++place) {
+      finish_ = std::max(finish_, finish_of(*cell.plan, cell.columns, place));
     }
   }
   if (finish_ >= time_limit) {
@@ -39,63 +21,26 @@ CellHistory::CellHistory(std::unique_ptr<Cells> cells, std::shared_ptr<const voi
   }
 }
 
-void CellHistory::report_cells(Observer& observer) const {
-  std::vector<const SweptCell*> sorted;
-  sorted.reserve(cells_->cells.size());
-  for (const SweptCell& cell : cells_->cells) {
-    sorted.push_back(&cell);
-  }
-  std::ranges::stable_sort(sorted, comes_before);
-  Frame frame;
-  std::vector<Cell> alike;
-  std::vector<Time> finish;
-  for (std::size_t next = 0; next < sorted.size(); ++next) {
-    const SweptCell& cell = *sorted[next];
-    const std::size_t width = cell.ranks.count;
-    alike.push_back({{cell.ranks.ranks, width}, cell.group});
-    if (cell.group.valid()) {
-      alike.back().calls = cells_->planned(cell.group).calls;
-    }
-    if (next + 1 < sorted.size() && !comes_before(&cell, sorted[next + 1])) {
-      continue;
-    }
-    const std::size_t times = cell.plan->steps.size() * width;
-    frame.reserve(times);
-    for (const Segment& segment : cell.plan->segments) {
-      if (segment.sources > 0) {
-        cells_->kernel.sweep(*cell.plan, segment, cell.ranks, frame, segment.first_step);
-      }
-    }
-    finish.clear();
-    for (std::uint32_t place = 0; place < width; ++place) {
-      finish.push_back(finish_of(cell, place));
-    }
-    observer.on_cells({cell.plan->rows, alike, width, std::span(frame.reached).first(times),
-                       std::span(frame.start).first(times), std::span(frame.end).first(times),
-                       finish});
-    alike.clear();
-    if (const auto& progress = cells_->run.options.progress; progress && next % 64 == 0) {
-      progress(finish_, ~std::uint64_t{0});
-    }
-  }
+std::span<const LinkId> CellHistory::links_to_peer(Rank rank, std::uint32_t slot) const {
+  return cells_->run.options.planned->routes.links(cells_->planned(rank, slot).reported);
 }
 
-const Frame& CellHistory::frame_of(std::uint32_t index, std::uint32_t segment_index) {
-  constexpr std::size_t most_cached_times = std::size_t{1} << 21;
-  if (const auto known = frames_.find({index, segment_index}); known != frames_.end()) {
+std::size_t CellHistory::replay(std::uint32_t index, std::uint32_t segment_index) {
+  constexpr std::size_t most_cached_times = std::size_t{1} << 16;
+  const std::uint64_t key = std::uint64_t{index} << 32 | segment_index;
+  if (const auto known = first_times_.find(key); known != first_times_.end()) {
     return known->second;
   }
-  if (cached_times_ > most_cached_times) {
-    frames_.clear();
-    cached_times_ = 0;
-  }
   const SweptCell& cell = cells_->cells[index];
+  // A walk may go to and fro between a few cells, however large they are.
+  if (used_times_ > most_cached_times + 4 * cell.plan->steps.size() * cell.width()) {
+    first_times_.clear();
+    used_times_ = 0;
+  }
   const Segment& segment = cell.plan->segments[segment_index];
-  Frame& frame = frames_[{index, segment_index}];
-  frame.reserve((segment.end_step - segment.first_step) * cell.ranks.count);
-  cached_times_ += frame.end.size();
-  cells_->kernel.sweep(*cell.plan, segment, cell.ranks, frame, 0);
-  return frame;
+  cells_->kernel.replay(*cell.plan, {&segment, 1}, cell.columns, frame_, used_times_);
+  const std::size_t times = std::size_t{segment.end_step - segment.first_step} * cell.width();
+  return first_times_[key] = std::exchange(used_times_, used_times_ + times);
 }
 
 CellHistory::NodeTimes CellHistory::times_of(RankNode which) {
@@ -106,11 +51,10 @@ CellHistory::NodeTimes CellHistory::times_of(RankNode which) {
     return {cell.kept(step.kept_event, place.place), cell.kept(step.kept_start, place.place),
             cell.kept(step.kept_end, place.place)};
   }
-  const Frame& frame = frame_of(place.cell, step.segment);
   const std::size_t row =
       cell.plan->step_of_node[which.index] - cell.plan->segments[step.segment].first_step;
-  const std::size_t at = row * cell.ranks.count + place.place;
-  return {frame.reached[at], frame.start[at], frame.end[at]};
+  const std::size_t at = replay(place.cell, step.segment) + row * cell.width() + place.place;
+  return {frame_.reached[at], frame_.start[at], frame_.end[at]};
 }
 
 SweptNode CellHistory::node(RankNode which) {
@@ -120,7 +64,7 @@ SweptNode CellHistory::node(RankNode which) {
   SweptNode node{&program.source->nodes[which.index], reached, start, end};
   node.pairing = which.index;
   if (compiled.kind == NodeKind::collective) {
-    node.group = cells_->group_of(which.rank, compiled.sequence);
+    node.group = cells_->rank_program_of(which.rank).groups[compiled.sequence];
     node.pairing = compiled.position;
     const PlannedGroup& group = cells_->planned(node.group);
     if (const std::uint32_t call = group.call_at[compiled.position]; call != replayed_call) {
@@ -136,14 +80,15 @@ std::vector<RankNode> CellHistory::last_nodes() const {
   std::vector<RankNode> nodes;
   std::set<const SweepPlan*> plans;
   for (const SweptCell& cell : cells_->cells) {
-    for (std::uint32_t place = 0; place < cell.ranks.count; ++place) {
-      if (finish_of(cell, place) != finish_ || !plans.insert(cell.plan).second) {
+    for (std::uint32_t place = 0; place < cell.width(); ++place) {
+      if (finish_of(*cell.plan, cell.columns, place) != finish_ ||
+          !plans.insert(cell.plan).second) {
         continue;
       }
       for (const std::uint32_t index : cell.plan->last_steps) {
         const SweepStep& step = cell.plan->steps[index];
         if (cell.kept(step.kept_end, place) == finish_) {
-          nodes.push_back({cell.ranks.ranks[place], step.node});
+          nodes.push_back({cell.rank(place), step.node});
         }
       }
     }
@@ -186,7 +131,7 @@ void CellHistory::add_collective_causes(const SweptNode& collective,
   }
   for (const RankNode member : last) {
     for (const std::uint32_t parent :
-         cells_->cell_of(member.rank).plan->order.nodes[member.index].parents) {
+         cells_->cell_of(member.rank).plan->order.parents[member.index]) {
       add_if_ending({member.rank, parent}, collective.start, causes);
     }
   }

@@ -29,7 +29,6 @@ std::unique_ptr<Cells> Cells::of(const BatchRun& run) {
     return nullptr;
   }
   cells->find_sorts();
-  cells->list_slots();
   return cells;
 }
 
@@ -49,10 +48,13 @@ Cells::Cells(const BatchRun& given)
 
 std::uint32_t Cells::busiest_lone_slot(const RankProgram& rank_program,
                                        const CompiledProgram& program) const {
+  constexpr std::size_t most_times_in_a_frame = std::size_t{1} << 24;
   std::uint32_t busiest = none;
   std::uint32_t most = 0;
   for (std::uint32_t slot = 0; slot < program.collectives_in_slot.size(); ++slot) {
-    if (program.collectives_in_slot[slot] > most && planned(rank_program.groups[slot]).is_alone) {
+    const GroupId group = rank_program.groups[slot];
+    if (program.collectives_in_slot[slot] > most && planned(group).is_alone &&
+        run.groups[group.index()].members.size() * program.nodes.size() <= most_times_in_a_frame) {
       most = program.collectives_in_slot[slot];
       busiest = slot;
     }
@@ -104,96 +106,105 @@ bool Cells::add_cells() {
 bool Cells::add_cell(std::span<const Rank> ranks, GroupId group, const PlanKey& key) {
   auto plan = plans_.find(key);
   if (plan == plans_.end()) {
-    std::optional<SweepPlan> made = SweepPlan::of(
-        {*std::get<0>(key), *rank_program_of(ranks.front()).costs, std::get<2>(key),
-         group.valid() ? planned(group).call_at : std::span<const std::uint32_t>(),
-         run.options.rules.overlap_slows() && rank_program_of(ranks.front()).feels_overlap});
+    const RankProgram& first = rank_program_of(ranks.front());
+    std::optional<SweepPlan> made =
+        SweepPlan::of({*std::get<0>(key), *first.costs, std::get<2>(key),
+                       group.valid() ? planned(group).call_at : std::span<const std::uint32_t>(),
+                       run.options.rules.overlap_slows() && first.feels_overlap});
     if (!made) {
       return false;
     }
     plan = plans_.emplace(key, std::move(*made)).first;
   }
-  cells.push_back({&plan->second,
-                   {ranks.size(), nullptr, ranks.size(), ranks_.data() + ranks_.size(),
-                    compute_scales_.data() + compute_scales_.size(),
-                    group.valid() ? planned(group).calls.data() : nullptr,
-                    rank_program_of(ranks.front()).jitter},
-                   group});
+  SweptCell cell{.plan = &plan->second, .group = group};
+  add_ranks(ranks, cell);
+  if (group.valid()) {
+    add_calls(cell);
+  }
+  cells.push_back(cell);
+  return true;
+}
+
+void Cells::add_ranks(std::span<const Rank> ranks, SweptCell& cell) {
+  const std::size_t first = ranks_.size();
+  cell.columns = {.count = ranks.size(),
+                  .stride = ranks.size(),
+                  .ranks = ranks_.data() + first,
+                  .compute_scales = compute_scales_.data() + first,
+                  .jitter = rank_program_of(ranks.front()).jitter};
+  const std::size_t slots = cell.plan->collectives.size();
+  cell.first_group = static_cast<std::uint32_t>(groups_.size());
+  groups_.resize(groups_.size() + slots * ranks.size());
   for (std::uint32_t place = 0; place < ranks.size(); ++place) {
-    places_[ranks[place].index()].cell = static_cast<std::uint32_t>(cells.size() - 1);
+    const RankProgram& rank_program = rank_program_of(ranks[place]);
+    places_[ranks[place].index()].cell = static_cast<std::uint32_t>(cells.size());
     places_[ranks[place].index()].place = place;
     ranks_.push_back(ranks[place]);
-    compute_scales_.push_back(rank_program_of(ranks[place]).compute_scale);
-    if (speeds_.emplace_back(rank_program_of(ranks[place]).speeds.get()) != nullptr) {
-      cells.back().ranks.speeds = &speeds_.back() - place;
+    compute_scales_.push_back(rank_program.compute_scale);
+    if (speeds_.emplace_back(rank_program.speeds.get()) != nullptr) {
+      cell.columns.speeds = speeds_.data() + first;
+    }
+    for (std::size_t slot = 0; slot < slots; ++slot) {
+      groups_[cell.first_group + slot * ranks.size() + place] = rank_program.groups[slot];
     }
   }
-  return true;
+}
+
+void Cells::add_calls(SweptCell& cell) {
+  std::vector<Time> ends;
+  std::vector<std::uint32_t> blocks;
+  for (const TimedCall& call : planned(cell.group).calls) {
+    ends.insert(ends.end(), call.ends.begin(), call.ends.end());
+    blocks.push_back(call.schedule->blocks);
+  }
+  cell.columns.call_ends = call_ends_.insert(std::move(ends)).first->data();
+  cell.columns.call_blocks = call_blocks_.insert(std::move(blocks)).first->data();
 }
 
 bool Cells::make_tables() {
   std::size_t times = 0;
   for (const SweptCell& cell : cells) {
-    times += cell.plan->kept_rows * cell.ranks.count;
+    times += std::size_t{cell.plan->kept_rows} * cell.width();
   }
   if (Bytes(static_cast<std::int64_t>(times * sizeof(Time))) > machine_memory() / 2) {
     return false;
   }
   reserve_large(tables_, times);
   for (SweptCell& cell : cells) {
-    cell.ranks.table = tables_.data() + tables_.size();
-    tables_.resize(tables_.size() + cell.plan->kept_rows * cell.ranks.count, not_yet);
-    for (std::uint32_t place = 0; place < cell.ranks.count; ++place) {
-      cell.kept(start_row, place) =
-          std::max(rank_program_of(cell.ranks.ranks[place]).start, Time());
+    cell.columns.table = tables_.data() + tables_.size();
+    tables_.resize(tables_.size() + std::size_t{cell.plan->kept_rows} * cell.width(), not_yet);
+    for (std::uint32_t place = 0; place < cell.width(); ++place) {
+      cell.kept(start_row, place) = std::max(rank_program_of(cell.rank(place)).start, Time());
     }
   }
   return true;
 }
 
 void Cells::find_sorts() {
-  Numbering<std::tuple<const SweepPlan*, std::vector<double>, std::vector<Time>>> numbers;
-  std::tuple<const SweepPlan*, std::vector<double>, std::vector<Time>> key;
-  auto& [plan, scales, ends] = key;
+  using Key = std::tuple<const SweepPlan*, const Time*, const std::uint32_t*, std::vector<double>>;
+  Numbering<Key> numbers;
   for (SweptCell& cell : cells) {
-    if (cell.ranks.jitter.amplitude != 0 || cell.ranks.speeds != nullptr) {
-      continue;
+    if (const RankColumns& own = cell.columns; own.jitter.amplitude == 0 && own.speeds == nullptr) {
+      cell.sort = numbers({cell.plan, own.call_ends, own.call_blocks,
+                           std::vector(own.compute_scales, own.compute_scales + own.count)});
     }
-    plan = cell.plan;
-    scales.assign(cell.ranks.compute_scales, cell.ranks.compute_scales + cell.ranks.count);
-    ends.clear();
-    if (cell.group.valid()) {
-      for (const TimedCall& call : planned(cell.group).calls) {
-        ends.insert(ends.end(), call.ends.begin(), call.ends.end());
-        scales.push_back(call.schedule->blocks);  // They slow compute down too.
-      }
-    }
-    cell.sort = numbers(key);
   }
   sorts = numbers.size();
 }
 
-void Cells::list_slots() {
-  for (const RankProgram& rank_program : run.rank_programs) {
-    Place& place = places_[rank_program.rank.index()];
-    place.first_peer = static_cast<std::uint32_t>(peers_.size());
-    place.first_group = static_cast<std::uint32_t>(groups_.size());
-    groups_.insert(groups_.end(), rank_program.groups.begin(), rank_program.groups.end());
-    for (const Rank rank : rank_program.peers) {
-      Peer& peer = peers_.emplace_back(Peer{rank});
-      if (rank.index() < places_.size() && place_of(rank).rank_program.valid()) {
-        const std::vector<Rank>& theirs = rank_program_of(rank).peers;
-        const auto found = std::ranges::find(theirs, rank_program.rank);
-        peer.slot = found == theirs.end() ? none : found - theirs.begin();
-      }
-    }
+std::uint32_t Cells::slot_of_peer(Rank rank, Rank peer) const {
+  if (rank.index() >= places_.size() || !place_of(rank).rank_program.valid()) {
+    return none;
   }
+  const std::vector<Rank>& peers = rank_program_of(rank).peers;
+  const auto found = std::ranges::find(peers, peer);
+  return found == peers.end() ? none : static_cast<std::uint32_t>(found - peers.begin());
 }
 
 double Cells::nodes_without_events() const {
   std::map<const SweepPlan*, double> ranks;
   for (const SweptCell& cell : cells) {
-    ranks[cell.plan] += static_cast<double>(cell.ranks.count);
+    ranks[cell.plan] += cell.width();
   }
   double nodes = 0;
   for (const auto& [plan, count] : ranks) {
@@ -207,17 +218,18 @@ std::optional<RankNode> Cells::partner_of(RankNode node) const {
   const CompiledProgram& program = *cell_of(node.rank).plan->program;
   const CompiledNode& compiled = program.nodes[node.index];
   const Mailbox& box = program.mailboxes[compiled.sequence];
-  const Peer& peer = peers_[place_of(node.rank).first_peer + box.peer_slot];
-  if (peer.slot == none) {
+  const Rank peer = rank_program_of(node.rank).peers[box.peer_slot];
+  const std::uint32_t slot = slot_of_peer(peer, node.rank);
+  if (slot == none) {
     return std::nullopt;
   }
-  const SweepPlan::MessageKey key{peer.slot, !box.sends, box.tag, compiled.position};
-  const auto& messages = cell_of(peer.rank).plan->messages;
+  const SweepPlan::MessageKey key{slot, !box.sends, box.tag, compiled.position};
+  const auto& messages = cell_of(peer).plan->messages;
   const auto found = std::ranges::lower_bound(messages, std::pair(key, 0U));
   if (found == messages.end() || found->first != key) {
     return std::nullopt;
   }
-  return RankNode{peer.rank, found->second};
+  return RankNode{peer, found->second};
 }
 
 }  // namespace rankcast::engine

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <tuple>
 #include <vector>
@@ -18,29 +19,31 @@ namespace rankcast::engine {
 inline constexpr Time not_yet = Time::max();
 
 struct SweptCell {
+  [[nodiscard]] std::uint32_t width() const { return static_cast<std::uint32_t>(columns.count); }
+  [[nodiscard]] Rank rank(std::uint32_t place) const { return columns.ranks[place]; }
   [[nodiscard]] Time& kept(std::uint32_t row, std::uint32_t place) const {
-    return ranks.table[row * ranks.stride + place];
+    return columns.table[row * columns.stride + place];
   }
   [[nodiscard]] std::span<const Time> table() const {
-    return {ranks.table, plan->kept_rows * ranks.stride};
-  }
-  [[nodiscard]] CellRanks rank_at(std::uint32_t place) const {
-    return {1,
-            ranks.table + place,
-            ranks.stride,
-            ranks.ranks + place,
-            ranks.compute_scales + place,
-            ranks.calls,
-            ranks.jitter,
-            ranks.speeds == nullptr ? nullptr : ranks.speeds + place};
+    return {columns.table, plan->kept_rows * columns.stride};
   }
 
   const SweepPlan* plan = nullptr;
-  CellRanks ranks;
+  RankColumns columns;
   GroupId group;
   /// Cells of one sort give the same times for the same inputs. None with jitter, or a changing
   /// speed.
   std::uint32_t sort = none;
+  std::uint32_t first_group = 0;  ///< Of its ranks' groups, which lie slot by slot.
+};
+
+/// Neighbouring ranks of a cell.
+struct Places {
+  [[nodiscard]] std::uint32_t end() const { return first + count; }
+
+  std::uint32_t cell = 0;
+  std::uint32_t first = 0;
+  std::uint32_t count = 1;
 };
 
 /// The ranks of a planned run, arranged in cells, with the times that are kept for them.
@@ -50,8 +53,6 @@ class Cells {
     RankProgramId rank_program;  ///< Not valid for a rank that folding has left out.
     std::uint32_t cell = none;
     std::uint32_t place = 0;
-    std::uint32_t first_peer = 0;
-    std::uint32_t first_group = 0;
   };
 
   /// Null if a program cannot be swept, or the kept times would not fit in memory.
@@ -66,13 +67,15 @@ class Cells {
   [[nodiscard]] const PlannedGroup& planned(GroupId group) const {
     return run.options.planned->groups[group.index()];
   }
-  // These are asked for at every event, so they spare it the rank program and its vectors.
-  [[nodiscard]] Rank peer_of(Rank rank, std::uint32_t slot) const {
-    return peers_[place_of(rank).first_peer + slot].rank;
+  [[nodiscard]] const PlannedPeer& planned(Rank rank, std::uint32_t peer_slot) const {
+    return run.options.planned->peer(place_of(rank).rank_program, peer_slot);
   }
-  [[nodiscard]] GroupId group_of(Rank rank, std::uint32_t slot) const {
-    return groups_[place_of(rank).first_group + slot];
+  [[nodiscard]] GroupId group_of(const SweptCell& cell, std::uint32_t place,
+                                 std::uint32_t slot) const {
+    return groups_[cell.first_group + slot * cell.width() + place];
   }
+  /// The first slot in which a rank has this peer. None if there is none, or no such rank.
+  [[nodiscard]] std::uint32_t slot_of_peer(Rank rank, Rank peer) const;
   [[nodiscard]] double nodes_without_events() const;
   /// The receive of a send, or the send of a receive.
   [[nodiscard]] std::optional<RankNode> partner_of(RankNode node) const;
@@ -83,11 +86,6 @@ class Cells {
   std::uint32_t sorts = 0;
 
  private:
-  /// A rank, and the slot in which it has the one that names it.
-  struct Peer {
-    Rank rank;
-    std::uint32_t slot = none;
-  };
   /// A compiled program, its costs, the slot of the cell's group, and that group's calls.
   using PlanKey = std::tuple<const CompiledProgram*, const Time*, std::uint32_t, const void*>;
 
@@ -96,19 +94,23 @@ class Cells {
   [[nodiscard]] bool forms_a_cell(GroupId group, std::span<const PlanKey> keys) const;
   bool add_cells();
   bool add_cell(std::span<const Rank> ranks, GroupId group, const PlanKey& key);
+  void add_ranks(std::span<const Rank> ranks, SweptCell& cell);
+  void add_calls(SweptCell& cell);
   bool make_tables();
   void find_sorts();
-  void list_slots();
 
   ProgramCompiler compiler_;
   std::map<PlanKey, SweepPlan> plans_;
   std::vector<Place> places_;  ///< By rank.
-  std::vector<Rank> ranks_;    ///< Cell by cell, as are the scales and the tables.
+  // Cell by cell.
+  std::vector<Rank> ranks_;
   std::vector<double> compute_scales_;
   std::vector<const SpeedHistory*> speeds_;
-  std::vector<Time> tables_;
-  std::vector<Peer> peers_;
   std::vector<GroupId> groups_;
+  std::vector<Time> tables_;
+  // Cells with equal ones share them.
+  std::set<std::vector<Time>> call_ends_;
+  std::set<std::vector<std::uint32_t>> call_blocks_;
 };
 
 }  // namespace rankcast::engine

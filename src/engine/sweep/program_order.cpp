@@ -32,15 +32,20 @@ class OrderProver {
 
  private:
   void list_parents_and_turns() {
-    order_.nodes.resize(count_);
+    order_.parents = Lists<std::uint32_t>::gather(count_, [&](const auto& add) {
+      for (std::uint32_t index = 0; index < count_; ++index) {
+        const CompiledNode& node = program_.nodes[index];
+        for (std::uint32_t edge = node.first_successor; edge < node.end_successor; ++edge) {
+          add(program_.successors[edge].node, index);
+        }
+      }
+    });
+    order_.turn_after.assign(count_, none);
     order_.collectives.resize(program_.collectives_in_slot.size());
     std::array<std::uint32_t, 3> last_in_queue{none, none, none};
     for (std::uint32_t index = 0; index < count_; ++index) {
       const CompiledNode& node = program_.nodes[index];
-      for (std::uint32_t edge = node.first_successor; edge < node.end_successor; ++edge) {
-        order_.nodes[program_.successors[edge].node].parents.push_back(index);
-      }
-      std::uint32_t& turn_after = order_.nodes[index].turn_after;
+      std::uint32_t& turn_after = order_.turn_after[index];
       if (node.kind == NodeKind::collective) {
         std::vector<std::uint32_t>& earlier = order_.collectives[node.sequence];
         turn_after = earlier.empty() ? none : earlier.back();
@@ -62,11 +67,10 @@ class OrderProver {
       }
     };
     for (std::uint32_t node = 0; node < count_; ++node) {
-      const ProgramOrder::Entry& entry = order_.nodes[node];
-      awaited[node] = static_cast<std::uint32_t>(entry.parents.size()) + 1;
-      if (entry.turn_after != none) {
+      awaited[node] = static_cast<std::uint32_t>(order_.parents[node].size()) + 1;
+      if (order_.turn_after[node] != none) {
         ++awaited[node];
-        next_in_turn[entry.turn_after] = node;
+        next_in_turn[order_.turn_after[node]] = node;
       }
       count_down(node);
     }
@@ -88,17 +92,17 @@ class OrderProver {
 
   /// It does if the node before it has ended when it is ready, or is ready no later and wins ties.
   bool keeps_its_turn(std::uint32_t node) {
-    const std::uint32_t before = order_.nodes[node].turn_after;
+    const std::uint32_t before = order_.turn_after[node];
     if (before == none) {
       return true;
     }
     if (is_ready_after(node, {&before, 1})) {
-      order_.nodes[node].turn_after = none;
+      order_.turn_after[node] = none;
       return true;
     }
     const bool wins_ties = program_.nodes[node].kind == NodeKind::collective ||
                            program_.nodes[before].priority >= program_.nodes[node].priority;
-    return wins_ties && is_ready_after(node, order_.nodes[before].parents);
+    return wins_ties && is_ready_after(node, order_.parents[before]);
   }
 
   /// Whether all of `earlier` have ended when the node is ready. False if the search gives up.
@@ -113,7 +117,7 @@ class OrderProver {
         stack_.push_back(other);
       }
     };
-    std::ranges::for_each(order_.nodes[node].parents, visit);
+    std::ranges::for_each(order_.parents[node], visit);
     while (!stack_.empty()) {
       const std::uint32_t next = stack_.back();
       stack_.pop_back();
@@ -141,36 +145,46 @@ std::optional<ProgramOrder> order_program(const CompiledProgram& program) {
   return OrderProver(program).prove();
 }
 
-std::vector<std::vector<CollectiveRange>> find_concurrent_collectives(
-    const CompiledProgram& program, const ProgramOrder& order, std::span<const Time> costs) {
-  std::vector<std::vector<CollectiveRange>> concurrent(program.nodes.size());
+CollectiveBounds::CollectiveBounds(const ProgramOrder& order,
+                                   std::span<const std::uint32_t> collectives)
+    : ended(order.sorted.size()), later(order.sorted.size(), collectives.size()) {
+  for (std::uint32_t number = 0; number < collectives.size(); ++number) {
+    ended[collectives[number]] = number + 1;
+    later[collectives[number]] = number;
+  }
+  for (const std::uint32_t node : order.sorted) {
+    order.for_each_earlier(
+        node, [&](std::uint32_t other) { ended[node] = std::max(ended[node], ended[other]); });
+  }
+  for (auto node = order.sorted.rbegin(); node != order.sorted.rend(); ++node) {
+    order.for_each_earlier(
+        *node, [&](std::uint32_t other) { later[other] = std::min(later[other], later[*node]); });
+  }
+}
+
+Lists<CollectiveRange> find_concurrent_collectives(const CompiledProgram& program,
+                                                   const ProgramOrder& order,
+                                                   std::span<const Time> costs) {
+  std::vector<std::pair<std::uint32_t, CollectiveRange>> found;
   for (std::uint32_t slot = 0; slot < order.collectives.size(); ++slot) {
     const std::vector<std::uint32_t>& collectives = order.collectives[slot];
     const auto is_simulated = [&](std::uint32_t node) { return costs[node] == no_time; };
     if (std::ranges::none_of(collectives, is_simulated)) {
       continue;
     }
-    // By node: how many have ended by its end, and the first that cannot start before its start.
-    std::vector<std::uint32_t> ended(program.nodes.size());
-    std::vector<std::uint32_t> later(program.nodes.size(), collectives.size());
-    for (std::uint32_t number = 0; number < collectives.size(); ++number) {
-      ended[collectives[number]] = number + 1;
-      later[collectives[number]] = number;
-    }
-    for (const std::uint32_t node : order.sorted) {
-      order.for_each_earlier(
-          node, [&](std::uint32_t other) { ended[node] = std::max(ended[node], ended[other]); });
-    }
-    for (auto node = order.sorted.rbegin(); node != order.sorted.rend(); ++node) {
-      order.for_each_earlier(
-          *node, [&](std::uint32_t other) { later[other] = std::min(later[other], later[*node]); });
-      const CompiledNode& compiled = program.nodes[*node];
-      if (compiled.kind == NodeKind::compute && !compiled.on_cpu && ended[*node] < later[*node]) {
-        concurrent[*node].push_back({slot, ended[*node], later[*node]});
+    const auto [ended, later] = CollectiveBounds(order, collectives);
+    for (std::uint32_t index = 0; index < program.nodes.size(); ++index) {
+      const CompiledNode& node = program.nodes[index];
+      if (node.kind == NodeKind::compute && !node.on_cpu && ended[index] < later[index]) {
+        found.push_back({index, {slot, ended[index], later[index]}});
       }
     }
   }
-  return concurrent;
+  return Lists<CollectiveRange>::gather(program.nodes.size(), [&](const auto& add) {
+    for (const auto& [node, range] : found) {
+      add(node, range);
+    }
+  });
 }
 
 }  // namespace rankcast::engine

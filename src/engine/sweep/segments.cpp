@@ -1,7 +1,6 @@
 #include "engine/sweep/segments.h"
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
 namespace rankcast::engine {
@@ -13,89 +12,127 @@ class SegmentCutter {
  public:
   explicit SegmentCutter(SweepPlan& plan) : plan_(plan) { add_segment({}); }
 
-  void cut() {
+  void cut(std::span<const std::uint32_t> barriers) {
+    mark_urgent_steps(barriers);
     for (const std::uint32_t node : plan_.order.sorted) {
       place(plan_.steps[node]);
     }
+    plan_.successors = Lists<std::uint32_t>::gather(earlier_.size(), [&](const auto& add) {
+      for (std::uint32_t segment = 0; segment < earlier_.size(); ++segment) {
+        for (const std::uint32_t source :
+             earlier_[segment].first(plan_.segments[segment].sources)) {
+          add(source, segment);
+        }
+      }
+    });
   }
 
  private:
   using Kind = SweepStep::Kind;
 
-  void place(SweepStep& step) {
-    std::vector<std::uint32_t> sources;
-    const auto add_source = [&](std::uint32_t node) {
-      const SweepStep& earlier = plan_.steps[node];
-      sources.push_back(earlier.has_event() ? earlier.gate : earlier.segment);
-    };
+  static bool is_traffic(const SweepStep& step) {
+    return step.kind == Kind::send || step.kind == Kind::collective;
+  }
+  static bool must_be_timed_by_rank(const SweepStep& step) {
+    return is_traffic(step) || (step.is_urgent && step.kind != Kind::barrier);
+  }
+
+  void mark_urgent_steps(std::span<const std::uint32_t> barriers) {
+    const auto [ended, later] = CollectiveBounds(plan_.order, barriers);
+    // By node: the fewest barriers that come before some traffic that waits for it.
+    std::vector<std::uint32_t> fewest(plan_.steps.size(), none);
+    for (auto node = plan_.order.sorted.rbegin(); node != plan_.order.sorted.rend(); ++node) {
+      SweepStep& step = plan_.steps[*node];
+      step.is_urgent = fewest[*node] <= later[*node];
+      const std::uint32_t own = is_traffic(step) ? ended[*node] : fewest[*node];
+      plan_.order.for_each_earlier(
+          *node, [&](std::uint32_t other) { fewest[other] = std::min(fewest[other], own); });
+    }
+  }
+
+  template <typename Visit>
+  void for_each_awaited(const SweepStep& step, const Visit& visit) {
+    const auto visit_node = [&](std::uint32_t node) { visit(plan_.steps[node]); };
     if (step.kind == Kind::collective) {  // Its communicator sees to its turn.
-      std::ranges::for_each(plan_.order.nodes[step.node].parents, add_source);
+      std::ranges::for_each(plan_.order.parents[step.node], visit_node);
     } else {
-      plan_.order.for_each_earlier(step.node, add_source);
+      plan_.order.for_each_earlier(step.node, visit_node);
     }
-    if (sources.empty()) {
-      sources.push_back(start_gate);
+  }
+
+  void place(SweepStep& step) {
+    sources_.clear();
+    for_each_awaited(step, [&](const SweepStep& other) {
+      sources_.push_back(other.has_event() ? other.gate : other.segment);
+    });
+    if (sources_.empty()) {
+      sources_.push_back(start_gate);
     }
+    drop_implied_sources();
     if (step.kind == Kind::receive) {
-      sources.push_back(step.gate = add_segment({}));
+      sources_.push_back(step.gate = add_segment({}));
     }
-    step.segment = segment_after(without_implied(std::move(sources)), step.kind == Kind::barrier);
+    step.segment = segment_after_sources(!must_be_timed_by_rank(step));
     if (step.kind == Kind::compute && !knows_collectives_beside(step)) {
       step.kind = Kind::overlapped;
     }
     if (step.has_event()) {
-      step.gate = add_segment({step.segment});
+      step.gate = add_segment({&step.segment, 1});
     }
   }
 
-  std::uint32_t add_segment(std::vector<std::uint32_t> earlier) {
+  std::uint32_t add_segment(std::span<const std::uint32_t> earlier) {
     plan_.segments.emplace_back();
-    earlier_.push_back(std::move(earlier));
+    std::ranges::for_each(earlier, [&](std::uint32_t segment) { earlier_.add(segment); });
+    earlier_.close_list();
     visited_.push_back(0);
-    return static_cast<std::uint32_t>(plan_.segments.size() - 1);
+    newest_successor_.push_back(none);
+    return earlier_.size() - 1;
   }
 
-  std::uint32_t segment_after(const std::vector<std::uint32_t>& sources, bool is_cell_wide) {
-    const Segment& first = plan_.segments[sources.front()];
-    if (sources.size() == 1 && first.sources > 0 && (first.is_cell_wide || !is_cell_wide)) {
-      return sources.front();
+  std::uint32_t segment_after_sources(bool is_cell_wide) {
+    const std::uint32_t last = sources_.back();
+    const Segment& source = plan_.segments[last];
+    if (sources_.size() == 1 && source.sources > 0 && (source.is_cell_wide || !is_cell_wide)) {
+      return last;
     }
-    const auto [entry, is_new] = known_.try_emplace({sources, is_cell_wide});
-    if (is_new) {
-      entry->second = add_segment(sources);
-      Segment& segment = plan_.segments.back();
-      segment.is_cell_wide = is_cell_wide;
-      segment.sources = static_cast<std::uint32_t>(sources.size());
-      segment.counter = is_cell_wide || sources.size() > 1 ? plan_.counters++ : none;
-      for (const std::uint32_t source : sources) {
-        plan_.segments[source].successors.push_back(entry->second);
-      }
+    if (const std::uint32_t known = newest_successor_[last];
+        known != none && plan_.segments[known].is_cell_wide == is_cell_wide &&
+        std::ranges::equal(earlier_[known], sources_)) {
+      return known;
     }
-    return entry->second;
+    const std::uint32_t added = add_segment(sources_);
+    Segment& segment = plan_.segments.back();
+    segment.is_cell_wide = is_cell_wide;
+    segment.sources = static_cast<std::uint32_t>(sources_.size());
+    if (is_cell_wide || sources_.size() > 1) {
+      segment.counter = (is_cell_wide ? plan_.cell_counters : plan_.rank_counters)++;
+    }
+    return newest_successor_[last] = added;
   }
 
   /// Marks segments from `lowest` on that are done before these run. It may miss some, which
   /// costs time and nothing else.
-  void mark_earlier_than(std::vector<std::uint32_t> queue, std::uint32_t lowest) {
-    const std::size_t most_visits = queue.size() + 256;
+  void mark_earlier_than(std::span<const std::uint32_t> segments, std::uint32_t lowest) {
+    queue_.assign(segments.begin(), segments.end());
+    const std::size_t most_visits = queue_.size() + 64;
     ++search_;
-    for (std::size_t next = 0; next < std::min(queue.size(), most_visits); ++next) {
-      for (const std::uint32_t earlier : earlier_[queue[next]]) {
+    for (std::size_t next = 0; next < std::min(queue_.size(), most_visits); ++next) {
+      for (const std::uint32_t earlier : earlier_[queue_[next]]) {
         if (earlier >= lowest && std::exchange(visited_[earlier], search_) != search_) {
-          queue.push_back(earlier);
+          queue_.push_back(earlier);
         }
       }
     }
   }
 
-  std::vector<std::uint32_t> without_implied(std::vector<std::uint32_t> sources) {
-    if (sources.size() > 1) {
-      std::ranges::sort(sources);
-      sources.erase(std::unique(sources.begin(), sources.end()), sources.end());
-      mark_earlier_than(sources, sources.front());
-      std::erase_if(sources, [&](std::uint32_t source) { return visited_[source] == search_; });
+  void drop_implied_sources() {
+    if (sources_.size() > 1) {
+      std::ranges::sort(sources_);
+      sources_.erase(std::unique(sources_.begin(), sources_.end()), sources_.end());
+      mark_earlier_than(sources_, sources_.front());
+      std::erase_if(sources_, [&](std::uint32_t source) { return visited_[source] == search_; });
     }
-    return sources;
   }
 
   bool knows_collectives_beside(const SweepStep& step) {
@@ -108,7 +145,7 @@ class SegmentCutter {
         return false;
       }
       if (last.segment != step.segment) {
-        mark_earlier_than({step.segment}, last.segment);
+        mark_earlier_than({&step.segment, 1}, last.segment);
         if (visited_[last.segment] != search_) {
           return false;
         }
@@ -118,14 +155,21 @@ class SegmentCutter {
   }
 
   SweepPlan& plan_;
-  std::vector<std::vector<std::uint32_t>> earlier_;  ///< By segment.
-  std::vector<std::uint32_t> visited_;               ///< By the last search that came there.
+  // By segment.
+  Lists<std::uint32_t> earlier_;
+  std::vector<std::uint32_t> newest_successor_;
+  std::vector<std::uint32_t> visited_;  ///< By the last search that came there.
+
   std::uint32_t search_ = 0;
-  std::map<std::pair<std::vector<std::uint32_t>, bool>, std::uint32_t> known_;
+  std::vector<std::uint32_t> sources_;  ///< Of the present step.
+  std::vector<std::uint32_t> queue_;
 };
 
 }  // namespace
 
-void cut_into_segments(SweepPlan& plan) { SegmentCutter(plan).cut(); }
+void cut_into_segments(SweepPlan& plan, std::uint32_t cell_slot) {
+  SegmentCutter(plan).cut(cell_slot == none ? std::span<const std::uint32_t>()
+                                            : plan.order.collectives[cell_slot]);
+}
 
 }  // namespace rankcast::engine

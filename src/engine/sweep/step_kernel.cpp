@@ -1,6 +1,5 @@
 #include "engine/sweep/step_kernel.h"
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -9,223 +8,210 @@
 namespace rankcast::engine {
 namespace {
 
-struct SegmentSweep {
+struct SweepTask {
   const SweepPlan& plan;
-  const Segment& segment;
-  CellRanks ranks;
-  Time* reached;
-  Time* start;
-  Time* end;
+  std::span<const Segment> segments;
+  const RankColumns& columns;
   const Rules& rules;
+  Frame& frame;
+  std::size_t first_time = 0;
+  bool is_replay = false;
 };
 
-/// Works on blocks of `Width` ranks. Each loop has a fixed length and works on local arrays, so
-/// that the compiler turns it into a few vector instructions of whatever set it is given.
 template <std::size_t Width>
-class BlockSweeper {
+class BlockSweeper : TimeBlocks<Width> {
  public:
-  explicit BlockSweeper(const SegmentSweep& sweep)
-      : sweep_(sweep), operands_(sweep.plan.operands.data()) {}
+  [[gnu::always_inline]] explicit BlockSweeper(const SweepTask& task)
+      : task_(task),
+        columns_(task.columns),
+        rules_(task.rules),
+        operands_(task.plan.operands.data()),
+        reached_(task.frame.reached.data() + task.first_time),
+        start_(task.frame.start.data() + task.first_time),
+        end_(task.frame.end.data() + task.first_time),
+        is_replay_(task.is_replay) {}
 
   [[gnu::always_inline]] void run() {
-    const SweepStep* const steps = sweep_.plan.steps.data();
-    const std::size_t count = sweep_.ranks.count;
-    std::size_t row = 0;
-    for (std::size_t index = sweep_.segment.first_step; index < sweep_.segment.end_step; ++index) {
-      const SweepStep& step = steps[index];
-      if (step.kind == SweepStep::Kind::barrier) {
-        time_barrier(step, row);
-      } else {
-        for (std::size_t rank = 0; rank < count; rank += Width) {
-          time_block(step, row + rank, rank);
-        }
+    const SweepStep* const steps = task_.plan.steps.data();
+    for (const Segment& segment : task_.segments) {
+      std::size_t row = 0;
+      for (std::size_t index = segment.first_step, end = segment.end_step; index < end; ++index) {
+        time_step(steps[index], row);
+        row += columns_.count;
       }
-      row += count;
+      reached_ += row;
+      start_ += row;
+      end_ += row;
     }
   }
 
  private:
-  using Block = std::array<std::int64_t, Width>;
+  using Blocks = TimeBlocks<Width>;
+  using Block = typename Blocks::Block;
+  using Blocks::all;
+  using Blocks::each;
+  using Blocks::later;
+  using Blocks::load;
+  using Blocks::store;
+  using Blocks::sum;
+  using Kind = SweepStep::Kind;
 
-  template <typename Make>
-  [[gnu::always_inline]] static Block each(const Make& make) {
-    Block block;
-#pragma GCC unroll 1  // Unrolled first, it would not be vectorised.
-    for (std::size_t i = 0; i < Width; ++i) {
-      block[i] = make(i);
+  [[gnu::always_inline]] void time_step(const SweepStep& step, std::size_t row) const {
+    if (step.kind != Kind::barrier) {
+      for (std::size_t column = 0; column < columns_.count; column += Width) {
+        time_block(step, row + column, column);
+      }
+    } else if (columns_.is_packed) {
+      for (std::size_t column = 0; column < packed_cells; column += Width) {
+        const Block start = latest_arrivals(step, row, column, packed_cells);
+        end_barrier(step, row, column, packed_cells, start);
+      }
+    } else {
+      const Time start = Blocks::latest(latest_arrivals(step, row, 0, Width));
+      end_barrier(step, row, 0, Width, all(start));
     }
-    return block;
-  }
-  static Block load(const Time* times) {
-    return each([&](std::size_t i) { return times[i].count(); });
-  }
-  static void store(Time* times, const Block& block) {
-    for (std::size_t i = 0; i < Width; ++i) {
-      times[i] = Time(block[i]);
-    }
-  }
-  static Block later(const Block& a, const Block& b) {
-    return each([&](std::size_t i) { return a[i] > b[i] ? a[i] : b[i]; });
-  }
-  /// Stops at time_limit, which the run then refuses.
-  static Block sum(const Block& a, const Block& b) {
-    return each([&](std::size_t i) { return std::min(a[i] + b[i], time_limit.count()); });
-  }
-  static Block all(Time time) {
-    return each([&](std::size_t) { return time.count(); });
   }
 
-  [[nodiscard]] Time* kept(std::size_t row, std::size_t rank) const {
-    return sweep_.ranks.table + row * sweep_.ranks.stride + rank;
+  [[nodiscard]] Time* kept(std::size_t row, std::size_t column) const {
+    return columns_.table + row * columns_.stride + column;
   }
-  void keep(std::uint32_t row, std::size_t rank, const Block& block) const {
+  [[gnu::always_inline]] void keep(std::uint32_t row, std::size_t column, Block block) const {
     if (row != none) {
-      store(kept(row, rank), block);
+      store(kept(row, column), block);
     }
   }
-  [[nodiscard]] Block read(std::size_t index, const Time* frame, std::size_t rank) const {
+  [[nodiscard, gnu::always_inline]] Block read(std::size_t index, const Time* frame,
+                                               std::size_t column) const {
     const Operand operand = operands_[index];
     const std::size_t row = operand.row;
-    return load(operand.is_kept ? kept(row, rank) : frame + row * sweep_.ranks.count + rank);
+    return load(operand.is_kept ? kept(row, column) : frame + row * columns_.count + column);
   }
   [[nodiscard, gnu::always_inline]] Block ready_times(const SweepStep& step,
-                                                      std::size_t rank) const {
-    Block ready = read(step.first_parent, sweep_.end, rank);
+                                                      std::size_t column) const {
+    Block ready = read(step.first_parent, end_, column);
     for (std::size_t parent = step.first_parent + 1; parent < step.first_other; ++parent) {
-      ready = later(ready, read(parent, sweep_.end, rank));
+      ready = later(ready, read(parent, end_, column));
     }
     return ready;
   }
 
-  [[nodiscard, gnu::always_inline]] Block compute_times(const SweepStep& step,
-                                                        std::size_t rank) const {
-    const double* const scales = sweep_.ranks.compute_scales + rank;
-    const Rank* const ranks = sweep_.ranks.ranks + rank;
-    const auto times_with = [&](Jitter jitter) {
+  [[nodiscard, gnu::always_inline]] Block compute_times(const SweepStep& step, std::size_t column,
+                                                        [[maybe_unused]] Block start) const {
+    const double* const scales = columns_.compute_scales + column;
+    const Rank* const ranks = columns_.ranks + column;
+    const auto times_with = [&](Jitter jitter) __attribute__((always_inline)) {
       return each([&](std::size_t i) {
         return gpu_compute_time(step.cost, scales[i], jitter, ranks[i], step.id).count();
       });
     };
-    return sweep_.ranks.jitter.amplitude == 0 ? times_with({}) : times_with(sweep_.ranks.jitter);
+    Block times = columns_.jitter.amplitude == 0 ? times_with({}) : times_with(columns_.jitter);
+    if constexpr (Width == 1) {
+      if (columns_.speeds != nullptr && columns_.speeds[column] != nullptr) {
+        times = duration_under(*columns_.speeds[column], Time(start), Time(times)).count();
+      }
+    }
+    return times;
   }
 
   /// Barriers never overlap one another, so the parts of the step that they cover add up.
-  [[nodiscard, gnu::always_inline]] Block slowed_end(const SweepStep& step, std::size_t rank,
-                                                     const Block& start, const Block& end) const {
-    Block covered{};
-    Block block_time{};
+  [[nodiscard, gnu::always_inline]] Block slowed_end(const SweepStep& step, std::size_t column,
+                                                     Block start, Block end) const {
+    std::array<std::int64_t, Width> covered{};
+    std::array<std::uint64_t, Width> block_time{};
     for (std::size_t other = step.first_other; other < step.end_other; other += 2) {
-      const Block from = later(start, read(other, sweep_.start, rank));
-      const Block until = read(other + 1, sweep_.end, rank);
-      const Block shared = each([&](std::size_t i) {
-        const std::int64_t length = (until[i] < end[i] ? until[i] : end[i]) - from[i];
-        return length > 0 ? length : 0;
-      });
-      const std::uint64_t blocks = sweep_.ranks.calls[operands_[other + 1].call].schedule->blocks;
-      covered = sum(covered, shared);
-      block_time = each([&](std::size_t i) { return block_time[i] + shared[i] * blocks; });
+      const Block from = later(start, read(other, start_, column));
+      const Block shared = later(Blocks::earlier(end, read(other + 1, end_, column)), from) - from;
+      const std::uint64_t blocks = columns_.call_blocks[operands_[other + 1].call];
+      const auto lengths = Blocks::items(shared);
+      store(covered.data(), load(covered.data()) + shared);
+      store(block_time.data(),
+            each([&](std::size_t i) { return block_time[i] + lengths[i] * blocks; }));
     }
     return sum(end, each([&](std::size_t i) {
-                 const auto block_picoseconds = static_cast<std::uint64_t>(block_time[i]);
-                 return sweep_.rules.extension_for({Time(covered[i]), block_picoseconds}).count();
+                 return rules_.extension_for({Time(covered[i]), block_time[i]}).count();
                }));
   }
 
   [[gnu::always_inline]] void time_block(const SweepStep& step, std::size_t at,
-                                         std::size_t rank) const {
-    using Kind = SweepStep::Kind;
-    const Block reached = ready_times(step, rank);
+                                         std::size_t column) const {
+    const Block reached = ready_times(step, column);
     Block start = reached;
-    Block end;
-    if (step.kind == Kind::compute || step.kind == Kind::overlapped) {
-      Block lasts = compute_times(step, rank);
-      // A cell in which a speed changes is swept one rank at a time.
-      if (Width == 1 && sweep_.ranks.speeds != nullptr && sweep_.ranks.speeds[rank] != nullptr) {
-        lasts[0] =
-            duration_under(*sweep_.ranks.speeds[rank], Time(start[0]), Time(lasts[0])).count();
-      }
-      end = sum(start, lasts);
+    Block end = reached;
+    if (step.has_event() && is_replay_) {
+      start = step.kind == Kind::collective ? load(kept(step.kept_start, column)) : start;
+      end = load(kept(step.kept_end, column));
+    } else if (step.kind == Kind::compute || step.kind == Kind::overlapped) {
+      end = sum(start, compute_times(step, column, start));
       if (step.first_other < step.end_other) {
-        end = slowed_end(step, rank, start, end);
+        end = slowed_end(step, column, start, end);
       }
     } else if (step.kind == Kind::delay) {
       end = sum(start, all(step.cost));
     } else if (step.kind == Kind::receive) {
-      start = later(reached, load(kept(step.kept_event, rank)));
-      end = later(reached, load(kept(step.kept_event + 1, rank)));
+      start = later(reached, load(kept(step.kept_event, column)));
+      end = later(reached, load(kept(step.kept_event + 1, column)));
+    }
+    store(end_ + at, end);
+    if (is_replay_) {
+      store(reached_ + at, reached);
+      store(start_ + at, start);
     } else {
-      end = reached;
-      start = step.kind == Kind::collective ? load(kept(step.kept_start, rank)) : start;
+      keep(step.kind == Kind::overlapped ? step.kept_start : none, column, start);
+      keep(step.has_event() ? step.kept_event : step.kept_end, column, end);
     }
-    if (step.has_event()) {
-      keep(step.kept_event, rank, end);
-      end = load(kept(step.kept_end, rank));
-    }
-    store(sweep_.reached + at, reached);
-    write(step, at, rank, start, end);
   }
 
-  [[gnu::always_inline]] void time_barrier(const SweepStep& step, std::size_t row) const {
-    const std::size_t count = sweep_.ranks.count;
+  /// Of the blocks that lie `gap` apart, from `first` on.
+  [[nodiscard, gnu::always_inline]] Block latest_arrivals(const SweepStep& step, std::size_t row,
+                                                          std::size_t first,
+                                                          std::size_t gap) const {
     Block latest{};
-    for (std::size_t rank = 0; rank < count; rank += Width) {
-      const Block reached = ready_times(step, rank);
-      store(sweep_.reached + row + rank, reached);
+    for (std::size_t column = first; column < columns_.count; column += gap) {
+      const Block reached = ready_times(step, column);
+      if (is_replay_) {
+        store(reached_ + row + column, reached);
+      }
       latest = later(latest, reached);
       if (step.first_other < step.end_other) {
-        latest = later(latest, read(step.first_other, sweep_.end, rank));
+        latest = later(latest, read(step.first_other, end_, column));
       }
     }
-    std::int64_t common = 0;
-    for (const std::int64_t time : latest) {
-      common = time > common ? time : common;
-    }
-    const Block start = all(Time(common));
-    for (std::size_t rank = 0; rank < count; rank += Width) {
-      const Block lasts = step.call == replayed_call
-                              ? all(step.cost)
-                              : load(sweep_.ranks.calls[step.call].ends.data() + rank);
-      write(step, row + rank, rank, start, sum(start, lasts));
+    return latest;
+  }
+
+  [[gnu::always_inline]] void end_barrier(const SweepStep& step, std::size_t row, std::size_t first,
+                                          std::size_t gap, Block start) const {
+    for (std::size_t column = first; column < columns_.count; column += gap) {
+      const Block end =
+          sum(start, step.call == replayed_call
+                         ? all(step.cost)
+                         : load(columns_.call_ends + step.call * columns_.stride + column));
+      store(start_ + row + column, start);
+      store(end_ + row + column, end);
+      if (!is_replay_) {
+        keep(step.kept_start, column, start);
+        keep(step.kept_end, column, end);
+      }
     }
   }
 
-  [[gnu::always_inline]] void write(const SweepStep& step, std::size_t at, std::size_t rank,
-                                    const Block& start, const Block& end) const {
-    store(sweep_.start + at, start);
-    store(sweep_.end + at, end);
-    keep(step.kept_start, rank, start);
-    keep(step.kept_end, rank, end);
-  }
-
-  const SegmentSweep sweep_;
+  const SweepTask& task_;
+  // Copies, which no store can change.
+  const RankColumns columns_;
+  const Rules rules_;
   const Operand* const operands_;
+  // At the present segment's first row.
+  Time* reached_;
+  Time* start_;
+  Time* end_;
+  const bool is_replay_;
 };
 
-[[gnu::always_inline]] inline void sweep_in_blocks(const SegmentSweep& sweep) {
-  if (sweep.ranks.count % 8 == 0) {
-    BlockSweeper<8>(sweep).run();
-  } else {
-    BlockSweeper<4>(sweep).run();
-  }
+void run_task(VectorInstructions instructions, const SweepTask& task) {
+  // A speed that changes is followed one rank at a time.
+  run_in_blocks<BlockSweeper>(instructions, task.columns.speeds == nullptr ? task.columns.count : 1,
+                              task);
 }
-
-// Each of these has its own copy of all that it calls, compiled for its instructions. g++ needs
-// `flatten` for that, and clang `always_inline`.
-
-[[gnu::flatten]] void sweep_one_by_one(const SegmentSweep& sweep) { BlockSweeper<1>(sweep).run(); }
-
-[[gnu::flatten]] void sweep_portably(const SegmentSweep& sweep) { sweep_in_blocks(sweep); }
-
-#ifdef __x86_64__
-[[gnu::flatten, gnu::target("avx2")]] void sweep_with_avx2(const SegmentSweep& sweep) {
-  sweep_in_blocks(sweep);
-}
-
-[[gnu::flatten, gnu::target("avx512f,avx512dq,avx512vl")]] void sweep_with_avx512(
-    const SegmentSweep& sweep) {
-  sweep_in_blocks(sweep);
-}
-#endif
 
 }  // namespace
 
@@ -234,33 +220,24 @@ StepKernel::StepKernel(const Rules& rules, [[maybe_unused]] const FastPaths& fas
 #ifdef __x86_64__
   if (fast_paths.avx512 && __builtin_cpu_supports("avx512dq") &&
       __builtin_cpu_supports("avx512vl")) {
-    instructions_ = Instructions::avx512;
+    instructions_ = VectorInstructions::avx512;
   } else if (fast_paths.avx2 && __builtin_cpu_supports("avx2")) {
-    instructions_ = Instructions::avx2;
+    instructions_ = VectorInstructions::avx2;
   }
 #endif
 }
 
-void StepKernel::sweep(const SweepPlan& plan, const Segment& segment, const CellRanks& ranks,
-                       Frame& frame, std::size_t first_row) const {
-  const std::size_t first = first_row * ranks.count;
-  const SegmentSweep sweep{plan,
-                           segment,
-                           ranks,
-                           frame.reached.data() + first,
-                           frame.start.data() + first,
-                           frame.end.data() + first,
-                           rules_};
-  if (ranks.count % 4 != 0 || ranks.speeds != nullptr) {
-    return sweep_one_by_one(sweep);
-  }
-#ifdef __x86_64__
-  if (instructions_ != Instructions::portable) {
-    return instructions_ == Instructions::avx512 ? sweep_with_avx512(sweep)
-                                                 : sweep_with_avx2(sweep);
-  }
-#endif
-  sweep_portably(sweep);
+void StepKernel::sweep(const SweepPlan& plan, const Segment& segment, const RankColumns& columns,
+                       Frame& frame) const {
+  frame.reserve((segment.end_step - segment.first_step) * columns.count);
+  run_task(instructions_, {plan, {&segment, 1}, columns, rules_, frame});
+}
+
+void StepKernel::replay(const SweepPlan& plan, std::span<const Segment> segments,
+                        const RankColumns& columns, Frame& frame, std::size_t first_time) const {
+  frame.reserve(first_time +
+                (segments.back().end_step - segments.front().first_step) * columns.count);
+  run_task(instructions_, {plan, segments, columns, rules_, frame, first_time, true});
 }
 
 }  // namespace rankcast::engine

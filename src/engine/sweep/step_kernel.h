@@ -10,19 +10,35 @@
 
 namespace rankcast::engine {
 
-/// Neighbouring ranks of a cell: all of them, or one.
-struct CellRanks {
+/// Ranks that are timed side by side, each in a column: neighbours in a cell, or whole cells.
+struct RankColumns {
+  /// Without the first `first`. Only whole cells can be taken through a barrier.
+  [[nodiscard]] RankColumns part(std::size_t first, std::size_t columns) const {
+    RankColumns part = *this;
+    part.count = columns;
+    part.table += first;
+    part.ranks += first;
+    part.compute_scales += first;
+    part.speeds = speeds == nullptr ? nullptr : speeds + first;
+    return part;
+  }
+
   std::size_t count = 0;
   Time* table = nullptr;  ///< The first one's kept times, `stride` apart.
   std::size_t stride = 0;
   const Rank* ranks = nullptr;
   const double* compute_scales = nullptr;
-  const TimedCall* calls = nullptr;
+  const SpeedHistory* const* speeds = nullptr;  ///< Null if none of the GPUs changes its speed.
+  const Time* call_ends = nullptr;              ///< By call x stride + column.
+  const std::uint32_t* call_blocks = nullptr;   ///< By call.
   Jitter jitter;
-  const SpeedHistory* const* speeds = nullptr;  ///< Null if no GPU of the cell changes its speed.
+  /// The columns are those of packed_cells cells: first their first ranks, then their second.
+  bool is_packed = false;
 };
 
-/// The times of steps, by step x ranks + rank.
+inline constexpr std::size_t packed_cells = 8;
+
+/// The times of steps, by step x columns + column.
 struct Frame {
   void reserve(std::size_t times) {
     if (end.size() < times) {
@@ -37,22 +53,24 @@ struct Frame {
   std::vector<Time> end;
 };
 
-/// Times the steps of a segment for several ranks at once. It takes the ends of steps with events
-/// from the table, so once those are known it can time any segment again.
+/// Times the steps of a segment for several ranks at once.
 class StepKernel {
  public:
   /// It uses the widest vectors that the processor has and the fast paths allow.
   StepKernel(const Rules& rules, const FastPaths& fast_paths);
 
-  /// Writes the frame from `first_row` on, which must have room, and the segment's kept times.
-  void sweep(const SweepPlan& plan, const Segment& segment, const CellRanks& ranks, Frame& frame,
-             std::size_t first_row) const;
+  /// Writes the segment's kept times. The frame is scratch space.
+  void sweep(const SweepPlan& plan, const Segment& segment, const RankColumns& columns,
+             Frame& frame) const;
+  /// Once the table is full, times segments again, into the frame from `first_time` on.
+  void replay(const SweepPlan& plan, std::span<const Segment> segments, const RankColumns& columns,
+              Frame& frame, std::size_t first_time) const;
+
+  [[nodiscard]] VectorInstructions instructions() const { return instructions_; }
 
  private:
-  enum class Instructions : std::uint8_t { portable, avx2, avx512 };
-
   Rules rules_;
-  Instructions instructions_ = Instructions::portable;
+  VectorInstructions instructions_ = VectorInstructions::portable;
 };
 
 }  // namespace rankcast::engine

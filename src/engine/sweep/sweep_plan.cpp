@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/survey/numbering.h"
 #include "engine/sweep/segments.h"
 
 namespace rankcast::engine {
@@ -30,42 +31,60 @@ std::optional<StepKind> step_kind_of(const CompiledNode& node, Time cost, std::u
 }
 
 bool add_steps(const SweepPlan::Source& source, SweepPlan& plan) {
+  plan.steps.reserve(source.program.nodes.size());
   for (std::uint32_t index = 0; index < source.program.nodes.size(); ++index) {
     const CompiledNode& node = source.program.nodes[index];
-    const std::optional<StepKind> kind = step_kind_of(node, source.costs[index], source.cell_slot);
+    const Time cost = source.costs[index];
+    const std::optional<StepKind> kind = step_kind_of(node, cost, source.cell_slot);
     if (!kind) {
       return false;
     }
     plan.steps.push_back(
-        {.cost = std::max(source.costs[index], Time()),
+        {.cost = *kind >= StepKind::send ? cost : std::max(cost, Time()),
          .id = node.id,
          .call = kind == StepKind::barrier ? source.call_at[node.position] : replayed_call,
          .node = index,
          .kind = *kind});
-    if (node.kind == NodeKind::send || node.kind == NodeKind::receive) {
-      const Mailbox& box = source.program.mailboxes[node.sequence];
-      plan.messages.push_back({{box.peer_slot, box.sends, box.tag, node.position}, index});
-    }
   }
-  std::ranges::sort(plan.messages);
   return true;
 }
 
-void sort_steps_by_segment(SweepPlan& plan) {
-  std::vector<std::uint32_t> nodes = plan.order.sorted;
-  std::ranges::stable_sort(nodes, {}, [&](std::uint32_t node) { return plan.steps[node].segment; });
-  std::vector<SweepStep> sorted;
-  sorted.reserve(nodes.size());
-  plan.step_of_node.resize(nodes.size());
-  for (const std::uint32_t node : nodes) {
-    const auto index = plan.step_of_node[node] = static_cast<std::uint32_t>(sorted.size());
-    const SweepStep& step = sorted.emplace_back(plan.steps[node]);
-    Segment& segment = plan.segments[step.segment];
-    segment.first_step = segment.end_step == 0 ? index : segment.first_step;
-    segment.end_step = index + 1;
-    if (step.has_event()) {
-      segment.steps_with_events.push_back(index);
+void list_messages(SweepPlan& plan) {
+  Numbering<SweepPlan::Payload> payloads;
+  for (SweepStep& step : plan.steps) {
+    const CompiledNode& node = plan.program->nodes[step.node];
+    if (node.kind == NodeKind::send || node.kind == NodeKind::receive) {
+      const Mailbox& box = plan.program->mailboxes[node.sequence];
+      plan.messages.push_back({{box.peer_slot, box.sends, box.tag, node.position}, step.node});
     }
+    if (node.kind == NodeKind::send) {
+      const Node& send = plan.program->source->nodes[step.node];
+      const SweepPlan::Payload payload{send.slot, send.bytes.value_or(Bytes()),
+                                       step.cost != no_time};
+      step.call = static_cast<std::uint32_t>(plan.sends.size());
+      plan.sends.push_back({step.node, payloads(payload)});
+      if (plan.payloads.size() < payloads.size()) {
+        plan.payloads.push_back(payload);
+      }
+    }
+  }
+  std::ranges::sort(plan.messages);
+}
+
+void sort_steps_by_segment(SweepPlan& plan) {
+  for (const SweepStep& step : plan.steps) {
+    ++plan.segments[step.segment].end_step;
+  }
+  std::uint32_t total = 0;
+  for (Segment& segment : plan.segments) {
+    segment.first_step = total;
+    total += std::exchange(segment.end_step, total);
+  }
+  std::vector<SweepStep> sorted(total);
+  plan.step_of_node.resize(total);
+  for (const std::uint32_t node : plan.order.sorted) {
+    plan.step_of_node[node] = plan.segments[plan.steps[node].segment].end_step++;
+    sorted[plan.step_of_node[node]] = plan.steps[node];
   }
   plan.steps = std::move(sorted);
 }
@@ -76,6 +95,7 @@ class OperandLinker {
   explicit OperandLinker(SweepPlan& plan) : plan_(plan) {}
 
   void link() {
+    plan_.operands.reserve(2 * plan_.steps.size());
     for (std::uint32_t index = 0; index < plan_.steps.size(); ++index) {
       SweepStep& step = plan_.steps[index];
       keep_rows_for_events(step);
@@ -83,7 +103,7 @@ class OperandLinker {
       const CompiledNode& node = plan_.program->nodes[step.node];
       if (node.first_successor == node.end_successor) {
         plan_.last_steps.push_back(index);
-        keep(step, &SweepStep::kept_end);
+        keep(step.kept_end);
       }
     }
     keep_barriers_beside_events();
@@ -94,38 +114,24 @@ class OperandLinker {
 
   SweepStep& step_of(std::uint32_t node) { return plan_.steps[plan_.step_of_node[node]]; }
 
-  /// For a time that the step's own segment writes.
-  std::uint32_t keep(SweepStep& step, KeptRow row) {
-    if (step.*row == none) {
-      step.*row = plan_.kept_rows++;
-      plan_.segments[step.segment].outputs.push_back(step.*row);
-    }
-    return step.*row;
-  }
+  std::uint32_t keep(std::uint32_t& row) { return row = row == none ? plan_.kept_rows++ : row; }
 
   void keep_rows_for_events(SweepStep& step) {
     if (step.kind == StepKind::receive) {
       step.kept_event = plan_.kept_rows;
       plan_.kept_rows += 2;
     } else if (step.has_event()) {
-      keep(step, &SweepStep::kept_event);
-      step.kept_end = plan_.kept_rows++;
+      keep(step.kept_event);
+      keep(step.kept_end);
     }
-    if (step.kind == StepKind::collective) {
-      step.kept_start = plan_.kept_rows++;
-    } else if (step.kind == StepKind::overlapped) {
-      keep(step, &SweepStep::kept_start);
+    if (step.kind == StepKind::collective || step.kind == StepKind::overlapped) {
+      keep(step.kept_start);
     }
-  }
-
-  void add_kept_operand(const SweepStep& reader, std::uint32_t row) {
-    plan_.operands.push_back({row & 0x7fff'ffff, true});
-    plan_.segments[reader.segment].inputs.push_back(row);
   }
 
   void add_operand(const SweepStep& reader, std::uint32_t node, KeptRow row) {
     if (SweepStep& source = step_of(node); source.segment != reader.segment) {
-      add_kept_operand(reader, keep(source, row));
+      plan_.operands.push_back({keep(source.*row) & 0x7fff'ffff, true});
     } else {
       const std::uint32_t first = plan_.segments[reader.segment].first_step;
       plan_.operands.push_back({(plan_.step_of_node[node] - first) & 0x7fff'ffff, false});
@@ -135,19 +141,18 @@ class OperandLinker {
   void add_operands(SweepStep& step) {
     const auto count = [&] { return static_cast<std::uint32_t>(plan_.operands.size()); };
     const auto add_end = [&](std::uint32_t node) { add_operand(step, node, &SweepStep::kept_end); };
-    const ProgramOrder::Entry& entry = plan_.order.nodes[step.node];
     step.first_parent = count();
     if (step.kind == StepKind::barrier || step.kind == StepKind::collective) {
-      std::ranges::for_each(entry.parents, add_end);
+      std::ranges::for_each(plan_.order.parents[step.node], add_end);
     } else {
       plan_.order.for_each_earlier(step.node, add_end);
     }
     if (count() == step.first_parent) {
-      add_kept_operand(step, start_row);
+      plan_.operands.push_back({start_row, true});
     }
     step.first_other = count();
-    if (step.kind == StepKind::barrier && entry.turn_after != none) {
-      add_end(entry.turn_after);
+    if (step.kind == StepKind::barrier && plan_.order.turn_after[step.node] != none) {
+      add_end(plan_.order.turn_after[step.node]);
     } else if (step.kind == StepKind::compute) {
       add_barriers_beside(step);
     }
@@ -174,21 +179,24 @@ class OperandLinker {
       range_ends.emplace_back(collectives.size());
     }
     for (const SweepStep& step : plan_.steps) {
-      for (const auto [slot, first, end] : plan_.concurrent[step.node]) {
-        if (step.kind == StepKind::overlapped) {
+      if (step.kind == StepKind::overlapped) {
+        for (const auto [slot, first, end] : plan_.concurrent[step.node]) {
           range_ends[slot][first] = std::max(range_ends[slot][first], end);
         }
       }
     }
     for (std::size_t slot = 0; slot < range_ends.size(); ++slot) {
+      std::vector<SweepPlan::CollectiveRows>& rows = plan_.collectives.emplace_back();
+      rows.reserve(range_ends[slot].size());
       std::uint32_t end = 0;
-      for (std::uint32_t number = 0; number < range_ends[slot].size(); ++number) {
-        end = std::max(end, range_ends[slot][number]);
-        if (number < end) {
-          SweepStep& collective = step_of(plan_.order.collectives[slot][number]);
-          keep(collective, &SweepStep::kept_start);
-          keep(collective, &SweepStep::kept_end);
+      for (const std::uint32_t node : plan_.order.collectives[slot]) {
+        SweepStep& collective = step_of(node);
+        end = std::max(end, range_ends[slot][rows.size()]);
+        if (rows.size() < end) {
+          keep(collective.kept_start);
+          keep(collective.kept_end);
         }
+        rows.push_back({plan_.step_of_node[node], collective.kept_start, collective.kept_end});
       }
     }
   }
@@ -196,41 +204,50 @@ class OperandLinker {
   SweepPlan& plan_;
 };
 
-/// A longest chain of steps, each of which is reached only when the one before has ended.
-std::vector<std::uint32_t> longest_line(const SweepPlan& plan) {
-  std::vector<std::uint32_t> length(plan.steps.size(), 1);
-  std::vector<std::uint32_t> previous(plan.steps.size(), none);
-  for (std::uint32_t index = 0; index < plan.steps.size(); ++index) {
-    for (const std::uint32_t parent : plan.order.nodes[plan.steps[index].node].parents) {
-      if (const std::uint32_t other = plan.step_of_node[parent]; length[other] >= length[index]) {
-        length[index] = length[other] + 1;
-        previous[index] = other;
-      }
+void list_rows_of_step(const SweepStep& step, SweepPlan& plan) {
+  for (std::uint32_t operand = step.first_parent; operand < step.end_other; ++operand) {
+    if (plan.operands[operand].is_kept) {
+      plan.inputs.add(plan.operands[operand].row);
     }
   }
-  std::vector<std::uint32_t> line;
-  const auto last = static_cast<std::uint32_t>(std::ranges::max_element(length) - length.begin());
-  for (std::uint32_t index = length.empty() ? none : last; index != none; index = previous[index]) {
-    line.push_back(index);
+  if (step.kind == StepKind::receive) {
+    plan.inputs.add(step.kept_event);
+    plan.inputs.add(step.kept_event + 1);
   }
-  std::ranges::reverse(line);
-  return line;
+  for (const std::uint32_t row : {step.kind == StepKind::collective ? none : step.kept_start,
+                                  step.has_event() ? step.kept_event : step.kept_end}) {
+    if (row != none) {
+      plan.outputs.add(row);
+    }
+  }
+}
+
+void describe_segments(SweepPlan& plan) {
+  for (const Segment& segment : plan.segments) {
+    for (std::uint32_t index = segment.first_step; index < segment.end_step; ++index) {
+      list_rows_of_step(plan.steps[index], plan);
+      if (plan.steps[index].has_event()) {
+        plan.steps_with_events.add(index);
+      }
+    }
+    plan.inputs.close_list();
+    plan.outputs.close_list();
+    plan.steps_with_events.close_list();
+  }
 }
 
 SweptRows rows_of(const SweepPlan& plan) {
-  SweptRows rows{.line = longest_line(plan)};
-  auto on_line = rows.line.begin();
+  SweptRows rows;
+  rows.rows.reserve(plan.steps.size());
   for (std::uint32_t index = 0; index < plan.steps.size(); ++index) {
     const SweepStep& step = plan.steps[index];
     const CompiledNode& node = plan.program->nodes[step.node];
     rows.rows.push_back({&plan.program->source->nodes[step.node], node.kind, node.on_cpu});
-    if (on_line != rows.line.end() && *on_line == index) {
-      ++on_line;
-    } else {
-      rows.beside_line.push_back(index);
-    }
     if (step.kind == StepKind::barrier) {
       rows.collectives.push_back({index, step.call});
+    } else if (step.kind == StepKind::send) {
+      const auto [slot, bytes, is_replayed] = plan.payloads[plan.sends[step.call].payload];
+      rows.sends.push_back({index, slot, bytes, is_replayed});
     }
   }
   return rows;
@@ -245,13 +262,14 @@ std::optional<SweepPlan> SweepPlan::of(const Source& source) {
     return std::nullopt;
   }
   plan.order = std::move(*order);
-  if (source.overlap_slows) {
-    plan.concurrent = find_concurrent_collectives(source.program, plan.order, source.costs);
-  }
-  plan.concurrent.resize(plan.steps.size());
-  cut_into_segments(plan);
+  plan.concurrent = source.overlap_slows
+                        ? find_concurrent_collectives(source.program, plan.order, source.costs)
+                        : Lists<CollectiveRange>::gather(plan.steps.size(), [](const auto&) {});
+  list_messages(plan);
+  cut_into_segments(plan, source.cell_slot);
   sort_steps_by_segment(plan);
   OperandLinker(plan).link();
+  describe_segments(plan);
   plan.rows = rows_of(plan);
   return plan;
 }

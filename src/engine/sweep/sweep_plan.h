@@ -36,7 +36,7 @@ struct SweepStep {
 
   [[nodiscard]] bool has_event() const { return kind >= Kind::send; }
 
-  Time cost;
+  Time cost;  ///< no_time for a simulated send or collective.
   std::uint64_t id = 0;
   // In SweepPlan::operands: the ends of its parents, at least one, and then the others.
   std::uint32_t first_parent = 0;
@@ -47,11 +47,14 @@ struct SweepStep {
   std::uint32_t kept_end = none;
   /// The time of its event. For a receive, when its message left; the next row has its arrival.
   std::uint32_t kept_event = none;
-  std::uint32_t call = replayed_call;  ///< Of a barrier.
+  std::uint32_t call = replayed_call;  ///< Of a barrier, or a send's place in SweepPlan::sends.
   std::uint32_t node = 0;
   std::uint32_t segment = 0;
   std::uint32_t gate = none;  ///< What its end opens, or for a receive its message's arrival.
   Kind kind = Kind::delay;
+  /// Some traffic waits for it, and not for a barrier after it, so each rank must learn its end on
+  /// time. Any other end can wait for those of the cell's other ranks, as that barrier does.
+  bool is_urgent = false;
 };
 
 /// Steps that wait for the same things from outside the cell, and so can be timed in one go. A
@@ -59,15 +62,11 @@ struct SweepStep {
 struct Segment {
   std::uint32_t first_step = 0;
   std::uint32_t end_step = 0;
-  /// It starts with a barrier, so it is swept for all ranks at once. Any other segment is timed
-  /// rank by rank, since one rank may have to act before another's input is known.
-  bool is_cell_wide = false;
   std::uint32_t sources = 0;
-  std::uint32_t counter = none;  ///< Of its sources that are done; none if one is all it needs.
-  std::vector<std::uint32_t> successors;
-  std::vector<std::uint32_t> steps_with_events;
-  std::vector<std::uint32_t> inputs;   ///< The kept rows that it reads,
-  std::vector<std::uint32_t> outputs;  ///< and writes.
+  /// Of its sources that are done, among the counters of its sort. None if one is all it needs.
+  std::uint32_t counter = none;
+  /// It is swept when all ranks have its sources. Any other is swept for each rank that has them.
+  bool is_cell_wide = false;
 };
 
 /// The gate that a rank's start opens.
@@ -82,6 +81,23 @@ struct SweepPlan {
     std::span<const std::uint32_t> call_at;  ///< Of that group.
     bool overlap_slows = false;
   };
+  /// The sends of one size to one peer slot.
+  struct Payload {
+    std::uint32_t slot = 0;
+    Bytes bytes;
+    bool is_replayed = false;
+    friend auto operator<=>(const Payload&, const Payload&) = default;
+  };
+  struct Send {
+    std::uint32_t node = 0;
+    std::uint32_t payload = 0;
+  };
+  /// The kept rows of a collective that has an event, or runs beside an overlapped step.
+  struct CollectiveRows {
+    std::uint32_t step = 0;
+    std::uint32_t start = none;
+    std::uint32_t end = none;
+  };
   /// Peer slot, whether it sends, tag and number.
   using MessageKey = std::tuple<std::uint32_t, bool, std::int64_t, std::uint32_t>;
 
@@ -94,16 +110,27 @@ struct SweepPlan {
 
   const CompiledProgram* program = nullptr;
   ProgramOrder order;
-  std::vector<std::vector<CollectiveRange>> concurrent;  ///< By node.
-  std::vector<SweepStep> steps;                          ///< Segment by segment.
+  Lists<CollectiveRange> concurrent;  ///< By node.
+  std::vector<SweepStep> steps;       ///< Segment by segment.
   std::vector<std::uint32_t> step_of_node;
   std::vector<Operand> operands;
-  std::vector<Segment> segments;  ///< Each comes after its sources.
   std::uint32_t kept_rows = start_row + 1;
-  std::uint32_t counters = 0;
   std::vector<std::uint32_t> last_steps;  ///< Those that no node waits for. Their ends are kept.
+  SweptRows rows;                         ///< A row for each step.
+
+  std::vector<Segment> segments;  ///< Each comes after its sources.
+  // By segment.
+  Lists<std::uint32_t> successors;
+  Lists<std::uint32_t> steps_with_events;
+  Lists<std::uint32_t> inputs;   ///< The kept rows that it reads,
+  Lists<std::uint32_t> outputs;  ///< and writes.
+  std::uint32_t cell_counters = 0;
+  std::uint32_t rank_counters = 0;
+
+  std::vector<Payload> payloads;
+  std::vector<Send> sends;
   std::vector<std::pair<MessageKey, std::uint32_t>> messages;  ///< Sorted, each with its node.
-  SweptRows rows;                                              ///< A row for each step.
+  std::vector<std::vector<CollectiveRows>> collectives;        ///< By group slot and number.
 };
 
 }  // namespace rankcast::engine

@@ -1,3 +1,4 @@
 rankcast_module(
   USES base base/io cluster workload workload/costs engine/contract
   LIBRARIES tsl::robin_map)
+rankcast_uses_time_blocks()

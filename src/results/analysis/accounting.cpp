@@ -3,11 +3,39 @@
 #include <algorithm>
 
 #include "engine/contract/twins.h"
-#include "results/analysis/activity.h"
 #include "results/analysis/prefetch.h"
 
 namespace rankcast {
 namespace {
+
+/// A set of the things that a rank can do at once.
+using Activities = std::uint8_t;
+
+constexpr Activities is_waiting = 1;  ///< For the peers of a collective or a receive.
+constexpr Activities is_communicating = 2;
+constexpr Activities is_computing = 4;  ///< On the GPU.
+constexpr std::size_t activity_kinds = 3;
+constexpr std::size_t activity_sets = 1U << activity_kinds;
+
+/// What a node makes its rank do until it starts, and from then on.
+struct NodeActivities {
+  Activities reached = 0;
+  Activities started = 0;
+};
+
+constexpr NodeActivities activities_of(NodeKind kind, bool on_cpu) {
+  switch (kind) {
+    case NodeKind::compute:
+      return {0, on_cpu ? Activities{0} : is_computing};
+    case NodeKind::collective:
+    case NodeKind::receive:
+      return {is_waiting, is_communicating};
+    case NodeKind::send:
+      return {0, is_communicating};
+    default:
+      return {};
+  }
+}
 
 enum Spending : std::uint8_t { on_other, on_waiting, on_transfer, on_compute, on_overlap };
 
@@ -67,14 +95,27 @@ void Accounting::on_nodes(std::span<const NodeEvent> events) {
 }
 
 void Accounting::on_cells(const CellTimes& times) {
-  const std::vector<Time> spent = time_by_activities(times);
-  for (std::size_t place = 0; place < times.width; ++place) {
-    Ledger ledger{.latest = times.finish[place]};
-    for (std::size_t set = 0; set < activity_sets; ++set) {
-      ledger.spent[spending_of[set]] += spent[set * times.width + place];
+  if (rows_of_ != &times.program) {
+    rows_of_ = &times.program;
+    spending_by_row_.clear();
+    transfers_by_row_.clear();
+    for (const SweptRows::Row& row : times.program.rows) {
+      const auto [reached, started] = activities_of(row.kind, row.on_cpu);
+      spending_by_row_.push_back({spending_of[reached], spending_of[started]});
+      transfers_by_row_.push_back({0, started == is_communicating ? 1U : 0U});
     }
-    for (const Cell& cell : times.cells) {
-      ranks_[cell.ranks[place].index()] = ledger;
+  }
+  const std::vector<Time> spent = time_by_level(times, spending_by_row_, on_overlap, scratch_);
+  const std::vector<Time> transfers = time_by_level(times, transfers_by_row_, 2, scratch_);
+  for (const Cell& cell : times.cells) {
+    for (std::size_t place = 0; place < cell.ranks.size(); ++place) {
+      const std::size_t column = times.column(cell, place);
+      Ledger& ledger = ranks_[cell.ranks[place].index()] = {.latest = times.finish[column]};
+      for (std::size_t level = 0; level < on_overlap; ++level) {
+        ledger.spent[level] = spent[level * times.columns + column];
+      }
+      ledger.spent[on_overlap] = transfers[times.columns + column] - ledger.spent[on_transfer];
+      ledger.spent[on_compute] -= ledger.spent[on_overlap];
     }
   }
 }

@@ -10,6 +10,7 @@
 #include "base/ids.h"
 #include "base/units.h"
 #include "engine/contract/observer.h"
+#include "results/analysis/time_by_level.h"
 
 namespace rankcast {
 
@@ -55,6 +56,11 @@ class Accounting final : public Observer {
 
   std::vector<Ledger> ranks_;
   std::shared_ptr<const Twins> twins_;
+
+  const SweptRows* rows_of_ = nullptr;  ///< The program of the latest cells.
+  std::vector<NodeLevels> spending_by_row_;
+  std::vector<NodeLevels> transfers_by_row_;
+  std::vector<Time> scratch_;
 };
 
 }  // namespace rankcast

@@ -62,36 +62,50 @@ struct Lateness {
   }
 };
 
-/// Charges the members that came last, and returns what the mean member waited. Each member counts
-/// as often as `copies` says.
-template <typename Charge>
-Time note_arrivals(Time start, std::span<const Time> reached, std::span<const std::int64_t> copies,
-                   const Charge& charge) {
-  const Time last = std::ranges::max(reached);
+/// Nearly always, 64 bits hold the sum, and divide it far sooner.
+Time divided(Int128 sum, std::int64_t count) {
+  const auto narrow = static_cast<std::int64_t>(sum);
+  return Time(narrow == sum ? narrow / count : static_cast<std::int64_t>(sum / count));
+}
+
+/// Charges the members that came last, and returns what the mean member waited. Their times lie
+/// `step` apart. Each member counts as often as `copies` says.
+template <typename LatenessOf>
+Time note_arrivals(Time start, const Time* reached, std::size_t step,
+                   std::span<const std::int64_t> copies, const LatenessOf& lateness_of) {
+  Time last;
+  for (std::size_t member = 0; member < copies.size(); ++member) {
+    last = Time(std::max(last.count(), reached[member * step].count()));
+  }
   Int128 early = 0;
   std::int64_t members = 0;
   std::int64_t latecomers = 0;
-  for (std::size_t member = 0; member < reached.size(); ++member) {
-    early += Int128{(last - reached[member]).count()} * copies[member];
+  std::size_t latecomer = 0;
+  for (std::size_t member = 0; member < copies.size(); ++member) {
+    const std::int64_t lead = (last - reached[member * step]).count();
+    early += Int128{lead} * copies[member];
     members += copies[member];
-    latecomers += reached[member] == last ? copies[member] : 0;
+    latecomers += lead == 0 ? copies[member] : 0;
+    latecomer = lead == 0 ? member : latecomer;
   }
   if (latecomers == members) {
     return start - last;
   }
-  const Time share(static_cast<std::int64_t>(early / ((members - latecomers) * latecomers)));
-  for (std::size_t member = 0; member < reached.size(); ++member) {
-    if (reached[member] == last) {
-      charge(member, Lateness{share, 1});
+  const Lateness charge{divided(early, (members - latecomers) * latecomers), 1};
+  lateness_of(latecomer).add(charge);
+  for (std::size_t member = 0; latecomers > copies[latecomer] && member < latecomer; ++member) {
+    if (reached[member * step] == last) {
+      lateness_of(member).add(charge);
     }
   }
-  return start - last + Time(static_cast<std::int64_t>(early / members));
+  return start - last + divided(early, members);
 }
 
 /// The collectives of a cell's own group, by type and call.
 struct CallSums {
   const Node* node = nullptr;
   std::uint32_t call = replayed_call;
+  Time time;  ///< Of each.
   CollectiveSums sums;
 };
 
@@ -154,12 +168,12 @@ class Analyser::State {
       row.sums.algorithms.emplace(algorithm_of(event.schedule));
     }
     row.sums.bytes += bytes_of(*event.node, event.group);
-    const auto charge = [&](std::size_t member, const Lateness& lateness) {
-      lateness_[event.members[member].index()].add(lateness);
+    const auto lateness_of = [&](std::size_t member) -> Lateness& {
+      return lateness_[event.members[member].index()];
     };
-    row.sums.waiting +=
-        note_arrivals(event.time, event.reached, copies_of(event.group, event.members), charge)
-            .count();
+    row.sums.waiting += note_arrivals(event.time, event.reached.data(), 1,
+                                      copies_of(event.group, event.members), lateness_of)
+                            .count();
     add_loads(event.loads, 1);
     open_.emplace(event.serial, OpenCollective{event.time, event.group, index});
   }
@@ -168,22 +182,26 @@ class Analyser::State {
     std::vector<CallSums> calls;
     std::vector<Lateness> lateness;
     std::vector<std::int64_t> summed_copies;
+    std::size_t summed_column = 0;
     for (const Cell& cell : times.cells) {
       if (!cell.group.valid()) {
         continue;
       }
-      if (copies_of(cell.group, cell.ranks) != summed_copies) {
+      if (copies_of(cell.group, cell.ranks) != summed_copies ||
+          cell.first_column != summed_column) {
         summed_copies = copies_;
-        lateness.assign(times.width, {});
+        summed_column = cell.first_column;
+        lateness.assign(cell.ranks.size(), {});
         calls = sum_calls(times, cell, lateness);
       }
       for (const CallSums& call : calls) {
         add_call(cell, call);
       }
-      for (std::size_t place = 0; place < times.width; ++place) {
+      for (std::size_t place = 0; place < cell.ranks.size(); ++place) {
         lateness_[cell.ranks[place].index()].add(lateness[place]);
       }
     }
+    add_sends(times);
   }
 
   void end(const CollectiveEnd& event) {
@@ -193,12 +211,9 @@ class Analyser::State {
   }
 
   void deliver(const MessageEvent& event) {
-    const std::uint32_t copies = twins_ ? twins_->rank_copies[event.from.index()] : 1;
-    messages_.count += copies;
-    messages_.bytes += Int128{event.bytes.count()} * copies;
-    messages_.time += Int128{(event.arrived - event.sent).count()} * copies;
-    for (const LinkId link : event.links) {
-      link_bytes_[link.index()] += static_cast<double>(event.bytes.count());
+    if (event.send.rank_program.valid()) {  // Those of a swept run come with their cells.
+      add_messages(event.from, 1, event.bytes.count(), (event.arrived - event.sent).count());
+      add_bytes(event.links, static_cast<double>(event.bytes.count()));
     }
   }
 
@@ -253,6 +268,44 @@ class Analyser::State {
     return copies_;
   }
 
+  void add_messages(Rank from, std::uint64_t count, Int128 bytes, Int128 time) {
+    const std::uint32_t copies = twins_ ? twins_->rank_copies[from.index()] : 1;
+    messages_.count += count * copies;
+    messages_.bytes += bytes * copies;
+    messages_.time += time * copies;
+  }
+
+  void add_bytes(std::span<const LinkId> links, double bytes) {
+    for (const LinkId link : links) {
+      link_bytes_[link.index()] += bytes;
+    }
+  }
+
+  void add_sends(const CellTimes& times) {
+    Int128 bytes = 0;
+    std::map<std::uint32_t, double> simulated_bytes;  // By peer slot.
+    std::vector<Int128> time(times.columns);
+    for (const SweptRows::Send& send : times.program.sends) {
+      bytes += send.bytes.count();
+      if (!send.is_replayed) {
+        simulated_bytes[send.slot] += static_cast<double>(send.bytes.count());
+      }
+      for (std::size_t column = 0, at = send.row * times.columns; column < times.columns;
+           ++column) {
+        time[column] += (times.end[at + column] - times.start[at + column]).count();
+      }
+    }
+    for (const Cell& cell : times.cells) {
+      for (std::size_t place = 0; place < cell.ranks.size(); ++place) {
+        const Rank rank = cell.ranks[place];
+        add_messages(rank, times.program.sends.size(), bytes, time[times.column(cell, place)]);
+        for (const auto [slot, sum] : simulated_bytes) {
+          add_bytes(times.run.links_to_peer(rank, slot), sum);
+        }
+      }
+    }
+  }
+
   void add_loads(std::span<const LinkLoad> loads, std::uint64_t count) {
     for (const LinkLoad& load : loads) {
       link_bytes_[load.link.index()] +=
@@ -264,17 +317,21 @@ class Analyser::State {
   std::vector<CallSums> sum_calls(const CellTimes& times, const Cell& cell,
                                   std::vector<Lateness>& lateness) const {
     std::vector<CallSums> calls(cell.calls.size());
-    const auto charge = [&](std::size_t place, const Lateness& late) { lateness[place].add(late); };
+    const auto lateness_of = [&](std::size_t place) -> Lateness& { return lateness[place]; };
     for (const auto [row, call] : times.program.collectives) {
       CallSums& entry = call == replayed_call ? calls.emplace_back() : calls[call];
-      entry.node = times.program.rows[row].node;
-      entry.call = call;
-      const std::size_t first = row * times.width;
+      const std::size_t first = row * times.columns + cell.first_column;
       const Time start = times.start[first];
-      ++entry.sums.count;
-      entry.sums.time += (std::ranges::max(times.end.subspan(first, times.width)) - start).count();
+      if (entry.sums.count++ == 0) {
+        entry.node = times.program.rows[row].node;
+        entry.call = call;
+        entry.time = call == replayed_call ? times.end[first] - start
+                                           : std::ranges::max(cell.calls[call].ends);
+      }
+      entry.sums.time += entry.time.count();
       entry.sums.waiting +=
-          note_arrivals(start, times.reached.subspan(first, times.width), copies_, charge).count();
+          note_arrivals(start, &times.reached[first], times.column_step, copies_, lateness_of)
+              .count();
     }
     return calls;
   }

@@ -11,7 +11,7 @@
 
 #include "engine/contract/twins.h"
 #include "results/analysis/group_labels.h"
-#include "results/analysis/state_sums.h"
+#include "results/analysis/time_by_level.h"
 #include "workload/costs/compute_model.h"
 #include "workload/group_role.h"
 
@@ -48,9 +48,8 @@ std::uint32_t compute_cause(const RankProgram& rank_program) {
 
 class OpenCauses {
  public:
-  explicit OpenCauses(std::size_t causes = 0) : counts_(causes) {}
-
-  static std::uint32_t join(std::uint32_t a, std::uint32_t b) { return std::max(a, b); }
+  OpenCauses() = default;
+  explicit OpenCauses(std::size_t causes) : counts_(causes) {}
 
   std::uint32_t change(std::uint32_t which, std::int32_t count) {
     counts_[which] += which == cause::idle ? 0 : count;
@@ -215,21 +214,22 @@ class Breakdown::State {
   void add(const CellTimes& times) {
     const RankProgram& first = run_.rank_programs[times.cells.front().ranks.front().index()];
     const std::size_t causes = compute_cause(first) + 1;
-    std::vector<NodeStates>& rows = causes_by_row_[{&times.program, causes}];
+    std::vector<NodeLevels>& rows = causes_by_row_[{&times.program, causes}];
     for (std::size_t row = rows.size(); row < times.program.rows.size(); ++row) {
       rows.push_back(causes_of(*times.program.rows[row].node, first));
     }
-    const auto causes_of_row = [&rows](std::uint32_t row) { return rows[row]; };
-    const std::vector<Time> spent =
-        StateSums(times, causes, OpenCauses(causes), causes_of_row).sum();
-    for (std::size_t place = 0; place < times.width; ++place) {
-      for (const Cell& cell : times.cells) {
-        ledger_of_[cell.ranks[place].index()] = static_cast<std::uint32_t>(ledgers_.size());
-      }
-      CauseLedger& ledger = ledgers_.emplace_back();
-      ledger.latest = times.finish[place];
+    const std::vector<Time> spent = time_by_level(times, rows, causes, scratch_);
+    const std::size_t first_ledger = ledgers_.size();
+    for (std::size_t column = 0; column < times.columns; ++column) {
+      ledgers_.push_back({times.finish[column], std::vector<Time>(causes)});
       for (std::size_t which = 0; which < causes; ++which) {
-        ledger.spent.push_back(spent[which * times.width + place]);
+        ledgers_.back().spent[which] = spent[which * times.columns + column];
+      }
+    }
+    for (const Cell& cell : times.cells) {
+      for (std::size_t place = 0; place < cell.ranks.size(); ++place) {
+        ledger_of_[cell.ranks[place].index()] =
+            static_cast<std::uint32_t>(first_ledger + times.column(cell, place));
       }
     }
   }
@@ -262,7 +262,7 @@ class Breakdown::State {
   /// The ledger of a rank that has done nothing.
   static constexpr std::uint32_t unseen = 0;
 
-  [[nodiscard]] NodeStates causes_of(const Node& node, const RankProgram& rank_program) const {
+  [[nodiscard]] NodeLevels causes_of(const Node& node, const RankProgram& rank_program) const {
     switch (node.kind) {
       case NodeKind::compute:
         if (node.on_cpu || is_host_copy(node)) {
@@ -335,7 +335,8 @@ class Breakdown::State {
   std::vector<std::uint32_t> cause_of_group_;  ///< Idle for a group with no role.
   std::vector<std::uint32_t> ledger_of_;       ///< By rank. Ranks with equal times share one.
   std::vector<CauseLedger> ledgers_;
-  std::map<std::pair<const SweptRows*, std::size_t>, std::vector<NodeStates>> causes_by_row_;
+  std::map<std::pair<const SweptRows*, std::size_t>, std::vector<NodeLevels>> causes_by_row_;
+  std::vector<Time> scratch_;
   std::shared_ptr<const Twins> twins_;
 };
 

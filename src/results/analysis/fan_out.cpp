@@ -29,6 +29,10 @@ bool FanOut::accepts_sweeps() const {
   return std::ranges::all_of(observers_, &Observer::accepts_sweeps);
 }
 
+bool FanOut::wants_swept_messages() const {
+  return std::ranges::any_of(observers_, &Observer::wants_swept_messages);
+}
+
 bool FanOut::wants_cells() const { return std::ranges::any_of(observers_, &Observer::wants_cells); }
 
 void FanOut::on_fold(const std::shared_ptr<const Twins>& twins) {

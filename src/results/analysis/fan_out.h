@@ -19,6 +19,7 @@ class FanOut final : public Observer {
   [[nodiscard]] PacketRecord* packet_record() override;
   [[nodiscard]] bool accepts_folding() const override;
   [[nodiscard]] bool accepts_sweeps() const override;
+  [[nodiscard]] bool wants_swept_messages() const override;
   [[nodiscard]] bool wants_cells() const override;
 
   void on_fold(const std::shared_ptr<const Twins>& twins) override;

@@ -51,9 +51,10 @@ void LinkHeat::on_cells(const CellTimes& times) {
       if (call == replayed_call || followed[call].empty()) {
         continue;
       }
-      const Time end = std::ranges::max(times.end.subspan(row * times.width, times.width));
+      const Time start = times.start[row * times.columns + cell.first_column];
+      const Time end = start + std::ranges::max(cell.calls[call].ends);
       for (const LinkLoad& load : followed[call]) {
-        spread(load, times.start[row * times.width], end);
+        spread(load, start, end);
       }
     }
   }
@@ -92,7 +93,10 @@ void LinkHeat::add(LinkId link, Time start, Time end, double utilisation) {
     widen_bins();
   }
   std::vector<float>& row = rows_[link.index()];
-  row.resize(bins_);
+  if (row.empty()) {
+    row.resize(bins_);
+    heated_.push_back(link);
+  }
   const auto width = static_cast<double>(bin_width_.count());
   for (std::int64_t bin = start.count() / bin_width_.count(); bin_width_ * bin < end; ++bin) {
     const Time overlap = std::min(end, bin_width_ * (bin + 1)) - std::max(start, bin_width_ * bin);
@@ -102,7 +106,8 @@ void LinkHeat::add(LinkId link, Time start, Time end, double utilisation) {
 
 void LinkHeat::widen_bins() {
   bin_width_ = bin_width_ * 2;
-  for (std::vector<float>& row : rows_) {
+  for (const LinkId link : heated_) {
+    std::vector<float>& row = rows_[link.index()];
     for (std::size_t bin = 0; bin < row.size(); ++bin) {
       row[bin] = 2 * bin < row.size() ? (row[2 * bin] + row[2 * bin + 1]) / 2 : 0;
     }

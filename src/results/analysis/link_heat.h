@@ -23,6 +23,7 @@ class LinkHeat final : public Observer {
 
   [[nodiscard]] bool accepts_folding() const override { return true; }
   [[nodiscard]] bool accepts_sweeps() const override { return true; }
+  [[nodiscard]] bool wants_swept_messages() const override { return true; }
   [[nodiscard]] bool wants_cells() const override { return true; }
   void on_fold(const std::shared_ptr<const Twins>& twins) override;
   void on_cells(const CellTimes& times) override;
@@ -56,6 +57,7 @@ class LinkHeat final : public Observer {
   std::size_t bins_;
   Time bin_width_{1};
   std::vector<std::vector<float>> rows_;
+  std::vector<LinkId> heated_;  ///< Those that have rows.
   std::unordered_map<std::uint64_t, OpenLoads> open_;
   std::shared_ptr<const Twins> twins_;
 };

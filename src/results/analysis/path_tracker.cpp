@@ -363,7 +363,9 @@ PathTracker::~PathTracker() = default;
 void PathTracker::on_nodes(std::span<const NodeEvent> events) { state_->observe(events); }
 
 void PathTracker::on_collective_start(const CollectiveStart& event) {
-  state_->start_collective(event);
+  if (!event.nodes.empty()) {
+    state_->start_collective(event);
+  }
 }
 
 void PathTracker::on_message(const MessageEvent& event) { state_->deliver(event); }

@@ -225,7 +225,7 @@ std::uint64_t Slicer::claim_message(const NodeEvent& receive, Rank sender) {
 
 void Slicer::on_collective_start(const CollectiveStart& event) {
   const std::uint64_t flow = ++flows_;
-  for (std::size_t member = 0; member < event.members.size(); ++member) {
+  for (std::size_t member = 0; member < event.nodes.size(); ++member) {
     const auto open = open_.find(key_of(event.nodes[member]));
     if (open == open_.end()) {
       continue;

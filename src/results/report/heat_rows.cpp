@@ -25,13 +25,18 @@ std::string_view device_word(DeviceKind kind) {
 std::map<std::string, std::vector<LinkId>> classes_of(const Cluster& cluster,
                                                       const std::vector<LinkId>& links,
                                                       bool by_bandwidth = true) {
+  std::map<std::tuple<DeviceKind, DeviceKind, Rate>, std::vector<LinkId>*> known;
   std::map<std::string, std::vector<LinkId>> classes;
   for (const LinkId id : links) {
     const Link& link = cluster.links[id.index()];
-    classes[fmt::format("{} -> {}{}", device_word(cluster.devices[link.from.index()].kind),
-                        device_word(cluster.devices[link.to.index()].kind),
-                        by_bandwidth ? ", " + format_rate(link.bandwidth) : "")]
-        .push_back(id);
+    const DeviceKind from = cluster.devices[link.from.index()].kind;
+    const DeviceKind to = cluster.devices[link.to.index()].kind;
+    std::vector<LinkId>*& members = known[{from, to, link.bandwidth}];
+    if (members == nullptr) {
+      members = &classes[fmt::format("{} -> {}{}", device_word(from), device_word(to),
+                                     by_bandwidth ? ", " + format_rate(link.bandwidth) : "")];
+    }
+    members->push_back(id);
   }
   return classes.size() > most_link_classes ? classes_of(cluster, links, false) : classes;
 }
@@ -41,9 +46,14 @@ void write_heat_row(JsonWriter& json, const std::string& name, std::span<const L
                     bool is_class, const LinkHeat& heat, Time finish) {
   const std::int64_t width = heat.bin_width().count();
   std::vector<double> sums(divide_rounding_up(finish.count(), width));
-  for (const LinkId link : links) {
-    for (std::size_t bin = 0; bin < std::min(sums.size(), heat.of(link).size()); ++bin) {
-      sums[bin] += heat.of(link)[bin];
+  // Twin links have the same row, and are equally busy, so they mostly follow one another.
+  for (std::size_t first = 0, end = 0; first < links.size(); first = end) {
+    const std::span<const float> row = heat.of(links[first]);
+    while (end < links.size() && heat.of(links[end]).data() == row.data()) {
+      ++end;
+    }
+    for (std::size_t bin = 0; bin < std::min(sums.size(), row.size()); ++bin) {
+      sums[bin] += static_cast<double>(end - first) * row[bin];
     }
   }
   if (finish.count() % width != 0) {

@@ -5,9 +5,8 @@
 
 namespace rankcast::engine {
 
-LinkChanger::LinkChanger(Context& context, CollectiveRunner& runner, Bindings& bindings,
-                         Messages& messages)
-    : context_(context), runner_(runner), bindings_(bindings), messages_(messages) {
+LinkChanger::LinkChanger(Context& context, CollectiveRunner& runner, Bindings& bindings)
+    : context_(context), runner_(runner), bindings_(bindings) {
   if (context_.changes.cluster.next_change() == Time()) {
     change_links();
   }
@@ -20,7 +19,7 @@ void LinkChanger::await_next_change() {
   }
 }
 
-void LinkChanger::change_links() {
+bool LinkChanger::change_links() {
   ChangingCluster& cluster = context_.changes.cluster;
   const std::vector<LinkId> links = cluster.links_of_next_change();
   // Like other traffic, a change puts all that is predicted on its links into the network.
@@ -29,17 +28,18 @@ void LinkChanger::change_links() {
   const bool routes_change = cluster.advance();
   bindings_.follow_change(routes_change);
   if (routes_change) {
-    messages_.forget_routes();
     std::ranges::move(std::exchange(waiting_, {}), std::back_inserter(context_.changes.stranded));
   }
   context_.network->change_links(links);
   ++context_.counters.link_changes;
+  return routes_change;
 }
 
-void LinkChanger::close_instant() {
+bool LinkChanger::close_instant() {
+  bool routes_change = false;
   ChangingCluster& cluster = context_.changes.cluster;
   if (cluster.next_change() == context_.clock.now) {
-    change_links();
+    routes_change = change_links();
     await_next_change();
   }
   for (const StrandedTransfer& transfer : std::exchange(context_.changes.stranded, {})) {
@@ -54,6 +54,7 @@ void LinkChanger::close_instant() {
     }
     cluster.report_cut(routes);
   }
+  return routes_change;
 }
 
 Route LinkChanger::route_of(const StrandedTransfer& transfer) const {

@@ -4,8 +4,7 @@
 #include <map>
 #include <vector>
 
-#include "engine/fast/communicators.h"
-#include "engine/fast/messages.h"
+#include "engine/fast/collective_runner.h"
 
 namespace rankcast::engine {
 
@@ -14,15 +13,17 @@ namespace rankcast::engine {
 class LinkChanger {
  public:
   /// Makes the changes of time zero.
-  LinkChanger(Context& context, CollectiveRunner& runner, Bindings& bindings, Messages& messages);
+  LinkChanger(Context& context, CollectiveRunner& runner, Bindings& bindings);
 
   /// To be called when nothing else is left to do at this instant, before the network decides.
-  void close_instant();
+  /// Returns whether routes have changed.
+  bool close_instant();
   /// Releases the links of the transfer's detour, if it has one.
   void note_arrival(std::uint32_t transfer);
 
  private:
-  void change_links();
+  /// Returns whether routes have changed.
+  bool change_links();
   void await_next_change();
   bool try_to_restart(StrandedTransfer transfer);
   [[nodiscard]] Route route_of(const StrandedTransfer& transfer) const;
@@ -30,7 +31,6 @@ class LinkChanger {
   Context& context_;
   CollectiveRunner& runner_;
   Bindings& bindings_;
-  Messages& messages_;
   std::vector<StrandedTransfer> waiting_;     ///< Those that have no route until a link returns.
   std::map<std::uint32_t, RouteId> detours_;  ///< By transfer.
 };

@@ -84,7 +84,9 @@ class ProgramSpreader {
   /// The slots of the result hold indices of group lists and of peer rules.
   RankTrace build(const RankClass& rank_class, bool is_only_class) {
     const bool is_alone = is_only_class && workload_.programs.size() == 1;
-    if (is_alone) {
+    // To compare a program with the others costs more than many ranks could gain by it.
+    constexpr std::size_t many_ranks = 8;
+    if (is_alone || (is_only_class && rank_class.ranks.size() >= many_ranks)) {
       builder_.expect_one_rank();
     }
     if (is_only_class && rank_class.nodes.size() == program_.nodes.size() &&
