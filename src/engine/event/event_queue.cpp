@@ -40,6 +40,12 @@ void EventQueue::empty_first_bucket(const Visit& visit) {
 
 void EventQueue::pop_batch(std::vector<Event>& batch) {
   batch.clear();
+  if (!due_.empty()) {
+    batch.swap(due_);
+    soon_count_ = 0;
+    size_ -= batch.size();
+    return;
+  }
   const Time time = next_time();
   base_ = static_cast<std::uint64_t>(time.count());
   std::size_t later = 0;
@@ -58,6 +64,7 @@ void EventQueue::pop_batch(std::vector<Event>& batch) {
 
 void EventQueue::take_all(std::vector<Event>& events) {
   events.clear();
+  events.swap(due_);
   while (used_digits_ != 0) {
     empty_first_bucket([&](const Event& event) { events.push_back(event); });
   }

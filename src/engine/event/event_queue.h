@@ -21,11 +21,17 @@ class EventQueue {
 
   void push(const Event& event) {
     ++size_;
-    place(event);
+    if (static_cast<std::uint64_t>(event.time.count()) == base_) {
+      due_.push_back(event);
+    } else {
+      place(event);
+    }
   }
 
   /// The queue must not be empty. Earlier events may still be pushed afterwards.
-  [[nodiscard]] Time next_time() const { return buckets_[first_bucket()].earliest; }
+  [[nodiscard]] Time next_time() const {
+    return due_.empty() ? buckets_[first_bucket()].earliest : due_.front().time;
+  }
 
   /// Replaces `batch` with all events of the next time.
   void pop_batch(std::vector<Event>& batch);
@@ -91,6 +97,7 @@ class EventQueue {
 
   std::vector<Bucket> buckets_ = std::vector<Bucket>(std::size_t{digits} * radix);
   std::vector<Block> blocks_;
+  std::vector<Event> due_;  ///< Those of the last popped time, which need no bucket.
   std::array<std::uint64_t, digits> used_buckets_{};
   std::uint32_t used_digits_ = 0;
   std::uint32_t free_block_ = no_block;

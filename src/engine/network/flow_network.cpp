@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "base/random.h"
-#include "engine/event/pool.h"
 #include "engine/network/fair_share/fair_share.h"
 #include "engine/network/models.h"
 
@@ -51,14 +50,19 @@ class FlowNetwork final : public Network {
     }
     transfer.bundle = bundle_for(request.route, request.allowance.rate_limit);
     Bundle& bundle = bundles_[transfer.bundle];
+    if (bundle.targets.empty()) {
+      bundle.served = 0;
+      bundle.settled = parts_.clock.now;
+    }
     bundle.catch_up(parts_.clock.now);
     transfer.target = bundle.served + progress.remaining;
-    bundle.targets.emplace_back(transfer.target, request.id);
+    // Equal transfers come in the order of their targets, and then this moves nothing.
+    bundle.targets.push_back({transfer.target, request.id});
     if (bundle.targets.size() > 1) {
-      std::ranges::push_heap(bundle.targets, std::greater<>());
-      shares_.set_transfers(transfer.bundle, std::ssize(bundle.targets));
+      std::ranges::push_heap(bundle.targets, std::greater(), &Target::work);
       ++bundled_transfers_;
     }
+    mark_edited(transfer.bundle);
   }
 
   [[nodiscard]] TransferProgress progress(std::uint32_t id) const override {
@@ -73,9 +77,12 @@ class FlowNetwork final : public Network {
   void cancel(std::uint32_t id) override {
     const std::uint32_t index = std::exchange(transfers_[id].bundle, no_bundle);
     std::vector<Target>& targets = bundles_[index].targets;
-    std::erase(targets, Target(transfers_[id].target, id));
-    std::ranges::make_heap(targets, std::greater<>());
-    shrink(index);
+    std::erase_if(targets, [id](const Target& target) { return target.transfer == id; });
+    std::ranges::make_heap(targets, std::greater(), &Target::work);
+    if (targets.empty()) {
+      bundles_[index].alarm = Time::max();
+    }
+    mark_edited(index);
   }
 
   void wake(std::uint32_t index) override {
@@ -90,41 +97,59 @@ class FlowNetwork final : public Network {
     }
     bundle.alarm = Time::max();
     bundle.catch_up(now);
-    while (!bundle.targets.empty() && bundle.targets.front().first <= bundle.served) {
-      finish(bundle.targets.front().second, now);
-      std::ranges::pop_heap(bundle.targets, std::greater<>());
-      bundle.targets.pop_back();
+    std::vector<Target>& targets = bundle.targets;
+    const auto has_left = [&](const Target& target) { return target.work <= bundle.served; };
+    if (has_left(targets.back()) && std::ranges::all_of(targets, has_left)) {
+      std::ranges::for_each(targets, [&](const Target& target) { finish(target.transfer, now); });
+      targets.clear();
     }
-    shrink(index);
+    while (!targets.empty() && has_left(targets.front())) {
+      finish(targets.front().transfer, now);
+      std::ranges::pop_heap(targets, std::greater(), &Target::work);
+      targets.pop_back();
+    }
+    mark_edited(index);
   }
 
   void decide() override {
-    const Time now = parts_.clock.now;
+    tell_solver();
     for (const FairShare::Flow index : shares_.solve()) {
       Bundle& bundle = bundles_[index];
-      bundle.catch_up(now);
+      bundle.catch_up(parts_.clock.now);
       bundle.rate = shares_.rate(index);
       if (bundle.rate == Rate()) {
         refuse(parts_.cluster.name, "a link leaves less than 1 B/s for each of its transfers",
                "check the unit of its bandwidth");
       }
-      meter(bundle);
-      bundle.finish = now + time_for(bundle.targets.front().first - bundle.served, bundle.rate);
-      // A bundle that has slowed down keeps its early alarm, and sets the next one then.
-      if (bundle.finish < bundle.alarm) {
-        stale_alarms_ += bundle.alarm == Time::max() ? 0 : 1;
-        set_alarm(index);
+      if (!bundle.is_edited) {
+        foresee_finish(index);
       }
     }
+    for (const std::uint32_t index : edited_) {
+      bundles_[index].is_edited = false;
+      foresee_finish(index);
+    }
+    edited_.clear();
     drop_stale_alarms();
   }
 
   void change_links(std::span<const LinkId> links) override {
+    tell_solver();
     std::ranges::for_each(links, [&](LinkId link) { shares_.renew_capacity(link); });
   }
 
-  void suspend() override { shares_.suspend(); }
-  void resume() override { shares_.resume(); }
+  void suspend() override {
+    tell_solver();
+    shares_.suspend();
+    for (const std::uint32_t index : edited_) {
+      bundles_[index].is_edited = false;
+    }
+    suspended_ = std::exchange(edited_, {});
+  }
+  void resume() override {
+    shares_.resume();
+    std::ranges::for_each(suspended_, [&](std::uint32_t index) { mark_edited(index); });
+  }
 
   [[nodiscard]] SolverCounts solver_counts() const override {
     return {.component = shares_.component_solves(),
@@ -134,8 +159,11 @@ class FlowNetwork final : public Network {
 
  private:
   static constexpr std::uint32_t no_bundle = 0xffff'ffff;
-  using Target = std::pair<Work, std::uint32_t>;  ///< And its transfer.
 
+  struct Target {
+    Work work = 0;
+    std::uint32_t transfer = 0;
+  };
   struct Transfer {
     Work target = 0;
     Time latency;
@@ -153,9 +181,9 @@ class FlowNetwork final : public Network {
     Time finish;               ///< Of its first transfer.
     Time alarm = Time::max();  ///< Its one wake event that counts; never after `finish`.
     RouteId route;
-    std::uint64_t hash = 0;
-    bool is_listed = false;       ///< In by_hash_.
-    std::vector<Target> targets;  ///< A heap, lowest first.
+    std::uint32_t next = no_bundle;  ///< With the same links.
+    bool is_edited = false;          ///< In edited_.
+    std::vector<Target> targets;     ///< A heap, lowest first.
 
     [[nodiscard]] Work served_by(Time now) const {
       return served + Work{rate.count()} * (now - settled).count();
@@ -173,38 +201,74 @@ class FlowNetwork final : public Network {
             std::ranges::equal(routes.weights(routes.links(a)), routes.weights(routes.links(b))));
   }
 
-  /// A new bundle is counted by the solver as one transfer.
-  std::uint32_t bundle_for(RouteId route, Rate limit) {
-    auto hash = static_cast<std::uint64_t>(limit.count());
-    for (const LinkId link : parts_.routes.links(route)) {
-      hash = hash * 0x9e37'79b9'7f4a'7c15 + link.index();
-    }
-    hash = mix_bits(hash);
-    const auto known = by_hash_.find(hash);
-    if (known != by_hash_.end() && bundles_[known->second].limit == limit &&
-        same_links(bundles_[known->second].route, route)) {
-      return known->second;
-    }
-    const std::uint32_t index = bundles_.acquire();
-    Bundle& bundle = bundles_[index];
-    bundle = {.limit = limit, .route = route, .hash = hash, .targets = std::move(bundle.targets)};
-    bundle.is_listed = bundles_flows_ && by_hash_.emplace(hash, index).second;
+  std::uint32_t add_bundle(RouteId route) {
+    bundles_.push_back({.route = route});
     const auto links = parts_.routes.contended_links(route);
-    shares_.add(index, links, parts_.routes.weights(links), limit);
-    return index;
+    return shares_.add(links, parts_.routes.weights(links));
   }
 
-  /// Some of its transfers have gone.
-  void shrink(std::uint32_t index) {
-    Bundle& bundle = bundles_[index];
-    shares_.set_transfers(index, std::ssize(bundle.targets));
-    if (bundle.targets.empty()) {
-      meter(bundle);
-      bundle.alarm = Time::max();
-      if (bundle.is_listed) {
-        by_hash_.erase(bundle.hash);
+  /// Of the list of bundles with the route's links.
+  std::uint32_t first_bundle_of(RouteId route) {
+    if (route.index() >= first_bundles_.size()) {
+      first_bundles_.resize(route.index() + 1, no_bundle);
+    }
+    std::uint32_t& first = first_bundles_[route.index()];
+    if (first == no_bundle) {
+      std::uint64_t hash = 0;
+      for (const LinkId link : parts_.routes.links(route)) {
+        hash = hash * 0x9e37'79b9'7f4a'7c15 + link.index();
       }
-      bundles_.release(index);
+      const auto [known, is_new] = by_hash_.try_emplace(mix_bits(hash), bundles_.size());
+      first = !is_new && same_links(bundles_[known->second].route, route) ? known->second
+                                                                          : add_bundle(route);
+    }
+    return first;
+  }
+
+  std::uint32_t bundle_for(RouteId route, Rate limit) {
+    std::uint32_t idle = no_bundle;
+    std::uint32_t last = no_bundle;
+    for (std::uint32_t index = first_bundle_of(route); index != no_bundle;
+         index = bundles_[index].next) {
+      const Bundle& bundle = bundles_[last = index];
+      if (bundle.limit == limit && (bundles_flows_ || bundle.targets.empty())) {
+        return index;
+      }
+      idle = bundle.targets.empty() && !shares_.has_transfers(index) ? index : idle;
+    }
+    if (idle == no_bundle) {
+      idle = add_bundle(route);
+      bundles_[last].next = idle;
+    }
+    bundles_[idle].limit = limit;
+    return idle;
+  }
+
+  void mark_edited(std::uint32_t index) {
+    if (!std::exchange(bundles_[index].is_edited, true)) {
+      edited_.push_back(index);
+    }
+  }
+
+  /// It hears only the net change, which is none where one transfer follows another.
+  void tell_solver() {
+    for (const std::uint32_t index : edited_) {
+      shares_.set_transfers(index, std::ssize(bundles_[index].targets), bundles_[index].limit);
+    }
+  }
+
+  void foresee_finish(std::uint32_t index) {
+    Bundle& bundle = bundles_[index];
+    meter(bundle);
+    if (bundle.targets.empty()) {
+      return;
+    }
+    const Work remaining = bundle.targets.front().work - bundle.served;
+    bundle.finish = bundle.settled + time_for(remaining, bundle.rate);
+    // A bundle that has slowed down keeps its early alarm, and sets the next one then.
+    if (bundle.finish < bundle.alarm) {
+      stale_alarms_ += bundle.alarm == Time::max() ? 0 : 1;
+      set_alarm(index);
     }
   }
 
@@ -257,9 +321,13 @@ class FlowNetwork final : public Network {
   FairShare shares_;
   bool bundles_flows_;
   std::vector<Transfer> transfers_;
-  Pool<Bundle> bundles_;
-  /// Of two bundles with one hash only the first is listed, which costs speed alone.
+  std::vector<Bundle> bundles_;               ///< By the solver's flow. An idle one is used again.
+  std::vector<std::uint32_t> first_bundles_;  ///< By route.
+  /// Of two routes with one hash only the first is listed, which costs speed alone.
   tsl::robin_map<std::uint64_t, std::uint32_t> by_hash_;
+  std::vector<std::uint32_t>
+      edited_;  ///< The bundles whose transfers have changed in this instant.
+  std::vector<std::uint32_t> suspended_;
   std::size_t stale_alarms_ = 0;
   std::uint64_t bundled_transfers_ = 0;
 };

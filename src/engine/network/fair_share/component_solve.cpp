@@ -8,11 +8,33 @@
 
 namespace rankcast {
 
+/// A ceiling that has been forgotten gets a second list, which costs speed alone.
+void FairShare::list_by_ceiling(Flow flow) {
+  const std::int64_t ceiling = flows_[flow].ceiling;
+  Candidate& recent = recent_ceilings_[static_cast<std::size_t>(ceiling) % recent_ceilings_.size()];
+  if (recent.first != ceiling) {
+    recent = ceilings_.emplace_back(ceiling, ceilings_.size());
+    same_ceiling_.resize(std::max(same_ceiling_.size(), ceilings_.size()));
+    same_ceiling_[recent.second].clear();
+  }
+  same_ceiling_[recent.second].push_back(flow);
+}
+
+void FairShare::freeze_flows_up_to(std::int64_t level) {
+  while (!ceilings_.empty() && ceilings_.front().first <= level) {
+    const auto [ceiling, list] = pop_lowest(ceilings_);
+    for (const Flow flow : same_ceiling_[list]) {
+      freeze(flow, ceiling);
+    }
+  }
+}
+
 /// Leaves visit_mark_ on the links and the unfrozen flows that take part.
 void FairShare::collect_components() {
   const std::uint64_t seen = ++visit_mark_;
   link_list_.clear();
   ceilings_.clear();
+  recent_ceilings_.fill({-1, 0});
   const auto visit = [&](std::uint32_t link) {
     if (links_[link].visit_mark != seen && !links_[link].uses.empty()) {
       links_[link].visit_mark = seen;
@@ -29,8 +51,8 @@ void FairShare::collect_components() {
       if (flow.visit_mark != seen) {
         flow.visit_mark = seen;
         edits_.flows.push_back(use.flow);
-        ceilings_.emplace_back(flow.ceiling, use.flow);
-        for (const Hop hop : flow.hops) {
+        list_by_ceiling(use.flow);
+        for (const Hop hop : hops_of(flow)) {
           if (links_[hop.link].is_crowded()) {
             visit(hop.link);
           }
@@ -46,7 +68,7 @@ void FairShare::freeze(Flow index, std::int64_t rate) {
     return;
   }
   flow.visit_mark = 0;
-  for (const Hop hop : flow.hops) {
+  for (const Hop hop : hops_of(flow)) {
     if (LinkState& link = links_[hop.link]; link.visit_mark == visit_mark_) {
       link.unused -= rate * flow.transfers * hop.weight;
       link.unfrozen -= flow.transfers * hop.weight;
@@ -87,15 +109,15 @@ void FairShare::solve_components() {
     link.level = link.due_level = no_level;
     link.unused = link.capacity;
     link.unfrozen = link.transfers;
-    push_candidate(link.unused / link.unfrozen, index);
+    if (link.is_crowded()) {
+      candidates_.emplace_back(link.unused / link.unfrozen, index);
+    }
   }
+  std::make_heap(candidates_.begin(), candidates_.end(), std::greater<>());
   std::make_heap(ceilings_.begin(), ceilings_.end(), std::greater<>());
   while (!candidates_.empty()) {
     const std::int64_t level = candidates_.front().first;
-    while (!ceilings_.empty() && ceilings_.front().first <= level) {
-      const auto [ceiling, flow] = pop_lowest(ceilings_);
-      freeze(flow, ceiling);
-    }
+    freeze_flows_up_to(level);
     freeze_links_at(level);
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -25,17 +26,18 @@ class FairShare {
   /// A link's capacity is asked for when its first flow comes.
   FairShare(std::size_t links, std::function<Rate(LinkId)> capacity_of, bool propagate);
 
-  /// Adds a flow of one transfer. The caller picks the numbers, and should keep them dense. `links`
-  /// is not empty. The transfer counts `weights` times on each, or once if there are none.
-  void add(Flow flow, std::span<const LinkId> links, std::span<const std::uint32_t> weights = {},
-           Rate limit = Rate::max());
-  /// With no transfers the flow is removed.
-  void set_transfers(Flow flow, std::int64_t transfers);
+  /// Adds a flow with no transfers. Flows are numbered from 0, and are never removed. `links` is
+  /// not empty. A transfer counts `weights` times on each, or once if there are none.
+  Flow add(std::span<const LinkId> links, std::span<const std::uint32_t> weights = {});
+  /// The limit of each transfer may change only while the flow has none.
+  void set_transfers(Flow flow, std::int64_t transfers, Rate limit = Rate::max());
+
+  [[nodiscard]] bool has_transfers(Flow flow) const { return flows_[flow].transfers > 0; }
 
   /// Asks for the capacity of a link again. It must have no flow.
   void renew_capacity(LinkId link);
 
-  /// Returns the flows that are new, or whose rate or number of transfers has changed.
+  /// Returns the flows with transfers whose rate has changed.
   std::span<const Flow> solve();
   /// Of each of its transfers.
   [[nodiscard]] Rate rate(Flow flow) const { return Rate(flows_[flow].rate); }
@@ -53,7 +55,7 @@ class FairShare {
 
   struct Use {
     Flow flow;
-    std::uint32_t hop;
+    std::uint32_t hop;  ///< In hops_.
   };
   struct Hop {
     std::uint32_t link;
@@ -80,7 +82,8 @@ class FairShare {
     }
   };
   struct FlowState {
-    std::vector<Hop> hops;
+    std::uint32_t first_hop = 0;
+    std::uint32_t end_hop = 0;
     std::int64_t transfers = 0;
     std::int64_t ceiling = 0;  ///< Its limit, or the capacity of its narrowest link.
     std::int64_t rate = 0;     ///< What the present levels give it.
@@ -100,8 +103,12 @@ class FairShare {
   using Candidate = std::pair<std::int64_t, std::uint32_t>;  ///< A level, and its link or flow.
 
   std::uint32_t state_of(LinkId link);
+  std::span<Hop> hops_of(const FlowState& flow) {
+    return {hops_.data() + flow.first_hop, hops_.data() + flow.end_hop};
+  }
   void update_rate(FlowState& flow);
-  void detach(FlowState& flow);
+  void attach(Flow flow, Rate limit);
+  void detach(const FlowState& flow);
   void mark_edited(std::uint32_t link);
   void push_candidate(std::int64_t level, std::uint32_t link);
   static Candidate pop_lowest(std::vector<Candidate>& heap);
@@ -114,6 +121,8 @@ class FairShare {
 
   void solve_components();
   void collect_components();
+  void list_by_ceiling(Flow flow);
+  void freeze_flows_up_to(std::int64_t level);
   void freeze_links_at(std::int64_t level);
   void freeze(Flow flow, std::int64_t rate);
 
@@ -121,6 +130,7 @@ class FairShare {
   std::vector<std::uint32_t> state_of_link_;  ///< By LinkId: its place in links_.
   std::vector<LinkState> links_;
   std::vector<FlowState> flows_;
+  std::vector<Hop> hops_;
   Edits edits_;
   Edits suspended_;
   std::uint64_t edit_mark_ = 1;
@@ -135,7 +145,10 @@ class FairShare {
   std::uint64_t propagated_solves_ = 0;
 
   std::vector<Candidate> candidates_;
+  /// A heap of the component's ceilings, which are few, each with a place in same_ceiling_.
   std::vector<Candidate> ceilings_;
+  std::vector<std::vector<Flow>> same_ceiling_;
+  std::array<Candidate, 61> recent_ceilings_{};  ///< By the ceiling's remainder.
   std::vector<std::uint32_t> link_list_;
   std::vector<HeldFlow> held_;
   std::vector<Flow> changed_;

@@ -32,12 +32,12 @@ std::int64_t FairShare::level_due_on(std::uint32_t index) {
   for (const Use use : link.uses) {
     const FlowState& flow = flows_[use.flow];
     std::int64_t level = no_level;
-    for (const Hop hop : flow.hops) {
+    for (const Hop hop : hops_of(flow)) {
       level = hop.link == index ? level : std::min(level, links_[hop.link].level);
     }
     // In a tie a ceiling comes before a link, whereas links freeze together.
     held_.push_back({std::min(level, flow.ceiling), std::min(level, flow.ceiling - 1),
-                     flow.transfers * flow.hops[use.hop].weight});
+                     flow.transfers * hops_[use.hop].weight});
   }
   work_ += std::ssize(held_);
 
@@ -74,11 +74,14 @@ bool FairShare::apply_due_level(std::uint32_t index, std::int64_t lowest, std::i
   const std::uint64_t seen = ++visit_mark_;
   link.visit_mark = seen;
   for (const Use use : link.uses) {
-    update_rate(flows_[use.flow]);
-    edits_.flows.push_back(use.flow);
+    FlowState& flow = flows_[use.flow];
+    update_rate(flow);
+    if (flow.rate != flow.reported_rate) {
+      edits_.flows.push_back(use.flow);
+    }
   }
   for (const Use use : link.uses) {
-    for (const Hop hop : flows_[use.flow].hops) {
+    for (const Hop hop : hops_of(flows_[use.flow])) {
       LinkState& neighbour = links_[hop.link];
       if (neighbour.visit_mark != seen && lowest < neighbour.due_level) {
         neighbour.visit_mark = seen;

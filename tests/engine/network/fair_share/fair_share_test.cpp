@@ -17,12 +17,16 @@ FairShare shares_of(const std::vector<Rate>& capacities, bool propagate) {
   return {capacities.size(), [=](LinkId link) { return capacities[link.index()]; }, propagate};
 }
 
+void add_flow(FairShare& shares, const Links& links, Rate limit = Rate::max()) {
+  shares.set_transfers(shares.add(links), 1, limit);
+}
+
 TEST(FairShare, GivesWhatAHeldFlowLeavesToTheOthers) {
   const std::vector<Rate> capacities{Rate(100), Rate(10)};
   FairShare shares = shares_of(capacities, true);
-  shares.add(0, Links{LinkId(0), LinkId(1)});
-  shares.add(1, Links{LinkId(0)});
-  shares.add(2, Links{LinkId(0)});
+  add_flow(shares, Links{LinkId(0), LinkId(1)});
+  add_flow(shares, Links{LinkId(0)});
+  add_flow(shares, Links{LinkId(0)});
   EXPECT_EQ(shares.solve().size(), 3);
   EXPECT_EQ(shares.rate(0), Rate(10));
   EXPECT_EQ(shares.rate(1), Rate(45));  // (100 - 10) / 2
@@ -31,9 +35,9 @@ TEST(FairShare, GivesWhatAHeldFlowLeavesToTheOthers) {
 TEST(FairShare, LowersARateWhenAnotherFlowLeaves) {
   const std::vector<Rate> capacities{Rate(60), Rate(100)};
   FairShare shares = shares_of(capacities, true);
-  shares.add(0, Links{LinkId(0)});
-  shares.add(1, Links{LinkId(0), LinkId(1)});
-  shares.add(2, Links{LinkId(1)});
+  add_flow(shares, Links{LinkId(0)});
+  add_flow(shares, Links{LinkId(0), LinkId(1)});
+  add_flow(shares, Links{LinkId(1)});
   shares.solve();
   EXPECT_EQ(shares.rate(2), Rate(70));  // Flow 1 is held to 30.
   shares.set_transfers(0, 0);
@@ -45,18 +49,18 @@ TEST(FairShare, FreezesTiedLinksTogether) {
   // Both shares round down to 3. Freezing link 0 first would leave (11 - 3) / 2 = 4 on link 1.
   const std::vector<Rate> capacities{Rate(6), Rate(11)};
   FairShare shares = shares_of(capacities, false);
-  shares.add(0, Links{LinkId(0)});
-  shares.add(1, Links{LinkId(0), LinkId(1)});
-  shares.add(2, Links{LinkId(1)});
-  shares.add(3, Links{LinkId(1)});
+  add_flow(shares, Links{LinkId(0)});
+  add_flow(shares, Links{LinkId(0), LinkId(1)});
+  add_flow(shares, Links{LinkId(1)});
+  add_flow(shares, Links{LinkId(1)});
   shares.solve();
   EXPECT_EQ(shares.rate(3), Rate(3));
 }
 
 TEST(FairShare, GivesWhatALimitLeavesToTheOthersEvenInATie) {
   FairShare shares = shares_of({Rate(21)}, true);
-  shares.add(0, Links{LinkId(0)}, {}, Rate(10));  // The link's share is 10 too.
-  shares.add(1, Links{LinkId(0)});
+  add_flow(shares, Links{LinkId(0)}, Rate(10));  // The link's share is 10 too.
+  add_flow(shares, Links{LinkId(0)});
   shares.solve();
   EXPECT_EQ(shares.rate(0), Rate(10));
   EXPECT_EQ(shares.rate(1), Rate(11));
@@ -64,9 +68,8 @@ TEST(FairShare, GivesWhatALimitLeavesToTheOthersEvenInATie) {
 
 TEST(FairShare, CountsWeightsAndTransfers) {
   FairShare shares = shares_of({Rate(140)}, true);
-  shares.add(0, Links{LinkId(0)}, std::vector<std::uint32_t>{3});
-  shares.set_transfers(0, 2);
-  shares.add(1, Links{LinkId(0)});
+  shares.set_transfers(shares.add(Links{LinkId(0)}, std::vector<std::uint32_t>{3}), 2);
+  add_flow(shares, Links{LinkId(0)});
   shares.solve();
   EXPECT_EQ(shares.rate(1), Rate(20));  // 140 / (3 x 2 + 1)
 }
@@ -138,14 +141,20 @@ TEST(FairShare, EqualsProgressiveFillingAfterEveryEdit) {
       capacity = Rate(seed % 2 == 0 ? 301 * random.between(1, 2) : random.between(250, 900));
     }
     FairShare shares = shares_of(capacities, true);
+    std::vector<TestFlow> routes;
+    while (routes.size() < 36) {
+      const TestFlow& route = routes.emplace_back(random_flow(random, capacities.size()));
+      shares.add(route.links, route.weights);
+    }
     TestFlows flows;
     std::map<std::uint32_t, Rate> reported;
     for (int round = 0; round < 80; ++round) {
       for (std::int64_t edits = random.between(1, 3); edits > 0; --edits) {
-        const auto id = static_cast<std::uint32_t>(random.below(36));
+        const auto id = static_cast<std::uint32_t>(random.below(routes.size()));
         if (!flows.contains(id)) {
-          const TestFlow& flow = flows[id] = random_flow(random, capacities.size());
-          shares.add(id, flow.links, flow.weights, flow.limit);
+          flows[id] = routes[id];
+          flows[id].limit = routes[random.below(routes.size())].limit;
+          shares.set_transfers(id, 1, flows[id].limit);
         } else if (random.chance(0.3)) {
           shares.set_transfers(id, flows[id].transfers = random.between(1, 3));
         } else {
