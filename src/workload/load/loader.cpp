@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <future>
+#include <span>
 #include <utility>
 
 #include "base/huge_pages.h"
+#include "base/io/file_guard.h"
 #include "base/io/input_file.h"
 #include "base/io/paths.h"
 #include "base/text.h"
@@ -52,6 +55,7 @@ class OpenTrace {
   }
 
   [[nodiscard]] Encoding encoding() const { return encoding_; }
+  [[nodiscard]] std::size_t size() const { return content_.size(); }
   [[nodiscard]] const JsonTrace& json() const { return json_; }
   [[nodiscard]] bool is_whole_json() const {
     return encoding_ == Encoding::json && json_.is_whole_workload();
@@ -74,7 +78,6 @@ class OpenTrace {
   }
 
  private:
-  /// In huge pages, since page faults would take longer than the reading itself.
   void make_room_for(const std::string& path) {
     std::error_code has_no_size;
     const std::size_t size = std::filesystem::file_size(path, has_no_size);
@@ -93,6 +96,27 @@ class OpenTrace {
 
 GroupTable groups_from(const std::string& path) {
   return path.empty() ? GroupTable() : chakra::read_group_file(path);
+}
+
+/// Large files are read, decompressed and parsed on a second core, one file ahead.
+void add_ranks(std::span<const std::string> paths, OpenTrace& first, chakra::Importer& importer,
+               const ReadOptions& options) {
+  constexpr std::size_t worth_a_thread = std::size_t{2} << 20;
+  OpenTrace second;
+  OpenTrace* present = &first;
+  OpenTrace* next = &second;
+  for (std::size_t index = 0; index < paths.size(); ++index) {
+    present->open(paths[index]);
+    std::future<void> opening;
+    if (index + 1 < paths.size() && present->size() >= worth_a_thread) {
+      opening = std::async(guarded([next, &path = paths[index + 1]] { next->open(path); }));
+    }
+    present->add_rank_to(importer, options);
+    if (opening.valid()) {
+      opening.get();
+      std::swap(present, next);
+    }
+  }
 }
 
 Workload read_chakra_ranks(const RankFiles& files, OpenTrace& trace, ReadOptions& options,
@@ -115,10 +139,7 @@ Workload read_chakra_ranks(const RankFiles& files, OpenTrace& trace, ReadOptions
   if (files.paths.size() == 1) {
     importer.expect_one_rank();
   }
-  for (const std::string& path : files.paths) {
-    trace.open(path);
-    trace.add_rank_to(importer, options);
-  }
+  add_ranks(files.paths, trace, importer, options);
   Workload workload = importer.finish();
   workload.format.insert(0, form);
   return workload;
