@@ -115,9 +115,9 @@ void check_run_size(const Simulation& simulation, const SimulationOptions& optio
 void give_notice_if_long(const ExpectedWork& work, const SimulationOptions& options) {
   constexpr double long_seconds = 30;
   // Roughly, on one core of a server.
-  const double by_events = work.event_nodes * 0.5e-6;
-  const double by_sweeps = work.swept_nodes * 10e-9;
-  const double by_transfers = work.contended_transfers * 1e-6;
+  const double by_events = work.event_nodes * 0.3e-6;
+  const double by_sweeps = work.swept_nodes * 8e-9;
+  const double by_transfers = work.contended_transfers * 0.4e-6;
   const double seconds = by_events + by_sweeps + by_transfers;
   if (!options.notice || seconds < long_seconds) {
     return;
@@ -130,7 +130,7 @@ void give_notice_if_long(const ExpectedWork& work, const SimulationOptions& opti
       "this run may take about {}, since it has {}",
       minutes < 120 ? count(minutes, "minute") : count(minutes / 60, "hour"),
       by_transfers > by_events + by_sweeps
-          ? count(work.contended_transfers, "message") + " of all-to-alls that share links"
+          ? count(work.contended_transfers, "message") + " of collectives that share links"
           : count(work.event_nodes + work.swept_nodes, "node") + " that symmetry does not save"));
 }
 

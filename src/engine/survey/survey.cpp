@@ -48,13 +48,36 @@ bool ask_the_same(const Node* a, const Node* b) {
   return a == b || question(a) == question(b);
 }
 
-double pair_transfers_of(const Cast& cast) {
+double transfers_of(const plan::Schedule& schedule) {
+  std::vector<double> before{0};  // By op: the transfers up to it, with all passes of ended loops.
+  for (const plan::Op& op : schedule.ops) {
+    const double added =
+        op.kind == plan::OpKind::repeat
+            ? (before.back() - before[op.target]) * static_cast<double>(op.amount - 1)
+            : static_cast<double>(op.kind == plan::OpKind::transfer);
+    before.push_back(before.back() + added);
+  }
+  return before.back();
+}
+
+/// Groups of one cast run their all-to-alls together, and a long collective meets whatever else
+/// uses its links. Other calls are mostly left alone.
+double contended_transfers_of(const Cast& cast, const PlannedGroup& group, bool meets_its_like,
+                              std::map<const plan::Schedule*, double>& known) {
+  constexpr double long_collective = 1e5;
   const auto members = static_cast<double>(cast.slots.size());
   double transfers = 0;
-  for (const Cast::Call& call : cast.calls) {
-    if (call.member_nodes.front()->collective == Collective::alltoall) {
-      transfers += static_cast<double>(call.count) * members * (members - 1);
+  for (std::size_t index = 0; index < cast.calls.size(); ++index) {
+    const plan::Schedule& schedule = *group.calls[index].schedule;
+    double each = 0;
+    if (cast.calls[index].member_nodes.front()->collective == Collective::alltoall) {
+      each = meets_its_like ? members * (members - 1) : 0;
+    } else {
+      const auto [entry, is_new] = known.try_emplace(&schedule);
+      entry->second = is_new ? transfers_of(schedule) : entry->second;
+      each = entry->second >= long_collective ? entry->second : 0;
     }
+    transfers += each * static_cast<double>(cast.calls[index].count);
   }
   return transfers;
 }
@@ -256,6 +279,7 @@ void Survey::find_lone_groups() {
       }
     }
   }
+  std::vector<bool> meets_a_group(run.groups.size());
   std::vector<bool> meets_its_like(run.groups.size());
   for (std::uint32_t group = 0; group < contended_links.size(); ++group) {
     for (const std::span<const LinkId> links : contended_links[group]) {
@@ -265,6 +289,7 @@ void Survey::find_lone_groups() {
           traffic.groups[group].is_alone = false;
         } else if (other != none && other != group) {
           traffic.groups[group].is_alone = traffic.groups[other].is_alone = false;
+          meets_a_group[group] = meets_a_group[other] = true;
           if (cast_of[other] == cast_of[group]) {
             meets_its_like[group] = meets_its_like[other] = true;
           }
@@ -272,9 +297,11 @@ void Survey::find_lone_groups() {
       }
     }
   }
+  std::map<const plan::Schedule*, double> known;
   for (std::size_t group = 0; group < run.groups.size(); ++group) {
-    if (meets_its_like[group]) {
-      traffic.groups[group].contended_transfers = pair_transfers_of(casts[cast_of[group]]);
+    if (PlannedGroup& planned = traffic.groups[group]; meets_a_group[group]) {
+      planned.contended_transfers =
+          contended_transfers_of(casts[cast_of[group]], planned, meets_its_like[group], known);
     }
   }
 }

@@ -107,6 +107,7 @@ RandomGrid::RandomGrid(std::uint64_t seed) : random(seed) {
   replicas = random.between(2, width == 8 ? 2 : 6);
   stages = random.between(1, 3);
   is_tangled = random.chance(0.15);
+  gathers_after_messages = seed % 3 == 0;
   const Cable cable{gigabytes_per_second(1), nanoseconds(100 * random.between(0, 2))};
   const FatTree tree{.cable = cable,
                      .ports_per_leaf = random.chance(0.5) ? 2U : 4U,
@@ -160,6 +161,13 @@ void RandomGrid::add_step() {
     const std::int64_t tag = random.between(0, 1);
     add(from, {.kind = NodeKind::send, .bytes = bytes, .slot = to_slot, .tag = tag}, replayed());
     add(to, {.kind = NodeKind::receive, .bytes = bytes, .slot = slot, .tag = tag}, replayed());
+    // As in a real pipeline. A cell's sends can then share their events.
+    for (const std::uint32_t side : {from, to}) {
+      if (gathers_after_messages) {
+        add(side, {.kind = NodeKind::collective, .bytes = bytes}, no_time);
+        add(side, {}, time);
+      }
+    }
   };
   if (random.chance(0.4)) {
     Node node{.on_cpu = random.chance(0.15)};

@@ -34,6 +34,7 @@ struct RandomGrid {
   std::uint32_t replicas = 1;
   std::uint32_t stages = 1;
   bool is_tangled = false;  ///< Some nodes may overtake others in their queue.
+  bool gathers_after_messages = false;
   std::vector<Program> programs;
   std::vector<std::vector<Time>> costs;
   std::vector<std::vector<std::uint32_t>> tails;     ///< What the next node of a stage waits for.

@@ -20,6 +20,7 @@
 #include "results/analysis/slicer.h"
 #include "support/changes.h"
 #include "support/print.h"
+#include "support/seeds.h"
 
 namespace rankcast::test {
 namespace {
@@ -175,12 +176,13 @@ void count_hits(const WorkCounters& counters, std::map<std::string, int>& hits) 
   hits["folded and contended"] += folded && contended;
   hits["swept and disturbed"] += swept && counters.disturbed_collectives > 0;
   hits["folded, with sends that meet"] += folded && counters.disturbed_sends > 0;
+  hits["swept, with sends that meet"] += swept && counters.disturbed_sends > 0;
   hits["shared sweeps"] += counters.shared_sweeps > 0;
 }
 
 TEST(BatchRun, GivesTheReferenceResultsFoldedSweptOrBoth) {
   std::map<std::string, int> hits;
-  for (std::uint64_t seed = 0; seed < 120; ++seed) {
+  for (std::uint64_t seed = 0; seed < seed_count() * 3 / 10; ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     const RandomGrid grid(seed);
     Watchers plain(grid);
@@ -204,7 +206,7 @@ TEST(BatchRun, GivesTheReferenceResultsFoldedSweptOrBoth) {
 
 TEST(BatchRun, GivesTheReferenceResultsWhileLinksAndGpusChange) {
   std::map<std::string, int> hits;
-  for (std::uint64_t seed = 0; seed < 80; ++seed) {
+  for (std::uint64_t seed = 0; seed < seed_count() / 5; ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     RandomGrid grid(seed);
     add_random_changes(grid.random, microseconds(40), seed % 4 == 0 ? 0.3 : 0, grid.cluster);

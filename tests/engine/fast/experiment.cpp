@@ -168,11 +168,6 @@ Outcome Experiment::run() {
   return fast;
 }
 
-std::uint64_t seed_count() {
-  const char* asked = std::getenv("RANKCAST_SEEDS");
-  return asked == nullptr ? 400 : std::strtoull(asked, nullptr, 10);
-}
-
 FastPaths some_fast_paths(std::uint64_t bits) {
   FastPaths paths;
   for (const FastPathName& path : fast_path_names) {

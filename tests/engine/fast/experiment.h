@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/fast/engine.h"
+#include "support/seeds.h"
 
 namespace rankcast::test {
 
@@ -94,8 +95,6 @@ class Experiment {
   Jitter jitter;
 };
 
-/// For seeded tests: 400, or what RANKCAST_SEEDS says.
-std::uint64_t seed_count();
 /// Each bit turns one on.
 FastPaths some_fast_paths(std::uint64_t bits);
 
