@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import json
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
 if TYPE_CHECKING:
@@ -50,10 +51,18 @@ class Result:
 
     def __init__(self, native: NativeResult, report: Callable[[], str] | None = None) -> None:
         self.native: Any = native
-        self._json = native.json()
         self._summary = native.summary()
         self._report = report
-        vars(self).update(json.loads(self._json, object_hook=Record))
+        vars(self).update(self._first_keys())
+
+    @cached_property
+    def _json(self) -> str:
+        text: str = self.native.json()
+        return text
+
+    def _first_keys(self) -> Record:
+        keys: Record = json.loads(self._json, object_hook=Record)
+        return keys
 
     if TYPE_CHECKING:
 
@@ -67,13 +76,13 @@ class Result:
         return document
 
     def __getitem__(self, key: str) -> Any:
-        return vars(self)[key]
+        return getattr(self, key) if hasattr(type(self), key) else vars(self)[key]
 
     def __repr__(self) -> str:
         return self._summary.rstrip("\n")
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "native": None, "_report": None}
+        return {"_json": self._json, **vars(self), "native": None, "_report": None}
 
     def _repr_html_(self) -> str:
         if self._report is None:
@@ -86,8 +95,25 @@ class RunResult(Result):
 
     finish_ns: float
     slowest_rank: int
-    ranks: list[Record]
     plans: list[Record]
+
+    def _first_keys(self) -> Record:
+        """The two lists that grow with the ranks take longer to read than a folded run takes."""
+        keys: Record = json.loads(self.native.brief_json(), object_hook=Record)
+        del keys["ranks"], keys["collectives"]
+        return keys
+
+    @cached_property
+    def _all_keys(self) -> Any:
+        return json.loads(self._json, object_hook=Record)
+
+    @cached_property
+    def ranks(self) -> list[Record]:
+        return list(self._all_keys.ranks)
+
+    @cached_property
+    def collectives(self) -> list[Record]:
+        return list(self._all_keys.collectives)
 
     def to_pandas(self) -> pandas.DataFrame:
         """One row for each rank."""

@@ -18,6 +18,8 @@ class JsonDocument {
 
   /// Inside the top-level object.
   JsonWriter& writer() { return writer_; }
+  /// Saves copying a long document as it grows.
+  void reserve(std::size_t bytes) { text_.reserve(bytes); }
   std::string finish();
 
  private:

@@ -6,6 +6,8 @@ namespace rankcast {
 
 std::string to_json(const RunResult& result) {
   JsonDocument document("run", result.warnings);
+  constexpr std::size_t most_bytes_of_row = 320;
+  document.reserve(most_bytes_of_row * (result.ranks.size() + result.analysis.collectives.size()));
   JsonWriter& json = document.writer();
   visit_keys(result, [&](std::string_view key, const auto& member) {
     // The long lists come last, after what a person looks for.

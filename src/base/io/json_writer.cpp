@@ -23,7 +23,16 @@ void append_number(std::string& out, Number value, Format... format) {
 void append_json_string(std::string& out, std::string_view text) {
   constexpr std::string_view hex = "0123456789abcdef";
   out += '"';
-  for (std::size_t i = 0; i < text.size(); ++i) {
+  // Keys and most names need no escape, and are copied at once.
+  const auto plain = static_cast<std::size_t>(std::ranges::find_if(text,
+                                                                   [](unsigned char c) {
+                                                                     return c < 0x20 || c >= 0x80 ||
+                                                                            c == '"' || c == '\\' ||
+                                                                            c == '<';
+                                                                   }) -
+                                              text.begin());
+  out.append(text.data(), plain);
+  for (std::size_t i = plain; i < text.size(); ++i) {
     const char c = text[i];
     const auto byte = static_cast<unsigned char>(c);
     if (byte >= 0x80) {

@@ -1,3 +1,5 @@
+#include <utility>
+
 #include "frontends/python/bindings.h"
 #include "rankcast/bench.h"
 #include "rankcast/diff.h"
@@ -20,7 +22,14 @@ void connect_callbacks(SimulationOptions& options, nb::handle progress) {
 
 void bind_simulation(nb::module_& module) {
   module.def("transformer", transformer, ReleaseGil());
-  bind_result<RunResult>(module, "RunResult");
+  bind_result<RunResult>(module, "RunResult").def("brief_json", [](RunResult& self) {
+    auto ranks = std::exchange(self.ranks, {});
+    auto collectives = std::exchange(self.analysis.collectives, {});
+    std::string json = to_json(self);
+    self.ranks = std::move(ranks);
+    self.analysis.collectives = std::move(collectives);
+    return json;
+  });
   module.def("run_report", [](const WorkloadHandle& workload, RunOptions options) {
     options.keep_report = true;
     options.log = options.timeline = options.report = "";
