@@ -48,6 +48,14 @@ def test_leaves_out_what_does_not_fit(rankcast, tmp_path):
     assert advised(rankcast, layout, "c.yaml")["advice"] == []
 
 
+def test_recomputes_only_what_fitting_needs(rankcast, tmp_path):
+    memory = advised(rankcast, "--recompute-layers 3")["training"]["memory_bytes"]
+    (tmp_path / "c.yaml").write_text(f"format: 1\nbase: dgx-h100\ngpu: {{memory: {memory}}}\n")
+    three_layers = advised(rankcast, "--recompute-layers 3", "c.yaml")["finish_ns"]
+    [advice] = advised(rankcast, "--recompute full", "c.yaml")["advice"]
+    assert advice["finish_ns"] <= three_layers and advice["memory_bytes"] <= memory
+
+
 def test_a_workload_that_its_flags_no_longer_make_keeps_its_layout(rankcast, tmp_path):
     advised(rankcast, "--pp 4")
     workload = json.loads((tmp_path / "w.json").read_text())

@@ -81,7 +81,10 @@ std::vector<Proposal> propose_for_network(const RunOptions& options, const RunRe
                                           const Cluster& cluster) {
   const CriticalPath& path = result.analysis.critical_path;
   std::vector<Proposal> proposals;
-  if (path.collective_ns + path.p2p_ns < 0.01 * result.finish_ns) {
+  if (path.collective_ns + path.p2p_ns < 0.01 * result.finish_ns &&
+      std::ranges::none_of(
+          result.analysis.collective_types,
+          [&](const CollectiveTotal& total) { return matters(result, total.role); })) {
     return proposals;
   }
   propose_algorithms(options, result, proposals);

@@ -18,7 +18,7 @@ struct Proposal {
   std::vector<std::string> run_flags;
 };
 
-/// Whether that part of the breakdown is large enough to do something about.
+/// Whether that part of the breakdown, or the traffic of that role, is worth doing something about.
 bool matters(const RunResult& result, std::string_view part);
 
 /// Changes to a step that was generated from these options.

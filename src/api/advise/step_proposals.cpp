@@ -197,7 +197,13 @@ class StepProposer {
 bool matters(const RunResult& result, std::string_view part) {
   const std::vector<StepPart>& parts = result.analysis.breakdown;
   const auto found = std::ranges::find(parts, part, &StepPart::part);
-  return found != parts.end() && found->ns >= 0.01 * result.finish_ns;
+  // Hidden communication costs too, since it slows the compute beside it.
+  double running_ns = 0;
+  for (const CollectiveTotal& total : result.analysis.collective_types) {
+    running_ns += total.role == part ? total.time_ns / total.communicators : 0;
+  }
+  return (found != parts.end() && found->ns >= 0.01 * result.finish_ns) ||
+         running_ns >= 0.05 * result.finish_ns;
 }
 
 std::vector<Proposal> propose_for_step(const TransformerOptions& given, const RunResult& result,

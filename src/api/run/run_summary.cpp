@@ -46,7 +46,11 @@ std::string breakdown_section(const RunResult& result) {
                  std::string(meaning_of(part))});
     }
   }
-  return table.empty() ? "" : "\nWhere the step goes, for the mean rank\n" + table.text("  ");
+  const bool is_generated = result.training && result.training->parameters > 0;
+  const bool invites_advice = is_generated && !result.advice && !table.empty() &&
+                              result.analysis.breakdown.front().ns < 0.9 * result.finish_ns;
+  return (table.empty() ? "" : "\nWhere the step goes, for the mean rank\n" + table.text("  ")) +
+         (invites_advice ? "  --advise simulates changes that may shorten the step.\n" : "");
 }
 
 std::string rescaling_line(const RunResult& result) {

@@ -61,6 +61,16 @@ def test_the_bubble_of_a_uniform_pipeline(rankcast, tmp_path, stages, micro_batc
     assert parts_of(result) == {"compute": micro_batches * 3000, "bubble": (stages - 1) * 3000}
 
 
+@pytest.mark.parametrize("chunks", [1, 2, 4])
+def test_the_bubble_of_a_generated_pipeline(rankcast, chunks):
+    # With next to no vocabulary, only the embedding and the last norm make the stages differ.
+    model = "--layers 16 --hidden 4096 --heads 32 --seq 8192 --vocab 8 --gated --attention flash"
+    layout = f"--pp 4 --interleave {chunks} --micro-batch 4 --global-batch 32"
+    rankcast("gen", "transformer", *f"{model} {layout}".split(), "-o", "w.json")
+    parts = parts_of(rankcast.json("run", "w.json", "--cluster", "switch:4,bandwidth=100TB/s"))
+    assert parts["bubble"] / parts["compute"] == pytest.approx((4 - 1) / (8 * chunks), rel=0.05)
+
+
 def test_a_traces_groups_host_and_stragglers(rankcast, tmp_path):
     def replayed(group, ns):
         kind = {"NodeType": "Communication", "comm_type": "AllReduce", "CommSize": 8}

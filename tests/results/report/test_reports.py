@@ -144,3 +144,23 @@ def test_the_demo_reports_its_step_and_draws_its_plan(rankcast, tmp_path, open_r
     expect(page.locator(".arrow.signal")).to_have_count(8)
     page.locator(".step").first.hover()
     expect(page.locator("#tooltip")).to_contain_text("input[2..3]")
+
+
+def test_a_step_opens_with_its_days_parts_memory_and_advice(rankcast, open_report):
+    rankcast("gen", "transformer", "--model", "llama3-8b", "--pp", 4, "-o", "w.json")
+    result = rankcast.json("run", "w.json", "--advise", "--tokens", "1B", "--report", "r.html")
+    page = open_report("r.html")
+    expect(page.locator(".tile").nth(2)).to_contain_text(f"{result['training']['days']:.3g}")
+    headings = ["Where the step goes", "Memory of the fullest GPU", "What would help"]
+    assert page.locator("h2").all_inner_texts()[:3] == headings
+    expect(page.locator(".stack").first.locator("div")).to_have_count(len(result["breakdown"]))
+    expect(page.locator("table").first).to_contain_text(result["advice"][0]["change"])
+
+
+def test_a_search_plots_each_simulated_layout(rankcast, open_report):
+    job = ["--model", "llama3-8b", "--gpus", 8, "--global-batch", 8, "--top", 2]
+    found = rankcast.json("search", *job, "--report", "r.html")
+    page = open_report("r.html")
+    expect(page.locator("#plot .dot")).to_have_count(2 + len(found["others"]))
+    expect(page.locator("#layouts .stack")).to_have_count(2)
+    expect(page.locator("code").first).to_have_text(" ".join(found["rows"][0]["flags"]))

@@ -63,20 +63,23 @@ function scatter(width) {
   const right = width - SCATTER.right;
   const capacities = [...new Set(LAYOUTS.map((row) => row.capacity_bytes).filter(Boolean))];
   const most = (values) => values.reduce((a, b) => Math.max(a, b));
-  const memory = 1.04 * most([...capacities, ...LAYOUTS.map((row) => row.memory_bytes)]);
+  const sizes = [...capacities, ...LAYOUTS.map((row) => row.memory_bytes)];
+  const [smallest, largest] = [-most(sizes.map((bytes) => -bytes)), most(sizes)];
+  const room = Math.max(0.06 * (largest - smallest), 0.01 * largest);
+  const [least, memory] = [Math.max(smallest - room, 0), largest + room];
   const [fastest, slowest] = [DATA.rows[0].finish_ns, most(LAYOUTS.map((row) => row.finish_ns))];
   const margin = Math.max(0.08 * (slowest - fastest), 0.002 * fastest);
   const [low, high] = [fastest - margin, slowest + margin];
-  const x = (bytes) => left + (right - left) * bytes / memory;
+  const x = (bytes) => left + (right - left) * (bytes - least) / (memory - least);
   const y = (ns) => bottom - (bottom - top) * (ns - low) / (high - low);
   const label = (text, attributes) => svg("text", { "text-anchor": "middle", ...attributes }, text);
-  const times = ticks(low, high, 6);
+  const times = ticks(low, high, 8);
   return svg("svg", { id: "plot", width, height, role: "img", "aria-label": "Time against memory" },
     ...times.values.flatMap((ns) => [
       svg("line", { class: "grid", x1: left, x2: right, y1: y(ns), y2: y(ns) }),
       label(formatTick(ns, times.step, high), { x: left - 10, y: y(ns) + 4, "text-anchor": "end" }),
     ]),
-    ...ticks(0, memory / GIB, (right - left) / 90).values
+    ...ticks(least / GIB, memory / GIB, (right - left) / 90).values
       .map((gib) => label(formatBytes(gib * GIB), { x: x(gib * GIB), y: bottom + 20 })),
     ...capacities.flatMap((bytes) => [
       svg("line", { class: "limit", x1: x(bytes), x2: x(bytes), y1: top, y2: bottom }),
@@ -128,13 +131,22 @@ function layoutTable() {
   return table(columns.filter(({ value }) => LAYOUTS.some((row) => value(row) !== null)), LAYOUTS);
 }
 
+/**
+ * @param {string[]} flags
+ * @returns {HTMLElement} Its lines break only between flags.
+ */
+function flagsCode(flags) {
+  const pieces = commandLine(flags).split(/(?<= )(?=--)/);
+  return el("code", {}, ...pieces.map((piece) => el("span", {}, piece)));
+}
+
 function showSearch() {
   const subtitle = `${counted(DATA.gpus, "GPU")} of ${DATA.clusters.join(" or ")}, ` +
     `${counted(DATA.step_tokens, "token")} in a step, ` +
     `${counted(DATA.counters.layouts, "layout")} searched`;
   const [best] = DATA.rows;
   if (!best) {
-    showPage(DATA.model, subtitle, tiles([["Best step", "–", "no layout fits"]]));
+    showPage(DATA.model, subtitle, tiles([["Best step", "–", "no layout was found that fits"]]));
     return;
   }
   showPage(DATA.model, subtitle,
@@ -143,7 +155,7 @@ function showSearch() {
     comparisonCard(),
     scatterCard(),
     card("Flags for gen transformer", [],
-      el("ol", {}, ...DATA.rows.map((row) => el("li", {}, el("code", {}, commandLine(row.flags)))))),
+      el("ol", {}, ...DATA.rows.map((row) => el("li", {}, flagsCode(row.flags))))),
     card("All layouts that no bound ruled out", [], layoutTable()));
 }
 
