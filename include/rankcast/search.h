@@ -36,7 +36,9 @@ struct SearchOptions : SimulationOptions, BudgetOptions {
   std::int64_t top = 5;     ///< Rows for each cluster.
   bool breakdown = false;   ///< Fills SearchRow::breakdown, which takes another run of each row.
   bool exhaustive = false;  ///< Simulates every layout that fits. The rows are the same.
-  std::string report;       ///< An HTML file to write. It implies `breakdown`.
+  /// In seconds. The search then ends with the best rows so far, and a warning.
+  std::optional<double> time_limit;
+  std::string report;  ///< An HTML file to write. It implies `breakdown`.
 };
 
 /// A layout that fits, and that was simulated.
@@ -79,6 +81,7 @@ struct SearchResult {
   /// `layouts` were considered, `traced` had their whole step bounded, and `simulated` were run.
   /// The last two grow a little with the number of workers.
   std::map<std::string, std::uint64_t> counters;
+  bool complete = true;  ///< False if a layout that could be a row was not simulated.
   std::vector<std::string> warnings;
 };
 

@@ -174,6 +174,7 @@ class SearchKeywords(TypedDict, total=False):
     top: int | None
     breakdown: bool | None
     report: PathLike | None
+    time_limit: float | None
     exhaustive: bool | None
     tokens: float | str | None
     price: float | None

@@ -1,6 +1,7 @@
 """`rankcast search`, against trying every layout."""
 
 import itertools
+import json
 import shlex
 
 import pytest
@@ -78,6 +79,56 @@ def test_no_step_beats_its_bound_and_pruning_changes_no_row(
         assert row["finish_ns"] / 3 < row["bound_ns"] <= row["finish_ns"], row["flags"]
         assert row["memory_bytes"] <= row["capacity_bytes"]
     assert rankcast.json(*command)["rows"] == every["rows"]
+
+
+RACKS = "base: gb200-nvl72:gpus-per-node=6"
+TWO_NODES = "base: dgx-h100:gpus-per-node=4,nodes=2"
+BARE = "bandwidth=5GB/s,latency=0ns"
+STRAGGLER = "overrides: [{ranks: 5, speed: 0.5}]"
+SPEEDING_UP = """overrides:
+  - {ranks: 0-7, speed: 3, time: 1 ms}
+  - {links: network, scale: 4, time: 1 ms}"""
+FEW_EXPERTS = "--stack megatron --tp 1 --cp 1 --interleave 1 --micro-batch 1"
+
+
+@pytest.mark.parametrize(
+    ("model", "flags", "cluster"),
+    [
+        (EXPERTS, FEW_EXPERTS, RACKS),
+        (EXPERTS, f"{FEW_EXPERTS} --cuda-graphs partial --precision fp8", f"{TWO_NODES},nics=1"),
+        (EXPERTS, f"{FEW_EXPERTS} --cuda-graphs full --algorithm direct", f"base: switch:8,{BARE}"),
+        (EXPERTS, f"{FEW_EXPERTS} --network-model ideal", f"{TWO_NODES},nics=1"),
+        (EXPERTS, f"{FEW_EXPERTS} --network-model store-forward --fsdp=off", TWO_NODES),
+        (DENSE, "--cp 1 --pp 1 --micro-batch 2", f"base: ring:8,{BARE}"),
+        (DENSE, "--cp 1 --micro-batch 2 --fsdp", f"{TWO_NODES},nics=1\nplacement: round-robin"),
+        (DENSE, "--cp 1 --micro-batch 2 --fsdp=off", f"{TWO_NODES}\n{STRAGGLER}"),
+        (DENSE, "--cp 1 --pp 1 --micro-batch 2", f"{TWO_NODES}\n{SPEEDING_UP}"),
+    ],
+)
+def test_no_step_beats_its_bound_on_any_cluster(rankcast, tmp_path, model, flags, cluster):
+    (tmp_path / "c.yaml").write_text(f"format: 1\n{cluster}\n")
+    command = ["search", *model, *flags.split(), "--gpus", 8, "--global-batch", 8]
+    every = rankcast.json(*command, "--cluster", "c.yaml", "--exhaustive")
+    assert len(every["others"]) == every["counters"]["simulated"] - 5 > 0
+    for row in every["rows"] + every["others"]:
+        assert 0 < row["bound_ns"] <= row["finish_ns"], row["flags"]
+
+
+def test_names_the_layouts_that_are_too_costly_to_simulate(rankcast):
+    # Without FSDP these experts do not fit, so nothing is left to simulate.
+    flags = (
+        "--model deepseek-v3 --gpus 512 --global-batch 4096 --micro-batch 1 --tp 1 --cp 1 --pp 1"
+    )
+    flags += " --ep 8 --cluster gb200-nvl72"
+    done = rankcast("search", *flags.split(), "--json", "-", status=1)
+    assert not json.loads(done.stdout)["complete"] and "--fsdp searches them" in done.stderr
+
+
+def test_a_time_limit_says_what_it_left(rankcast):
+    command = ["search", *DENSE, "--gpus", 8, "--global-batch", 8]
+    assert rankcast.json(*command, "--time-limit", 1e6)["complete"]
+    done = rankcast(*command, "--time-limit", 0, "--json", "-", status=1)
+    assert not json.loads(done.stdout)["complete"] and "may take as little as" in done.stderr
 
 
 def test_flags_reproduce_each_row_on_its_cluster(rankcast):

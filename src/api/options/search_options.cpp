@@ -81,6 +81,9 @@ Options options_of(SearchOptions& options) {
              Option{"--report", "F.html", &options.report,
                     "Write a report that opens in a browser, offline."}
                  .as(Option::Form::output_file),
+             Option{"--time-limit", "S", &options.time_limit,
+                    "End after this many seconds, with the best layouts so far."}
+                 .from(0, 1e9),
              {"--exhaustive", "", &options.exhaustive,
               "Simulate every layout that fits, which changes no row."},
          } +

@@ -118,6 +118,17 @@ bool ClusterSearch::fits(Bytes memory) const {
   return capacity == Bytes() || memory <= capacity;
 }
 
+/// FSDP's rings run message by message while they share links with other groups, and do so twice
+/// to gather and once to reduce each layer of each micro-batch.
+bool ClusterSearch::is_too_costly(const generator::Setup& setup, const Column& column) const {
+  constexpr double most_messages = 1e8;
+  const TransformerOptions& options = setup.options;
+  const bool shares_links = options.tp * options.cp * options.pp * options.ep > 1;
+  const std::int64_t calls = 3 * setup.model.layers * setup.schedule.pipeline.micro_batches;
+  return !settings_.tries_costly && shares_links &&
+         static_cast<double>(calls) * column.ring_messages() > most_messages;
+}
+
 std::vector<Candidate> ClusterSearch::with_chunks(const Layout& layout) {
   std::vector<Candidate> candidates;
   std::optional<PassBound> bound;
@@ -177,7 +188,8 @@ std::vector<Candidate> ClusterSearch::refined(Candidate candidate) {
             setup.features.gathers_each_pass ? Step::busiest_replicas : Step::all_stages);
       break;
     case Step::busiest_replicas:
-      go_on(passes.by_busiest_stage(setup, Timed::all), Step::all_stages);
+      go_on(passes.by_busiest_stage(setup, Timed::all),
+            is_too_costly(setup, column) ? Step::set_aside : Step::all_stages);
       break;
     case Step::all_stages:
       go_on(passes.by_all_stages(setup), Step::path);
@@ -205,7 +217,11 @@ void ClusterSearch::refine(const std::vector<std::size_t>& ids) {
   }
 }
 
-void ClusterSearch::enqueue(std::size_t id) { queue_.emplace(candidates_[id].least_finish(), id); }
+void ClusterSearch::enqueue(std::size_t id) {
+  if (candidates_[id].step != Step::set_aside) {
+    queue_.emplace(candidates_[id].least_finish(), id);
+  }
+}
 
 Time ClusterSearch::cutoff() const {
   return settings_.is_exhaustive || best_finishes_.size() < settings_.rows
@@ -215,7 +231,7 @@ Time ClusterSearch::cutoff() const {
 
 std::vector<std::size_t> ClusterSearch::next(std::size_t most) {
   const std::size_t most_weight = round_weight * parallel_threads();
-  while (true) {
+  while (!settings_.is_out_of_time()) {
     std::vector<std::size_t> ready;
     std::vector<std::size_t> rough;
     for (std::size_t weight = 0; ready.size() < most && weight < most_weight && !queue_.empty() &&
@@ -235,6 +251,7 @@ std::vector<std::size_t> ClusterSearch::next(std::size_t most) {
     std::ranges::for_each(ready, [&](std::size_t id) { enqueue(id); });
     refine(rough);
   }
+  return {};
 }
 
 void ClusterSearch::record(std::size_t id, Time finish) {
@@ -258,6 +275,23 @@ std::vector<const Candidate*> ClusterSearch::ranking() const {
     return std::tie(candidate->finish, candidate->memory, candidate->layout);
   });
   return ranked;
+}
+
+std::optional<Time> ClusterSearch::least_untried() const {
+  return queue_.empty() || queue_.top().first > cutoff() ? std::nullopt
+                                                         : std::optional(queue_.top().first);
+}
+
+const Candidate* ClusterSearch::best_set_aside() const {
+  const Candidate* best = nullptr;
+  for (const Candidate& candidate : candidates_) {
+    if (candidate.step == Step::set_aside && candidate.least_finish() <= cutoff() &&
+        (best == nullptr ||
+         std::tie(candidate.bound, candidate.layout) < std::tie(best->bound, best->layout))) {
+      best = &candidate;
+    }
+  }
+  return best;
 }
 
 double ClusterSearch::progress() const {

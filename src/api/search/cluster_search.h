@@ -29,6 +29,7 @@ struct Candidate {
     all_stages,
     path,
     simulation,
+    set_aside,  ///< It is too costly to simulate.
   };
 
   Layout layout;
@@ -48,8 +49,10 @@ class ClusterSearch {
   struct Settings {
     std::size_t rows = 1;
     bool is_exhaustive = false;
+    bool tries_costly = false;  ///< Layouts with FSDP that would take minutes each to simulate.
     /// Called on the caller's thread, many times a second. It may throw.
     std::function<void()> report;
+    std::function<bool()> is_out_of_time;
   };
 
   /// The space must outlive it.
@@ -61,6 +64,8 @@ class ClusterSearch {
   /// Hands out the ids of candidates to simulate.
   std::vector<std::size_t> next(std::size_t most);
   void record(std::size_t id, Time finish);
+  /// Takes back a candidate that was handed out.
+  void put_back(std::size_t id) { enqueue(id); }
 
   [[nodiscard]] const Scenario& scenario() const { return placements_.plain(); }
   [[nodiscard]] std::int64_t gpus_in_node() const { return placements_.gpus_in_node(); }
@@ -71,6 +76,11 @@ class ClusterSearch {
   [[nodiscard]] std::size_t layouts() const { return layouts_; }
   [[nodiscard]] std::size_t traced() const { return traced_; }
   [[nodiscard]] std::size_t handed_out() const { return handed_out_; }
+  /// The lowest bound of those that are left, if they could still be among the rows.
+  [[nodiscard]] std::optional<Time> least_untried() const;
+  /// Of those that are too costly to simulate and could be among the rows, the one with the lowest
+  /// bound. Null if there is none.
+  [[nodiscard]] const Candidate* best_set_aside() const;
   /// From 0 to 1: how far the lowest bound has risen towards the last row's time.
   [[nodiscard]] double progress() const;
 
@@ -93,6 +103,7 @@ class ClusterSearch {
   /// With the first of its interleavings that is valid. Throws an Error if none is.
   [[nodiscard]] generator::Setup any_setup_of(Layout layout) const;
   const Column& column_of(const Grid& grid, const generator::Setup& setup);
+  [[nodiscard]] bool is_too_costly(const generator::Setup& setup, const Column& column) const;
   std::vector<Candidate> with_chunks(const Layout& layout);
   std::vector<Candidate> made_to_fit(Candidate candidate);
   [[nodiscard]] bool fits(Bytes memory) const;

@@ -17,6 +17,16 @@ std::uint32_t node_of(const Cluster& cluster, Rank rank) {
   return cluster.gpu(cluster.gpu_of(rank)).node;
 }
 
+/// Of the members in the first one's node. A ring enters at each, up to the library's limit.
+double messages_of_rings(const Group& group, const Cluster& cluster) {
+  constexpr double most_rings = 16;
+  const auto inside = static_cast<double>(
+      std::ranges::count(group.members, node_of(cluster, group.members.front()),
+                         [&](Rank member) { return node_of(cluster, member); }));
+  const auto members = static_cast<double>(group.members.size());
+  return inside * (inside < members ? std::min(inside, most_rings) : 1) * (members - 1);
+}
+
 /// How a group's members are spread over nodes.
 class Spread {
  public:
@@ -81,6 +91,10 @@ Column::Column(const generator::Setup& setup, Placements& placements)
       const Group& group = workload.groups[id.index()];
       slots.push_back({placed_->floors.id_of(group), joins_replicas(group)});
     }
+  }
+  for (const GroupId id : workload.ranks.front().groups) {
+    const Group& group = workload.groups[id.index()];
+    ring_messages_ += joins_replicas(group) ? messages_of_rings(group, placed_->cluster()) : 0;
   }
   if (is_even) {
     add_link_costs(workload);

@@ -35,6 +35,8 @@ class Column {
   [[nodiscard]] const std::vector<Slot>& slots(std::int64_t stage) const {
     return slots_[static_cast<std::size_t>(stage)];
   }
+  /// Roughly how many messages the GPUs of one node send when the replicas gather a layer.
+  [[nodiscard]] double ring_messages() const { return ring_messages_; }
 
  private:
   void add_link_costs(const Workload& workload);
@@ -43,6 +45,7 @@ class Column {
   PlacedCluster* placed_ = nullptr;
   std::int64_t stage_ranks_;
   std::int64_t place_ = 0;
+  double ring_messages_ = 0;
   std::vector<std::vector<Slot>> slots_;
 };
 

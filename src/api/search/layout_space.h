@@ -45,6 +45,7 @@ class LayoutSpace {
   [[nodiscard]] const generator::Model& model() const { return model_; }
   [[nodiscard]] std::int64_t gpus() const { return fixed_.gpus; }
   [[nodiscard]] std::int64_t global_batch() const { return fixed_.step.global_batch.value_or(1); }
+  [[nodiscard]] bool fixes_fsdp() const { return fixed_.step.fsdp.given.has_value(); }
 
   [[nodiscard]] std::vector<Grid> grids(std::int64_t gpus_in_node) const;
   /// Each without interleaving or recomputation, unless those are fixed.

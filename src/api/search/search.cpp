@@ -22,6 +22,7 @@
 #include "base/io/output_file.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "base/unit_text.h"
 #include "rankcast/reports.h"
 #include "workload/generator/generator.h"
 #include "workload/generator/setup/totals.h"
@@ -31,6 +32,7 @@ namespace {
 
 using layouts::Candidate;
 using layouts::ClusterSearch;
+using Clock = std::chrono::steady_clock;
 
 RunOptions run_options_on(const SearchOptions& options, std::size_t cluster) {
   RunOptions run_options;
@@ -181,6 +183,7 @@ class LayoutSearch::State {
   struct RunningTrial {
     LayoutTrial trial;
     std::future<Outcome> outcome;
+    Clock::time_point start = Clock::now();
   };
 
   RunningTrial start(LayoutTrial trial, const std::atomic<bool>& is_abandoned) const {
@@ -188,7 +191,7 @@ class LayoutSearch::State {
     const auto simulate = [this, &site, &is_abandoned,
                            candidate = site.search.candidate(trial.id)] {
       const StopCheck stop = [&] {
-        if (is_abandoned) {
+        if (is_abandoned || is_out_of_time()) {
           throw TaskStopped();
         }
       };
@@ -200,14 +203,34 @@ class LayoutSearch::State {
     return {std::move(trial), std::async(simulate)};
   }
 
+  [[nodiscard]] bool is_out_of_time() const {
+    return options_.time_limit &&
+           std::chrono::duration<double>(Clock::now() - start_).count() >= *options_.time_limit;
+  }
+
+  void give_notice_if_slow(const RunningTrial& running) {
+    if (options_.notice && !options_.time_limit && !has_given_notice_ &&
+        Clock::now() - running.start > std::chrono::minutes(1)) {
+      has_given_notice_ = true;
+      options_.notice(fmt::format(
+          "the layout {} is slow to simulate, and others may be too; flags that fix a choice "
+          "shorten the search, and so does --time-limit",
+          command_line(running.trial.flags)));
+    }
+  }
+
   /// Records the trial, if it has ended.
   bool collect(RunningTrial& running) {
     if (running.outcome.wait_for(std::chrono::seconds(0)) == std::future_status::timeout) {
+      give_notice_if_slow(running);
       return false;
     }
     Outcome outcome;
     try {
       outcome = running.outcome.get();
+    } catch (const TaskStopped&) {
+      sites_[running.trial.cluster].search.put_back(running.trial.id);
+      return true;
     } catch (const Error& error) {
       record_failure(running.trial, std::string(error.cause()));
       return true;
@@ -219,11 +242,12 @@ class LayoutSearch::State {
   }
 
   void add_cluster(std::size_t index) {
-    const Site& site =
-        sites_.emplace_back(run_options_on(options_, index), space_,
-                            ClusterSearch::Settings{static_cast<std::size_t>(options_.top),
-                                                    options_.exhaustive, [this] { report(); }},
-                            warnings_);
+    const Site& site = sites_.emplace_back(
+        run_options_on(options_, index), space_,
+        ClusterSearch::Settings{static_cast<std::size_t>(options_.top), options_.exhaustive,
+                                options_.exhaustive || space_.fixes_fsdp(), [this] { report(); },
+                                [this] { return is_out_of_time(); }},
+        warnings_);
     if (site.search.scenario().costs.gpu.memory == Bytes()) {
       warnings_.add(site.name() +
                     ": the GPU's memory is not given, so every layout is taken to fit; set memory "
@@ -273,6 +297,27 @@ class LayoutSearch::State {
     return row;
   }
 
+  /// Returns whether a layout that was not simulated could be among the rows.
+  bool warn_of_untried(const Site& site, Warnings& warnings) const {
+    const std::optional<Time> untried = site.search.least_untried();
+    if (untried) {
+      warnings.add(fmt::format(
+          "{}: the time limit ended the search, and a layout that was not simulated may take as "
+          "little as {}",
+          site.name(), format_time(*untried)));
+    }
+    const Candidate* costly = site.search.best_set_aside();
+    if (costly != nullptr) {
+      warnings.add(
+          fmt::format("{}: some layouts with FSDP were left out, since each would take from "
+                      "minutes to hours to "
+                      "simulate; --fsdp searches them. The step may take as little as {} with {}",
+                      site.name(), format_time(costly->least_finish()),
+                      command_line(space_.flags_of(costly->layout))));
+    }
+    return untried || costly != nullptr;
+  }
+
   void add_rows(const Site& site, SearchResult& result, Warnings& warnings) const {
     result.clusters.push_back(site.name());
     const std::vector<const Candidate*> ranking = site.search.ranking();
@@ -285,10 +330,12 @@ class LayoutSearch::State {
       result.rows[first + place].breakdown =
           run(workload_of(*ranking[place]), stoppable(site.options, stop)).analysis.breakdown;
     });
+    const bool is_complete = !warn_of_untried(site, warnings);
+    result.complete = result.complete && is_complete;
     if (site.failures > 0) {
       warnings.add(fmt::format("{}: {} could not be simulated, such as {}", site.name(),
                                counted(site.failures, "layout"), site.first_failure));
-    } else if (site.search.handed_out() == 0) {
+    } else if (site.search.handed_out() == 0 && is_complete) {
       warnings.add(site.name() + ": " +
                    explain_shortfall(space_, site.search.scenario().costs.gpu.memory,
                                      site.search.gpus_in_node()));
@@ -299,6 +346,8 @@ class LayoutSearch::State {
     }
   }
 
+  Clock::time_point start_ = Clock::now();
+  bool has_given_notice_ = false;
   SearchOptions options_;
   layouts::LayoutSpace space_;
   Warnings warnings_;

@@ -22,8 +22,8 @@ RANKCAST_JSON_KEYS(SearchRow, cluster, flags, finish_ns, tokens_per_second, mfu,
                    capacity_bytes, days, gpu_hours, cost, checkpoint_interval_s, goodput, tp, cp,
                    pp, dp, ep, etp, interleave, micro_batch, sequence_parallel, sharding, recompute,
                    recompute_layers, bound_ns, breakdown)
-RANKCAST_JSON_KEYS(SearchResult, model, parameters, gpus, step_tokens, clusters, rows, others,
-                   counters)
+RANKCAST_JSON_KEYS(SearchResult, model, parameters, gpus, step_tokens, clusters, complete, rows,
+                   others, counters)
 
 namespace {
 
@@ -134,7 +134,8 @@ std::string summary(const SearchResult& result) {
                   counted(result.parameters, "parameter"), counted(result.step_tokens, "token"),
                   fmt::join(result.clusters, "; "), counted(result.gpus, "GPU"));
   if (result.rows.empty()) {
-    return text + "No layout was found that fits.\n";
+    return text +
+           (result.complete ? "No layout was found that fits.\n" : "No layout was simulated.\n");
   }
   text += fmt::format(
       "Searched   {}, of which memory and lower bounds left {} to simulate\n\n",

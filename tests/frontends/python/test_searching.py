@@ -21,6 +21,19 @@ def test_an_executor_finds_the_same_rows(tmp_path):
     assert "Time against memory" in (tmp_path / "r.html").read_text()
 
 
+def test_a_dask_client_finds_the_same_rows():
+    from distributed import Client, LocalCluster
+
+    options = {**MODEL, "gpus": 8, "global_batch": 16, "top": 2}
+    loopback = {"host": "127.0.0.1", "dashboard_address": None}
+    loopback["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **loopback) as cluster,
+        Client(cluster) as client,
+    ):
+        assert rankcast.search(**options, executor=client).rows == rankcast.search(**options).rows
+
+
 def test_progress_can_stop_a_search():
     def stop(done, note):
         raise KeyboardInterrupt
