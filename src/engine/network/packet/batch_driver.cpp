@@ -20,6 +20,8 @@ namespace {
 using PortTime = std::pair<Time, PortId>;
 using PortAgenda = std::priority_queue<PortTime, std::vector<PortTime>, std::greater<>>;
 
+constexpr std::size_t ports_in_cache = 768;
+
 class BatchDriver final : public PacketDriver {
  public:
   BatchDriver(PacketFabric& fabric, bool forms_trains)
@@ -27,10 +29,8 @@ class BatchDriver final : public PacketDriver {
         state_(fabric.state),
         alarms_(state_.ports.size(), Time::max()),
         is_sending_(state_.ports.size()) {
-    for (Inboxes* inboxes : {&present_, &state_.coming}) {
-      inboxes->by_port.resize(state_.ports.size());
-      inboxes->active.resize((state_.ports.size() + 63) / 64);
-    }
+    present_.resize(state_.ports.size());
+    state_.coming.resize(state_.ports.size());
     for (const Port& port : state_.ports) {
       window_ = std::min(window_, port.delay);
     }
@@ -107,8 +107,10 @@ class BatchDriver final : public PacketDriver {
     is_open_ = true;
     start_ = start;
     // If a packet or a port was left for this window, it is the one that was planned.
-    state_.coming.end = end_of_window(start);
-    collect_coming();
+    if (const Time end = end_of_window(start); end != state_.coming.end) {
+      state_.coming.end = end;
+      collect_coming();
+    }
     std::swap(present_, state_.coming);
     state_.coming.end = end_of_window(present_.end);
     fabric_.trains.frontier = present_.end;
@@ -123,7 +125,9 @@ class BatchDriver final : public PacketDriver {
       }
     }
     for (std::size_t index = 0; index < active_.size(); ++index) {
-      prefetch_after(index);
+      if (active_.size() > ports_in_cache) {
+        prefetch_after(index);
+      }
       begin_port(active_[index]);
     }
     run_switch();
@@ -142,11 +146,21 @@ class BatchDriver final : public PacketDriver {
     if (index + 2 * distance >= active_.size()) {
       return;
     }
-    __builtin_prefetch(present_.by_port[active_[index + 2 * distance]].packets().data());
+    const PortId later = active_[index + 2 * distance];
+    __builtin_prefetch(present_.of(later).data());
+    __builtin_prefetch(&state_.ports[later].queue);
+    __builtin_prefetch(&state_.ports[later].wire);
     const PortId id = active_[index + distance];
-    const std::span<const Packet> packets = present_.by_port[id].packets();
+    const std::span<const Packet> packets = present_.of(id);
     for (const Packet& packet : packets.first(std::min<std::size_t>(packets.size(), 8))) {
       __builtin_prefetch(packet.hop);
+    }
+    if (const Port& port = state_.ports[id]; !port.at_switch) {
+      if (!packets.empty() && !packets.front().is_frame()) {
+        __builtin_prefetch(&state_.pairs[packets.front().pair].line_rate);
+      }
+    } else if (!port.queue.empty()) {
+      __builtin_prefetch(&port.queue.front());
     }
   }
 
@@ -173,10 +187,10 @@ class BatchDriver final : public PacketDriver {
   /// The ports of a switch are consecutive, and are gathered until another device's comes.
   void begin_port(PortId id) {
     const Port& port = state_.ports[id];
-    Inbox& inbox = present_.by_port[id];
+    const std::span<const Packet> inbox = present_.of(id);
     if (!port.at_switch) {
-      fabric_.nics.receive(id, inbox.packets());
-      inbox.clear();
+      fabric_.nics.receive(id, inbox);
+      present_.clear(id);
       enlist_sender(id);
       watch(id, start_);
       return;
@@ -185,7 +199,7 @@ class BatchDriver final : public PacketDriver {
       run_switch();
     }
     gathered_.push_back(id);
-    gathered_packets_ += std::ssize(inbox.packets());
+    gathered_packets_ += std::ssize(inbox);
   }
 
   void run_switch() {
@@ -198,18 +212,19 @@ class BatchDriver final : public PacketDriver {
     const bool stays_clear = switches.buffers.stays_clear(owner, incoming, present_.end - start_);
     if (stays_clear) {
       for (const PortId port : gathered_) {
-        switches.run_alone(port, sorted(present_.by_port[port].packets()), present_.end);
+        switches.run_alone(port, sorted(present_.of(port)), present_.end);
+        present_.clear(port);
       }
     } else {
       merged_.clear();
       for (const PortId port : gathered_) {
-        const std::span<const Packet> inbox = present_.by_port[port].packets();
+        const std::span<const Packet> inbox = present_.of(port);
         merged_.insert(merged_.end(), inbox.begin(), inbox.end());
+        present_.clear(port);
       }
       switches.run_together(gathered_, sorted(merged_), start_, present_.end);
     }
     for (const PortId port : gathered_) {
-      present_.by_port[port].clear();
       plan_port(port, switches.next_departure(port));
     }
     gathered_.clear();
@@ -281,7 +296,7 @@ class BatchDriver final : public PacketDriver {
   bool is_open_ = false;
   Time start_;
   Time next_start_ = Time::max();
-  Inboxes present_;
+  Inboxes present_{state_.rooms};
   std::vector<PortId> active_;  ///< The ports that have work in it.
 
   std::vector<PortId> loaded_;   ///< The ports with packets on their wires.

@@ -125,7 +125,7 @@ void FabricState::release(std::uint32_t id) {
 void FabricState::insert_in_flight(const Packet& packet) {
   if (packet.time < coming.end) {
     coming.add(packet);
-    const std::span<Packet> inbox = coming.by_port[packet.port()].packets();
+    const std::span<Packet> inbox = coming.of(packet.port());
     for (auto at = inbox.end() - 1; at != inbox.begin() && packet.time < at[-1].time; --at) {
       std::iter_swap(at, at - 1);
     }
@@ -171,8 +171,9 @@ std::uint32_t FabricState::connect(PortId source, PortId destination, std::uint1
   const std::uint32_t id = pairs.acquire();
   pair_count_ = std::max(pair_count_, id + 1);
   QueuePair& pair = pairs[id];
-  pair = {.requests = std::move(pair.requests),
-          .is_open = true,
+  pair = {.is_open = true,
+          .line_rate = graph[source].rate,
+          .requests = std::move(pair.requests),
           .source = source,
           .destination = destination,
           .tuple = {graph[source].device, graph[destination].device, source_port},
@@ -192,7 +193,7 @@ std::uint32_t FabricState::connect(PortId source, PortId destination, std::uint1
 
 PathFacts FabricState::facts_of(const QueuePair& pair) const {
   const bool is_global = rules.conventions.one_round_trip;
-  return {.line_rate = graph[pair.source].rate,
+  return {.line_rate = pair.line_rate,
           .round_trip = std::max(is_global ? longest.round_trip : pair.span.round_trip, rules.tick),
           .window = std::max(is_global ? longest.window : pair.span.window(), Bytes(1)),
           .longest_round_trip = std::max(longest.round_trip, rules.tick),

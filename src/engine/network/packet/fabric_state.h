@@ -133,8 +133,9 @@ class FabricState {
   bool has_marked = false;
   bool has_dropped = false;
 
+  PacketRooms rooms;
   /// A packet that arrives before its end skips the wire.
-  Inboxes coming;
+  Inboxes coming{rooms};
   /// The ports whose wire has been given a packet while empty. The driver takes them.
   std::vector<PortId> newly_loaded;
   /// The NICs that have been sent a reply directly. The driver takes them.

@@ -22,7 +22,7 @@ struct GoBackN {
   [[gnu::always_inline]] static void cut_packet(FabricState& fabric, QueuePair& pair,
                                                 Packet& packet, Time now) {
     const TransportRules& rules = fabric.rules;
-    const Bytes message_end = pair.requests[pair.sending].end;
+    const Bytes message_end = pair.end_of_sending();
     const Bytes payload = std::min(rules.given.payload, message_end - pair.next);
     if (pair.next < pair.sent) [[unlikely]] {
       ++fabric.record.resent_packets;
@@ -84,8 +84,8 @@ struct GoBackN {
       news.bytes = reached - pair.acknowledged;
       pair.acknowledged = reached;
       pair.waiting_since = reply.time;
-      while (!pair.requests.empty() && pair.requests.front().end <= reached) {
-        pair.requests.pop();
+      if (reached >= pair.oldest_end) [[unlikely]] {
+        forget_acknowledged(pair);
       }
     }
     if (reply.kind == PacketKind::nack || pair.next < pair.acknowledged) [[unlikely]] {
@@ -113,7 +113,15 @@ struct GoBackN {
     return Bytes(static_cast<std::int32_t>(to - low_bits(from)));
   }
 
+  static void forget_acknowledged(QueuePair& pair) {
+    while (!pair.requests.empty() && pair.requests.front().end <= pair.acknowledged) {
+      pair.requests.pop();
+    }
+    pair.oldest_end = pair.requests.empty() ? Bytes() : pair.requests.front().end;
+  }
+
   static void go_back(QueuePair& pair) {
+    pair.sending_end = Bytes();
     pair.next = pair.asked = pair.acknowledged;
     pair.is_out_of_order = true;
     pair.sending = pair.requests.front_number();

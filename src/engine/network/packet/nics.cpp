@@ -97,7 +97,7 @@ void Nics::receive(PortId port, std::span<const Packet> arrivals) {
 
 void Nics::follow_control(QueuePair& pair) const {
   const CongestionControl& control = *pair.control;
-  const Rate line_rate = fabric_.graph[pair.source].rate;
+  const Rate line_rate = pair.line_rate;
   pair.control_timer = control.timer;
   pair.window = std::min({control.window, pair.full_window, most_in_flight});
   if (rules_.conventions.window_follows_rate && rules_.has_window && control.rate < line_rate) {
@@ -169,7 +169,7 @@ template <typename Protocol>
       tell_control(nic, pair, packet, news);
     }
     pair.fruitless_timeouts = 0;
-    if (pair.requests.empty()) {
+    if (pair.acknowledged == pair.posted) {
       unseat(nic, pair);
       if (trains_.are_enabled() && pair.packets_alive == 1) {
         trains_.vacate(packet.pair);
@@ -239,6 +239,9 @@ template <typename Protocol>
                            : port.free_at;
   nic.roster.set_pace(seat, pace_at, port.free_at);
   nic.roster.pass_turn(seat);
+  if (nic.roster.is_crowded()) {
+    fabric_.pairs[nic.roster.likely_pair_after(seat)].prefetch();
+  }
   nic.timeout_at = std::min(nic.timeout_at, now + timeout_);
   if (pair.next > pair.sent) [[likely]] {
     pair.sent = pair.next;
@@ -252,7 +255,7 @@ template <typename Protocol>
   }
 }
 
-void Nics::wait_for_pacing(Nic& nic, Time now) const {
+[[gnu::always_inline]] inline void Nics::wait_for_pacing(Nic& nic, Time now) const {
   if (nic.pacing_timer <= now || !rules_.mimics_ns3) {
     nic.pacing_timer = Time::max();
   }
@@ -325,10 +328,26 @@ void Nics::check_timeouts(Nic& nic, Time now) {
   return std::max(time, port.free_at);
 }
 
+void Nics::prefetch_feedback(const Nic& nic, Time end) const {
+  const Fifo<Packet>& feedback = nic.feedback;
+  for (std::uint32_t number = feedback.front_number();
+       number != feedback.end_number() && feedback[number].time < end; ++number) {
+    if (const Packet& reply = feedback[number]; !reply.is_frame()) {
+      const QueuePair& pair = fabric_.pairs[reply.pair];
+      pair.prefetch();
+      __builtin_prefetch(&pair.line_rate);
+      __builtin_prefetch(pair.control.get());
+    }
+  }
+}
+
 /// At one instant, feedback comes first, then timeouts, and then the port looks for a packet.
 template <typename Protocol>
 void Nics::advance_as(Nic& nic, Time end) {
   Port& port = fabric_.ports[nic.port];
+  if (nic.roster.is_crowded()) {
+    prefetch_feedback(nic, end);
+  }
   while (true) {
     if (nic.cruise_end != Time()) [[unlikely]] {
       const Time stop = next_event(nic.port);
@@ -373,7 +392,7 @@ Time Nics::comes_to_rest(std::uint32_t id, Time now) {
   QueuePair& pair = fabric_.pairs[id];
   run_control_timers(pair, now);
   const bool is_at_rest = pair.control_timer == Time::max() && pair.pace_at <= now &&
-                          pair.control->rate == fabric_.graph[pair.source].rate;
+                          pair.control->rate == pair.line_rate;
   return is_at_rest ? std::max(pair.pace_at, pair.last_control_timer) : Time::max();
 }
 
@@ -394,6 +413,7 @@ void Nics::shorten_message(std::uint32_t id, Bytes bytes) {
     pair.requests[number].end -= bytes;
   }
   pair.posted -= bytes;
+  pair.sending_end = pair.oldest_end = Bytes();
   nic_at(pair.source).last_packet_bound = Time();
 }
 
@@ -440,23 +460,16 @@ Time Nics::last_packet_bound(const QueuePair& pair, Time now) const {
          each * std::min(full_packets, time_limit.count() / std::max(each, Time(1)).count());
 }
 
-Time Nics::earliest_last_packet(PortId port, Time now, Time end) {
-  Nic& nic = nic_at(port);
-  if (nic.awaited_messages == 0) {
-    return Time::max();
-  }
-  if (nic.last_packet_bound >= end) {
-    return nic.last_packet_bound;
-  }
+Time Nics::renew_last_packet_bound(Nic& nic, Time now) {
   if (nic.cruise_end != Time()) {
-    return next_event(port);
+    return next_event(nic.port);
   }
   nic.last_packet_bound = Time::max();
   nic.roster.for_each_pair([&](std::uint32_t id) {
     nic.last_packet_bound =
         std::min(nic.last_packet_bound, last_packet_bound(fabric_.pairs[id], now));
   });
-  return std::max(nic.last_packet_bound, next_event(port));
+  return std::max(nic.last_packet_bound, next_event(nic.port));
 }
 
 void Nics::follow_cable_change(Time now) {

@@ -28,7 +28,13 @@ class Nics {
   [[nodiscard]] Time next_event(PortId port) const;
   /// No message that reports when it is sent starts its last packet before the result. The sending
   /// half has run until just before `now`. The result is only made tight if it is before `end`.
-  Time earliest_last_packet(PortId port, Time now, Time end);
+  Time earliest_last_packet(PortId port, Time now, Time end) {
+    Nic& nic = nic_at(port);
+    if (nic.awaited_messages == 0) {
+      return Time::max();
+    }
+    return nic.last_packet_bound >= end ? nic.last_packet_bound : renew_last_packet_bound(nic, now);
+  }
   /// Forgets what it has concluded from the speeds of ports, and gives up the messages of the
   /// connections that have no path left.
   void follow_cable_change(Time now);
@@ -62,6 +68,7 @@ class Nics {
 
   Nic& nic_at(PortId port) { return nics_[fabric_.ports[port].owner]; }
   [[nodiscard]] Time next_look(const Nic& nic, const Port& port) const;
+  Time renew_last_packet_bound(Nic& nic, Time now);
   [[nodiscard]] Time last_packet_bound(const QueuePair& pair, Time now) const;
 
   template <typename Protocol>
@@ -77,6 +84,7 @@ class Nics {
   template <typename Protocol>
   void check_timeouts(Nic& nic, Time now);
 
+  void prefetch_feedback(const Nic& nic, Time end) const;
   void reply_directly(Packet reply);
   void announce_acknowledged(const Packet& reply);
   void tell_control(Nic& nic, QueuePair& pair, const Packet& reply, Feedback news);

@@ -30,8 +30,8 @@ struct MessageNotice {
 };
 
 /// Both ends of a connection. Messages go through it one after another, as one stream of bytes.
+/// The fields are in the order of how often they are used, a cache line to a paragraph.
 struct alignas(64) QueuePair {
-  // The sender.
   Bytes next;  ///< Goes back after a loss.
   Bytes acknowledged;
   Bytes posted;
@@ -41,46 +41,58 @@ struct alignas(64) QueuePair {
   Time control_timer = Time::max();
   const PortId* circuit = nullptr;
 
-  Fifo<WorkRequest> requests;  ///< Until they are acknowledged.
-  std::uint32_t sending = 0;   ///< The request that holds `next`.
-  std::uint32_t unsent = 0;    ///< The request that holds `sent`.
-  std::uint32_t seat = no_seat;
-  std::uint32_t packets_alive = 0;
+  // These two save a look at `requests`, and may be too low.
+  Bytes sending_end;
+  Bytes oldest_end;
   double pacing_ticks_per_byte = 0;  ///< Zero at the line rate.
   Time waiting_since;                ///< For the retransmission timer.
+  Bytes expected;                    ///< By the receiver.
+  std::unique_ptr<CongestionControl> control;
+  std::uint32_t seat = no_seat;
+  std::uint32_t packets_alive = 0;
   std::uint16_t last_size = 0;
   std::uint16_t fruitless_timeouts = 0;
   bool is_open = false;
   bool was_announced = false;
   bool has_told_control = false;
+  bool is_out_of_order = false;  ///< For Trains: a packet was lost since it was last idle.
 
-  // The receiver.
-  Bytes expected;
+  Rate line_rate;
+  Bytes full_window;  ///< At the line rate.
+  Rate feed;          ///< The sum of the limits of the unsent requests that have one.
+  Time last_control_timer;
+  Time clear_until;  ///< For Trains: zero unless its path is clear.
+  Time next_inspection;
+  std::unique_ptr<SprayState> spray;
+  std::uint32_t unlimited_requests = 0;
+  std::uint32_t sending = 0;  ///< The request that holds `next`.
+
+  Fifo<WorkRequest> requests;    ///< Until they are acknowledged.
+  std::uint32_t unsent = 0;      ///< The request that holds `sent`.
   std::uint32_t delivering = 0;  ///< The request that holds `expected`.
   Bytes last_nack{-1};
   Time next_nack_at;
-
-  // For Trains.
-  Time clear_until;  ///< Zero unless its path is clear.
-  Time next_inspection;
-  bool is_out_of_order = false;  ///< Since it was last idle, a packet was lost or sent again.
-
-  Bytes full_window;  ///< At the line rate.
-  Rate feed;          ///< The sum of the limits of the unsent requests that have one.
-  std::uint32_t unlimited_requests = 0;
-  std::unique_ptr<CongestionControl> control;
-  std::unique_ptr<SprayState> spray;
-
   PortId source = 0;
   PortId destination = 0;
   FiveTuple tuple;
   PathSpan span;
-  Time last_control_timer;
   Time pace_at;  ///< While it has no seat.
   /// Old circuits stay, since packets in flight point into them.
   std::vector<std::span<const PortId>> circuits;
 
   [[nodiscard]] std::span<const PortId> whole_circuit() const { return circuits.back(); }
+
+  /// Where the request that holds `next` ends.
+  Bytes end_of_sending() {
+    if (next >= sending_end) [[unlikely]] {
+      sending_end = requests[sending].end;
+    }
+    return sending_end;
+  }
+  void prefetch() const {
+    __builtin_prefetch(&next);
+    __builtin_prefetch(&sending_end);
+  }
 
   static constexpr std::uint32_t no_seat = 0xffff'ffff;
 };

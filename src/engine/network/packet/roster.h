@@ -78,6 +78,16 @@ class Roster {
   }
   void pass_turn(std::uint32_t served) { turn_ = served + 1; }
 
+  /// So many connections may not stay in the cache between their turns.
+  [[nodiscard]] bool is_crowded() const { return taken_ > 4; }
+  /// A guess at whose turn comes next.
+  [[nodiscard]] std::uint32_t likely_pair_after(std::uint32_t seat) const {
+    const SeatBits& word = words_[seat / 64];
+    const std::uint64_t later = (word.ready & word.due) >> (seat % 64) >> 1;
+    return pair_in(later == 0 ? seat
+                              : seat + 1 + static_cast<std::uint32_t>(std::countr_zero(later)));
+  }
+
   [[nodiscard]] std::size_t ready_count() const {
     std::size_t count = 0;
     for (const SeatBits& word : words_) {

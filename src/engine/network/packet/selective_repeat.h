@@ -24,19 +24,20 @@ struct SelectiveRepeat {
     packet.sequence = is_resent ? spray.lost.pop() : add_packet(fabric.rules, pair);
     fabric.record.resent_packets += is_resent ? 1 : 0;
     SentPacket& sent = spray.packets[packet.sequence];
+    sent.entropy = spray.entropy.pick();
+    const PortId*& circuit = spray.circuits[sent.entropy];
+    if (circuit == nullptr) [[unlikely]] {
+      circuit = fabric.find_circuit(pair, sent.entropy);
+    }
+    __builtin_prefetch(circuit);
     sent.time = now;
     sent.stage = Stage::in_flight;
-    sent.entropy = spray.entropy.pick();
     spray.in_flight += Bytes(sent.payload);
     skip_acknowledged(spray);
     sent.asks_ack = is_resent || pair.next == pair.posted ||
                     spray.in_flight + fabric.rules.given.payload > pair.window;
     spray.asking += sent.asks_ack ? 1 : 0;
 
-    const PortId*& circuit = spray.circuits[sent.entropy];
-    if (circuit == nullptr) {
-      circuit = fabric.find_circuit(pair, sent.entropy);
-    }
     packet.hop = circuit;
     packet.size = static_cast<std::uint16_t>(sent.payload + fabric.rules.header.count());
     packet.flags =
@@ -131,7 +132,7 @@ struct SelectiveRepeat {
   using Stage = SprayState::Stage;
 
   static std::uint32_t add_packet(const TransportRules& rules, QueuePair& pair) {
-    const Bytes message_end = pair.requests[pair.sending].end;
+    const Bytes message_end = pair.end_of_sending();
     const Bytes payload = std::min(rules.given.payload, message_end - pair.next);
     pair.next += payload;
     pair.sending += pair.next == message_end ? 1 : 0;

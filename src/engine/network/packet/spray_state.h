@@ -97,13 +97,14 @@ struct SprayState {
   Bytes in_flight;
   std::uint32_t asking = 0;  ///< The packets in flight that ask for an ACK.
   EntropyPicker entropy;
-  std::array<const PortId*, entropy_values> circuits{};  ///< Each is found when first needed.
 
   // The receiver.
   Fifo<Receipt> receipts;  ///< By number, from the first that is missing.
   std::vector<std::uint32_t> unreported;
   Bytes unreported_bytes;
   std::uint32_t last_request = 0;  ///< The highest packet that asked for an ACK.
+
+  std::array<const PortId*, entropy_values> circuits{};  ///< Each is found when first needed.
 };
 
 }  // namespace rankcast::packet

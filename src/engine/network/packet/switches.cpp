@@ -147,6 +147,10 @@ template <Switches::Charging charging>
   const Time now = port.free_at;
   const bool is_header = charging == Charging::to_own_queue && !extras_[id].headers.empty();
   const Packet& packet = is_header ? extras_[id].headers.pop() : port.queue.pop();
+  // The route of a packet that has waited long is no longer in the cache.
+  if (constexpr std::uint32_t ahead = 3; port.queue.size() > ahead) {
+    __builtin_prefetch(port.queue[port.queue.front_number() + ahead].hop);
+  }
   if (is_header) {
     extras_[id].header_bytes -= packet.bytes();
   }

@@ -67,6 +67,7 @@ enum class ControlSignal : std::uint8_t { marks, round_trip, hop_samples, path_l
 
 /// A congestion control with its settings read, and what it needs of the network.
 struct ControlRecipe {
+  /// It outlives what it makes.
   std::function<std::unique_ptr<CongestionControl>(const PathFacts&)> make;
   ControlSignal signal = ControlSignal::marks;
   Bytes extra_header;

@@ -96,7 +96,7 @@ class Dcqcn final : public CongestionControl {
     increase_at_ = rate < line_rate_ ? increase_at_ + settings_.increase_interval : Time::max();
   }
 
-  DcqcnSettings settings_;
+  const DcqcnSettings& settings_;
   Rate line_rate_;
   Rate target_;
   double alpha_ = 1;
