@@ -148,6 +148,14 @@ def test_traffic_avoids_a_link_that_is_down(rankcast):
     assert [int(line.split()[6]) for line in lines_of(rankcast, "fct.txt")] == [3 * 1022, 4 * 1022]
 
 
+def test_a_link_that_is_down_and_has_no_alternative_is_an_error(rankcast):
+    sender = [compute(1, 2_000_000), send(2, 1, MIB, after=[1])]
+    write_case(rankcast, [sender, [receive(1, 0, MIB)]], LINK_DOWN="5 0 2")
+    done = rankcast("astra", *FLAGS, status=None)
+    assert done.returncode != 0
+    assert "gpu0" in done.stderr
+
+
 @pytest.mark.parametrize(
     ("config", "phrases"),
     [

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from support.forecasts import assert_refused
-from support.workloads import collective, message, write_workload
+from support.workloads import collective, compute, message, write_workload
 
 EXAMPLE = Path(__file__).resolve().parents[3] / "examples/packets"
 PACKETS = ["--network-model", "packet"]
@@ -35,10 +35,16 @@ def test_the_transport_sets_the_size_of_packets(rankcast):
 
 
 @pytest.mark.parametrize("preset", PRESETS)
-def test_the_defaults_give_about_the_flow_time_on_every_preset(rankcast, preset):
-    step = write_workload(rankcast.folder, 16, [collective(1, "AllReduce", "32MiB")])
+# An all-to-all is sprayed, since hashed paths would collide.
+@pytest.mark.parametrize(
+    ("kind", "protocol"), [("AllReduce", "roce"), ("AllToAll", "ultra-ethernet")]
+)
+def test_the_defaults_give_about_the_flow_time_on_every_preset(rankcast, preset, kind, protocol):
+    step = write_workload(rankcast.folder, 16, [collective(1, kind, "32MiB")])
     flow = rankcast.json("run", step, "--cluster", preset)["finish_ns"]
-    result = rankcast.json("run", step, "--cluster", preset, *PACKETS)
+    result = rankcast.json(
+        "run", step, *write_cluster(rankcast, preset, f"{{protocol: {protocol}}}")
+    )
     assert 0.9 * flow <= result["finish_ns"] <= 1.2 * flow
     assert result["packets"]["hops"] > 0
     assert result["packets"]["drops"] == 0
@@ -54,6 +60,44 @@ def test_fast_paths_change_nothing(rankcast):
         plain = rankcast.json(*run, *flags)
         assert (plain["ranks"], plain["packets"]) == (fast["ranks"], fast["packets"])
         assert plain["counters"]["packet_batches"] == 0
+
+
+def test_a_repeated_collective_is_simulated_once(rankcast):
+    nodes = [collective(1, "AllReduce", "8MiB")]
+    for id in range(2, 12, 2):
+        nodes += [compute(id, 20_000_000, id - 1), collective(id + 1, "AllReduce", "8MiB", id)]
+    run = ["run", write_workload(rankcast.folder, 16, nodes), *PACKETS]
+    fast = rankcast.json(*run)
+    plain = rankcast.json(*run, "--disable-fast-paths", "reuse-packets,packet-trains")
+    assert (plain["ranks"], plain["packets"]) == (fast["ranks"], fast["packets"])
+    assert fast["counters"]["reused_packet_episodes"] >= 5
+    assert (
+        plain["counters"]["reused_packet_episodes"] == plain["counters"]["packets_in_trains"] == 0
+    )
+
+
+def test_steady_states_are_skipped_only_when_asked(rankcast):
+    flags = write_cluster(rankcast, "switch:2", "{congestion_control: hpcc}")
+    run = ["run", one_message(rankcast, "256MiB"), *flags]
+    exact, rough = rankcast.json(*run), rankcast.json(*run, "--skip-steady-states")
+    assert exact["packets"]["skipped_ns"] == 0
+    assert rough["packets"]["skipped_ns"] > exact["finish_ns"] / 2
+    assert rough["finish_ns"] == pytest.approx(exact["finish_ns"], rel=0.01)
+    assert "approximate" in rankcast(*run, "--skip-steady-states").stdout
+    assert_refused(rankcast, ["run", "step.json", "--skip-steady-states"], "only the packet model")
+
+
+@pytest.mark.parametrize("protocol", ["roce", "ultra-ethernet"])
+def test_a_message_whose_nic_fails_goes_on_by_another(rankcast, protocol):
+    (rankcast.folder / "cluster.yaml").write_text(
+        f"base: dgx-h100:nodes=2\ntransport: {{protocol: {protocol}}}\n"
+        "overrides: [{at: node0/nic0, down: true, time: 500 us}]\n"
+    )
+    nodes = [message(1, "Send", 0, 8, "64MiB"), message(2, "Recv", 8, 0, "64MiB")]
+    run = ["run", write_workload(rankcast.folder, 16, nodes), "--cluster", "cluster.yaml"]
+    result = rankcast.json(*run, *PACKETS)
+    assert result["counters"]["rerouted_transfers"] == 1
+    assert result["finish_ns"] == pytest.approx(rankcast.json(*run)["finish_ns"], rel=0.05)
 
 
 def test_a_victim_of_pauses_is_traced_to_the_congested_port(rankcast):

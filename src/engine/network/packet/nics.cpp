@@ -212,8 +212,10 @@ void Nics::finish_sending(Nic& nic, QueuePair& pair) {
   if (request.limit == Rate::max()) {
     --pair.unlimited_requests;
   } else {
-    pair.feed -= request.limit;
+    pair.limits -= request.limit;
   }
+  // The GPU prepares messages that wait together side by side, though they leave in turn.
+  pair.feed = pair.limits == Rate() ? Rate() : pair.feed;
   follow_control(pair);
 }
 
@@ -430,7 +432,8 @@ void Nics::post(std::uint32_t id, WorkRequest request, Time now) {
   if (request.limit == Rate::max()) {
     ++pair.unlimited_requests;
   } else {
-    pair.feed += request.limit;
+    pair.limits += request.limit;
+    pair.feed = std::max(pair.feed, pair.limits);
   }
   run_control_timers(pair, now);
   if (pair.seat == QueuePair::no_seat) {
@@ -503,7 +506,7 @@ void Nics::abandon_messages(std::uint32_t id, Time now) {
     }
   }
   pair.sending = pair.unsent = pair.delivering = pair.requests.end_number();
-  pair.feed = Rate();
+  pair.feed = pair.limits = Rate();
   pair.unlimited_requests = 0;
   // What is still under way then counts as a duplicate.
   restart(pair);

@@ -59,7 +59,7 @@ struct alignas(64) QueuePair {
 
   Rate line_rate;
   Bytes full_window;  ///< At the line rate.
-  Rate feed;          ///< The sum of the limits of the unsent requests that have one.
+  Rate feed;          ///< The highest that `limits` has been since all was sent.
   Time last_control_timer;
   Time clear_until;  ///< For Trains: zero unless its path is clear.
   Time next_inspection;
@@ -70,6 +70,7 @@ struct alignas(64) QueuePair {
   Fifo<WorkRequest> requests;    ///< Until they are acknowledged.
   std::uint32_t unsent = 0;      ///< The request that holds `sent`.
   std::uint32_t delivering = 0;  ///< The request that holds `expected`.
+  Rate limits;                   ///< The sum over the unsent requests that have one.
   Bytes last_nack{-1};
   Time next_nack_at;
   PortId source = 0;

@@ -63,6 +63,14 @@ TEST(Roce, AMessageIsPacedAtItsRateLimit) {
   EXPECT_EQ(result.total(&PortRecord::marks), 0);
 }
 
+TEST(Roce, LimitedMessagesOfOneConnectionEndTogether) {
+  const Stream stream{.to = 1, .bytes = kibibytes(400), .limit = gigabytes_per_second(10)};
+  const TrafficResult result = run_traffic(finished(make_switch(2), {}), std::vector(4, stream));
+  // The last of 400 packets leaves after 399 gaps at 40 GB/s, and the switch stores it.
+  EXPECT_EQ(std::ranges::max(result.arrived),
+            399 * picoseconds(102'400) + 2 * one_packet + two_cables);
+}
+
 TEST(Roce, ASlowMessageDoesNotTimeOutBeforeItAsksForAnAck) {
   const TrafficResult result =
       run_traffic(finished(make_switch(2), {.timeout = microseconds(50)}),

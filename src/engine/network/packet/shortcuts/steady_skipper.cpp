@@ -15,9 +15,9 @@ namespace {
 
 /// By how much a connection's rate may differ between two periods, and which share of a port's
 /// traffic may stay in its queue.
-constexpr double rate_tolerance = 0.005;
-/// A skip lasts at most so many times as long as the rates have been measured.
-constexpr std::int64_t most_periods_skipped = 16;
+constexpr double rate_tolerance = 0.05;
+/// A skip lasts at most so many periods.
+constexpr std::int64_t most_periods_skipped = 32;
 
 class SteadySkipper final : public PacketDriver {
  public:
@@ -72,7 +72,8 @@ class SteadySkipper final : public PacketDriver {
  private:
   struct Progress {
     std::uint32_t pair = 0;
-    Bytes sent;
+    Bytes delivered;
+    Bytes in_first_period;
     Bytes in_last_period;
     double per_picosecond = 0;
   };
@@ -107,6 +108,7 @@ class SteadySkipper final : public PacketDriver {
     }
     const bool rates_hold = measure_rates(now);
     const bool ports_hold = measure_ports(now);
+    skipped_before_ = looks_ <= 2 ? skipped_ : skipped_before_;
     const Time skip = looks_ > 2 && rates_hold && ports_hold ? longest_skip(now) : Time();
     if (skip == Time() && looks_ >= 4) {
       // Rates that swing may be steady over a longer time.
@@ -117,15 +119,25 @@ class SteadySkipper final : public PacketDriver {
     return skip;
   }
 
+  /// What is sent may go into a queue, and a skip at that rate would overfill a link.
+  static Bytes delivered(const QueuePair& pair) {
+    if (pair.clear_until > Time()) {
+      return pair.sent;
+    }
+    return pair.spray ? pair.acknowledged : pair.expected;
+  }
+
   bool measure_rates(Time now) {
     bool hold = !progress_.empty();
     for (Progress& progress : progress_) {
       const QueuePair& pair = state_.pairs[progress.pair];
       driver_->catch_up(pair.source, now - skipped_);
-      const Bytes latest = pair.sent - std::exchange(progress.sent, pair.sent);
+      const Bytes total = delivered(pair);
+      const Bytes latest = total - std::exchange(progress.delivered, total);
       const Bytes earlier = std::exchange(progress.in_last_period, latest);
+      progress.in_first_period = looks_ == 2 ? latest : progress.in_first_period;
       progress.per_picosecond = real(latest + earlier) / real(2 * period_);
-      hold = hold && latest >= 128 * state_.rules.given.payload &&
+      hold = hold && latest >= 32 * state_.rules.given.payload &&
              std::abs(real(latest - earlier)) <=
                  rate_tolerance * real(latest) + real(state_.rules.given.payload);
     }
@@ -153,16 +165,21 @@ class SteadySkipper final : public PacketDriver {
 
   /// It ends well before the first message does.
   [[nodiscard]] Time longest_skip(Time now) const {
-    double longest = real(
-        std::min(period_ * (2 * most_periods_skipped),
-                 state_.next_change_after(now - skipped_) - (now - skipped_) - shortest_period_));
+    double longest =
+        real(std::min(period_ * most_periods_skipped, state_.next_change_after(now - skipped_) -
+                                                          (now - skipped_) - shortest_period_));
     for (const Progress& progress : progress_) {
       const QueuePair& pair = state_.pairs[progress.pair];
       const Bytes kept = PathSpan{shortest_period_, state_.graph[pair.source].rate}.window() / 2 +
                          2 * state_.rules.given.payload;
       const Bytes left =
           pair.sent == pair.posted ? Bytes() : pair.requests[pair.unsent].end - pair.sent;
-      longest = std::min(longest, real(left - kept) / progress.per_picosecond);
+      // A rate that creeps, as when senders converge to fair shares, stands still during skips.
+      const double creep = (std::abs(real(progress.in_last_period - progress.in_first_period)) +
+                            real(state_.rules.given.payload) / 2) /
+                           real(progress.in_last_period) / real(period_ * (looks_ - 2));
+      longest = std::min({longest, real(left - kept) / progress.per_picosecond,
+                          rate_tolerance / creep - real(skipped_ - skipped_before_)});
     }
     return microseconds(static_cast<std::int64_t>(std::max(0.0, longest / real(microseconds(1)))));
   }
@@ -193,6 +210,7 @@ class SteadySkipper final : public PacketDriver {
   Time period_;
   int looks_ = 0;  ///< Since a message began or ended, or the period changed.
   Time next_look_ = Time::max();
+  Time skipped_before_;  ///< When the first period ended.
   Time skip_start_;
   Time skip_end_;
 };
