@@ -69,17 +69,23 @@ def errors_in_percent(ours: Ns3Outcome, theirs: Ns3Outcome) -> dict[str, float]:
     }
 
 
+def workload_of(ranks: int, messages: list[tuple[int, int, int]]) -> dict[str, object]:
+    """Each message is a sender, a receiver and a size. All start at once."""
+    nodes: list[dict[str, object]] = []
+    for sender, receiver, size in messages:
+        for kind, rank, peer in [("Send", sender, receiver), ("Recv", receiver, sender)]:
+            ends = {"Ranks": [rank], "Peer": peer}
+            nodes.append({"ID": len(nodes), "NodeType": kind, "CommSize": size, **ends})
+    return {"format": 1, "ngpus": ranks, "workload_graph": nodes}
+
+
 def write_htsim_case(data: Path, name: str, folder: Path) -> list[str]:
     """`name` is a key of htsim/results.json. Returns the arguments of `rankcast`."""
     traffic, transport, seed = name.split(".")
     matrix = (data / "htsim" / f"{traffic}.cm").read_text()
     hosts = int(matrix.split()[1])
-    nodes = []
-    for sender, receiver, size in re.findall(r"(\d+)->(\d+) .* size (\d+)", matrix):
-        for kind, rank, peer in [("Send", sender, receiver), ("Recv", receiver, sender)]:
-            ends = {"Ranks": [int(rank)], "Peer": int(peer)}
-            nodes.append({"ID": len(nodes), "NodeType": kind, "CommSize": int(size), **ends})
-    workload = {"format": 1, "ngpus": hosts, "workload_graph": nodes}
+    flows = re.findall(r"(\d+)->(\d+) .* size (\d+)", matrix)
+    workload = workload_of(hosts, [(int(a), int(b), int(size)) for a, b, size in flows])
     has_three_tiers = hosts == 1024 and transport == "roce_pfc"
     tiers = "leaf=8,pod=8" if has_three_tiers else {128: "leaf=8", 1024: "leaf=32"}[hosts]
     cluster = {
