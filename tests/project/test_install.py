@@ -36,6 +36,8 @@ def test_a_program_builds_against_the_installed_library(tmp_path):
     step = write_workload(tmp_path, 2, [compute(0, 1500)])
     assert shell("example/compare_clusters", step, "ring:2") == "ring:2: 1500.000 ns\n"
     assert "1.5 us" in shell(prefix / "bin/rankcast", "run", step)
+    stand_in = prefix / "bin/AstraSim_Analytical_Congestion_Aware"
+    assert "--workload-configuration" in shell(stand_in, "--help")
     (tmp_path / "sketch").mkdir()
     (tmp_path / "sketch/CMakeLists.txt").write_text(SKETCH_PROJECT)
     (tmp_path / "sketch/main.cpp").write_text(SKETCH_PROGRAM)

@@ -11,4 +11,7 @@ foreach(name AstraSim_Analytical_Congestion_Unaware AstraSim_Analytical_Congesti
   add_custom_command(
     TARGET rankcast POST_BUILD
     COMMAND "${CMAKE_COMMAND}" -E create_symlink rankcast "$<TARGET_FILE_DIR:rankcast>/${name}")
+  if(NOT SKBUILD)
+    install(FILES "$<TARGET_FILE_DIR:rankcast>/${name}" DESTINATION bin COMPONENT development)
+  endif()
 endforeach()
