@@ -58,9 +58,10 @@ constexpr auto hierarchies = std::to_array<Hierarchy>({
 });
 
 std::uint32_t parse_window(std::string_view text, Method method, const std::string& place) {
-  if (method != Method::direct && method != Method::pairwise) {
+  if (method != Method::direct && method != Method::pairwise &&
+      method != Method::halving_doubling) {
     refuse(place, fmt::format("{} takes no window, but got {}", name_of(method), quote(text)),
-           "only direct and pairwise have one, as in direct:4");
+           "only direct, pairwise and halving-doubling have one, as in direct:4");
   }
   const auto window = to_integer(trim(text));
   if (!window || *window < 1 || *window > std::numeric_limits<std::int32_t>::max()) {

@@ -79,7 +79,7 @@ class Chooser {
     const bool has_library = topology_.nodes.bandwidth != Rate::max();
     if (level.method == Method::tree && has_root(collective_) && !has_library &&
         topology_.whole.wiring == Wiring::switched) {
-      spec.connection_share = topology_.whole.bandwidth / 2;  // A member has two on each link.
+      spec.connection_share = topology_.whole.lone_bandwidth / 2;  // A member has two on each link.
     }
     return spec;
   }
@@ -126,7 +126,12 @@ class Chooser {
     } else if (method == Method::in_switch && collective_ == Collective::all_reduce) {
       tiles = std::min(task.bytes / task.size / tile_bytes, 32.0);
     }
-    return {method, algorithm.window, round_tiles(tiles)};
+    const bool moves_blocks = collective_ != Collective::barrier && !has_block_for_each_pair();
+    return {.method = method,
+            .window = algorithm.window,
+            .tiles = round_tiles(tiles),
+            .is_shuffled =
+                method == Method::bruck && moves_blocks && task.reach.spread_bandwidth > Rate()};
   }
 
   /// A flat ring leaves each leaf once. Under other methods, several members share its uplinks.
@@ -134,6 +139,9 @@ class Chooser {
     if (task.size == layout_.span() && method != Method::ring && method != Method::multi_ring) {
       for (const LinkProfile& reach : topology_.dimensions) {
         task.reach.bandwidth = std::min(task.reach.bandwidth, reach.bandwidth);
+      }
+      if (topology_.dimensions.size() == 1 && !has_root(collective_)) {
+        task.reach.bandwidth = std::min(task.reach.bandwidth, task.reach.far_bandwidth);
       }
     }
     return task;
@@ -143,10 +151,20 @@ class Chooser {
     using enum Method;
     std::vector<LevelAlgorithm> algorithms{
         {ring}, {multi_ring}, {halving_doubling}, {bruck}, {tree}};
+    if (task.reach.spread_bandwidth > Rate()) {
+      algorithms.insert(algorithms.begin(), {bruck});  // The others keep their lines together.
+    }
     if (has_block_for_each_pair()) {
       algorithms = {{direct}};
     } else if (task.reach.fans_out || has_root(collective_)) {
       algorithms.push_back({direct});
+    }
+    if (collective_ == Collective::broadcast || collective_ == Collective::reduce) {
+      for (const double rounds : {4, 3, 2}) {
+        const auto radix =
+            static_cast<std::uint32_t>(std::ceil(std::pow(task.size, 1 / rounds) - 1e-9));
+        algorithms.push_back({halving_doubling, radix > 2 ? radix - 1 : 0});
+      }
     }
     std::vector<Rated<LevelSpec>> candidates;
     for (const auto& algorithm : algorithms) {

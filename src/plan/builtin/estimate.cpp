@@ -1,5 +1,6 @@
 #include "plan/builtin/estimate.h"
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 
@@ -61,7 +62,13 @@ Terms logarithmic_terms(const Task& task, const LevelSpec& spec) {
     return {hops, buffers + hops / spec.tiles};
   }
   if (moves_whole_buffer(task.collective)) {
-    return {rounds, rounds};
+    // A binomial tree, whose root feeds up to a window of children in each round.
+    const double children = std::max(spec.window, 1U);
+    Terms tree{0, 0};
+    for (double reached = 1; reached < n; reached *= children + 1) {
+      tree = {tree.latencies + 1, tree.buffers + std::min(children, std::ceil(n / reached) - 1)};
+    }
+    return tree;
   }
   if (task.collective == Collective::alltoall) {
     return {rounds, rounds / 2};
@@ -100,8 +107,10 @@ double estimate(const Task& task, const LevelSpec& spec) {
   }
   const bool spreads =
       spec.method == Method::direct && spec.window == 0 && !has_root(task.collective);
+  // Shuffled lines spread by chance, so some meet on a link.
+  const Rate spread = spec.is_shuffled ? task.reach.spread_bandwidth / 3 * 2 : Rate();
   const Rate bandwidth =
-      std::max(task.reach.bandwidth, spreads ? task.reach.spread_bandwidth : Rate());
+      std::max(task.reach.bandwidth, spreads ? task.reach.spread_bandwidth : spread);
   return terms.latencies * to_seconds(task.reach.latency) +
          terms.buffers * task.bytes / static_cast<double>(bandwidth.count());
 }

@@ -42,23 +42,27 @@ class LinkProber {
     if (crosses_switch(next) || crosses_switch(last)) {
       reach.latency = std::max({next.latency, opposite.latency, last.latency});
       reach.bandwidth = std::min({reach.bandwidth, bandwidth_of(opposite), bandwidth_of(last)});
+      reach.lone_bandwidth = reach.bandwidth;
       if (!cluster_.library && stride > 1) {
         // The lines of an upper dimension run side by side, and may share an uplink.
-        const Rate alone = reach.bandwidth;
-        reach.bandwidth = std::min(alone, least_share(stride, size / 2 * stride));
-        if (reach.bandwidth < alone) {
+        reach.bandwidth = std::min(reach.bandwidth, least_share(stride, size / 2 * stride));
+        if (reach.bandwidth < reach.lone_bandwidth) {
           const Rate spread = least_share(stride, stride, size - 1);
           const Rate in_a_ring = least_share(stride, stride);
           reach.spread_bandwidth = spread.count() / 3 > in_a_ring.count() / 2 ? spread : Rate();
         }
-      } else if (!cluster_.library && size > layout_.dimensions.front().size) {
+      } else if (!cluster_.library && size == layout_.span()) {
         // So may the hops of one ring through all dimensions.
         reach.bandwidth = std::min(reach.bandwidth, least_share(size, 1));
+        reach.far_bandwidth = least_share(size, size / 2);
       }
       reach.reduces = all_lines_reduce(size, stride);
       const bool is_sprayed =
           size == layout_.span() && cluster_.routing == Routing::spray && !cluster_.library;
-      reach.fans_out = last.links.size() <= 2 || is_sprayed || reach.spread_bandwidth > Rate();
+      const std::size_t switches =
+          std::max({next.links.size(), opposite.links.size(), last.links.size()}) - 1;
+      const bool has_link_to_each_switch = switches == 2 && reach.spread_bandwidth > Rate();
+      reach.fans_out = switches == 1 || has_link_to_each_switch || is_sprayed;
     } else if (last.links.size() > next.links.size()) {
       reach.wiring = Wiring::line;
     } else {

@@ -25,6 +25,9 @@ struct LinkProfile {
   Wiring wiring = Wiring::switched;
   Time latency;  ///< Between neighbours, or through a switch to the farthest.
   Rate bandwidth = Rate::max();
+  Rate lone_bandwidth = Rate::max();  ///< Through a switch, with no other member sending.
+  /// Of a whole group through switches: when all send to the member half way round.
+  Rate far_bandwidth = Rate::max();
   /// What a member gets by sending to all the others at once, if that is far more than in a ring:
   /// a dragonfly has separate links to each other group. Otherwise zero.
   Rate spread_bandwidth;

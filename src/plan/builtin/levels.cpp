@@ -1,5 +1,9 @@
 #include "plan/builtin/levels.h"
 
+#include <numeric>
+
+#include "base/random.h"
+
 namespace rankcast::collectives {
 namespace {
 
@@ -73,6 +77,25 @@ struct Lines {
   }
 };
 
+/// An order of the line of `index`, drawn from the line's number.
+RingOrder shuffled_order(Lines lines, const Expr& index, std::uint32_t members) {
+  std::vector<std::int32_t> positions;
+  std::vector<std::int32_t> places(members);
+  std::vector<std::int32_t> order(lines.size);
+  std::iota(order.begin(), order.end(), 0);
+  for (std::size_t first = 0; first < members; first += order.size()) {
+    Random(first).shuffle(order);
+    for (const std::int32_t position : order) {
+      places[first + position] = static_cast<std::int32_t>(positions.size() - first);
+      positions.push_back(position);
+    }
+  }
+  const auto in_line = [first = lines.line_of(index) * lines.size](Mapping table) {
+    return [first, table = std::move(table)](const Expr& entry) { return table(first + entry); };
+  };
+  return {in_line(through_table(std::move(positions))), in_line(through_table(std::move(places)))};
+}
+
 Level level_along(const GroupLayout& layout, const RingOrder& indices, Lines lines,
                   const LevelSpec& spec, plan::Plan& plan) {
   const Expr index = indices.place_of(Expr::member());
@@ -102,6 +125,9 @@ Level level_along(const GroupLayout& layout, const RingOrder& indices, Lines lin
     level.rings = whole && layout.node_rings() > 1
                       ? rings_through_nodes(layout)
                       : both_directions(whole ? indices : level.rings.front(), lines.size);
+  }
+  if (spec.is_shuffled) {
+    level.shuffle = shuffled_order(lines, index, layout.members);
   }
   if (spec.node_trees > 0) {
     level.nodes = nodes_of(layout, spec);

@@ -23,6 +23,9 @@ struct LevelSpec {
   std::uint32_t node_trees = 0;
   /// Below those trees a node adds in its switch, and not along the ring.
   bool through_switch = false;
+  /// For bruck: each line of the level takes its members in an order of its own, so that lines
+  /// side by side use different links.
+  bool is_shuffled = false;
 
   friend auto operator<=>(const LevelSpec&, const LevelSpec&) = default;
 };

@@ -28,7 +28,7 @@ bool add_digits(const LevelSpec& level, std::uint32_t size, Collective collectiv
     case Method::pairwise:
     case Method::bruck:
       digits.push_back(size);
-      return level.rings.empty();
+      return level.rings.empty() && !level.is_shuffled;
     default:
       return false;
   }

@@ -41,7 +41,8 @@ TEST(Proof, EveryFlatAlgorithmOnEveryCount) {
         if (!implements(method, collective)) {
           continue;
         }
-        const std::uint32_t window = method == pairwise ? count % 4 : 0;
+        const std::uint32_t window =
+            method == pairwise || method == halving_doubling ? count % 4 : 0;
         const auto plan = build_plan(layout, {.collective = collective,
                                               .root = has_root(collective) ? 5 % count : 0,
                                               .levels = {{method, window, 1 + count % 3}}});
@@ -61,7 +62,7 @@ TEST(Proof, TreesOnEveryCountToOneHundred) {
   }
 }
 
-TEST(Proof, InSwitchBeyondTheDirectBarrier) {
+TEST(Proof, InSwitchOnManyMembers) {
   const auto layout = layout_of(make_switch(75), test::rank_range(75));
   EXPECT_TRUE(is_proved(build_plan(layout, {.levels = {{in_switch}}})));
 }
@@ -74,6 +75,7 @@ PlanSpec random_hierarchy(Random& random, const GroupLayout& layout) {
     if (const auto method = all_methods[random.below(all_methods.size())];
         implements(method, spec.collective)) {
       spec.levels.push_back({method, 0, static_cast<std::uint32_t>(random.between(1, 2))});
+      spec.levels.back().is_shuffled = method == bruck && random.chance(0.5);
     }
   }
   spec.scatter_between_levels = random.chance(0.75);

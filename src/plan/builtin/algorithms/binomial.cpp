@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <optional>
 #include <ranges>
 
@@ -6,20 +7,22 @@
 namespace rankcast::collectives {
 namespace {
 
-/// Counted from the root, a member's parent is its number without the lowest set bit, and its
-/// subtree is a run of consecutive numbers.
+/// Counted from the root, a member's parent is its number without the lowest digit that is not
+/// zero, and its subtree is a run of consecutive numbers.
 class BinomialTree {
  public:
-  BinomialTree(LaneBuilder& builder, const Phase& phase)
+  /// Only a broadcast or a reduction may have a radix above 2.
+  BinomialTree(LaneBuilder& builder, const Phase& phase, std::int64_t radix)
       : builder_(builder), phase_(phase), number_(phase.behind(phase.root)), reach_(phase.size()) {
-    for (std::int64_t distance = 1; distance < phase.size(); distance *= 2) {
-      if (builder.less(0, number_ & distance)) {
-        parent_ = phase.link(phase.behind(distance));
+    for (std::int64_t distance = 1; distance < phase.size(); distance *= radix) {
+      if (const Expr from_parent = number_ % (distance * radix); builder.less(0, from_parent)) {
+        parent_ = phase.link(phase.behind(from_parent));
         reach_ = distance;
         break;
       }
-      if (builder.less(number_ + distance, phase.size())) {
-        children_.push_back(distance);
+      for (std::int64_t digit = 1;
+           digit < radix && builder.less(number_ + digit * distance, phase.size()); ++digit) {
+        children_.push_back(digit * distance);
       }
     }
   }
@@ -107,7 +110,9 @@ class BinomialTree {
 }  // namespace
 
 void add_binomial(LaneBuilder& builder, const Phase& phase) {
-  BinomialTree tree(builder, phase);
+  const bool may_be_wide =
+      phase.collective == Collective::broadcast || phase.collective == Collective::reduce;
+  BinomialTree tree(builder, phase, 1 + std::max<std::int64_t>(may_be_wide ? phase.window : 1, 1));
   switch (phase.collective) {
     case Collective::broadcast:
       return tree.broadcast();

@@ -13,23 +13,44 @@ std::int64_t round_chunks(const Phase& phase, std::int64_t distance) {
   return std::min(distance, phase.size() - distance) * phase.chunks;
 }
 
+/// The position `distance` further on, in the order in which the line takes its members.
+Expr onwards(const Phase& phase, const Expr& distance) {
+  const auto& order = phase.level->shuffle;
+  return order ? order->position_at((order->place_of(phase.position()) + distance) % phase.size())
+               : phase.ahead(distance);
+}
+
 void bruck_all_gather(LaneBuilder& builder, const Phase& phase, const Region& work) {
   builder.copy(phase.source, work, phase.chunks);
   for (std::int64_t distance = 1; distance < phase.size(); distance *= 2) {
     const auto chunks = round_chunks(phase, distance);
-    builder.copy(work, phase.link(phase.behind(distance)), chunks);
-    builder.copy(phase.link(phase.ahead(distance)), work.at(distance * phase.chunks), chunks);
+    builder.copy(work, phase.link(onwards(phase, -distance)), chunks);
+    builder.copy(phase.link(onwards(phase, distance)), work.at(distance * phase.chunks), chunks);
   }
-  copy_rotated(builder, phase, work, phase.destination, (0 - phase.position()) % phase.size());
+  if (!phase.level->shuffle) {
+    return copy_rotated(builder, phase, work, phase.destination,
+                        (0 - phase.position()) % phase.size());
+  }
+  builder.repeat(phase.size(), [&](const Expr& distance) {
+    builder.copy(work.at(distance * phase.chunks),
+                 phase.destination.at(onwards(phase, distance) * phase.chunks), phase.chunks);
+  });
 }
 
 void bruck_reduce_scatter(LaneBuilder& builder, const Phase& phase, const Region& work) {
-  copy_rotated(builder, phase, phase.source, work, phase.position());
+  if (phase.level->shuffle) {
+    builder.repeat(phase.size(), [&](const Expr& distance) {
+      builder.copy(phase.source.at(onwards(phase, distance) * phase.chunks),
+                   work.at(distance * phase.chunks), phase.chunks);
+    });
+  } else {
+    copy_rotated(builder, phase, phase.source, work, phase.position());
+  }
   const auto farthest = std::bit_floor(static_cast<std::uint64_t>(phase.size() - 1));
   for (auto distance = static_cast<std::int64_t>(farthest); distance >= 1; distance /= 2) {
     const auto chunks = round_chunks(phase, distance);
-    builder.copy(work.at(distance * phase.chunks), phase.link(phase.ahead(distance)), chunks);
-    builder.move({phase.link(phase.behind(distance)), work},
+    builder.copy(work.at(distance * phase.chunks), phase.link(onwards(phase, distance)), chunks);
+    builder.move({phase.link(onwards(phase, -distance)), work},
                  {distance == 1 ? phase.destination : work}, chunks);
   }
 }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "base/collective.h"
@@ -35,6 +36,7 @@ struct Level {
   std::vector<RingOrder> rings;  ///< For the ring algorithms, one for each channel.
   std::int64_t node_size = 1;    ///< For merged rings: the places of rings[0] that share a node.
   LevelNodes nodes;
+  std::optional<RingOrder> shuffle;  ///< See LevelSpec::is_shuffled.
 };
 
 /// One collective on one level. The source is left as it is, unless the regions overlap in the
