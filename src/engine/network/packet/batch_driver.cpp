@@ -13,6 +13,7 @@
 
 #include "engine/network/packet/arrival_sorter.h"
 #include "engine/network/packet/driver.h"
+#include "engine/network/packet/port_alarms.h"
 
 namespace rankcast::packet {
 namespace {
@@ -27,7 +28,7 @@ class BatchDriver final : public PacketDriver {
   BatchDriver(PacketFabric& fabric, bool forms_trains)
       : fabric_(fabric),
         state_(fabric.state),
-        alarms_(state_.ports.size(), Time::max()),
+        sleeping_(state_.ports.size()),
         is_sending_(state_.ports.size()) {
     present_.resize(state_.ports.size());
     state_.coming.resize(state_.ports.size());
@@ -59,7 +60,7 @@ class BatchDriver final : public PacketDriver {
     enlist_sender(nic);
     fabric_.nics.advance(nic, now);
     fabric_.nics.stop_cruising(nic, now);
-    watched_.emplace(now, nic);
+    touched_.push_back(nic);
   }
 
   void post(std::uint32_t pair, const WorkRequest& request, Time now) override {
@@ -72,14 +73,16 @@ class BatchDriver final : public PacketDriver {
   }
 
   Time close(Time now) override {
-    for (PortId previous = state_.graph.size(); !watched_.empty() && watched_.top().first <= now;) {
-      const PortId port = watched_.top().second;
-      watched_.pop();
-      if (std::exchange(previous, port) != port) {
-        fabric_.nics.advance(port, now + picoseconds(1));
-        watch(port, now + picoseconds(1));
-      }
+    for (; !watched_.empty() && watched_.top().first <= now; watched_.pop()) {
+      touched_.push_back(watched_.top().second);
     }
+    std::ranges::sort(touched_);
+    touched_.erase(std::unique(touched_.begin(), touched_.end()), touched_.end());
+    for (const PortId port : touched_) {
+      fabric_.nics.advance(port, now + picoseconds(1));
+      watch(port, now + picoseconds(1));
+    }
+    touched_.clear();
     if (!is_open_) {
       return next_start_;
     }
@@ -176,12 +179,7 @@ class BatchDriver final : public PacketDriver {
       }
       return wire.empty();
     });
-    for (; !sleeping_.empty() && sleeping_.top().first < coming.end; sleeping_.pop()) {
-      if (const auto [time, port] = sleeping_.top(); alarms_[port] == time) {
-        alarms_[port] = Time::max();
-        coming.activate(port);
-      }
-    }
+    sleeping_.ring_before(coming.end, [&](PortId port) { coming.activate(port); });
   }
 
   /// The ports of a switch are consecutive, and are gathered until another device's comes.
@@ -255,10 +253,8 @@ class BatchDriver final : public PacketDriver {
   void plan_port(PortId port, Time next_event) {
     if (next_event < state_.coming.end) {
       state_.coming.activate(port);
-    } else if (next_event < alarms_[port]) {
-      alarms_[port] = next_event;
-      sleeping_.emplace(next_event, port);
     }
+    sleeping_.set(port, next_event < state_.coming.end ? Time::max() : next_event);
   }
 
   void finish_window() {
@@ -275,13 +271,7 @@ class BatchDriver final : public PacketDriver {
 
   /// When the coming window is empty.
   Time next_work() {
-    while (!sleeping_.empty() && (alarms_[sleeping_.top().second] != sleeping_.top().first ||
-                                  fabric_.next_event(sleeping_.top().second) == Time::max())) {
-      Time& alarm = alarms_[sleeping_.top().second];
-      alarm = alarm == sleeping_.top().first ? Time::max() : alarm;
-      sleeping_.pop();
-    }
-    Time next = sleeping_.empty() ? Time::max() : sleeping_.top().first;
+    Time next = sleeping_.earliest();
     for (const std::vector<PortId>* ports : {&loaded_, &state_.newly_loaded}) {
       for (const PortId port : *ports) {
         next = std::min(next, state_.ports[port].wire.front().time);
@@ -300,11 +290,11 @@ class BatchDriver final : public PacketDriver {
   std::vector<PortId> active_;  ///< The ports that have work in it.
 
   std::vector<PortId> loaded_;   ///< The ports with packets on their wires.
-  PortAgenda sleeping_;          ///< Ports whose next event lies beyond the coming window.
-  std::vector<Time> alarms_;     ///< By port: its one entry there that counts.
+  PortAlarms sleeping_;          ///< Ports whose next event lies beyond the coming window.
   std::vector<PortId> senders_;  ///< The NICs that have yet to finish the window.
   std::vector<std::uint8_t> is_sending_;
   PortAgenda watched_;
+  std::vector<PortId> touched_;  ///< The NICs that must finish the present instant.
 
   std::vector<PortId> gathered_;
   std::int64_t gathered_packets_ = 0;
