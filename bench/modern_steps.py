@@ -183,6 +183,8 @@ def framework_flags(row: Row) -> FlagValues:
         flags |= {"dp_overlap": False, "gather_overlap": False}
     if row["compile"] == "0" and stack_of(row) == "torchtitan":
         flags |= {"fused_elementwise": False, "fused_loss": False}
+    if cluster_of(row).startswith("dgx-a100"):
+        flags["attention_speed"] = 1  # Every stack has this GPU's fastest attention kernel.
     if row["cp_kind"]:
         flags["cp_kind"] = one_of(row["cp_kind"], "ring", "allgather", "alltoall")
     if row["cuda_graph"]:
@@ -196,15 +198,17 @@ def expert_flags(row: Row, cluster: str) -> FlagValues:
     domain = 72 if "nvl72" in cluster else 8
     row = defaultdict(str, {**row, **unstated_expert_features(row, domain)})
     has_own_kernels = row["framework"] == "hai-llm"
-    return {
+    flags: FlagValues = {
         "dispatcher": one_of(row["dispatcher"], "alltoall", "deepep", "hybridep"),
         "dispatch_type": "fp8" if has_own_kernels else "bf16",
         "nvlink_domain": domain,
         "ep_overlap": row["ep_overlap"] == "1",
         "drop_tokens": row["routing"] == "drop",
-        # A graph of the whole step needs expert kernels that read their loads on the GPU.
-        "fused_experts": has_own_kernels or row["cuda_graph"] == "full",
-    } | framework_flags(row)
+    }
+    # A graph of the whole step needs expert kernels that read their loads on the GPU.
+    if has_own_kernels or row["cuda_graph"] == "full":
+        flags["fused_experts"] = True
+    return flags | framework_flags(row)
 
 
 def unstated_expert_features(row: Row, domain: int) -> Row:

@@ -87,7 +87,7 @@ MODERN_RATES = (
     Rate("overlap_slowdown", HOPPER + BLACKWELL, 0.1, 0.7),
     Rate("gemm_efficiency", ("mi300x",), 0.48),
     Rate("fp8_efficiency", ("mi300x",), 0.4, 0.3),
-    Rate("expert_speed", ("megatron",), 0.9),
+    Rate("expert_speed", ("megatron", "automodel"), 0.9),
     Rate("product_speed", ("torchtitan",), 1, 0.15),
     Rate("attention_speed", ("torchtitan",), 0.6, 0.3),
     Rate("memory_speed", ("maxtext",), 1, 0.4, 2),

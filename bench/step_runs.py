@@ -17,11 +17,18 @@ UNITS = {
     "memory": " GiB",
     "memory_bandwidth": " GB/s",
 }
+PATIENCE_SECONDS = 30
+# Overlap leaves the first and last buckets exposed, and slows the compute beside the others.
+HIDDEN_SHARE = 0.5
 
 Flags = Mapping[str, int | float | str | bool]
 
 
 class NoForecastError(Exception):
+    pass
+
+
+class TooSlowError(NoForecastError):
     pass
 
 
@@ -53,13 +60,19 @@ class TrainingJob:
 @dataclass(frozen=True)
 class Forecast:
     seconds: float
+    replica_seconds: float  # For which the mean rank waits on weights and gradients.
     allocated_gib: float
     fits: bool
     activations_to_shed: float  # The share of them that would have to go for the step to fit.
 
 
 def call(program: Path, folder: str, *words: str) -> str:
-    done = subprocess.run([program, *words], cwd=folder, capture_output=True, text=True)
+    try:
+        done = subprocess.run(
+            [program, *words], cwd=folder, capture_output=True, text=True, timeout=PATIENCE_SECONDS
+        )
+    except subprocess.TimeoutExpired as error:
+        raise TooSlowError(f"its simulation takes over {PATIENCE_SECONDS} s") from error
     if done.returncode != 0:
         raise NoForecastError(done.stderr.strip())
     return done.stdout
@@ -80,6 +93,7 @@ def simulate(program: Path, job: TrainingJob) -> Forecast:
     excess = training["memory_bytes"] - training["capacity_bytes"]
     return Forecast(
         result["finish_ns"] / 1e9,
+        sum(part["ns"] for part in result["breakdown"] if part["part"] == "DP") / 1e9,
         training["allocated_bytes"] / 2**30,
         training["fits"],
         excess / training["activation_bytes"],
@@ -102,14 +116,39 @@ def extend(program: Path, job: TrainingJob) -> Forecast:
         for count in (short, short + round_size)
     )
     rounds = (micro_batches - short) / round_size
-    return replace(second, seconds=first.seconds + rounds * (second.seconds - first.seconds))
+    return replace(
+        second,
+        seconds=first.seconds + rounds * (second.seconds - first.seconds),
+        replica_seconds=first.replica_seconds
+        + rounds * (second.replica_seconds - first.replica_seconds),
+    )
+
+
+def has_costly_overlap(job: TrainingJob) -> bool:
+    """Whether wide exchanges of tokens share links with the replicas' rings."""
+    return job.count("ep") > 8 and bool(job.flags.get("dp_overlap", True))
+
+
+def estimate_overlap(program: Path, job: TrainingJob) -> Forecast:
+    """Collectives that meet no other traffic are far quicker to simulate."""
+    apart = extend(program, job.with_flags(dp_overlap=False, gather_overlap=False))
+    return replace(apart, seconds=apart.seconds - HIDDEN_SHARE * apart.replica_seconds)
+
+
+def time_job(program: Path, job: TrainingJob) -> Forecast:
+    if has_costly_overlap(job):
+        return estimate_overlap(program, job)
+    try:
+        return extend(program, job)
+    except TooSlowError:
+        return estimate_overlap(program, job)
 
 
 def forecast(program: Path, job: TrainingJob) -> Forecast:
-    result = extend(program, job)
+    result = time_job(program, job)
     stage_layers = job.count("layers") / job.count("pp")
     saved = 0
     while job.open_saving and saved < stage_layers and 0 < result.activations_to_shed < 1:
         saved += math.ceil(1.1 * result.activations_to_shed * (stage_layers - saved))
-        result = extend(program, job.with_flags(**{job.open_saving: saved}))
+        result = time_job(program, job.with_flags(**{job.open_saving: saved}))
     return result

@@ -27,18 +27,20 @@ constexpr double launch_within_call = 0.2;
 /// The dispatcher's bookkeeping on the host, in launches for each pass: with a fixed capacity, with
 /// loads that change from one micro-batch to the next, and more for a schedule that pairs passes.
 constexpr double static_dispatch_launches = 15;
-constexpr double dynamic_dispatch_launches = 48;
-constexpr double pairing_launches = 38;
+constexpr double dynamic_dispatch_launches = 33;
+constexpr double pairing_launches = 52;
+/// Making one expert's narrow operand, with its scales and its second layout, in launches.
+constexpr double narrow_tensor_launches = 0.8;
 /// With changing loads, the host reads how many tokens arrive, and only then prepares each
 /// expert's kernels. The GPU stands idle for this many launches.
-constexpr double token_count_stall = 6;
+constexpr double token_count_stall = 8.6;
 constexpr double stall_for_each_expert = 1.1;
 /// Sorting rows by index, with its scores and padding, takes as long as this many plain copies.
-constexpr double sort_copies = 4.1;
+constexpr double sort_copies = 3.6;
 /// Weighting the biases by each token's score and adding them takes as long as this many: in plain
 /// 32-bit operations, and in a fused kernel.
-constexpr double bias_copies = 20;
-constexpr double fused_bias_copies = 7;
+constexpr double bias_copies = 23;
+constexpr double fused_bias_copies = 7.1;
 
 /// The routed experts of one layer in one pass. Gradients return along the tokens' path, so both
 /// passes exchange the same amounts.
@@ -166,6 +168,9 @@ class RoutedExperts {
   void cast(double width) {
     launch_in_one_call(experts() / turns());
     ops_.cast(routes_.routed_tokens * width, turns());
+    if (features_.scaling.is_narrow()) {
+      ops_.script.host_work(narrow_tensor_launches * kernels_apart());
+    }
     ops_.script.set_launch_cost(1);
   }
 

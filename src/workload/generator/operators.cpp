@@ -106,13 +106,12 @@ bool Operators::overlaps(const Linear& linear) const {
          linear.is_narrow;
 }
 
-/// A product has one piece for each rank's tokens. One call from the host launches them all.
+/// A product has one piece for each rank's tokens. One call from the host launches them all, on
+/// several streams, so they fill the GPU together.
 void Operators::launch_pieces(Kernel whole, std::int64_t count) {
   whole.gemm.m /= setup.options.tp;
-  whole.count = static_cast<std::int32_t>(count);
-  script.set_launch_cost(1 / real(count));
+  whole.gemm.batch = count;
   script.launch(whole);
-  script.set_launch_cost(1);
 }
 
 /// Overlapped, the last piece to arrive is still multiplied alone.

@@ -9,8 +9,8 @@ gpu:  # data sheet
   # The compute model, which dgx-h100 explains, fitted to published steps.
   gemm_efficiency: 0.75
   fp8_efficiency: 0.7
-  fp4_efficiency: 0.42
-  attention_efficiency: 0.61
+  fp4_efficiency: 0.45
+  attention_efficiency: 0.62
   attention_backward_efficiency: 0.49
   softmax_width: 120
 fabric:

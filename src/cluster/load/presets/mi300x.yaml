@@ -11,8 +11,8 @@ gpu:  # data sheet; dense matrix arithmetic, 16-bit unless named
   host_bandwidth: 50 GB/s
   multiprocessors: 304
   # The compute model, which dgx-h100 explains. Only the products' rates are fitted, to three runs.
-  gemm_efficiency: 0.36
-  fp8_efficiency: 0.25
+  gemm_efficiency: 0.35
+  fp8_efficiency: 0.26
   attention_efficiency: 0.4
   attention_backward_efficiency: 0.32
   softmax_width: 50

@@ -8,4 +8,4 @@ tp-overlap: true
 gather-overlap: true
 fused-loss: true
 buckets: 8
-expert-speed: 0.87
+expert-speed: 0.9
