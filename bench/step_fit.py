@@ -95,14 +95,13 @@ MODERN_RATES = (
     Rate("host_speed", ("nanotron",), 0.5, 0.7),
 )
 EARLY_RATES = (
-    Rate("gemm_efficiency", ("dgx-a100",), 0.85, 0.15),
+    Rate("gemm_efficiency", ("dgx-a100",), 0.8, 0.15, 0.85),  # Short bursts reach 0.89.
     Rate("memory_efficiency", ("dgx-a100",), 0.8, 0.15, 0.92),
     Rate("kernel_latency", ("dgx-a100",), 8, 0.7, 50),
     Rate("launch_interval", ("dgx-a100",), 45, 0.3, 200),
     Rate("overlap_slowdown", ("dgx-a100",), 0.1, 0.7),
     Rate("product_speed", ("llm-foundry-2023",), 1),
     Rate("attention_speed", ("llm-foundry-2023",), 0.5, 0.5),
-    Rate("memory_speed", ("llm-foundry-2023",), 1, 0.3),
 )
 NUDGE = 0.08
 # Errors beyond this count as absolute ones do, so that outliers do not steer the fit.

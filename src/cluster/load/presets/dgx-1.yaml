@@ -10,12 +10,12 @@ gpu:  # data sheet; dense matrix arithmetic, 16-bit unless named
   compute_capability: 70
   multiprocessors: 80
   # The compute model of generated steps: dgx-a100's, which explains it. No run of this GPU was fitted.
-  gemm_efficiency: 0.78
+  gemm_efficiency: 0.85
   attention_efficiency: 0.55
-  memory_efficiency: 0.77
-  kernel_latency: 15 us
+  memory_efficiency: 0.78
+  kernel_latency: 16 us
   launch_interval: 47.7 us
-  overlap_slowdown: 0.3
+  overlap_slowdown: 0.13
 costs:
   launch: 8.58 us  # of a kernel; fitted
 nodes:

@@ -11,12 +11,12 @@ gpu:  # data sheet; dense matrix arithmetic, 16-bit unless named
   compute_capability: 80
   multiprocessors: 108  # a matrix product's tiles run in waves of this many
   # The compute model of generated steps. Fitted to vTrain's and LLM Foundry's runs.
-  gemm_efficiency: 0.78  # share of the peak in a large matrix product; fitted
-  attention_efficiency: 0.55  # the same in flash attention; assumed
-  memory_efficiency: 0.77  # share of the memory bandwidth; fitted
-  kernel_latency: 15 us  # added to each kernel; fitted
+  gemm_efficiency: 0.85  # share of the peak in a large matrix product; fitted
+  attention_efficiency: 0.55  # the same in flash attention; from the kernel tables
+  memory_efficiency: 0.78  # share of the memory bandwidth; fitted
+  kernel_latency: 16 us  # added to each kernel; fitted
   launch_interval: 47.7 us  # the host's time to issue a kernel; fitted
-  overlap_slowdown: 0.3  # of compute while a collective runs; assumed
+  overlap_slowdown: 0.13  # of compute beside a collective, beyond the blocks that it takes; fitted
 costs:
   launch: 7.91 us  # of a kernel; fitted
 nodes:

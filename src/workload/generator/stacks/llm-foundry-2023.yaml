@@ -1,4 +1,6 @@
 # MosaicML's LLM Foundry of 2023, with PyTorch's first FSDP and an early flash-attention kernel.
 attention: flash
 fsdp: true
-attention-speed: 0.5
+fused-loss: true
+product-speed: 0.94
+attention-speed: 0.55
