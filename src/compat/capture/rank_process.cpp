@@ -51,7 +51,7 @@ live::Child start_rank(Rank rank, const CaptureCommons& commons, const std::stri
 RankProcess::RankProcess(Rank rank, CaptureCommons& commons)
     : rank_(rank),
       commons_(commons),
-      recorder_(rank, commons.setting.ranks, commons.setting.node, commons.warnings),
+      recorder_(rank, commons.setting.ranks, commons.setting.node),
       board_({[this](const live::Envelope& envelope) { handle(envelope); }, [](live::ThreadId) {},
               [this](pid_t) { has_hung_up_ = outcome_ != nullptr; }}),
       child_(start_rank(rank, commons, board_.path(), log_path())) {}

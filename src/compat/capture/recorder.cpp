@@ -46,10 +46,9 @@ std::shared_ptr<const Node> issuing_node(std::int32_t launches) {
 
 }  // namespace
 
-Recorder::Recorder(Rank rank, std::uint32_t ranks, const PretendedNode& node, Warnings& notes)
+Recorder::Recorder(Rank rank, std::uint32_t ranks, const PretendedNode& node)
     : ranks_(ranks),
       node_(node),
-      notes_(notes),
       history_{.rank = rank},
       streams_(history_.graph, node.gpus),
       host_stream_(streams_.find(streams_.create(Rank(0), false), Rank(0), host_thread)) {}
@@ -95,7 +94,7 @@ wire::Reply Recorder::handle(const live::Envelope& envelope) {
       this->launch_graph(request);
       return {};
     case kernel:
-      notes_.add("a thread that an extension has started launches kernels, and these are left out");
+      doubts_.insert("a thread that an extension has started launches kernels, and these are left out");
       return {};
     default:
       return serve_communicator(request);

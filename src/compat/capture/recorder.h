@@ -27,8 +27,8 @@ struct PretendedNode {
 /// Stands for the GPUs of one rank. It keeps what is queued on them, and never makes the rank wait.
 class Recorder {
  public:
-  /// The node and the notes must outlive it.
-  Recorder(Rank rank, std::uint32_t ranks, const PretendedNode& node, Warnings& notes);
+  /// The node must outlive it.
+  Recorder(Rank rank, std::uint32_t ranks, const PretendedNode& node);
 
   /// Any request but a declaration. Throws a wire::Rejection.
   wire::Reply handle(const live::Envelope& envelope);
@@ -69,7 +69,6 @@ class Recorder {
 
   std::uint32_t ranks_;
   const PretendedNode& node_;
-  Warnings& notes_;
   History history_;
   live::Streams streams_;
   std::uint32_t host_stream_;  ///< Holds the nodes in which the host issues kernels.

@@ -120,7 +120,8 @@ def test_compiled_kernels_are_fused(feature):
     assert (row["kernels"], products_of(done)) == (3, {(512, 512, 512, 1, 2)})
     # Ten of the mask's sixteen blocks hold scores.
     assert row["attention_flops"] == 2 * 2 * 2 * 512 * 512 * 64 * 10 / 16
-    assert done.result["warnings"] == []
+    [warning] = done.result["warnings"]
+    assert f"{line_of('routed')}: the scores here are not computed" in warning
 
 
 def test_a_graph_costs_the_host_one_launch(feature):

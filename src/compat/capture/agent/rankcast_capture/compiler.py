@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from . import costs, link, values
+from . import costs, link, unfusing, values
 from .costs import Cost
 from .imports import after_import
 from .operators import tensors_in
@@ -21,6 +21,8 @@ INDUCTOR_SETTINGS = {
     "max_autotune": False,
     "max_autotune_gemm": False,
     "max_autotune_pointwise": False,
+    "max_autotune_gemm_backends": "ATEN",
+    "max_autotune_conv_backends": "ATEN",
     "coordinate_descent_tuning": False,
     "bundle_triton_into_fx_graph_cache": False,
     "compile_threads": 1,
@@ -136,5 +138,6 @@ def install(recorder: Recorder, folder: str) -> None:
     after_import("torch._inductor.async_compile", patch_inductor)
     after_import("torch._inductor.select_algorithm", take_first_choice)
     after_import("torch._inductor.config", refuse_cpp_wrapper)
+    unfusing.install()
     after_import("triton", patch_triton)
     after_import("triton.backends.nvidia.driver", patch_driver)

@@ -173,6 +173,9 @@ def replace_masks(call: Call) -> bool:
     is_fill = call["values"] is not None and call["values"].numel() == 1 and len(indices) == 1
     if not masks or (is_fill and not call["accumulate"] and not call["values"].is_cuda):
         return False
+    if link.calling_module() == "torch.nn.modules._functions":
+        on_host(masks[0]).fill_(True)  # SyncBatchNorm drops the ranks whose batch is empty.
+        values.mark(masks, Trust.REAL)
     trust = _trust_for_shape(call, masks)
     replaced = []
     for index in indices:

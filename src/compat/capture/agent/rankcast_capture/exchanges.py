@@ -9,7 +9,6 @@ from __future__ import annotations
 import collections
 import functools
 import os
-import sys
 from typing import Any, NamedTuple
 
 import torch
@@ -37,9 +36,10 @@ KINDS = {
 }
 #: The modules between a caller of torch.distributed and the agent.
 CALL_PATH = (
-    "torch._ops", "torch._compile", "torch._dynamo", "torch.distributed.distributed_c10d",
-    "torch.distributed.c10d_logger", "torch.distributed._functional_collectives",
-)  # fmt: skip
+    "torch.distributed.distributed_c10d",
+    "torch.distributed.c10d_logger",
+    "torch.distributed._functional_collectives",
+)
 
 
 class Group(NamedTuple):
@@ -187,7 +187,7 @@ def _mirror_values(call: Call, kind: str, group: Group) -> None:
         values.forget(outputs)
         return
     trust = min(map(values.settle, inputs))
-    if len(group.members) > 1 and not link.is_called_by_torch(sys._getframe(1), CALL_PATH):
+    if len(group.members) > 1 and not link.calling_module(*CALL_PATH).startswith("torch."):
         trust = min(trust, Trust.MIRRORED)  # PyTorch itself only checks that the ranks agree.
     sources = [on_host(tensor) for tensor in inputs]
     size = len(group.members)

@@ -11,6 +11,9 @@ import threading
 from types import FrameType
 from typing import Any, NoReturn
 
+#: The modules through which PyTorch calls the agent, and the agent calls an operator.
+DISPATCHER = ("torch._compile", "torch._dynamo.eval_frame", "torch._ops")
+
 _library = ctypes.CDLL("libcuda.so.1")
 
 
@@ -86,14 +89,15 @@ def _innermost_line(frame: FrameType | None) -> str | None:
     return None
 
 
-def is_called_by_torch(frame: FrameType | None, between: tuple[str, ...]) -> bool:
-    """Whether the first caller that is in none of the modules `between` is PyTorch's."""
+def calling_module(*between: str) -> str:
+    """The innermost caller, other than the agent, the dispatcher and the modules `between`."""
+    frame: FrameType | None = sys._getframe(1)
     while frame is not None:
         module: str = frame.f_globals.get("__name__", "")
-        if not module.startswith((*between, "rankcast_capture")):
-            return module.startswith("torch.")
+        if not module.startswith(("rankcast_capture", *DISPATCHER, *between)):
+            return module
         frame = frame.f_back
-    return True
+    return "torch.autograd"  # Its threads have no other frames.
 
 
 def user_line() -> str:

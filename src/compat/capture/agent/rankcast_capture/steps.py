@@ -6,7 +6,6 @@ import atexit
 import collections
 import functools
 import os
-import sys
 import weakref
 from typing import Any
 
@@ -88,7 +87,7 @@ def _count_backward_passes() -> None:
         is_nested = torch._C._current_graph_task_id() >= 0
         if _numbers or _idle or is_nested or _is_recording_graph():
             return
-        if not link.is_called_by_torch(sys._getframe(1), ("torch._tensor", "torch.overrides")):
+        if not link.calling_module("torch._tensor", "torch.overrides").startswith("torch."):
             _report(BACKWARD_PASS)
 
     torch.autograd.backward = backward_and_report

@@ -7,8 +7,7 @@ import sys
 from types import TracebackType
 from typing import Any
 
-#: The frames through which PyTorch calls the agent, and the agent calls an operator.
-GLUE = ("torch._compile", "torch._dynamo.eval_frame", "torch._ops")
+from .link import DISPATCHER
 
 
 def _module_of(entry: TracebackType) -> str:
@@ -26,7 +25,7 @@ def _without_agent(first: TracebackType | None) -> TracebackType | None:
         return entries[0] if entries else None
     kept = None
     for entry, is_ours in zip(reversed(entries), reversed(ours), strict=True):
-        if not is_ours and _module_of(entry) not in GLUE:
+        if not is_ours and _module_of(entry) not in DISPATCHER:
             kept = TracebackType(kept, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
     return kept
 
