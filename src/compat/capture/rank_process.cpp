@@ -65,12 +65,19 @@ void RankProcess::handle(const live::Envelope& envelope) {
     if (envelope.request.verb == wire::Verb::failure) {
       last_failure_ = envelope.payload;
     }
-    if (envelope.request.verb != wire::Verb::declare) {
+    if (envelope.request.wants_reply == 0) {
+      recorder_.handle(envelope);
+    } else if (envelope.request.verb != wire::Verb::declare) {
       board_.reply(envelope.thread, recorder_.handle(envelope));
     } else if (const auto number = take_declaration(envelope)) {
       board_.reply(envelope.thread, wire::reply_with(*number));
     }
   } catch (const wire::Rejection& rejection) {
+    if (envelope.request.wants_reply == 0) {
+      report_wrong(fmt::format("rank {}", rank_.index()),
+                   "a call of CUDA fails: " + rejection.reason,
+                   "use each stream and event on the GPU that it was made for");
+    }
     board_.reply(envelope.thread, wire::reply_for(rejection));
   }
 }

@@ -94,7 +94,8 @@ wire::Reply Recorder::handle(const live::Envelope& envelope) {
       this->launch_graph(request);
       return {};
     case kernel:
-      doubts_.insert("a thread that an extension has started launches kernels, and these are left out");
+      doubts_.insert(
+          "a thread that an extension has started launches kernels, and these are left out");
       return {};
     default:
       return serve_communicator(request);

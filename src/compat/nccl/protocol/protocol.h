@@ -9,7 +9,7 @@
 #include <vector>
 
 // What the stand-in libraries say to `rankcast exec` or `rankcast capture`. Each thread has its own
-// connection, on which every request gets one reply.
+// connection, on which a request gets one reply.
 
 namespace rankcast::wire {
 
@@ -58,7 +58,7 @@ enum class Verb : std::uint32_t {
   memory_in_use,   ///< -> bytes
   create_stream,   ///< flag (non-blocking) -> stream
   destroy_stream,  ///< stream
-  create_event,    ///< flag (no timing) -> event
+  create_event,    ///< flag (no timing), subject (the event, if already numbered) -> event
   destroy_event,   ///< subject
   record_event,    ///< subject, stream
   follow_event,    ///< subject, stream
@@ -124,7 +124,8 @@ struct Request {
   Place from;
   Place to;
   std::uint64_t payload_bytes = 0;
-  std::uint64_t runs_operators = 0;  ///< Whether the thread does, unlike a library's watchdog.
+  std::uint32_t runs_operators = 0;  ///< Whether the thread does, unlike a library's watchdog.
+  std::uint32_t wants_reply = 1;     ///< Only in a capture may a request do without.
 };
 
 struct Reply {

@@ -23,7 +23,8 @@ std::int64_t Streams::serve(const wire::Request& request, ThreadId thread) {
       destroy(request.stream);
       break;
     case create_event:
-      events_[++last_event_] = {gpu, request.flag == 0, {}};
+      last_event_ = request.subject != 0 ? request.subject : last_event_ + 1;
+      events_[last_event_] = {gpu, request.flag == 0, {}};
       return last_event_;
     case destroy_event:
       event(request.subject);

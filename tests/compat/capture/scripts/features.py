@@ -80,12 +80,12 @@ def compiled():
     query = torch.randn(1, 2, 512, 64, **HALF)
     mask = create_block_mask(lambda b, h, q, k: q >= k, None, None, 512, 512)
 
-    @torch.compile
+    @torch.compile  # routed
     def count_tokens(scores):
         chosen = scores.topk(2).indices.flatten()
         return (chosen[:, None] == torch.arange(512, device="cuda")).sum(0) + 1
 
-    assert count_tokens(first.detach()).tolist() == [2 + 1] * 512  # routed
+    assert count_tokens(first.detach()).tolist() == [2 + 1] * 512
     while True:
         with torch.no_grad():
             fused(first, second)

@@ -6,6 +6,7 @@ to call `step`.
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 from types import ModuleType
@@ -14,6 +15,8 @@ from .imports import after_import
 
 LEAST_TORCH = (2, 9)
 TESTED_TORCH = (2, 16)
+#: Thresholds of Python's garbage collector.
+USUAL, SELDOM = gc.get_threshold(), (200_000, 100)
 
 
 def step() -> None:
@@ -25,6 +28,16 @@ def step() -> None:
 
 def await_torch() -> None:
     after_import("torch", _start)
+    if "RANKCAST_CAPTURE_FOLDER" in os.environ:
+        gc.set_threshold(*SELDOM)
+
+
+def _collect_as_usual() -> None:
+    """Imports make a million objects and little garbage. Once the GPU is used, collections decide
+    when its memory is freed, so they keep their usual pace."""
+    gc.freeze()
+    if gc.get_threshold()[:2] == SELDOM:
+        gc.set_threshold(*USUAL)
 
 
 def _check_version(torch: ModuleType) -> None:
@@ -77,4 +90,5 @@ def _start(torch: ModuleType) -> None:
     saving.install(folder)
     steps.install()
     tracebacks.install()
+    torch.cuda._lazy_call(_collect_as_usual)
     mode.enter_in_all_threads()

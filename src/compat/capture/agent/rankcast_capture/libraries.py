@@ -41,6 +41,9 @@ def run_without_library(call: Call, device: int) -> Any:
 
     if substitute := SUBSTITUTES.get(call.operator.name):
         return substitute(*call.args, **call.kwargs)
+    if call.operator.unread:  # The results were given as arguments.
+        written = call.written()
+        return written[0] if len(written) == 1 else tuple(written)
     kwargs = {key: _as_meta(value) for key, value in call.kwargs.items()}
     try:
         result = call.operator.func(*_as_meta(call.args), **kwargs)
@@ -49,9 +52,6 @@ def run_without_library(call: Call, device: int) -> Any:
             f"{call.operator.qualified_name} cannot be captured without a GPU",
             "leave it out of the captured run",
         )
-    if call.operator.unread:  # The results were given as arguments.
-        written = call.written()
-        return written[0] if len(written) == 1 else tuple(written)
     return on_gpu(result)
 
 

@@ -75,7 +75,7 @@ def _shown_path(file: str, module: str) -> str | None:
     package = module.partition(".")[0]
     if package in ("torch", "triton", __package__) or package in sys.stdlib_module_names:
         return None
-    if file.startswith("<") and module != "__main__":
+    if not module or (file.startswith("<") and module != "__main__"):  # It was generated.
         return None
     relative = os.path.relpath(file)
     return file.rpartition("site-packages/")[2] if relative.startswith("..") else relative

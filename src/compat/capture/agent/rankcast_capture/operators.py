@@ -57,6 +57,7 @@ class Operator:
         self.namespace, _, self.name = self.qualified_name.rpartition("::")
         schema = getattr(func, "_schema", None)  # Those of a higher order have none.
         self.parameters = schema.arguments if schema else []
+        self.positions = {p.name: position for position, p in enumerate(self.parameters)}
         self.written = [p.name for p in self.parameters if p.alias_info and p.alias_info.is_write]
         self.unread = [p.name for p in self.parameters if p.is_out]
         self.tags = frozenset(getattr(func, "tags", ()))
@@ -95,13 +96,12 @@ class Call:
 
     def __getitem__(self, name: str) -> Any:
         """None if the operator has no such parameter."""
-        for position, parameter in enumerate(self.operator.parameters):
-            if parameter.name == name:
-                given = position < len(self.args)
-                return (
-                    self.args[position] if given else self.kwargs.get(name, parameter.default_value)
-                )
-        return None
+        position = self.operator.positions.get(name)
+        if position is None:
+            return None
+        if position < len(self.args):
+            return self.args[position]
+        return self.kwargs.get(name, self.operator.parameters[position].default_value)
 
     def first_of(self, *names: str) -> Any:
         return next((value for name in names if (value := self[name]) is not None), None)

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch._C._dynamo import eval_frame
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from . import costs, evaluation, host_memory, libraries, link, values
@@ -52,6 +53,9 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
         self.is_forked = False
         os.register_at_fork(after_in_child=lambda: setattr(self, "is_forked", True))
         link.take_launches()
+        skip = eval_frame._FrameAction.SKIP
+        strategy = eval_frame._FrameExecStrategy(skip, skip)
+        eval_frame.set_code_exec_strategy(Recorder.__torch_dispatch__.__code__, strategy)
 
     def enter_in_all_threads(self) -> None:
         """A thread of the script's own may prefetch batches to the GPU, for one."""
@@ -71,6 +75,11 @@ class Recorder(TorchDispatchMode):  # type: ignore[misc]
     @classmethod
     def ignore_compile_internals(cls) -> bool:
         return True
+
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        """The constructor does that itself, at no cost for each call."""
+        return False
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}

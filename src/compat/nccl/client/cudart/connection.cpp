@@ -8,6 +8,7 @@
 #include <set>
 #include <vector>
 
+#include "compat/nccl/client/cudart/outbox.h"
 #include "compat/nccl/client/cudart/runtime.h"
 #include "compat/nccl/protocol/socket.h"
 
@@ -22,11 +23,10 @@ struct Process {
   pthread_key_t thread_end{};
   std::vector<std::uint32_t> gpus;  ///< By device.
   wire::Mode mode = wire::Mode::data;
-  std::mutex queue_mutex;  ///< Held until the queue has arrived, so that nothing overtakes it.
-  std::vector<wire::OperatorRun> queue;
+  std::mutex queue_mutex;  ///< Held until the outbox has arrived, so that nothing overtakes it.
+  Outbox outbox;
   std::multimap<const void*, std::uint64_t> labels;  ///< Under the same mutex.
   std::atomic<std::int64_t> latest_clock_ps = 0;
-  std::atomic<std::uint64_t> host_waits = 0;
 };
 
 Process& process();
@@ -48,7 +48,7 @@ void unlock_after_fork() {
 void forget_parent() {
   std::ranges::for_each(std::exchange(process().sockets, {}), close);
   process().open = false;
-  process().queue.clear();
+  process().outbox = {};
   this_thread().socket = -1;
   unlock_after_fork();
 }
@@ -117,18 +117,21 @@ const Process& opened_process() {
         converse(connect_to_simulator(), {.verb = Verb::open_process}, {}, -1);
     state.gpus = visible_gpus(reply.value);
     state.mode = static_cast<wire::Mode>(reply.second);
-    state.host_waits = state.mode == wire::Mode::capture ? 1 : 0;
     state.open = true;
   }
   return state;
 }
 
-void send_queue(int socket) {
+/// If the outbox has no answer, what it holds is sent first.
+std::optional<wire::Reply> answer_from_outbox(int socket, const wire::Request& request,
+                                              std::string_view payload) {
   const std::scoped_lock lock(process().queue_mutex);
-  if (!process().queue.empty()) {
-    converse(socket, {.verb = Verb::run_operators}, wire::as_payload(process().queue), -1);
-    process().queue.clear();
+  const std::optional<wire::Reply> reply = process().outbox.answer(request, payload);
+  if (const std::string kept = reply ? "" : process().outbox.take(); !kept.empty()) {
+    wire::send_all(socket, kept.data(), kept.size());
+    converse(socket, {.verb = Verb::run_operators}, {}, -1);  // Its reply says that all arrived.
   }
+  return reply;
 }
 
 }  // namespace
@@ -146,14 +149,17 @@ wire::Reply ask(wire::Request request, std::string_view payload, int descriptor)
     thread.socket = connect_to_simulator();
     pthread_setspecific(process().thread_end, &thread);
   }
-  send_queue(thread.socket);
   request.runs_operators = thread.runs_operators ? 1 : 0;
   request.stream = request.stream == 0 ? thread.default_stream : request.stream;
+  const bool is_capturing = process().mode == wire::Mode::capture;
+  if (const auto known =
+          is_capturing ? answer_from_outbox(thread.socket, request, payload) : std::nullopt) {
+    return *known;
+  }
   const wire::Reply reply = converse(thread.socket, request, payload, descriptor);
-  const bool is_wait = request.verb == Verb::await_stream || request.verb == Verb::await_event ||
-                       request.verb == Verb::await_gpu;
-  if (is_wait && thread.runs_operators && reply.status == Status::ok) {
-    ++process().host_waits;
+  if (is_capturing) {
+    const std::scoped_lock lock(process().queue_mutex);
+    process().outbox.learn(request, reply);
   }
   thread.clock_ps = reply.clock_ps;
   thread.drives_gpu = reply.drives_gpu != 0;
@@ -170,8 +176,6 @@ int device_count() { return static_cast<int>(opened_process().gpus.size()); }
 
 wire::Mode mode() { return opened_process().mode; }
 
-std::uint64_t host_waits() { return process().host_waits; }
-
 void label_buffer(const void* buffer, std::uint64_t label) {
   const std::scoped_lock lock(process().queue_mutex);
   process().labels.emplace(buffer, label);
@@ -186,7 +190,7 @@ std::uint64_t take_label(const void* buffer) {
 
 void queue_operator(const wire::OperatorRun& run) {
   const std::scoped_lock lock(process().queue_mutex);
-  process().queue.push_back(run);
+  process().outbox.add(run);
 }
 
 std::uint32_t gpu_of_device(int device) {

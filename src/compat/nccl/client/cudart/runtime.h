@@ -34,9 +34,7 @@ inline std::uint32_t current_gpu() { return gpu_of_device(this_thread().device);
 wire::Mode mode();
 inline bool moves_data() { return mode() == wire::Mode::data; }
 inline bool is_capture() { return mode() == wire::Mode::capture; }
-/// Grows whenever a capture's host has waited, since only then can work end. Zero under `exec`.
-std::uint64_t host_waits();
-/// It is sent ahead of the next request of any thread.
+/// It reaches the simulator ahead of the next request of any thread.
 void queue_operator(const wire::OperatorRun& run);
 /// For a send or a receive, which PyTorch may hold back until its batch is complete.
 void label_buffer(const void* buffer, std::uint64_t label);

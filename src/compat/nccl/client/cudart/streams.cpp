@@ -1,6 +1,5 @@
 #include <bit>
 #include <cmath>
-#include <map>
 
 #include "compat/nccl/client/cudart/runtime.h"
 
@@ -99,19 +98,7 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
 }
 
 cudaError_t cudaEventQuery(cudaEvent_t event) {
-  const std::uint64_t waits = host_waits();
-  if (this_thread().runs_operators || waits == 0) {
-    return tell(__func__, Verb::await_event, nullptr, event, true);
-  }
-  // NCCL's watchdog in PyTorch keeps asking after thousands of events, and holds a lock meanwhile.
-  thread_local std::map<cudaEvent_t, std::uint64_t> pending_at;
-  if (const auto found = pending_at.find(event);
-      found != pending_at.end() && found->second == waits) {
-    return cudaErrorNotReady;
-  }
-  const cudaError_t result = tell(__func__, Verb::await_event, nullptr, event, true);
-  result == cudaErrorNotReady ? void(pending_at[event] = waits) : void(pending_at.erase(event));
-  return result;
+  return tell(__func__, Verb::await_event, nullptr, event, true);
 }
 
 cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t end) {
