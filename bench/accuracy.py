@@ -44,6 +44,20 @@ SIZE_BANDS = {
 # These presets take another's figures, or only its node's.
 FITTED_WITH = {"dgx-h100": {"dgx-h200"}}
 WITHOUT_OWN_NODE = {"aws-p4d", "aws-p5"}
+# The figures that a preset's tables do not determine, and that its file marks as assumed.
+USUALLY_KEPT = ["ll.proxy", "simple.proxy", "nvls.mixed_efficiency"]
+KEPT_FIGURES = {
+    "aws-p4d": [],
+    "aws-p5": [],
+    "dgx-h100": [*USUALLY_KEPT, "ll.network_hop", "ll128.network_hop", "ll128.proxy"],
+    "dgx-b200": [*USUALLY_KEPT, "ll128.slice"],
+    "gb200-nvl72": [
+        *USUALLY_KEPT,
+        *("ll128.slice", "simple.network_hop", "nvls.startup"),
+        *("one_sided.fence", "one_sided.connection_setup"),
+    ],
+}
+KEPT_LINKS = {"aws-p5": "network", "dgx-a100": "network", "dgx-h100": "node"}
 
 
 @dataclass(frozen=True)
@@ -187,6 +201,9 @@ def main() -> None:
     if arguments.fit:
         presets = {arguments.fit, *FITTED_WITH.get(arguments.fit, ())}
         flags = ["--keep-node"] if arguments.fit in WITHOUT_OWN_NODE else []
+        flags += [f"--keep=library.{key}" for key in KEPT_FIGURES.get(arguments.fit, USUALLY_KEPT)]
+        if arguments.fit in KEPT_LINKS:
+            flags.append(f"--keep=links.{KEPT_LINKS[arguments.fit]}")
         own = fit_rows(rows, plan_rows, presets)
         print(calibrate(program, own, "--cluster", arguments.fit, *flags), end="")
         return

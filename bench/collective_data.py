@@ -86,9 +86,9 @@ class Row:
         """The fitting publishers' rows, less a few that docs/accuracy.md lists."""
         ran_as_tree = self.table == "a100x8-roce200__oci-2024" and self.size >= GIB
         old_software = self.table == "a100x8-efa400__aws-eks"
-        slow_to_fit = self.ranks > 1000
         bound_by_host = self.one_thread and self.size < 4 * MIB
-        return not (self.held_out or ran_as_tree or old_software or slow_to_fit or bound_by_host)
+        longer_latency = self.system == "h200x8-roce400" and self.size < 64 * MIB
+        return not (self.held_out or longer_latency or ran_as_tree or old_software or bound_by_host)
 
 
 def thinned(rows: list[Row]) -> list[Row]:

@@ -47,31 +47,42 @@ def percent(values: Iterable[float]) -> str:
     return f"{fmean(known):.1%} ({len(known)})" if known else ""
 
 
-def plan_goal_rows(forecasts: Forecasts) -> list[list[str]]:
-    """Each has a name, a goal, and the figures of held-out and of fitted rows."""
-    measures: list[tuple[str, float, list[tuple[PlanRow, float]]]] = [
-        (
-            name,
-            goal,
-            [(row, abs(us / row.time_us - 1)) for row, us in forecasts.items() if covers(row)],
-        )
-        for name, (goal, covers) in TIME_GOALS.items()
-    ]
+@dataclass(frozen=True)
+class Measure:
+    """The mean of its values should not pass the goal."""
+
+    name: str
+    goal: float
+    values: list[tuple[PlanRow, float]]
+
+    def values_of(self, *, fitted: bool) -> list[float]:
+        return [value for row, value in self.values if row.enters_fit == fitted]
+
+
+def plan_measures(forecasts: Forecasts) -> list[Measure]:
+    errors = [(row, abs(us / row.time_us - 1)) for row, us in forecasts.items()]
     ratios = speed_ups(forecasts)
-    errors = [(one.row, abs(one.forecast / one.measured - 1)) for one in ratios]
+    ratio_errors = [(one.row, abs(one.forecast / one.measured - 1)) for one in ratios]
     wins = [
         (one.row, float(one.measured < 1))
         for one in ratios
         if one.forecast > 1 and max(one.measured, 1 / one.measured) > LEAST_WIN
     ]
-    measures += [
-        ("Speed-up over the library", 0.20, errors),
-        ("Forecast wins that are false", 0.05, wins),
-    ]
     return [
-        [name, f"{goal:.0%}"]
-        + [percent(x for row, x in values if row.enters_fit == fitted) for fitted in (False, True)]
-        for name, goal, values in measures
+        *(
+            Measure(name, goal, [(row, error) for row, error in errors if covers(row)])
+            for name, (goal, covers) in TIME_GOALS.items()
+        ),
+        Measure("Speed-up over the library", 0.20, ratio_errors),
+        Measure("Forecast wins that are false", 0.05, wins),
+    ]
+
+
+def plan_goal_rows(forecasts: Forecasts) -> list[list[str]]:
+    """Each has a name, a goal, and the figures of held-out and of fitted rows."""
+    return [
+        [one.name, f"{one.goal:.0%}", *(percent(one.values_of(fitted=f)) for f in (False, True))]
+        for one in plan_measures(forecasts)
     ]
 
 

@@ -45,7 +45,7 @@ class PlanRow:
             EFA: self.nodes == 2 and "_8ch" not in self.plan,
             VLLM: self.ranks < 8,
             SENDS: self.collective == "sendrecv" and self.ranks in (8, 10),
-            VARIOUS: self.preset == "dgx-h100",
+            VARIOUS: self.preset != "gb200-nvl72",
         }
         return fitted[self.table]
 

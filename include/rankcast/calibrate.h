@@ -24,8 +24,9 @@ struct CalibrateOptions {
   std::string algorithm;
   /// The file of the custom plan that the measured runs used.
   std::string plan;
-  bool fit = true;         ///< If false, the cluster is only scored as it is.
-  bool keep_node = false;  ///< Fit only what lies between nodes.
+  bool fit = true;                ///< If false, the cluster is only scored as it is.
+  bool keep_node = false;         ///< Fit only what lies between nodes.
+  std::vector<std::string> keep;  ///< Figures that are not fitted: "library.ll.proxy".
   std::function<void(const Progress&)> progress;
 };
 

@@ -33,6 +33,8 @@ struct SynthesisOptions {
   bool pin_routes = true;
   /// Leaves out the built-in algorithms that MSCCL XML cannot express.
   bool messages_only = false;
+  /// "msccl", "rccl" or "azure": prefers the plans that this runtime loads.
+  std::string target;
 
   /// Called as the search goes on. It may throw to abandon it.
   std::function<void(const Progress&)> progress;

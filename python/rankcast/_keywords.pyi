@@ -68,6 +68,7 @@ class CalibrateKeywords(TypedDict, total=False):
     algorithm: str | None
     plan: str | None
     keep_node: bool | None
+    keep: str | Sequence[str] | None
     fit: bool | None
 
 class CaptureKeywords(TypedDict, total=False):
@@ -278,6 +279,7 @@ class SynthesizeKeywords(TypedDict, total=False):
     time_limit_s: float | None
     pin_routes: bool | None
     messages_only: bool | None
+    target: str | None
 
 class TransformerKeywords(TypedDict, total=False):
     layers: int | None

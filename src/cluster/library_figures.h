@@ -46,6 +46,8 @@ void visit_library_figures(LibraryModel& model, const Visit& visit) {
   visit({"nvls", "startup", "once for a call that uses the switch", 0, 100}, model.switch_startup);
   visit({"nvls", "node_efficiency", "of a link, in a sum or copy by the switch", 0.3, 1},
         model.switch_efficiency);
+  visit({"nvls", "mixed_efficiency", "of that, if the blocks also serve connections", 0.5, 1, true},
+        model.mixed_efficiency);
   visit({"one_sided", "connection_setup", "the part of the launch that it skips", 0, 10},
         model.connection_setup);
   visit({"one_sided", "round_trip", "of a block's loads from another GPU", 0.5, 5},

@@ -54,6 +54,7 @@ struct LibraryModel {
 
   Time switch_startup;
   double switch_efficiency = 1;
+  double mixed_efficiency = 1;
 
   Time connection_setup;
   Time round_trip;

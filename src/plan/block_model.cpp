@@ -12,7 +12,8 @@ namespace {
 
 /// What a block's threads load from another GPU at once: 512 times 16 bytes.
 constexpr Bytes load_pass = kibibytes(8);
-constexpr Bytes least_piece = kibibytes(2);
+constexpr Bytes least_ll_piece = kibibytes(2);
+constexpr Bytes least_ll128_piece = kibibytes(32);
 /// The slices that a connection's buffer holds, and that of all streams which share a block.
 constexpr double connection_slots = 8;
 constexpr double shared_slots = 16;
@@ -43,6 +44,11 @@ Bytes wire_bytes(Protocol protocol, Bytes payload) {
     return payload + Bytes(divide_rounding_up(payload.count(), 15));
   }
   return protocol == Protocol::ll ? payload * 2 : payload;
+}
+
+bool depends_on_feed_forward(const BlockSetup& setup, Bytes chunk) {
+  return setup.tiles > 1 ||
+         (setup.protocol == Protocol::ll128 && chunk > least_ll128_piece * 2 * setup.instances);
 }
 
 Rate rate_for(Bytes bytes, Time time) {
@@ -77,9 +83,12 @@ std::int64_t BlockModel::pieces(Bytes bytes) const {
     return least_slices();
   }
   // A receiver starts on flagged data before all of it is there, which a few pieces stand for.
-  return setup_.protocol == Protocol::ll
-             ? std::clamp<std::int64_t>(of_block(bytes).count() / least_piece.count(), 2, 4)
-             : 2;
+  if (setup_.protocol == Protocol::ll) {
+    return std::clamp<std::int64_t>(of_block(bytes).count() / least_ll_piece.count(), 2, 4);
+  }
+  // Two keep a ring busy. Along a chain, each hop adds the time of one piece.
+  return std::clamp<std::int64_t>(of_block(bytes).count() / least_ll128_piece.count(), 2,
+                                  setup_.is_feed_forward ? 16 : 2);
 }
 
 Bytes BlockModel::of_block(Bytes bytes) const {
@@ -102,11 +111,38 @@ std::int64_t BlockModel::slices(Bytes block_bytes) const {
 double BlockModel::slots(bool leaves_node) const {
   const Messaging& messaging = setup_.messaging;
   if (streams()) {
-    return leaves_node ? std::min(connection_slots, shared_slots / messaging.sharers)
-                       : connection_slots;
+    const auto at_once =
+        static_cast<double>(std::min<std::int64_t>(messaging.sharers, peers_at_once));
+    return leaves_node ? std::min(connection_slots, shared_slots / at_once) : connection_slots;
   }
   const auto depth = messaging.depth > 0 ? messaging.depth : messaging_of(setup_.protocol).depth;
   return static_cast<double>(depth * least_slices());
+}
+
+/// Blocks that share a NIC fall out of step after their first tile. From then on it serves the
+/// others while one of them waits or receives, for as long as it is slower than they are.
+Time BlockModel::hidden_behind_nic(Time time, Bytes bytes, std::int64_t blocks,
+                                   std::int64_t tiles) const {
+  if (tiles == 1 || setup_.is_feed_forward || blocks < 2) {
+    return {};
+  }
+  const Bytes queued = wire_bytes(setup_.protocol, of_block(bytes)) * blocks;
+  const Time spare = transfer_time(queued, routes_.nic_bandwidth) - send_work(bytes).total();
+  return scaled(std::clamp(spare, Time(), time), 1 - 1 / static_cast<double>(tiles));
+}
+
+/// A message of many slices stands for as many tiles as a runtime would cut it into.
+Time BlockModel::hidden_part(Time receive, Bytes bytes) const {
+  return hidden_behind_nic(receive, bytes, setup_.instances,
+                           setup_.tiles * slices(of_block(bytes)) / least_slices());
+}
+
+Time BlockModel::proxy_time(Bytes slice) const {
+  if (setup_.protocol != Protocol::ll128 || slice >= least_ll128_piece) {
+    return costs_.proxy;
+  }
+  return std::max(std::min(costs_.proxy, library_.ll.proxy),
+                  costs_.proxy * slice.count() / least_ll128_piece.count());
 }
 
 BlockWork BlockModel::send_work(Bytes bytes) const {
@@ -182,23 +218,27 @@ Pace BlockModel::message(Bytes bytes, BlockWork work, std::int64_t proxy_users) 
   if (leaves_node && streams() && setup_.protocol == Protocol::simple) {
     work.fixed = library_.stream_network_slice * count * setup_.messaging.sharers;
   }
-  const Time slice_work = work.total() / count;
-  Time latency = leaves_node ? costs_.network_hop + costs_.proxy : costs_.node_hop;
+  const double turns = std::max(1.0, 1.0 * setup_.messaging.sharers / peers_at_once);
+  const Time slice_work = scaled(work.total() / count, 1 / turns);
+  const Time proxy = proxy_time(own / count);
+  Time latency = leaves_node ? costs_.network_hop + proxy : costs_.node_hop;
   if (leaves_node) {
     // A slice is written whole before the NIC takes it. The transfer has the longer of the two.
     const Bytes queued = wire_bytes(setup_.protocol, own / count) * proxy_users;
-    latency += std::min(slice_work, transfer_time(queued, routes_.nic_bandwidth));
+    latency +=
+        std::min(slice_work, scaled(transfer_time(queued, routes_.nic_bandwidth), 1 / turns));
   }
   const Time round_trip =
       slice_work + latency + (leaves_node ? routes_.network_latency : 2 * routes_.node_latency);
   // A NIC works on from its buffer, but a block drives a link inside the node itself.
   Pace pace{.stall = leaves_node ? Time() : work.fixed,
-            .by_slots = std::max(scaled(round_trip * count, 1 / slots(leaves_node)),
-                                 costs_.proxy * count * proxy_users)};
+            .by_slots = std::max(scaled(round_trip * count, turns / slots(leaves_node)),
+                                 proxy * count * proxy_users)};
   const Time held = std::max(Time(), pace.by_slots - work.total());
   pace.least = work.total() + held - pace.stall;
   // A slice that waits for its slot afterwards does not itself arrive later.
   pace.extra_latency = std::max(Time(), latency - held / std::max(count, pieces(bytes)));
+  pace.extra_latency -= hidden_behind_nic(pace.extra_latency, bytes, proxy_users, setup_.tiles);
   return streams() ? as_stream(pace, own, proxy_users) : pace;
 }
 

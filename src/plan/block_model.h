@@ -26,6 +26,9 @@ struct BlockSetup {
   std::uint32_t instances = 1;
   bool has_connections = true;
   bool uses_switch = false;
+  std::int64_t tiles = 1;  ///< How often each lane runs its steps.
+  bool is_feed_forward =
+      false;  ///< As in structure.h. It may be left false where it has no effect.
 };
 
 /// What one move takes of its block.
@@ -48,6 +51,8 @@ struct Pace {
 Bytes message_limit(const LibraryModel& library, Protocol protocol, const Messaging& messaging);
 /// The bytes that a protocol puts on a link.
 Bytes wire_bytes(Protocol protocol, Bytes payload);
+/// Whether BlockSetup::is_feed_forward has an effect, with chunks of this size.
+bool depends_on_feed_forward(const BlockSetup& setup, Bytes chunk);
 /// The rate at which these bytes take that long.
 Rate rate_for(Bytes bytes, Time time);
 
@@ -66,9 +71,15 @@ class BlockModel {
   [[nodiscard]] BlockWork work(const Move& move, Bytes bytes, bool joins_sum) const;
   /// Of a move that only sends.
   [[nodiscard]] BlockWork send_work(Bytes bytes) const;
+  /// The part of a receive from another node that is done while the NIC serves other blocks.
+  [[nodiscard]] Time hidden_part(Time receive, Bytes bytes) const;
   /// `proxy_users` is 0 inside a node, or else the blocks that share the sender's proxy.
   [[nodiscard]] Pace message(Bytes bytes, BlockWork work, std::int64_t proxy_users) const;
   [[nodiscard]] Time load_time(Bytes bytes) const;
+  /// The share of a link that a sum or copy in the switch reaches.
+  [[nodiscard]] double switch_efficiency() const {
+    return library_.switch_efficiency * (setup_.has_connections ? library_.mixed_efficiency : 1);
+  }
 
  private:
   [[nodiscard]] bool streams() const { return setup_.messaging.slice_bytes > Bytes(); }
@@ -76,6 +87,9 @@ class BlockModel {
   [[nodiscard]] std::int64_t least_slices() const;
   [[nodiscard]] std::int64_t slices(Bytes block_bytes) const;
   [[nodiscard]] double slots(bool leaves_node) const;
+  [[nodiscard]] Time hidden_behind_nic(Time time, Bytes bytes, std::int64_t blocks,
+                                       std::int64_t tiles) const;
+  [[nodiscard]] Time proxy_time(Bytes slice) const;
   [[nodiscard]] BlockWork one_sided_work(const Move& move, Bytes block_bytes) const;
   [[nodiscard]] Pace as_stream(Pace pace, Bytes block_bytes, std::int64_t proxy_users) const;
 

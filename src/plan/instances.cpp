@@ -171,6 +171,14 @@ class InstanceWriter {
 
 }  // namespace
 
+std::uint32_t blocks_of(const Plan& plan) {
+  std::size_t lanes = 0;
+  for (const Role& role : plan.roles) {
+    lanes = std::max(lanes, role.lanes.size());
+  }
+  return plan.blocks > 0 ? plan.blocks : static_cast<std::uint32_t>(lanes) * plan.instances;
+}
+
 std::uint32_t most_instances(const Plan& plan, std::uint32_t blocks) {
   constexpr std::int64_t most_channels = 32;
   constexpr std::int64_t most_offset = 32'767;

@@ -6,6 +6,9 @@
 
 namespace rankcast::plan {
 
+/// The thread blocks on the GPU that has the most.
+std::uint32_t blocks_of(const Plan& plan);
+
 /// The most instances with which every runtime's loader still takes the plan, if it may have this
 /// many thread blocks on a GPU. At least 1.
 std::uint32_t most_instances(const Plan& plan, std::uint32_t blocks);

@@ -34,6 +34,14 @@ Bytes moved_bytes(const Plan& plan, const Sizing& sizing) {
                                          bus_factor(plan.collective, plan.members)));
 }
 
+BlockSetup setup_at(const Plan& plan, const Sizing& sizing, bool may_feed_forward) {
+  BlockSetup setup = block_setup_of(plan);
+  setup.tiles = sizing.tiles;
+  setup.is_feed_forward =
+      may_feed_forward && depends_on_feed_forward(setup, sizing.chunk) && is_feed_forward(plan);
+  return setup;
+}
+
 /// The first member that a step names, if any.
 const Expr* peer_of(const Step& step) {
   if (const auto* move = std::get_if<Move>(&step.action)) {
@@ -61,12 +69,13 @@ class Lowering {
             quotient != nullptr ? 0 : checked(estimate_steps(plan, /*keep_steady_loops=*/true))),
         wiring_(plan, costs, quotient, expected_steps_, schedule_),
         ops_(schedule_),
+        setup_(costs.library != nullptr ? setup_at(plan, sizing, quotient == nullptr)
+                                        : BlockSetup()),
         pacer_(costs.library != nullptr
-                   ? std::make_optional<MovePacer>(plan, costs, wiring_, schedule_)
+                   ? std::make_optional<MovePacer>(plan, setup_, costs, wiring_, schedule_)
                    : std::nullopt),
         moves_(plan, costs, sizing, wiring_, ops_, pacer_ ? &*pacer_ : nullptr),
-        startup_(pacer_ ? pacer_->startup(moved_bytes(plan, sizing)) : costs.launch),
-        tiles_flow_(pacer_ && sizing.tiles > 2 && quotient == nullptr && is_feed_forward(plan)) {}
+        startup_(pacer_ ? pacer_->startup(moved_bytes(plan, sizing)) : costs.launch) {}
 
   Schedule run() {
     schedule_.algorithm = plan_.name;
@@ -152,7 +161,7 @@ class Lowering {
     ops_.label(no_step);
     ops_.delay(startup_);
     const std::uint32_t first_awaited = next_awaited_;
-    add_tiles(sizing_.tiles, tiles_flow_, [&] {
+    add_tiles(sizing_.tiles, setup_.is_feed_forward, [&] {
       position_ = 0;
       next_handover_ = 0;
       next_awaited_ = first_awaited;
@@ -410,10 +419,10 @@ class Lowering {
   Schedule schedule_;
   Wiring wiring_;
   OpWriter ops_;
+  BlockSetup setup_;
   std::optional<MovePacer> pacer_;
   MoveLowering moves_;
   Time startup_;
-  bool tiles_flow_;
   bool may_idle_ = false;
 
   std::uint32_t member_ = 0;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "plan/instances.h"
+
 namespace rankcast::plan {
 namespace {
 
@@ -13,18 +15,15 @@ bool has_operand(const Move& move, bool (*matches)(Place)) {
 
 }  // namespace
 
-MovePacer::MovePacer(const Plan& plan, const Costs& costs, Wiring& wiring, Schedule& schedule)
+MovePacer::MovePacer(const Plan& plan, const BlockSetup& setup, const Costs& costs, Wiring& wiring,
+                     Schedule& schedule)
     : plan_(plan),
       costs_(costs),
       wiring_(wiring),
       schedule_(schedule),
-      model_(*costs.library, costs.routes, block_setup_of(plan)),
+      model_(*costs.library, costs.routes, setup),
       spans_nodes_(std::ranges::min(costs.node_of) != std::ranges::max(costs.node_of)) {
-  schedule.blocks = plan.blocks;
-  for (std::size_t role = 0; plan.blocks == 0 && role < plan.roles.size(); ++role) {
-    const auto lanes = static_cast<std::uint32_t>(plan.roles[role].lanes.size());
-    schedule.blocks = std::max(schedule.blocks, lanes * plan.instances);
-  }
+  schedule.blocks = blocks_of(plan);
 }
 
 void MovePacer::begin_member(std::uint32_t member, const PairBytes* pair_bytes) {
@@ -103,6 +102,9 @@ std::int64_t MovePacer::begin_move(const Move& move, const Scope& scope, Bytes b
   pieces_ = has_message && middle_tiles_ == 0 ? model_.pieces(bytes) : 1;
   has_transfer_ = std::ranges::any_of(move.destinations, is_sent, &Operand::place) ||
                   std::ranges::any_of(move.sources, is_loaded, &Operand::place);
+  if (spans_nodes_ && !has_transfer_ && !std::ranges::all_of(move.sources, stays_in_node)) {
+    work_.on_bytes -= model_.hidden_part(work_.on_bytes, bytes);
+  }
   is_fenced_ = false;
   uncounted_times_ = times * tiles();
   block_time_ += work.on_bytes * uncounted_times_;
@@ -122,7 +124,7 @@ Op MovePacer::transfer(Place place, std::uint32_t path, Bytes wire, bool is_load
     slot_time_ += pace.by_slots * std::exchange(uncounted_times_, 0);
     schedule_.slot_time = std::max(schedule_.slot_time, slot_time_);
   } else if (place == Place::member_set) {
-    efficiency = library.switch_efficiency;
+    efficiency = model_.switch_efficiency();
   } else if (is_load && !leaves) {
     efficiency = library.read_efficiency;
   }

@@ -14,7 +14,8 @@ namespace rankcast::plan {
 /// into the rate limits and latencies of their paths.
 class MovePacer {
  public:
-  MovePacer(const Plan& plan, const Costs& costs, Wiring& wiring, Schedule& schedule);
+  MovePacer(const Plan& plan, const BlockSetup& setup, const Costs& costs, Wiring& wiring,
+            Schedule& schedule);
 
   [[nodiscard]] Time startup(Bytes moved) const { return model_.startup(costs_.launch, moved); }
   /// `pair_bytes` is null unless the exchange is uneven.

@@ -1,6 +1,7 @@
 """`rankcast calibrate`, on output in the forms that nccl-tests prints."""
 
 import pytest
+from support.plans import ring_xml
 
 SIZES = [1 << power for power in range(10, 34, 2)]
 SLOWER = """
@@ -118,6 +119,36 @@ def test_links_far_faster_than_the_base_cluster_give_a_warning(rankcast, tmp_pat
     (tmp_path / "log.txt").write_text(header(2, 1) + rows)
     result = rankcast.json("calibrate", "log.txt", "--cluster", "full:2")
     assert "does not describe the hardware" in str(result["warnings"])
+
+
+def test_no_link_is_fitted_beyond_its_data_sheet(rankcast, tmp_path):
+    # 60 GB/s through a NIC of 50.
+    rows = "".join(f"all_gather,4,4,{size},{20 + size * 0.75 / 60e3}\n" for size in SIZES)
+    (tmp_path / "runs.csv").write_text("collective,ranks,nodes,bytes,time_us\n" + rows)
+    result = rankcast.json("calibrate", "runs.csv", "--keep-node", "-o", "fitted.yaml")
+    assert "does not describe the hardware" in str(result["warnings"])
+    flags = ["--cluster", "fitted.yaml:nodes=4,gpus-per-node=1", "-b", "16G"]
+    assert 48 < rankcast.json("bench", "all_gather", *flags)["rows"][0]["busbw_gb_s"] <= 50
+
+
+def test_runs_of_a_custom_plan_give_the_rate_of_a_block(rankcast, tmp_path):
+    (tmp_path / "truth.yaml").write_text("base: dgx-h100\nlibrary: {simple: {send_rate: 12 GB/s}}")
+    (tmp_path / "ring.xml").write_text(ring_xml(8))
+    flags = ["--cluster", "truth.yaml", "--plan", "ring.xml", "-b", "1K", "-e", "1G", "-f", 4]
+    table = "collective,ranks,nodes,bytes,time_us\n" + "".join(
+        f"all_reduce,8,1,{row['bytes']},{row['time_us']}\n"
+        for row in rankcast.json("bench", "all_reduce", *flags)["rows"]
+    )
+    (tmp_path / "runs.csv").write_text(table)
+
+    def fitted(*flags):
+        result = rankcast.json("calibrate", "runs.csv", "--plan", "ring.xml", *flags)
+        return {one["name"]: float(one["after"].split()[0]) for one in result["parameters"]}
+
+    rate = "library.simple.send_rate"
+    assert fitted("--keep", "links.node")[rate] == pytest.approx(12, rel=0.05)
+    assert rate not in fitted("--keep", rate)
+    assert rate in rankcast("calibrate", "runs.csv", "--keep", rate[:-1], status=2).stderr
 
 
 def test_a_cluster_without_a_library_is_fitted_too(rankcast, tmp_path):

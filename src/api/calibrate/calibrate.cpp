@@ -8,6 +8,7 @@
 #include "api/calibrate/fit/fit.h"
 #include "api/common/inputs.h"
 #include "api/plan/plan_files.h"
+#include "base/choice.h"
 #include "base/io/file_guard.h"
 #include "base/io/output_file.h"
 #include "base/io/paths.h"
@@ -162,6 +163,16 @@ std::string base_for(const CalibrateOptions& options) {
   return base + text.substr(spec.head.size());
 }
 
+void keep_figures(const std::vector<std::string>& kept,
+                  std::span<calibration::Parameter> parameters) {
+  std::vector<std::string> names(parameters.size());
+  std::ranges::transform(parameters, names.begin(), &calibration::Parameter::name);
+  const std::vector<std::string_view> choices(names.begin(), names.end());
+  for (const std::string& name : kept) {
+    parameters[choose(name, choices, "--keep")].is_kept = true;
+  }
+}
+
 double mean_error(const std::vector<CalibrateRow>& rows, double CalibrateRow::* forecast) {
   double sum = 0;
   for (const auto& row : rows) {
@@ -206,6 +217,7 @@ CalibrateResult calibrate(const std::vector<std::string>& files, const Calibrate
                              .ranks = sweeps.back().members.back().index() + 1,
                              .at_nominal_speed = true},
                             repeated));
+  keep_figures(options.keep, parameters);
   const auto before = calibration::forecast_all(sweeps, parameters, warnings);
   if (options.fit) {
     fit_in_stages(sweeps, options, parameters, warnings);

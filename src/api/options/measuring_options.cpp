@@ -47,6 +47,8 @@ Options options_of(CalibrateOptions& options) {
        "What the runs were forced to use: nccl:ring, nccl:tree/ll128, ..."},
       {"--plan", "FILE", &options.plan, "The custom plan that the runs used."},
       {"--keep-node", "", &options.keep_node, "Fit only the network's figures."},
+      {"--keep", "FIGURE", &options.keep,
+       "Leave this figure as it is: links.node, costs.launch, ..."},
       Option{"--score", "", &options.fit, "Show the cluster's error, and fit nothing."}
           .as(negation)
           .named("fit"),

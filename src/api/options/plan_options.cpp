@@ -77,6 +77,8 @@ Options options_of(SynthesisOptions& options) {
           .named("pin_routes"),
       {"messages_only", "", &options.messages_only,
        "Leave out the built-in algorithms that MSCCL XML cannot express."},
+      {"--target", "msccl|rccl|azure", &options.target,
+       "Keep to that loader's limits, and write XML for it."},
   };
 }
 

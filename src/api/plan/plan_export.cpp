@@ -11,6 +11,7 @@
 #include "plan/formats/msccl/export.h"
 #include "plan/formats/mscclpp/writer.h"
 #include "plan/instances.h"
+#include "plan/structure.h"
 
 namespace rankcast {
 namespace {
@@ -130,6 +131,11 @@ WrittenPlan write_plan(const PlanHandle& handle, const std::string& path,
     write_file(path, exported_xml(plan, target, warnings));
   } else if (name.ends_with(".json")) {
     format = "MSCCL++ JSON";
+    if (handle.shared()->instances > 1 && block_setup_of(plan).has_connections) {
+      warnings.add(
+          "its messages became puts and signals, which take another time; `rankcast bench --plan` "
+          "gives that of the file");
+    }
     write_file(path, mscclpp::write_plan(plan, warnings));
   } else if (name.ends_with(".et")) {
     format = "Chakra ET";

@@ -7,10 +7,11 @@
 #include <stdexcept>
 
 #include "api/common/inputs.h"
+#include "api/plan/plan_files.h"
+#include "api/synth/contest.h"
 #include "api/synth/synthesis_setting.h"
 #include "base/choice.h"
 #include "base/text.h"
-#include "plan/builtin/algorithm.h"
 #include "plan/synthesis/bounds.h"
 #include "plan/synthesis/forest.h"
 #include "plan/synthesis/greedy.h"
@@ -61,102 +62,19 @@ std::vector<Synthesizer> synthesizers_for(const SynthesisOptions& options, Colle
   return {method};
 }
 
-/// Those worth timing. Many simultaneous messages are slow to simulate, so the list shrinks as the
-/// ranks grow.
-std::vector<std::string> built_in_algorithms(const Cluster& cluster, Collective collective) {
-  std::vector<std::string> names{"auto"};
-  const std::size_t ranks = cluster.gpus.size();
-  const auto add = [&](const std::string& name, std::size_t most_ranks) {
-    const collectives::Algorithm algorithm = collectives::parse_algorithm(name, "");
-    if (ranks > 1 && ranks <= most_ranks &&
-        (algorithm.hierarchical
-             ? cluster.dimensions.size() > 1
-             : collectives::implements(algorithm.levels.front().method, collective))) {
-      names.push_back(name);
-    }
-  };
-  for (const char* name : {"ring", "hierarchical", "rotated", "multi-ring", "tree"}) {
-    add(name, 256);
-  }
-  for (const char* name : {"pipelined", "halving-doubling", "bruck", "pairwise", "direct"}) {
-    add(name, 64);
-  }
-  return names;
-}
-
-/// Times plans on the engine, and keeps the fastest.
-class Contest {
- public:
-  Contest(const SynthesisSetting& setting, const synthesis::Problem& problem) : problem_(problem) {
-    options_.cluster = setting.handle;
-    options_.ranks = problem.ranks();
-    options_.min_bytes = problem.size.count();
-    options_.root = problem.root;
-    if (problem.progress) {
-      options_.progress = [&problem](const Progress& progress) {
-        problem.report(progress.done, "simulating " + progress.note);
-      };
-    }
-  }
-
-  Time enter(plan::Plan&& candidate) {
-    BenchOptions options = options_;
-    const PlanHandle& plan =
-        options.plans.emplace_back(std::move(candidate), std::vector<std::string>());
-    const BenchRow row = bench(std::string(name_of(problem_.collective)), options).rows.front();
-    note({plan.name(), false, row.time_us});
-    if (!winner || row.time_us < winning_row.time_us) {
-      winner = plan;
-      winning_row = row;
-    }
-    return round_to_time(row.time_us * 1e6);
-  }
-
-  /// Returns the names of those that beat the winner so far, the fastest first.
-  std::vector<std::string> time_built_ins() {
-    BenchOptions options = options_;
-    options.algorithms = built_in_algorithms(problem_.cluster, problem_.collective);
-    std::vector<BenchRow> rows = bench(std::string(name_of(problem_.collective)), options).rows;
-    std::ranges::stable_sort(rows, {}, &BenchRow::time_us);
-    std::vector<std::string> names;
-    for (const BenchRow& row : rows) {
-      note({row.algorithm, true, row.time_us});
-      if (row.time_us < winning_row.time_us) {
-        names.push_back(row.candidate);
-      }
-    }
-    return names;
-  }
-
-  std::optional<PlanHandle> winner;
-  BenchRow winning_row;
-  std::vector<SynthesisTrial> trials;
-
- private:
-  void note(const SynthesisTrial& trial) {
-    if (const auto known = std::ranges::find(trials, trial.name, &SynthesisTrial::name);
-        known != trials.end()) {
-      known->time_us = std::min(known->time_us, trial.time_us);
-    } else {
-      trials.push_back(trial);
-    }
-  }
-
-  const synthesis::Problem& problem_;
-  BenchOptions options_;
-};
-
-/// Offers the plans of the first few algorithms, which are then timed as a user's plans are.
-void offer_built_in_plans(const SynthesisSetting& setting, const synthesis::Problem& problem,
-                          const std::vector<std::string>& names, bool messages_only,
-                          Warnings& warnings) {
+/// Enters the plans of the first few algorithms, which are then timed as a user's plans are.
+void enter_built_in_plans(const SynthesisSetting& setting, const synthesis::Problem& problem,
+                          bool messages_only, Contest& contest, Warnings& warnings) {
   int left = 3;
-  for (std::size_t i = 0; i < names.size() && left > 0; ++i) {
+  for (const BenchRow& row : contest.built_in_rows()) {
+    if (contest.winner_fits() && (left <= 0 || row.time_us >= contest.winning_row().time_us)) {
+      return;
+    }
     const PlanHandle built_in = builtin_plan(
         std::string(name_of(problem.collective)),
-        {names[i], setting.handle, problem.ranks(), problem.size.count(), problem.root});
+        {row.candidate, setting.handle, problem.ranks(), problem.size.count(), problem.root});
     if (!messages_only || built_in.shared()->member_sets.empty()) {
-      problem.offer(plan::Plan(*built_in.shared()));
+      contest.enter_as_it_is(plan::Plan(*built_in.shared()));
       --left;
     } else {
       warnings.add(
@@ -164,6 +82,13 @@ void offer_built_in_plans(const SynthesisSetting& setting, const synthesis::Prob
           "but the output's format cannot express it");
     }
   }
+}
+
+/// Packing trees is slow on many ranks, and gains only where the bytes take most of the time.
+bool is_worth_a_forest(const synthesis::Problem& problem, const Contest& contest) {
+  constexpr std::uint32_t few_ranks = 32;
+  const std::string& bound = contest.fastest_row().bound;
+  return problem.ranks() <= few_ranks || bound == "link" || bound == "blocks";
 }
 
 void check_synthesis_options(const SynthesisOptions& options, const synthesis::Problem& problem) {
@@ -195,26 +120,29 @@ SynthesisResult synthesize(const std::string& collective_name, const SynthesisOp
   const std::vector<Synthesizer> methods = synthesizers_for(options, collective, problem.ranks());
   check_synthesis_options(options, problem);
 
-  Contest contest(setting, problem);
+  Contest contest(setting, problem, target_named(options.target));
+  problem.most_blocks = contest.most_blocks();
   problem.offer = [&](plan::Plan&& plan) { return contest.enter(std::move(plan)); };
+  contest.time_built_ins();
   std::optional<synthesis::Forest> forest;
   for (const Synthesizer method : methods) {
     if (method == Synthesizer::greedy) {
       synthesis::synthesize_greedy(problem);
-    } else if (method == Synthesizer::forest) {
-      forest = synthesis::synthesize_forest(problem, options.pin_routes);
-    } else {
+    } else if (method == Synthesizer::sketch) {
       synthesis::synthesize_from_sketch(problem, setting.sketch.value_or(synthesis::Sketch()),
                                         options.time_limit_s, warnings);
+    } else if (methods.size() == 1 || is_worth_a_forest(problem, contest)) {
+      forest = synthesis::synthesize_forest(problem, options.pin_routes);
     }
   }
-  const std::vector<std::string> faster = contest.time_built_ins();
+  contest.refine_winner();
   if (options.method.empty() && options.sketch.empty()) {
-    offer_built_in_plans(setting, problem, faster, options.messages_only, warnings);
+    enter_built_in_plans(setting, problem, options.messages_only || !options.target.empty(),
+                         contest, warnings);
   }
 
   problem.report(1, "proving the plan");
-  const plan::Plan& plan = *contest.winner->shared();
+  const plan::Plan& plan = *contest.winner().shared();
   if (const plan::Verdict verdict = plan::verify(plan); !verdict.correct()) {
     throw std::logic_error("the synthesized plan is wrong: " + verdict.describe());
   }
@@ -224,20 +152,19 @@ SynthesisResult synthesize(const std::string& collective_name, const SynthesisOp
         "real runtime ignores; --default-routes keeps to the router's paths");
   }
 
-  std::ranges::stable_sort(contest.trials, {}, &SynthesisTrial::time_us);
-  SynthesisResult result{
-      .plan = *contest.winner,
-      .method = plan.name,
-      .cluster = problem.cluster.name,
-      .bytes = problem.size.count(),
-      .chunks = plan.chunks * plan.instances,
-      .time_us = contest.winning_row.time_us,
-      .lower_bound_us = to_microseconds(synthesis::lower_bound(problem)),
-      .algbw_gb_s = contest.winning_row.algbw_gb_s,
-      .busbw_gb_s = contest.winning_row.busbw_gb_s,
-      .best_built_in = *std::ranges::find_if(contest.trials, &SynthesisTrial::built_in),
-      .trials = contest.trials,
-      .warnings = warnings.messages()};
+  const std::vector<SynthesisTrial> trials = contest.trials();
+  SynthesisResult result{.plan = contest.winner(),
+                         .method = plan.name,
+                         .cluster = problem.cluster.name,
+                         .bytes = problem.size.count(),
+                         .chunks = plan.chunks * plan.instances,
+                         .time_us = contest.winning_row().time_us,
+                         .lower_bound_us = to_microseconds(synthesis::lower_bound(problem)),
+                         .algbw_gb_s = contest.winning_row().algbw_gb_s,
+                         .busbw_gb_s = contest.winning_row().busbw_gb_s,
+                         .best_built_in = *std::ranges::find_if(trials, &SynthesisTrial::built_in),
+                         .trials = trials,
+                         .warnings = warnings.messages()};
   if (forest) {
     result.optimal_algbw_gb_s = forest->optimal_algbw / 1e9;
     result.packed_algbw_gb_s = forest->packed_algbw / 1e9;

@@ -18,6 +18,7 @@ constexpr std::uint32_t most_blocks = 32;
 struct Sample {
   Bytes message;
   std::int64_t sending_lanes = 0;
+  bool passes_on = false;  ///< Most of its receives are part of a send.
   std::int64_t steps = 1;  ///< Of its longest lane.
 };
 
@@ -26,6 +27,7 @@ Sample sample_of(const plan::Plan& plan, Bytes whole_buffer) {
   Sample sample;
   std::int64_t messages = 0;
   std::int64_t chunks = 0;
+  std::int64_t fused_less_plain = 0;
   std::vector<std::int64_t> indices;
   for (const plan::Lane& lane : plan.role(member).lanes) {
     bool sends = false;
@@ -36,12 +38,17 @@ Sample sample_of(const plan::Plan& plan, Bytes whole_buffer) {
                               std::ranges::any_of(move->destinations, is_far))) {
         ++messages;
         chunks += move->chunks.evaluate(scope);
-        sends = sends || std::ranges::any_of(move->destinations, is_far);
+        const bool sends_here = std::ranges::any_of(move->destinations, is_far);
+        sends = sends || sends_here;
+        if (std::ranges::any_of(move->sources, is_far)) {
+          fused_less_plain += sends_here ? 1 : -1;
+        }
       }
     });
     sample.sending_lanes += sends ? 1 : 0;
     sample.steps = std::max(sample.steps, count_steps(lane.steps, member, indices, false));
   }
+  sample.passes_on = fused_less_plain > 0;
   sample.message = whole_buffer / plan.chunks * (chunks / std::max<std::int64_t>(messages, 1));
   return sample;
 }
@@ -49,18 +56,24 @@ Sample sample_of(const plan::Plan& plan, Bytes whole_buffer) {
 /// The time of one step that sends the sample's message and receives another.
 Time step_time(const plan::BlockModel& model, plan::Protocol protocol, std::uint32_t instances,
                const GroupTopology& topology, const Sample& sample) {
-  const plan::Step receive = plan::receive(plan::connection(0), plan::output(0));
+  const auto work_of = [&](const plan::Step& step) {
+    return model.work(std::get<plan::Move>(step.action), sample.message, false);
+  };
+  const plan::Operand peer = plan::connection(0);
+  const plan::BlockWork send = sample.passes_on
+                                   ? work_of(plan::receive_send(peer, plan::output(0), peer))
+                                   : model.send_work(sample.message);
+  const Time receive = work_of(plan::receive(peer, plan::output(0))).total();
   const Bytes wire = plan::wire_bytes(protocol, sample.message);
   const bool leaves_node = topology.layout.node_sizes.size() > 1;
-  const plan::Pace pace =
-      model.message(sample.message, model.send_work(sample.message), leaves_node ? instances : 0);
+  const plan::Pace pace = model.message(sample.message, send, leaves_node ? instances : 0);
   const Time on_links =
       std::max(transfer_time(wire * (topology.nodes.meshes.empty() ? sample.sending_lanes : 1),
                              topology.nodes.bandwidth),
                transfer_time(wire, topology.nodes.routes.nic_bandwidth));
   return model.startup(Time(), Bytes()) / sample.steps + pace.stall +
          std::max(pace.least, on_links) + pace.extra_latency +
-         model.work(std::get<plan::Move>(receive.action), sample.message, false).total();
+         (sample.passes_on ? receive / sample.steps : receive);
 }
 
 }  // namespace

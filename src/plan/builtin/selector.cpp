@@ -352,6 +352,10 @@ void Selector::find_communicators_of_sends(const Workload& workload) {
   state_->sends().find_communicators(workload);
 }
 
+void Selector::set_communicator_of_sends(std::span<const Rank> members) {
+  state_->sends().set_communicator(members);
+}
+
 plan::Path Selector::send_path(Rank from, Rank to, Bytes bytes) const {
   return state_->sends().path(from, to, bytes);
 }

@@ -74,6 +74,8 @@ class Selector final : public Planner {
   /// The library runs a send according to its communicator, which a trace does not name. Ranks that
   /// sends join, directly or not, are taken to share one. Without this, each pair has its own.
   void find_communicators_of_sends(const Workload& workload);
+  /// For a caller that knows it: the communicator of these ranks' sends from now on.
+  void set_communicator_of_sends(std::span<const Rank> members);
   [[nodiscard]] plan::Path send_path(Rank from, Rank to, Bytes bytes) const override;
 
   /// The plan that `schedule` runs for this request. It is not counted as a use.

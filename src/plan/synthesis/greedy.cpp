@@ -94,6 +94,12 @@ void synthesize_greedy(const Problem& problem) {
 
   const double budget = problem.chunks ? attempt_budget : attempt_budget / 8;
   Design best = design_greedily(problem, graph, problem.chunks.value_or(1), budget);
+  // The search sees only links. Where blocks cost time, finer chunks may lose all that they gain.
+  const bool offers_coarsest = problem.most_blocks > 0;
+  const std::uint32_t fewest = best.chunks_per_shard;
+  if (offers_coarsest) {
+    offer_design(problem, best, "greedy");
+  }
   const std::uint32_t most_chunks = has_root(problem.collective) ? 128 : exchange ? 4 : 16;
   for (std::uint32_t chunks = 2; !problem.chunks && chunks <= most_chunks &&
                                  transfers_of(problem, chunks) <= chunk_budget / (exchange ? 8 : 1);
@@ -104,7 +110,9 @@ void synthesize_greedy(const Problem& problem) {
       best = std::move(finer);
     }
   }
-  offer_design(problem, best, "greedy");
+  if (!offers_coarsest || best.chunks_per_shard != fewest) {
+    offer_design(problem, best, "greedy");
+  }
 }
 
 }  // namespace rankcast::synthesis

@@ -21,6 +21,8 @@ struct Problem {
   /// For each rank, pair of ranks or broadcast. Without it, the synthesizer chooses.
   std::optional<std::uint32_t> chunks;
   std::uint64_t seed = 0;
+  /// The thread blocks that a GPU may have, where each has a speed; else zero.
+  std::uint32_t most_blocks = 0;
   /// Takes each plan that the search's own model cannot rule out, and returns its true time.
   std::function<Time(plan::Plan&&)> offer;
   /// Told how far the search is, from 0 to 1. It may throw to abandon it.

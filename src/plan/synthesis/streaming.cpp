@@ -26,6 +26,8 @@ struct StreamStyle {
   double most_connections;  ///< On one link.
   /// An all-reduce's two phases have connections of their own, so that neither waits for the other.
   bool separate_phases;
+  /// If not zero, a rank has about this many connections each way, with equal loads.
+  std::uint32_t of_rank = 0;
 };
 
 /// As (sender, receiver, channel).
@@ -90,9 +92,21 @@ std::vector<std::uint32_t> channels_for(const Hop& hop, bool reversed, std::uint
   return channels.empty() ? std::vector{hop.channel} : channels;
 }
 
-LaneBuilders make_builders(const PackedTrees& packed, double most_connections, UsedChannels& used) {
+/// The most trees that enter or leave a rank.
+double busiest_rank(const HopGraph& graph, const TreeLoads& loads) {
+  std::vector<double> trees(2 * std::size_t{graph.ranks()});
+  for (std::uint32_t hop = 0; hop < graph.size(); ++hop) {
+    trees[graph[hop].from] += loads.on_hop[hop];
+    trees[graph.ranks() + graph[hop].to] += loads.on_hop[hop];
+  }
+  return std::ranges::max(trees);
+}
+
+LaneBuilders make_builders(const PackedTrees& packed, const StreamStyle& style,
+                           UsedChannels& used) {
   const HopGraph& graph = packed.graph;
   const TreeLoads loads(packed);
+  const double connections_of_tree = style.of_rank / busiest_rank(graph, loads);
   Router router(graph.cluster());
   std::vector<Hop> hops;
   std::vector<std::vector<std::uint32_t>> of_hop(graph.size());
@@ -106,8 +120,11 @@ LaneBuilders make_builders(const PackedTrees& packed, double most_connections, U
       rate = std::min(rate, static_cast<double>(graph.capacity(link).count()) * loads.on_hop[i] /
                                 loads.on_link[link.index()]);
     }
-    const auto channels = channels_for(
-        hop, packed.reversed, connections_for(packed, loads, i, most_connections), router, used);
+    const std::uint32_t wanted =
+        style.of_rank > 0
+            ? static_cast<std::uint32_t>(std::ceil(loads.on_hop[i] * connections_of_tree))
+            : connections_for(packed, loads, i, style.most_connections);
+    const auto channels = channels_for(hop, packed.reversed, wanted, router, used);
     const Rate each(std::llround(std::ceil(rate / static_cast<double>(channels.size()))));
     for (const std::uint32_t channel : channels) {
       of_hop[i].push_back(hops.size());
@@ -185,7 +202,12 @@ Design best_streaming(const Problem& problem, std::span<const PackedTrees> phase
 Time stream_trees(const Problem& problem, std::span<const PackedTrees> phases) {
   constexpr double near_enough = 1.06;
   constexpr double most_connections_per_rank = 100;
-  constexpr StreamStyle styles[] = {{12, false}, {12, true}, {every_tree, true}, {1, false}};
+  std::vector<StreamStyle> styles{{12, false}, {12, true}, {every_tree, true}, {1, false}};
+  if (const std::uint32_t blocks = problem.most_blocks; blocks > 0) {
+    // A connection takes a block at each end, and the busiest block sets the pace. Rounding up
+    // needs some room.
+    styles = {{1, false}, {1, false, blocks * 3 / 8}, {1, false, blocks * 3 / 16}};
+  }
   std::set<std::size_t> tried;
   Time best = Time::max();
   for (const StreamStyle& style : styles) {
@@ -193,7 +215,7 @@ Time stream_trees(const Problem& problem, std::span<const PackedTrees> phases) {
     UsedChannels used;
     for (const PackedTrees& packed : phases) {
       UsedChannels own = style.separate_phases ? used : UsedChannels();
-      builders.push_back(make_builders(packed, style.most_connections, own));
+      builders.push_back(make_builders(packed, style, own));
       used.merge(own);
     }
     const bool is_first = tried.empty();

@@ -274,31 +274,6 @@ class Assembler {
   bool made_sends_wait_ = false;
 };
 
-/// Where blocks have a speed, more of them are quicker for large chunks, and fewer, or a protocol
-/// with flags, for small ones.
-Time offer_protocols(const Problem& problem, plan::Plan&& plan) {
-  constexpr std::int64_t most_tiles = 4;
-  constexpr std::uint32_t most_blocks = 64;  // That all runtimes take.
-  if (!problem.cluster.library) {
-    return problem.offer(std::move(plan));
-  }
-  const Bytes chunk = problem.size / plan.chunks;
-  const std::uint32_t most = most_instances(plan, most_blocks);
-  Time best = Time::max();
-  for (const auto protocol : {plan::Protocol::ll, plan::Protocol::ll128, plan::Protocol::simple}) {
-    plan.protocol = protocol;
-    plan.messaging = plan::messaging_of(protocol);
-    const Bytes message = plan.messaging.message_bytes;
-    for (plan.instances = most; plan.instances > 0; plan.instances /= 4) {
-      const bool is_small = chunk <= message * most_tiles * plan.instances;
-      if (is_small || (protocol == plan::Protocol::simple && plan.instances == most)) {
-        best = std::min(best, problem.offer(plan::Plan(plan)));
-      }
-    }
-  }
-  return best;
-}
-
 }  // namespace
 
 Time Design::estimate(const Problem& problem) const {
@@ -320,10 +295,13 @@ Time offer_design(const Problem& problem, const Design& design, const std::strin
   plan::Plan in_turns = assembler->assemble(name);
   const bool has_other_form = assembler->made_sends_wait();
   assembler.reset();
-  const Time time = offer_protocols(problem, std::move(in_turns));
+  // A few blocks cannot fill a port on their own.
+  constexpr std::uint32_t least_blocks_in_turn = 4;
+  const bool is_hopeless = has_other_form && problem.most_blocks > 0 &&
+                           most_instances(in_turns, problem.most_blocks) < least_blocks_in_turn;
+  const Time time = is_hopeless ? Time::max() : problem.offer(std::move(in_turns));
   return has_other_form
-             ? std::min(time,
-                        offer_protocols(problem, Assembler(problem, design, false).assemble(name)))
+             ? std::min(time, problem.offer(Assembler(problem, design, false).assemble(name)))
              : time;
 }
 

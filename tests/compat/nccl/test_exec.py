@@ -280,6 +280,18 @@ def test_grouped_sends_follow_no_plan(run, rankcast, plain, flag):
     assert ("no plan applies" in str(done.result["unused_plans"])) == (flag == "--plan")
 
 
+@pytest.mark.parametrize("calls", [1, 100])
+def test_a_groups_collectives_share_one_launch(run, rankcast, plain, calls):
+    done = run("grouped.c", calls, flags=[*plain, "--algorithm", "ring", "--trace", "t.json"])
+    flags = [*plain, "--algorithm", "ring"]
+    [row] = rankcast.json("bench", "all_reduce", *flags, "--ranks", 4, "-b", 4000 * calls)["rows"]
+    # The launch, and six steps with a quarter of all the calls' bytes.
+    assert row["time_us"] == pytest.approx(5 + 6 * (0.5 + 1000 * calls / 400e3), rel=0.1)
+    finishes = [done.result["finish_ns"], rankcast.json("run", "t.json", *flags)["finish_ns"]]
+    times = [*map(float, done.stderr.split()), *(finish / 1000 for finish in finishes)]
+    assert times == pytest.approx([row["time_us"]] * 4, rel=1e-4)
+
+
 def test_grouped_sends_are_direct_on_any_cluster(run):
     plans = run("sends.c", "all-pairs", flags=["--cluster", "ring:4"]).result["plans"]
     assert [used["name"] for used in plans] == ["direct"]

@@ -112,6 +112,26 @@ def test_the_written_plan_takes_the_reported_time(rankcast, collective, cluster,
     assert result["lower_bound_us"] <= min(trial["time_us"] for trial in result["trials"])
 
 
+@pytest.mark.parametrize(("size", "protocol"), [("8K", "LL"), ("1G", "Simple")])
+def test_a_plan_gets_the_protocol_and_blocks_for_its_size(rankcast, size, protocol):
+    flags = ["--method", "greedy", "--size", size, "--target", "rccl", "-o", "p.xml"]
+    result = synth(rankcast, "all_gather", "mi300x", *flags)
+    first_gpu = (rankcast.folder / "p.xml").read_text().split("</gpu>")[0]
+    assert f'proto="{protocol}"' in first_gpu
+    assert first_gpu.count("<tb ") <= 64
+    # Seven links of 46 GB/s, which one block for each could not fill.
+    assert size == "8K" or result["busbw_gb_s"] > 0.85 * 7 * 46
+
+
+def test_with_a_target_the_fastest_plan_that_it_loads_wins(rankcast):
+    flags = ["all_gather", "torus:6x6", "--size", "1G", "--chunks", 16]
+    free = synth(rankcast, *flags, "-o", "free.xml")
+    rankcast("plan", "check", "free.xml", "--target", "azure", status=1)
+    bound = synth(rankcast, *flags, "--target", "azure", "-o", "p.xml")
+    rankcast("plan", "check", "p.xml", "--target", "azure")
+    assert bound["time_us"] >= free["time_us"]
+
+
 def test_without_a_method_nothing_tried_is_faster(rankcast):
     result = synth(rankcast, "alltoall", "mesh:4x4", "--size", "64K")
     assert result["time_us"] == min(trial["time_us"] for trial in result["trials"])
@@ -192,7 +212,8 @@ def test_a_winner_that_cannot_be_written_is_passed_over_with_a_warning(rankcast,
 
 
 def test_the_summary_explains_an_all_reduce_above_the_optimum(rankcast):
-    flags = ["--cluster", "dgx-a100:nodes=2,nics=1", "--ranks", 9, "--method", "forest"]
+    (rankcast.folder / "links.yaml").write_text("base: dgx-a100:nodes=2,nics=1\nlibrary: none")
+    flags = ["--cluster", "links.yaml", "--ranks", 9, "--method", "forest"]
     assert "this plan beats" in rankcast("plan", "synth", "all_reduce", *flags).stdout
     assert "this plan beats" not in rankcast("plan", "synth", "all_gather", *flags).stdout
 

@@ -3,11 +3,17 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
+
+#include "base/io/file_guard.h"
+#include "base/parallel.h"
 
 namespace rankcast::calibration {
 namespace {
 
 constexpr int most_rounds = 6;
+/// The steps that may follow each other on the same slopes.
+constexpr int most_steps = 3;
 /// Below this relative error the loss is quadratic.
 constexpr double loss_knee = 0.02;
 /// A parameter that moves by its whole spread costs as much as one row that is 6% off.
@@ -19,6 +25,62 @@ constexpr Bytes large_row = mebibytes(64);
 constexpr double plan_row_weight = 3;
 
 using Vector = std::vector<double>;
+
+/// Some rows of one sweep, under one trial's figures.
+struct Batch {
+  std::size_t trial = 0;
+  const PlacedSweep* placed = nullptr;
+  std::vector<std::pair<std::size_t, Bytes>> rows;  ///< Numbered through all sweeps.
+};
+
+using Trial = std::vector<Parameter>;
+using RowFilter = std::function<bool(std::size_t trial, const PlacedSweep&, std::size_t row)>;
+
+/// By trial and row, on all cores. Rows that are not `wanted` stay empty.
+std::vector<std::vector<Forecast>> run_trials(std::span<const PlacedSweep> sweeps,
+                                              std::span<const Trial> trials,
+                                              const RowFilter& wanted, Warnings& warnings,
+                                              const std::function<void(double)>& progress) {
+  // Rows share routes and plans, so a sweep is split only to keep the cores busy.
+  const std::size_t most_rows = trials.size() > 1 ? std::numeric_limits<std::size_t>::max() : 8;
+  std::vector<Batch> batches;
+  std::vector<std::vector<Forecast>> forecasts(trials.size());
+  for (std::size_t trial = 0; trial < trials.size(); ++trial) {
+    for (const PlacedSweep& placed : sweeps) {
+      for (const Measurement& row : placed.sweep.rows) {
+        const std::size_t number = forecasts[trial].size();
+        forecasts[trial].emplace_back();
+        if (wanted && !wanted(trial, placed, number)) {
+          continue;
+        }
+        if (batches.empty() || batches.back().trial != trial || batches.back().placed != &placed ||
+            batches.back().rows.size() == most_rows) {
+          batches.push_back({trial, &placed, {}});
+        }
+        batches.back().rows.emplace_back(number, row.whole_buffer);
+      }
+    }
+  }
+  std::vector<Warnings> of_batch(batches.size());
+  const auto run = [&](std::size_t index, const StopCheck& check) {
+    const auto& [trial, placed, rows] = batches[index];
+    const Cluster cluster = with_parameters(*placed->cluster, trials[trial]);
+    Forecaster forecaster(*placed, cluster, of_batch[index]);
+    for (const auto& [number, bytes] : rows) {
+      check();
+      forecasts[trial][number] = forecaster.at(bytes);
+    }
+  };
+  run_in_parallel(batches.size(), guarded(run), [&](std::size_t ended) {
+    if (progress) {
+      progress(static_cast<double>(ended) / static_cast<double>(batches.size()));
+    }
+  });
+  for (const Warnings& found : of_batch) {
+    std::ranges::for_each(found.messages(), [&](const std::string& text) { warnings.add(text); });
+  }
+  return forecasts;
+}
 
 /// Gauss-Newton on the engine's forecasts, with slopes from finite differences.
 class Fitter {
@@ -33,34 +95,39 @@ class Fitter {
     }
   }
 
-  /// How each row's error changes with a parameter.
-  Vector slopes_of(std::size_t index) {
-    auto moved = parameters_;
-    const double step = 0.05 * std::max(moved[index].spread(), moved[index].value / 2);
-    moved[index].value += step;
-    Vector slopes;
-    for (const auto& placed : sweeps_) {
-      const Cluster cluster = with_parameters(*placed.cluster, moved);
-      Forecaster forecaster(placed, cluster, ignored_);
-      for (const Measurement& row : placed.sweep.rows) {
-        const Forecast& before = forecasts_[slopes.size()];
-        const Forecast after = moved[index].may_affect(before.algorithm, placed.plan())
-                                   ? forecaster.at(row.whole_buffer)
-                                   : before;
+  /// By parameter, how each row's error changes with it. Empty for those that are not `free`.
+  std::vector<Vector> slopes(const std::function<bool(const Parameter&)>& free,
+                             const std::function<void(double)>& progress) {
+    std::vector<Trial> trials(parameters_.size(), parameters_);
+    for (std::size_t index = 0; index < trials.size(); ++index) {
+      Parameter& moved = trials[index][index];
+      moved.value += 0.05 * std::max(moved.spread(), moved.value / 2);
+    }
+    const auto may_change = [&](std::size_t index, const PlacedSweep& placed, std::size_t row) {
+      return free(parameters_[index]) &&
+             parameters_[index].may_affect(forecasts_[row].algorithm, placed.plan());
+    };
+    const auto moved = run_trials(sweeps_, trials, may_change, ignored_, progress);
+    std::vector<Vector> slopes(trials.size());
+    for (std::size_t index = 0; index < trials.size(); ++index) {
+      const double step = trials[index][index].value - parameters_[index].value;
+      for (std::size_t row = 0; free(parameters_[index]) && row < rows_.size(); ++row) {
+        const Forecast& after = moved[index][row];
         // A change of algorithm is a jump, not a slope.
-        slopes.push_back(after.algorithm == before.algorithm
-                             ? to_seconds(after.time - before.time) / to_seconds(row.time) / step
-                             : 0);
+        slopes[index].push_back(after.algorithm == forecasts_[row].algorithm
+                                    ? to_seconds(after.time - forecasts_[row].time) /
+                                          to_seconds(rows_[row].time) / step
+                                    : 0);
       }
     }
     return slopes;
   }
 
   /// Takes the best step of the linear model, or a part of it. Returns false if that gains little.
-  bool improve(const std::vector<Vector>& slopes) {
+  bool improve(const std::vector<Vector>& slopes, int attempts) {
     const double before = loss(parameters_, forecasts_);
     auto trial = linear_optimum(slopes);
-    for (int attempt = 0; attempt < 3; ++attempt) {
+    for (int attempt = 0; attempt < attempts; ++attempt) {
       auto forecasts = forecast_all(sweeps_, trial, ignored_);
       if (const double after = loss(trial, forecasts); after < before) {
         parameters_ = std::move(trial);
@@ -100,16 +167,13 @@ class Fitter {
 
   void descend(const std::function<bool(const Parameter&)>& free,
                const std::function<void(double)>& progress) {
-    const auto count = static_cast<double>(parameters_.size());
-    for (int round = 0; round < most_rounds; ++round) {
-      std::vector<Vector> slopes(parameters_.size());
-      for (std::size_t index = 0; index < parameters_.size(); ++index) {
-        progress((round + static_cast<double>(index) / count) / most_rounds);
-        if (free(parameters_[index])) {
-          slopes[index] = slopes_of(index);
-        }
+    for (int round = 0; round < most_rounds && loss() > negligible_loss; ++round) {
+      const double before = loss();
+      const auto known = slopes(free, [&](double done) { progress((round + done) / most_rounds); });
+      // A step costs one forecast of each row, and new slopes one for each parameter.
+      for (int step = 0; step < most_steps && improve(known, step == 0 ? 4 : 1); ++step) {
       }
-      if (!improve(slopes) || loss() <= negligible_loss) {
+      if (loss() > 0.97 * before) {
         break;
       }
     }
@@ -186,20 +250,14 @@ class Fitter {
 
 std::vector<Forecast> forecast_all(std::span<const PlacedSweep> sweeps,
                                    std::span<const Parameter> parameters, Warnings& warnings) {
-  std::vector<Forecast> forecasts;
-  for (const auto& placed : sweeps) {
-    const Cluster cluster = with_parameters(*placed.cluster, parameters);
-    Forecaster forecaster(placed, cluster, warnings);
-    for (const Measurement& row : placed.sweep.rows) {
-      forecasts.push_back(forecaster.at(row.whole_buffer));
-    }
-  }
-  return forecasts;
+  const Trial trial(parameters.begin(), parameters.end());
+  return std::move(run_trials(sweeps, {&trial, 1}, {}, warnings, {}).front());
 }
 
 double fit(std::span<const PlacedSweep> sweeps, std::vector<Parameter>& parameters,
-           const std::function<bool(const Parameter&)>& free,
+           const std::function<bool(const Parameter&)>& chosen,
            const std::function<void(double)>& progress) {
+  const auto free = [&](const Parameter& figure) { return !figure.is_kept && chosen(figure); };
   std::vector<std::vector<Parameter>> starts{parameters};
   for (std::size_t index = 0; index < parameters.size(); ++index) {
     if (parameters[index].kind == Parameter::Kind::link_scale && free(parameters[index])) {

@@ -27,6 +27,7 @@ struct Parameter {
   double most = 0;
   double start = 0;
   double value = 0;
+  bool is_kept = false;  ///< No fit moves it.
   /// The parameter that it may not fall below: a protocol with more fences has no quicker hop.
   std::optional<std::size_t> floor;
 

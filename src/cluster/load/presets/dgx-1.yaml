@@ -17,15 +17,15 @@ gpu:  # data sheet; dense matrix arithmetic, 16-bit unless named
   launch_interval: 47.7 us
   overlap_slowdown: 0.13
 costs:
-  launch: 8.58 us  # of a kernel; fitted
+  launch: 8.39 us  # of a kernel; fitted
 nodes:
   gpus: 8
   nics: 4
   links:
     # Six NVLink 2 links for each GPU, each way (data sheet). They form two rings, of which one has
     # double links. The efficiency is fitted.
-    - {ring: [gpu0, gpu3, gpu2, gpu1, gpu5, gpu6, gpu7, gpu4], count: 2, bandwidth: 25 GB/s, efficiency: 0.960, latency: 500 ns}
-    - {ring: [gpu0, gpu1, gpu3, gpu7, gpu5, gpu4, gpu6, gpu2], bandwidth: 25 GB/s, efficiency: 0.960, latency: 500 ns}
+    - {ring: [gpu0, gpu3, gpu2, gpu1, gpu5, gpu6, gpu7, gpu4], count: 2, bandwidth: 25 GB/s, efficiency: 0.957, latency: 500 ns}
+    - {ring: [gpu0, gpu1, gpu3, gpu7, gpu5, gpu4, gpu6, gpu2], bandwidth: 25 GB/s, efficiency: 0.957, latency: 500 ns}
 fabric:
   shape: fat-tree
   rails: true  # whether a leaf joins the same NIC of many nodes
@@ -38,33 +38,33 @@ fabric:
 library:
   tuning: volta
   host_issue: 4.4 us
-  ramp: 2.13 us
+  ramp: 1.71 us
   handover: 0.5 us
-  fence: 0.64 us
-  sum_term: 0.38
+  fence: 0.65 us
+  sum_term: 0.382
   ll:  # flags in every word: quick to start, half the bandwidth
     send_rate: 8 GB/s
     receive_rate: 7 GB/s
     slice: 0.6 us
     node_hop: 0.3 us
     network_hop: 2.5 us
-    proxy: 1 us
+    proxy: 0.5 us
   ll128:  # flags in every 128 bytes
     startup: 4.57 us
-    send_rate: 15.4 GB/s
-    receive_rate: 16.2 GB/s
-    slice: 2.83 us
+    send_rate: 14.9 GB/s
+    receive_rate: 15.6 GB/s
+    slice: 2.82 us
     node_hop: 0.5 us
     network_hop: 4 us
     proxy: 2.5 us
   simple:  # plain data behind a memory fence
-    startup: 5.62 us
+    startup: 5.53 us
     send_rate: 13 GB/s
     receive_rate: 20 GB/s
-    slice: 0.5 us
+    slice: 0.51 us
     node_hop: 0.5 us
     network_hop: 14 us
-    proxy: 1.4 us
+    proxy: 0.5 us
   p2p:  # sends and receives, and so all-to-all
     startup: 3 us
     slice: 4 us

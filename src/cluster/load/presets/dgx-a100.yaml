@@ -18,7 +18,7 @@ gpu:  # data sheet; dense matrix arithmetic, 16-bit unless named
   launch_interval: 47.7 us  # the host's time to issue a kernel; fitted
   overlap_slowdown: 0.13  # of compute beside a collective, beyond the blocks that it takes; fitted
 costs:
-  launch: 7.91 us  # of a kernel; fitted
+  launch: 7.92 us  # of a kernel; fitted
 nodes:
   gpus: 8
   nics: 8
@@ -26,12 +26,12 @@ nodes:
     - nvswitch
   links:
     # 12 NVLink 3 links of 25 GB/s, each way (data sheet). The efficiency is fitted.
-    - {between: [gpu*, nvswitch], bandwidth: 300 GB/s, efficiency: 0.787, latency: 250 ns}
+    - {between: [gpu*, nvswitch], bandwidth: 300 GB/s, efficiency: 0.785, latency: 250 ns}
 fabric:
   shape: fat-tree
   rails: true  # whether a leaf joins the same NIC of many nodes
   bandwidth: 200 Gb/s  # of a NIC (data sheet)
-  efficiency: 0.975  # what headers and flow control leave; fitted
+  efficiency: 0.980  # what headers and flow control leave; assumed
   latency: 1 us  # of a cable and half of each device at its ends; assumed
 # What plans cost. Fitted to NVIDIA's aiconfigurator tables (node) and Oracle's (network). What
 # those do not determine is assumed, from dgx-h100's.
@@ -39,39 +39,39 @@ fabric:
 library:
   tuning: ampere
   host_issue: 4.4 us
-  ramp: 7.53 us
+  ramp: 7.66 us
   handover: 0.43 us
   fence: 0.5 us
-  sum_term: 0.299
+  sum_term: 0.266
   ll:  # flags in every word: quick to start, half the bandwidth
-    send_rate: 12.8 GB/s
-    receive_rate: 21.5 GB/s
+    send_rate: 11.7 GB/s
+    receive_rate: 23 GB/s
     slice: 0.2 us
-    node_hop: 0.26 us
-    network_hop: 2.61 us
-    proxy: 3.14 us
+    node_hop: 0.25 us
+    network_hop: 5.99 us
+    proxy: 0.5 us  # assumed
   ll128:  # flags in every 128 bytes
-    startup: 3.25 us
+    startup: 3.31 us
     send_rate: 25 GB/s
-    receive_rate: 28.2 GB/s
-    slice: 1.05 us
+    receive_rate: 26.6 GB/s
+    slice: 1 us
     node_hop: 0.3 us
-    network_hop: 3.4 us
-    proxy: 1.62 us
+    network_hop: 5.99 us
+    proxy: 1.06 us
   simple:  # plain data behind a memory fence
-    startup: 10.5 us
+    startup: 11.2 us
     send_rate: 11.8 GB/s
-    receive_rate: 38.8 GB/s
-    slice: 0.66 us
-    network_hop: 12.5 us
-    proxy: 1.26 us
+    receive_rate: 39.9 GB/s
+    slice: 0.49 us
+    network_hop: 11.3 us
+    proxy: 0.5 us  # assumed
   p2p:  # sends and receives, and so all-to-all
-    startup: 2.44 us
+    startup: 2.27 us
     slice: 0.5 us
     network_slice: 4.4 us
     network_efficiency: 0.92
   one_sided:  # loads, stores and signals in another GPU's memory
     connection_setup: 5.12 us
     round_trip: 0.5 us
-    read_efficiency: 0.864
+    read_efficiency: 0.866
     fence: 3.8 us

@@ -24,7 +24,7 @@ gpu:  # data sheet; dense matrix arithmetic, 16-bit unless named
   launch_interval: 40 us
   overlap_slowdown: 0.17
 costs:
-  launch: 6.66 us  # of a kernel; fitted
+  launch: 6.68 us  # of a kernel; fitted
 nodes:
   gpus: 8
   nics: 8
@@ -32,12 +32,12 @@ nodes:
     - {name: nvswitch, reduces: true}
   links:
     # 18 NVLink 5 links of 50 GB/s, each way (data sheet). The efficiency is fitted.
-    - {between: [gpu*, nvswitch], bandwidth: 900 GB/s, efficiency: 0.815, latency: 250 ns}
+    - {between: [gpu*, nvswitch], bandwidth: 900 GB/s, efficiency: 0.812, latency: 250 ns}
 fabric:
   shape: fat-tree
   rails: true  # whether a leaf joins the same NIC of many nodes
   bandwidth: 400 Gb/s  # of a NIC (data sheet)
-  efficiency: 0.907  # what headers and flow control leave; fitted
+  efficiency: 0.902  # what headers and flow control leave; fitted
   latency: 1 us  # of a cable and half of each device at its ends; assumed
 # What plans cost. Fitted to NVIDIA's aiconfigurator tables (node) and gpu-tpu-pedia's (network).
 # What those do not determine is assumed, from dgx-h100's.
@@ -45,42 +45,42 @@ fabric:
 library:
   tuning: blackwell
   host_issue: 4 us
-  ramp: 1.76 us
+  ramp: 1.8 us
   handover: 0.48 us
-  fence: 0.65 us
-  sum_term: 0.22
+  fence: 0.52 us
+  sum_term: 0.173
   ll:  # flags in every word: quick to start, half the bandwidth
-    send_rate: 39.1 GB/s
-    receive_rate: 18.4 GB/s
-    slice: 0.97 us
-    node_hop: 0.28 us
+    send_rate: 44 GB/s
+    receive_rate: 17.1 GB/s
+    slice: 0.94 us
+    node_hop: 0.3 us
     network_hop: 1.5 us
-    proxy: 1 us
+    proxy: 0.5 us  # assumed
   ll128:  # flags in every 128 bytes
-    startup: 3.31 us
+    startup: 12.8 us
     send_rate: 60 GB/s
-    receive_rate: 68.9 GB/s
-    slice: 7.15 us
+    receive_rate: 65.4 GB/s
+    slice: 1.5 us  # assumed
     node_hop: 0.5 us
     network_hop: 2 us
     proxy: 2.5 us
   simple:  # plain data behind a memory fence
-    startup: 3.7 us
-    send_rate: 23.3 GB/s
-    receive_rate: 38.1 GB/s
-    slice: 1.23 us
-    network_hop: 14 us
-    proxy: 2.16 us
+    startup: 3.83 us
+    send_rate: 23.4 GB/s
+    receive_rate: 38.6 GB/s
+    slice: 1.3 us
+    network_hop: 35.3 us
+    proxy: 0.5 us  # assumed
   p2p:  # sends and receives, and so all-to-all
-    startup: 1.94 us
-    slice: 3.05 us
+    startup: 1.93 us
+    slice: 3.08 us
     network_slice: 4.4 us
-    network_efficiency: 0.92
+    network_efficiency: 1  # the fabric's efficiency was fitted on slices this small
   nvls:  # sums and copies in the NVSwitch
-    startup: 18.1 us
-    node_efficiency: 0.67
+    startup: 18.6 us
+    node_efficiency: 0.674
   one_sided:  # loads, stores and signals in another GPU's memory
-    connection_setup: 3.41 us
-    round_trip: 1.82 us
-    read_efficiency: 0.505
-    fence: 3.74 us
+    connection_setup: 3.45 us
+    round_trip: 1.84 us
+    read_efficiency: 0.431
+    fence: 3.52 us

@@ -6,4 +6,4 @@ gpu:  # data sheet
 nodes:
   links:
     # 8 NVLink 4 links of 25 GB/s, each way (data sheet). The efficiency is dgx-h100's.
-    - {between: [gpu*, nvswitch], bandwidth: 200 GB/s, efficiency: 0.872, latency: 250 ns}
+    - {between: [gpu*, nvswitch], bandwidth: 200 GB/s, efficiency: 0.838, latency: 250 ns}

@@ -24,7 +24,7 @@ gpu:  # data sheet; dense matrix arithmetic, 16-bit unless named
   launch_interval: 55 us
   overlap_slowdown: 0.17
 costs:
-  launch: 8.3 us  # of a kernel; fitted
+  launch: 7.56 us  # of a kernel; fitted
 nodes:
   gpus: 72
   nics: 72
@@ -32,12 +32,12 @@ nodes:
     - {name: nvswitch, reduces: true}
   links:
     # 18 NVLink 5 links of 50 GB/s, each way (data sheet). The efficiency is fitted.
-    - {between: [gpu*, nvswitch], bandwidth: 900 GB/s, efficiency: 0.890, latency: 250 ns}
+    - {between: [gpu*, nvswitch], bandwidth: 900 GB/s, efficiency: 0.829, latency: 250 ns}
 fabric:
   shape: fat-tree
   rails: true  # whether a leaf joins the same NIC of many nodes
   bandwidth: 400 Gb/s  # of a NIC (data sheet)
-  efficiency: 0.990  # what headers and flow control leave; fitted
+  efficiency: 0.970  # what headers and flow control leave; fitted
   latency: 1 us  # of a cable and half of each device at its ends; assumed
 # What plans cost. Fitted to NVIDIA's aiconfigurator tables (one tray) and CoreWeave's (racks).
 # What those do not determine is assumed, from dgx-b200's.
@@ -46,43 +46,42 @@ library:
   tuning: blackwell
   gpus_per_host: 4  # a compute tray, which nccl-tests reports as a host
   host_issue: 4 us
-  ramp: 2.5 us
-  handover: 0.4 us
-  fence: 4 us
-  sum_term: 0.35
+  ramp: 0.84 us
+  handover: 0.63 us
+  fence: 0.89 us
+  sum_term: 0.15
   ll:  # flags in every word: quick to start, half the bandwidth
-    send_rate: 35 GB/s
-    receive_rate: 22 GB/s
-    slice: 0.6 us
-    node_hop: 0.35 us
+    send_rate: 32.5 GB/s
+    receive_rate: 14.1 GB/s
+    slice: 0.81 us
+    node_hop: 0.27 us
     network_hop: 1.5 us
-    proxy: 1 us
+    proxy: 0.5 us  # assumed
   ll128:  # flags in every 128 bytes
-    startup: 2.5 us
+    startup: 5.26 us
     send_rate: 60 GB/s
-    receive_rate: 70 GB/s
-    slice: 0.8 us
+    receive_rate: 67.5 GB/s
+    slice: 1.5 us  # assumed
     node_hop: 0.5 us
     network_hop: 2 us
     proxy: 2.5 us
   simple:  # plain data behind a memory fence
-    startup: 3 us
-    send_rate: 39 GB/s
-    receive_rate: 40 GB/s
-    slice: 1.2 us
-    node_hop: 0.5 us
-    network_hop: 14 us
-    proxy: 1.4 us
+    startup: 2.64 us
+    send_rate: 25.1 GB/s
+    receive_rate: 37.9 GB/s
+    slice: 1.55 us
+    network_hop: 26 us  # assumed
+    proxy: 0.5 us  # assumed
   p2p:  # sends and receives, and so all-to-all
-    startup: 1.8 us
-    slice: 4 us
+    startup: 1.25 us
+    slice: 3.49 us
     network_slice: 4.4 us
     network_efficiency: 0.92
   nvls:  # sums and copies in the NVSwitch
-    startup: 15 us
-    node_efficiency: 0.55
+    startup: 18.6 us  # as dgx-b200's
+    node_efficiency: 0.589
   one_sided:  # loads, stores and signals in another GPU's memory
-    connection_setup: 4.4 us
-    round_trip: 1.6 us
-    read_efficiency: 0.6
-    fence: 10 us
+    connection_setup: 3.9 us
+    round_trip: 1.8 us
+    read_efficiency: 0.43
+    fence: 3.5 us

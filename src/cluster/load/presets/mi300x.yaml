@@ -54,7 +54,7 @@ library:
     slice: 0.2 us
     node_hop: 0.6 us
     network_hop: 1.5 us
-    proxy: 1 us
+    proxy: 0.5 us
   ll128:  # flags in every 128 bytes
     startup: 4 us
     send_rate: 12 GB/s
@@ -69,7 +69,7 @@ library:
     receive_rate: 20.4 GB/s
     slice: 0.85 us
     network_hop: 14 us
-    proxy: 1.4 us
+    proxy: 0.5 us
   p2p:  # sends and receives, and so all-to-all
     startup: 3 us
     slice: 4 us

@@ -20,6 +20,8 @@ class CallPlanner final : public Planner {
   [[nodiscard]] plan::Path send_path(Rank from, Rank to, Bytes bytes) const override;
 
   [[nodiscard]] collectives::Selector& of_collectives() { return of_collectives_; }
+  /// Whether a group's collectives share a launch. Runtimes launch each custom plan on its own.
+  [[nodiscard]] bool fuses_groups() const { return cluster_.library && selection_.plans.empty(); }
   /// As those of a Selector.
   [[nodiscard]] std::vector<collectives::PlanUse> uses() const;
   [[nodiscard]] std::vector<collectives::UnusedPlan> unused_plans() const;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "compat/nccl/server/data/patterns.h"
+#include "compat/nccl/server/fusion.h"
 
 namespace rankcast::live {
 namespace {
@@ -114,9 +115,16 @@ class Estimator {
     if (speaker == calls.end()) {
       return;
     }
+    std::vector<Node> nodes;
     for (const wire::Call& call : speaker->second) {
       if (!wire::is_message(call)) {
-        timer_.start_collective(group, gpus, node_of(call, gpus.size()), {}, note_end_);
+        nodes.push_back(node_of(call, gpus.size()));
+      }
+    }
+    const std::size_t at_once = timer_.fuses_groups() ? nodes.size() : 1;
+    for (std::size_t first = 0; first < nodes.size(); first += at_once) {
+      for (const Fused& fused : fuse(std::span(nodes).subspan(first, at_once))) {
+        timer_.start_collective(group, gpus, fused.node, {}, note_end_);
       }
     }
   }
@@ -133,8 +141,8 @@ class Estimator {
       seen.insert(linked.ranks.begin(), linked.ranks.end());
       if (linked.pattern == Pattern::none) {
         for (const auto& [from, to, bytes] : linked.deliveries) {
-          timer_.start_send(gpus[from], gpus[to], {.kind = NodeKind::send, .bytes = bytes}, {},
-                            note_end_);
+          timer_.start_send(gpus, gpus[from], gpus[to], {.kind = NodeKind::send, .bytes = bytes},
+                            {}, note_end_);
         }
       } else if (linked.is_whole) {
         start_round(gpus, equivalent_of(linked.pattern, linked.deliveries));

@@ -9,6 +9,8 @@
 #include <set>
 #include <utility>
 
+#include "compat/nccl/server/fusion.h"
+
 namespace rankcast::live {
 
 void Exchanges::launch(ThreadId thread, std::span<const wire::Call> calls) {
@@ -38,6 +40,12 @@ void Exchanges::launch(ThreadId thread, std::span<const wire::Call> calls) {
     operations = {parts_.graph.join(operations)};
     const auto ranks = parts_.communicators.members_of(member->group).size();
     round_of[member] = rounds_.open(*member, ranks, calls_of[member]);
+  }
+
+  std::set<std::uint64_t> with_later_collective;
+  for (std::size_t i = calls.size(); i-- > 0;) {
+    parts[i].is_followed =
+        !is_message(calls[i]) && !with_later_collective.insert(calls[i].member).second;
   }
 
   const std::uint64_t batch = parts_.streams.next_batch();
@@ -211,17 +219,42 @@ void Exchanges::reach_collective(MeetingKey key, std::uint32_t rank) {
   if (parts_.moves_data) {
     move_data(gpus.size() > 1 ? parts_.timer.plan_for(gpus, node).get() : nullptr, meeting.members);
   }
-  Time start;
-  const auto operations = std::make_shared<std::vector<OpId>>();
-  for (const Contribution& part : meeting.members) {
-    start = std::max(start, parts_.graph[part.operation].ready);
-    operations->push_back(part.operation);
+  std::vector<Meeting>& group = grouped_[key.first];
+  group.push_back(std::move(meetings_.extract(key).mapped()));
+  if (!parts_.timer.fuses_groups() || !meetings_.contains({key.first, key.second + 1}) ||
+      !std::ranges::all_of(group.back().members, &Contribution::is_followed)) {
+    start_collectives(key.first, std::exchange(group, {}));
   }
-  parts_.timer.start_collective(key.first, gpus, node, start,
-                                [this, operations](std::uint32_t member, Time end) {
-                                  parts_.graph.finish((*operations)[member], end);
-                                });
-  meetings_.erase(key);
+}
+
+/// Of calls that are timed as one, the first takes the size of all, and the others end with it.
+void Exchanges::start_collectives(GroupId group, std::span<const Meeting> meetings) {
+  std::vector<Node> nodes;
+  nodes.reserve(meetings.size());
+  for (const Meeting& meeting : meetings) {
+    nodes.push_back(*parts_.graph[meeting.members[0].operation].node);
+  }
+  const std::vector<Rank>& gpus = parts_.communicators.groups()[group.index()].members;
+  for (const auto& [node, calls] : fuse(nodes)) {
+    const auto operations = std::make_shared<std::vector<std::vector<OpId>>>(gpus.size());
+    auto kept = std::make_shared<const Node>(node);
+    Time start;
+    for (const std::size_t call : calls) {
+      for (std::size_t member = 0; member < gpus.size(); ++member) {
+        const OpId id =
+            (*operations)[member].emplace_back(meetings[call].members[member].operation);
+        start = std::max(start, parts_.graph[id].ready);
+        parts_.graph.recast(id, kept, group, parts_.graph[id].position);
+      }
+      kept = nullptr;
+    }
+    parts_.timer.start_collective(group, gpus, node, start,
+                                  [this, operations](std::uint32_t member, Time end) {
+                                    for (const OpId id : (*operations)[member]) {
+                                      parts_.graph.finish(id, end);
+                                    }
+                                  });
+  }
 }
 
 /// A send is timed from when it is ready, as in a trace. It still holds its stream until the
@@ -257,7 +290,8 @@ void Exchanges::start_sends(const Rounds::Sends& sends) {
   for (const MessageKey& key : sends) {
     const Operation& send = parts_.graph[messages_.at(key).send.operation];
     parts_.timer.start_send(
-        send.gpu, send.peer, *send.node, send.ready, [this, key](std::uint32_t, Time end) {
+        parts_.communicators.groups()[key.first.group.index()].members, send.gpu, send.peer,
+        *send.node, send.ready, [this, key](std::uint32_t, Time end) {
           if (const auto found = messages_.find(key); found != messages_.end()) {
             found->second.arrival = end;
             end_if_delivered(key);

@@ -67,6 +67,7 @@ class Exchanges {
   OpId add_message(Contribution part, Operation operation);
   void warn_if_ungrouped(const Contribution& first, const Contribution& second);
   void reach_collective(MeetingKey key, std::uint32_t rank);
+  void start_collectives(GroupId group, std::span<const Meeting> meetings);
   void reach_message(const MessageKey& key, bool by_sender);
   void start_sends(const Rounds::Sends& sends);
   void start_round(const Rounds::Complete& round);
@@ -81,6 +82,8 @@ class Exchanges {
   /// Rounds count down, so that they never take the position of a communicator's own collective.
   std::uint64_t round_position_ = std::numeric_limits<std::uint64_t>::max();
   std::map<MeetingKey, Meeting> meetings_;
+  /// Those that are ready, until the last of their ncclGroup is.
+  std::map<GroupId, std::vector<Meeting>> grouped_;
   std::map<MessageKey, Message> messages_;
   std::map<Channel, std::uint64_t> sends_;
   std::map<Channel, std::uint64_t> receives_;

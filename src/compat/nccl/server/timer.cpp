@@ -22,7 +22,12 @@ void Timer::start_collective(GroupId group, std::span<const Rank> members, const
   }
 }
 
-void Timer::start_send(Rank from, Rank to, const Node& node, Time start, const Done& done) {
+void Timer::start_send(std::span<const Rank> communicator, Rank from, Rank to, const Node& node,
+                       Time start, const Done& done) {
+  if (!std::ranges::equal(communicator, senders_)) {
+    senders_.assign(communicator.begin(), communicator.end());
+    planner_.of_collectives().set_communicator_of_sends(communicator);
+  }
   submit({.rank = from, .peers = {to}, .start = start}, node, 0, done);
 }
 

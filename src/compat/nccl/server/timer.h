@@ -27,7 +27,10 @@ class Timer final : private Observer {
   /// What is due before the engine's present is timed from the present, and its ends moved back.
   void start_collective(GroupId group, std::span<const Rank> members, const Node& node, Time start,
                         const Done& done);
-  void start_send(Rank from, Rank to, const Node& node, Time start, const Done& done);
+  void start_send(std::span<const Rank> communicator, Rank from, Rank to, const Node& node,
+                  Time start, const Done& done);
+
+  [[nodiscard]] bool fuses_groups() const { return planner_.fuses_groups(); }
 
   /// Empty if nothing is under way.
   [[nodiscard]] std::optional<Time> next_instant();
@@ -50,6 +53,7 @@ class Timer final : private Observer {
   CallPlanner planner_;
   Engine engine_;
   std::map<GroupId, GroupId> engine_groups_;
+  std::vector<Rank> senders_;  ///< The communicator of the latest send.
   std::map<std::tuple<std::string, NodeKind, Collective, Bytes, std::uint32_t,
                       std::shared_ptr<const PairSizes>, std::optional<NumberType>, ReduceOperator>,
            std::shared_ptr<const Program>>

@@ -35,13 +35,11 @@ int synthesize_plan(const Arguments& arguments) {
   if (arguments.has("-o")) {
     check_plan_output(path);
     options.messages_only = !can_hold_switch_steps(path, arguments.text("COLLECTIVE"));
-  } else if (arguments.has("--target")) {
-    refuse("--target", "no plan is being written", "add -o FILE.xml");
   }
   SynthesisResult result = synthesize(arguments.text("COLLECTIVE"), options);
   if (arguments.has("-o")) {
     line.update(1, "writing the plan");
-    PlanWriteOptions writing{.target = arguments.text("--target")};
+    PlanWriteOptions writing{.target = options.target};
     if (lower_case(path).ends_with(".et")) {
       writing.bytes = result.bytes;
       writing.cluster = options.cluster.value_or(ClusterHandle());
@@ -63,16 +61,13 @@ Command synth_command() {
       .details =
           "The plan's simulated time is shown beside a lower bound and the best built-in "
           "algorithm.",
-      .parameters =
-          std::vector{positional(
-              "COLLECTIVE",
-              "all_gather, reduce_scatter, all_reduce, alltoall, broadcast or reduce.")} +
-          flags_of<SynthesisOptions>() +
-          std::vector{option("-o,--output", "FILE",
-                             "Write the plan: .xml (MSCCL), .json (MSCCL++) or .et."),
-                      option("--target", "msccl|rccl|azure",
-                             "Write XML for that loader, and refuse what it cannot load."),
-                      json_option()},
+      .parameters = std::vector{positional(
+                        "COLLECTIVE",
+                        "all_gather, reduce_scatter, all_reduce, alltoall, broadcast or reduce.")} +
+                    flags_of<SynthesisOptions>() +
+                    std::vector{option("-o,--output", "FILE",
+                                       "Write the plan: .xml (MSCCL), .json (MSCCL++) or .et."),
+                                json_option()},
       .examples = {{"rankcast plan synth all_gather --cluster mesh:4x4 --size 64M -o mesh.xml",
                     "Write the fastest plan that can be found."},
                    {"rankcast plan synth all_reduce --cluster dgx-a100:nodes=2 --method forest "

@@ -34,12 +34,20 @@ void LibrarySends::find_communicators(const Workload& workload) {
   for (std::uint32_t rank = 0; rank < ranks; ++rank) {
     members[find(rank)].emplace_back(rank);
   }
-  setting_of_rank_.assign(ranks, nullptr);
   for (const std::vector<Rank>& joined : members) {
-    const Setting* setting = joined.size() > 1 ? &setting_of(joined) : nullptr;
-    for (const Rank rank : joined) {
-      setting_of_rank_[rank.index()] = setting;
-    }
+    set_communicator(joined);
+  }
+}
+
+void LibrarySends::set_communicator(std::span<const Rank> members) {
+  if (!cluster_.library || members.size() < 2) {
+    return;
+  }
+  setting_of_rank_.resize(
+      std::max<std::size_t>(setting_of_rank_.size(), std::ranges::max(members).index() + 1));
+  const Setting& setting = setting_of(members);
+  for (const Rank rank : members) {
+    setting_of_rank_[rank.index()] = &setting;
   }
 }
 

@@ -21,6 +21,7 @@ class LibrarySends {
   LibrarySends(const Cluster& cluster, Router& router) : cluster_(cluster), router_(router) {}
 
   void find_communicators(const Workload& workload);
+  void set_communicator(std::span<const Rank> members);
   plan::Path path(Rank from, Rank to, Bytes bytes);
 
  private:

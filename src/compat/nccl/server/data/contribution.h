@@ -23,6 +23,7 @@ struct Contribution {
   OpId operation;  ///< Not valid until the rank has made the call.
   RoundId round;   ///< Of a message that may be timed as part of a collective.
   bool ready = false;
+  bool is_followed = false;  ///< By another collective of its member, in the same group.
 
   [[nodiscard]] std::uint64_t bytes() const { return wire::bytes_of(call); }
 };
