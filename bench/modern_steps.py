@@ -49,7 +49,7 @@ UNSTATED_SHAPES: dict[int, FlagValues] = {
 }
 SCALINGS = {"fp8": ("delayed", "tensorwise", "rowwise", "blockwise", "mxfp8"), "fp4": ("nvfp4",)}
 MODULES = {"full", "selective", "selective_op", "core_attn", "layernorm", "mla_up_proj"}
-MODULES |= {"mlp", "mlp_up", "moe", "moe_act"}
+MODULES |= {"mlp", "mlp_up", "mlp_act", "moe", "moe_act"}
 CHEAP_MODULES = "layernorm+moe_act+mla_up_proj"
 
 

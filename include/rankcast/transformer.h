@@ -88,6 +88,7 @@ struct TransformerOptions {
   std::string gathered_type;
   std::string moment_type;
   std::string dispatch_type;
+  std::string kept_type;
 
   // What the framework does.
   std::string stack;       ///< One of transformer_stacks(), the path of a file like them, or empty.

@@ -239,6 +239,7 @@ class SearchKeywords(TypedDict, total=False):
     gathered_type: str | None
     moment_type: str | None
     dispatch_type: str | None
+    kept_type: str | None
     stack: PathLike | None
     tp_overlap: bool | None
     dp_overlap: bool | None
@@ -339,6 +340,7 @@ class TransformerKeywords(TypedDict, total=False):
     gathered_type: str | None
     moment_type: str | None
     dispatch_type: str | None
+    kept_type: str | None
     stack: PathLike | None
     tp_overlap: bool | None
     dp_overlap: bool | None

@@ -102,7 +102,7 @@ Options training_options(TransformerOptions& options) {
       count_option("--micro-batch", &options.micro_batch, "Sequences in a micro-batch (1)."),
       {"--recompute", "MODE", &options.recompute,
        "none (the default), selective, selective-op or full; or any of core_attn, layernorm, "
-       "mla_up_proj, mlp, mlp_up, moe and moe_act, with commas."},
+       "mla_up_proj, mlp, mlp_up, mlp_act, moe and moe_act, with commas."},
       part_option("--recompute-layers", &options.recompute_layers,
                   "Layers of each stage that are recomputed whole (0)."),
       part_option("--offload-layers", &options.offload_layers,
@@ -134,6 +134,8 @@ Options type_options(TransformerOptions& options) {
        "Of Adam's moments: fp32 (the default) or bf16."},
       {"--dispatch-type", "TYPE", &options.dispatch_type,
        "Of tokens on their way to experts: bf16 (the default) or fp8."},
+      {"--kept-type", "TYPE", &options.kept_type,
+       "Of what an MLP's activation keeps for the backward pass: bf16 (the default) or fp8."},
   };
 }
 

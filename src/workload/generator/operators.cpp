@@ -42,6 +42,10 @@ void Operators::activation(double units, bool forward) {
   const double gates = setup.model.style.gates();
   fusible_kernel(units * ((forward ? 1 : 2) * gates + 1) * element_bytes,
                  gates > 1 ? unfused_activation_kernels : 1);
+  // Its input is made narrow to be kept, and wide again to be used.
+  if (const double kept = setup.features.kept_bytes; kept < element_bytes) {
+    memory_kernel(units * gates * (element_bytes + kept));
+  }
 }
 
 void Operators::cast(double elements, int pieces) {

@@ -311,6 +311,11 @@ TEST(Generator, MemoryFollowsThePublishedFormulas) {
   // The offloaded layers leave room for one that is on its way.
   EXPECT_EQ(step({.offload_layers = 3}).activation_memory, Bytes(2 * layer + logits));
 
+  // The activation's input and output each have four times the hidden size.
+  EXPECT_EQ(step({.kept_type = "fp8"}).activation_memory,
+            Bytes(layers * (layer - 4 * seq * hidden) + logits));
+  EXPECT_EQ(step({.recompute = "mlp_act"}).activation_memory,
+            Bytes(layers * layer - (layers - 1) * 8 * seq * hidden + logits));
   EXPECT_EQ(step({.fused_loss = true}).activation_memory, Bytes(layers * layer + logits / 2));
   EXPECT_EQ(step({.fused_elementwise = false}).activation_memory,
             Bytes(layers * (layer + 2 * 4 * seq * hidden) + logits));
@@ -322,6 +327,12 @@ TEST(Generator, MemoryFollowsThePublishedFormulas) {
   EXPECT_EQ(step({.dp = 4, .distributed_optimizer = true}).optimizer_memory, Bytes(3 * parameters));
   EXPECT_EQ(step({.dp = 4, .fsdp = true}).weight_memory,
             Bytes(2 * (parameters / 4 + 2 * layer_parameters)));
+}
+
+TEST(Generator, DualPipeSharesATiedEmbeddingBetweenItsEnds) {
+  // Each of two stages holds the whole model once.
+  EXPECT_EQ(small_step({.pp = 2, .schedule = "dualpipe"}).training->weight_memory,
+            Bytes(2 * parameters));
 }
 
 TEST(Generator, EqualWorkLeavesTheOutputItsShare) {

@@ -32,7 +32,7 @@ struct RecomputedModule {
   Parts parts;
 };
 
-constexpr std::array<RecomputedModule, 11> recomputed_modules{{
+constexpr std::array<RecomputedModule, 12> recomputed_modules{{
     {"none", {}},
     {"selective", {Part::scores}},
     {"full", Parts::all()},
@@ -42,6 +42,7 @@ constexpr std::array<RecomputedModule, 11> recomputed_modules{{
     {"core_attn", {Part::scores}},
     {"layernorm", {Part::norm}},
     {"mla_up_proj", {Part::latent_up}},
+    {"mlp_act", {Part::mlp_activation}},
     {"mlp_up", {Part::norm, Part::mlp_gate, Part::mlp_up, Part::mlp_activation}},
     {"mlp", {Part::mlp_gate, Part::mlp_up, Part::mlp_activation, Part::mlp_down}},
     {"moe_act", {Part::expert_activation}},
@@ -99,6 +100,7 @@ void read_types(const TransformerOptions& options, Features& features) {
   features.gradient_bytes = bytes(type_of(options.gradient_type, {bf16, fp32}, "--gradient-type"));
   features.moment_bytes = bytes(type_of(options.moment_type, {fp32, bf16}, "--moment-type"));
   features.dispatch_bytes = bytes(type_of(options.dispatch_type, {bf16, fp8}, "--dispatch-type"));
+  features.kept_bytes = bytes(type_of(options.kept_type, {bf16, fp8}, "--kept-type"));
   features.gathered_bytes =
       bytes(type_of(options.gathered_type, {bf16, fp8, fp4}, "--gathered-type"));
   if (features.gathered_bytes < features.scaling.element_bytes()) {

@@ -69,10 +69,11 @@ enum class CudaGraphs : std::uint8_t { none, partial, full };
 struct Features {
   Scaling scaling;
   NumberType attention_type = NumberType::bf16;
-  double gradient_bytes = 2;  ///< This and the next three are for one element.
+  double gradient_bytes = 2;  ///< This and the next four are for one element.
   double gathered_bytes = 2;  ///< Of a layer's weights.
   double moment_bytes = 4;
   double dispatch_bytes = 2;
+  double kept_bytes = 2;  ///< Of the input of an MLP's activation, until the backward pass.
 
   Parts recomputed;
   ContextExchange context_exchange = ContextExchange::all_gather;

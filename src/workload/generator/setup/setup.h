@@ -49,9 +49,11 @@ struct Setup {
   [[nodiscard]] std::int64_t ranks() const { return stage_ranks() * options.pp; }
   /// Whether the experts have other replicas than the rest of the model.
   [[nodiscard]] bool experts_are_apart() const { return options.ep > 1 || etp != options.tp; }
-  /// Whether the last chunk holds a second copy of the embedding.
+  /// Whether the last chunk holds a second copy of the embedding. DualPipe puts it on the ranks
+  /// that hold the first.
   [[nodiscard]] bool copies_embedding() const {
-    return options.pp > 1 && (model.style.tied || model.prediction_layers > 0);
+    return options.pp > 1 && schedule.kind != ScheduleKind::dual_pipe &&
+           (model.style.tied || model.prediction_layers > 0);
   }
   [[nodiscard]] const std::vector<Unit>& chunk(std::int64_t position) const {
     return chunks[static_cast<std::size_t>(position)];

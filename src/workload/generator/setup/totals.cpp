@@ -45,7 +45,7 @@ double kept_by_mlp(const Setup& setup, double units, Parts recomputed) {
   // Unless the activation is fused, it also keeps the activated gate.
   const double activated = setup.features.scaling.element_bytes() +
                            (setup.features.fused_elementwise ? 0 : (gates - 1) * element_bytes);
-  return units * (gates * halves / 2 * element_bytes +
+  return units * (gates * halves / 2 * setup.features.kept_bytes +
                   (recomputed.has(Part::mlp_activation) ? 0 : activated));
 }
 
