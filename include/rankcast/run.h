@@ -10,6 +10,7 @@
 #include "rankcast/analysis.h"
 #include "rankcast/error.h"
 #include "rankcast/inputs.h"
+#include "rankcast/job_results.h"
 #include "rankcast/options.h"
 #include "rankcast/outputs.h"
 #include "rankcast/training.h"
@@ -80,6 +81,7 @@ struct RunResult {
   std::string recorded_gpu;  ///< That of a profile, or of RunOptions::recorded_on.
   /// By class, the time of the recorded kernels here over their time there. Empty on the same GPU.
   std::map<std::string, double> kernel_scales;
+  std::vector<JobResult> jobs;  ///< Only from run_jobs.
 };
 
 /// Forecasts a workload. Throws an Error for unusable or wrong input, and for a deadlock.

@@ -8,6 +8,7 @@ from .errors import Error, RankcastWarning, UnusableInputError, WrongInputError
 from .files import CheckResult, check, convert, timeline
 from .generator import transformer
 from .inputs import Cluster, Workload
+from .jobs import Job
 from .plans import Plan, check_plan
 from .results import BenchResult, Record, Result, RunResult
 from .searching import SearchResult, search
@@ -27,6 +28,7 @@ __all__ = [
     "Cluster",
     "ClusterBuilder",
     "Error",
+    "Job",
     "Plan",
     "RankcastWarning",
     "Record",

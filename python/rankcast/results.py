@@ -96,6 +96,7 @@ class RunResult(Result):
     finish_ns: float
     slowest_rank: int
     plans: list[Record]
+    jobs: list[Record]  # Only of a jobs file, or a list of jobs.
 
     def _first_keys(self) -> Record:
         """The two lists that grow with the ranks take longer to read than a folded run takes."""

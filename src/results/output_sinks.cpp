@@ -159,6 +159,11 @@ class OutputSinks::State {
       log_->commit();
     }
     if (timeline_) {
+      for (const JobResult& job : result.jobs) {
+        timeline_->add_to_overview(timeline_->add_overview_track("Job " + job.name),
+                                   {job.name, "job", round_to_time(job.start_ns * 1e3),
+                                    round_to_time(job.finish_ns * 1e3)});
+      }
       finish_timeline(result.analysis);
     }
     if (report_file_) {
@@ -194,6 +199,7 @@ class OutputSinks::State {
 
   void open_timeline(const EventFilter& drawn) {
     timeline_.emplace(options_.timeline, "--timeline");
+    timeline_->name_ranks_after(run_);
     timeline_slicer_.emplace(run_, drawn, *timeline_);
     if (options_.events.empty()) {
       timeline_slicer_->limit_plan_steps(most_unasked_timeline_steps);

@@ -106,7 +106,11 @@ def test_link_forms(rankcast):
 def test_the_files_in_the_manual_load(rankcast):
     blocks = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/clusters.md").read_text(), re.S)
     shown = [show(rankcast, saved(rankcast, block)) for block in blocks]
-    assert [(cluster["gpus"], cluster["warnings"]) for cluster in shown] == [(32, []), (14, [])]
+    assert [(cluster["gpus"], cluster["warnings"]) for cluster in shown] == [
+        (32, []),
+        (14, []),
+        (32, []),
+    ]
 
 
 def test_astra_networks_are_in_gibibytes(rankcast):

@@ -16,14 +16,7 @@ void fill_rank_results(RunResult& result, const Accounting& accounting) {
   result.finish_ns = to_nanoseconds(accounting.finish());
   result.ranks.reserve(accounting.rank_count());
   for (std::uint32_t rank = 0; rank < accounting.rank_count(); ++rank) {
-    const RankAccount account = accounting.of(Rank(rank));
-    result.ranks.push_back({.rank = rank,
-                            .finish_ns = to_nanoseconds(account.finish),
-                            .compute_ns = to_nanoseconds(account.compute),
-                            .exposed_comm_ns = to_nanoseconds(account.exposed_comm),
-                            .other_ns = to_nanoseconds(account.other),
-                            .waiting_ns = to_nanoseconds(account.waiting),
-                            .hidden_comm_ns = to_nanoseconds(account.hidden_comm)});
+    result.ranks.push_back(rank_result_of(rank, accounting.of(Rank(rank))));
     if (result.ranks[rank].finish_ns > result.ranks[result.slowest_rank].finish_ns) {
       result.slowest_rank = rank;
     }
@@ -42,6 +35,16 @@ void note_packet_work(const PacketRecord& record, RunResult& result, Warnings& w
 }
 
 }  // namespace
+
+RankResult rank_result_of(std::uint32_t rank, const RankAccount& account) {
+  return {.rank = rank,
+          .finish_ns = to_nanoseconds(account.finish),
+          .compute_ns = to_nanoseconds(account.compute),
+          .exposed_comm_ns = to_nanoseconds(account.exposed_comm),
+          .other_ns = to_nanoseconds(account.other),
+          .waiting_ns = to_nanoseconds(account.waiting),
+          .hidden_comm_ns = to_nanoseconds(account.hidden_comm)};
+}
 
 void list_plans(RunResult& result, std::span<const collectives::PlanUse> uses,
                 std::span<const collectives::UnusedPlan> unused_plans) {
@@ -70,7 +73,7 @@ RunResult simulate(const Simulation& simulation, const RunOptions& options, Warn
 
   FreeNetworkRun free_network(simulation, options);
   const RunView view{simulation.cluster, simulation.workload.groups, simulation.rank_programs,
-                     simulation.workload.ranks.size()};
+                     simulation.workload.ranks.size(), extras.jobs};
   PacketRecord own_record;
   PacketRecord& packets = extras.packet_record != nullptr ? *extras.packet_record : own_record;
   const bool has_packets = simulation.rules.network == NetworkModel::packet;

@@ -8,6 +8,8 @@
 #include "engine/contract/observer.h"
 #include "plan/builtin/selector.h"
 #include "rankcast/run.h"
+#include "results/analysis/accounting.h"
+#include "results/analysis/run_view.h"
 
 namespace rankcast {
 
@@ -18,7 +20,10 @@ struct RunExtras {
   PacketRecord* packet_record = nullptr;
   /// Completes the result once the engine has finished, before any file is written.
   std::function<void(RunResult&)> complete;
+  std::span<const JobSpan> jobs;
 };
+
+RankResult rank_result_of(std::uint32_t rank, const RankAccount& account);
 
 void list_plans(RunResult& result, std::span<const collectives::PlanUse> uses,
                 std::span<const collectives::UnusedPlan> unused_plans);

@@ -1,55 +1,18 @@
 #include "rankcast/run.h"
 
 #include "api/advise/advise.h"
-#include "api/common/demand.h"
 #include "api/common/finish_time.h"
 #include "api/common/inputs.h"
 #include "api/common/run_size.h"
 #include "api/common/scenario.h"
 #include "api/common/simulate.h"
 #include "api/run/budget.h"
-#include "api/run/recorded_gpu.h"
+#include "api/run/prepared_run.h"
 #include "api/run/step_time.h"
 #include "api/run/training.h"
 #include "base/io/file_guard.h"
 
 namespace rankcast {
-namespace {
-
-/// A workload with all that its options make of it.
-struct PreparedRun {
-  /// The workload and the warnings must outlive it.
-  PreparedRun(const WorkloadHandle& handle, const RunOptions& given, Warnings& warnings)
-      : workload(*handle.shared()),
-        options(on_recorded_gpu(given, workload)),
-        scenario(workload.training ? prepare_generated(options, demand_of(workload), warnings)
-                                   : prepare_run(options, handle.ranks(), warnings)),
-        moved(move_to_gpu(handle.shared(), given, scenario.costs.gpu, warnings)),
-        rank_programs(
-            make_rank_programs(*moved.workload, *scenario.cluster, scenario.costs, warnings)),
-        selector(*scenario.cluster, scenario.selection, warnings) {
-    selector.find_communicators_of_sends(workload);
-  }
-
-  Simulation simulation() {
-    return {workload,
-            *scenario.cluster,
-            rank_programs,
-            scenario.rules,
-            selector,
-            scenario.engine,
-            exchanges_by_pairs(scenario.selection)};
-  }
-
-  const Workload& workload;
-  RunOptions options;
-  Scenario scenario;
-  MovedWorkload moved;
-  std::vector<RankProgram> rank_programs;
-  collectives::Selector selector;
-};
-
-}  // namespace
 
 Scenario prepare_generated(const RunOptions& options, const RankDemand& ranks, Warnings& warnings) {
   Scenario scenario = prepare_run(options, ranks, warnings);

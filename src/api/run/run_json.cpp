@@ -11,7 +11,9 @@ std::string to_json(const RunResult& result) {
   JsonWriter& json = document.writer();
   visit_keys(result, [&](std::string_view key, const auto& member) {
     // The long lists come last, after what a person looks for.
-    if (key == "plans") {
+    if (key == "plans" && !result.jobs.empty()) {
+      write_json(json.key("jobs"), result.jobs);
+    } else if (key == "plans") {
       if (result.training) {
         write_json(json.key("training"), *result.training);
       }

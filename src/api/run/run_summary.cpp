@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "api/advise/advise.h"
+#include "api/jobs/jobs_summary.h"
 #include "api/run/training.h"
 #include "base/table.h"
 #include "base/text.h"
@@ -91,6 +92,9 @@ std::string plans_section(const RunResult& result) {
 }  // namespace
 
 std::string summary(const RunResult& result) {
+  if (!result.jobs.empty()) {
+    return jobs_summary(result);
+  }
   std::string text = fmt::format(
       "Workload   {} ({})\nCluster    {} ({}, {} network model)\nStep time  {}\n", result.workload,
       counted(result.ranks.size(), "rank"), result.cluster, counted(result.gpus, "GPU"),

@@ -179,9 +179,29 @@ class ClusterSource {
 
   /// Turns the options that resize a description into changes of it.
   void route_size_options(const ClusterSpec& spec) {
-    spec.options.allow_keys({"nodes", "gpus-per-node", "nics", "oversubscription", "rails", "leaf",
-                             "pod", "bandwidth", "latency", "efficiency", "routing", "seed",
-                             "dimensions", "nvls", "pxn", "one-thread", "channels"});
+    spec.options.allow_keys({"nodes",
+                             "gpus-per-node",
+                             "nics",
+                             "oversubscription",
+                             "rails",
+                             "leaf",
+                             "pod",
+                             "bandwidth",
+                             "latency",
+                             "efficiency",
+                             "routing",
+                             "seed",
+                             "dimensions",
+                             "nvls",
+                             "pxn",
+                             "one-thread",
+                             "channels",
+                             "sites",
+                             "site-bandwidth",
+                             "site-latency",
+                             "site-window",
+                             "site-placement"});
+    route_site_options(spec);
     move_option(spec, "nodes", "nodes", "count");
     take_nics_along(spec);
     move_option(spec, "gpus-per-node", "nodes", "gpus");
@@ -196,6 +216,22 @@ class ClusterSource {
         efficiency != nullptr && replace_everywhere(description, *efficiency) == 0) {
       refuse(efficiency->place, "no link of this cluster has an efficiency",
              "leave the option out");
+    }
+  }
+
+  void route_site_options(const ClusterSpec& spec) {
+    const Config* count = spec.options.find("sites");
+    if (count != nullptr && description.find("sites") == nullptr) {
+      description.children.push_back(
+          {.shape = Config::Shape::map, .place = count->place, .key = "sites"});
+    }
+    move_option(spec, "sites", "sites", "count");
+    for (const std::string key : {"bandwidth", "latency", "window", "placement"}) {
+      const Config* value = spec.options.find("site-" + key);
+      if (value != nullptr && description.find("sites") == nullptr) {
+        refuse(value->place, quote(value->key) + " has no sites to apply to", "add sites=2");
+      }
+      move_option(spec, "site-" + key, "sites", key);
     }
   }
 

@@ -8,7 +8,6 @@
 #include "rankcast/transformer.h"
 
 namespace rankcast::python {
-namespace {
 
 void connect_callbacks(SimulationOptions& options, nb::handle progress) {
   options.progress = interruptible(progress);
@@ -18,7 +17,16 @@ void connect_callbacks(SimulationOptions& options, nb::handle progress) {
   };
 }
 
-}  // namespace
+nb::str report_of(RunOptions options, const std::function<RunResult(const RunOptions&)>& forecast) {
+  options.keep_report = true;
+  options.log = options.timeline = options.report = "";
+  connect_callbacks(options, nb::none());
+  const std::string page = [&] {
+    const nb::gil_scoped_release released;
+    return forecast(options).report_html;
+  }();
+  return decoded(page);
+}
 
 void bind_simulation(nb::module_& module) {
   module.def("transformer", transformer, ReleaseGil());
@@ -30,15 +38,8 @@ void bind_simulation(nb::module_& module) {
     self.analysis.collectives = std::move(collectives);
     return json;
   });
-  module.def("run_report", [](const WorkloadHandle& workload, RunOptions options) {
-    options.keep_report = true;
-    options.log = options.timeline = options.report = "";
-    connect_callbacks(options, nb::none());
-    const std::string page = [&] {
-      const nb::gil_scoped_release released;
-      return run(workload, options).report_html;
-    }();
-    return decoded(page);
+  module.def("run_report", [](const WorkloadHandle& workload, const RunOptions& options) {
+    return report_of(options, [&](const RunOptions& drawn) { return run(workload, drawn); });
   });
   bind_result<BenchResult>(module, "BenchResult").def("report_html", [](const BenchResult& self) {
     return decoded(report_html(self));

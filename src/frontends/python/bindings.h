@@ -23,6 +23,12 @@ using ReleaseGil = nb::call_guard<nb::gil_scoped_release>;
 /// Ctrl-C through and calls `callback(done, note)`, which may be None and must outlive the work.
 std::function<void(const Progress&)> interruptible(nb::handle callback);
 
+/// Sets the progress callback, and turns notices into warnings.
+void connect_callbacks(SimulationOptions& options, nb::handle progress);
+
+/// Runs again, only to draw the report.
+nb::str report_of(RunOptions options, const std::function<RunResult(const RunOptions&)>& forecast);
+
 /// Names come from users' files, so they need not be valid UTF-8.
 nb::str decoded(const std::string& text);
 
@@ -45,6 +51,7 @@ nb::class_<Result> bind_result(nb::module_& module, const char* name) {
 
 void bind_capture(nb::module_& module);
 void bind_inputs(nb::module_& module);
+void bind_jobs(nb::module_& module);
 void bind_lang(nb::module_& module);
 void bind_options(nb::module_& module);
 void bind_plans(nb::module_& module);

@@ -58,6 +58,7 @@ NB_MODULE(_core, module) {
   bind_plans(module);
   bind_lang(module);
   bind_simulation(module);
+  bind_jobs(module);
   bind_search(module);
   bind_synthesis(module);
   bind_tools(module);

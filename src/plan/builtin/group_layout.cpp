@@ -66,7 +66,7 @@ GroupLayout layout_of(const Cluster& cluster, std::span<const Rank> members) {
   std::vector<std::int32_t> order(members.size());
   std::iota(order.begin(), order.end(), 0);
   const auto location = [&](std::size_t member) {
-    return std::pair(node_of(members[member]), members[member]);
+    return std::pair(node_of(members[member]), cluster.gpu_of(members[member]));
   };
   if (!std::ranges::is_sorted(order, {}, location)) {
     std::ranges::sort(order, {}, location);
@@ -87,8 +87,10 @@ GroupLayout layout_of(const Cluster& cluster, std::span<const Rank> members) {
   for (auto block = cluster.dimensions.empty() ? 0 : cluster.dimensions.front();
        number < cluster.dimensions.size(); ++number) {
     block *= cluster.dimensions[number];
-    end_dimension(layout, run_lengths(sorted, [=](Rank rank) { return rank.index() / block; }),
-                  number);
+    end_dimension(
+        layout,
+        run_lengths(sorted, [&](Rank rank) { return cluster.gpu_of(rank).index() / block; }),
+        number);
   }
   end_dimension(layout, {layout.members}, number);
   return layout;

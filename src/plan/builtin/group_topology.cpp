@@ -4,6 +4,8 @@
 #include <map>
 #include <set>
 
+#include "cluster/sites.h"
+
 namespace rankcast::collectives {
 namespace {
 
@@ -98,7 +100,8 @@ class LinkProber {
     }
     if (layout_.node_sizes.size() > 1) {
       const Route across = route_to(layout_.node_sizes.front());
-      found.routes.network_latency = across.latency;
+      // Between sites a connection has a window of its own (site_windows.h).
+      found.routes.network_latency = across.latency - latency_between_sites(cluster_, across.links);
       // Of two pairs of GPUs, so that one slow link does not stand for all.
       const std::uint32_t last = layout_.members - 1;
       const Route back = route_to(last - layout_.node_sizes.back(), last);

@@ -16,6 +16,7 @@
 #include "plan/builtin/library/library_choice.h"
 #include "plan/builtin/library/library_sends.h"
 #include "plan/builtin/library/library_specs.h"
+#include "plan/builtin/site_windows.h"
 #include "plan/builtin/symmetry.h"
 #include "plan/lower.h"
 
@@ -117,7 +118,8 @@ class Selector::State {
         router_(cluster),
         custom_(options_, warnings),
         library_(cluster, options_, warnings),
-        sends_(cluster, router_) {
+        sends_(cluster, router_),
+        windows_(cluster, router_) {
     const auto dimensions = cluster.dimensions.empty() ? 2 : std::ssize(cluster.dimensions);
     if (options_.algorithm && std::ssize(options_.algorithm->levels) > dimensions) {
       warnings.add(fmt::format(
@@ -157,13 +159,22 @@ class Selector::State {
   }
 
   [[nodiscard]] std::vector<PlanUse> uses() const { return uses_.list(); }
+  plan::Path send_path(Rank from, Rank to, Bytes bytes) {
+    plan::Path path = sends_.path(from, to, bytes);
+    if (cluster_.sites) {
+      path.rate_limit = std::min(
+          path.rate_limit, windows_.limit_between(from, to, sends_.connections(from, to, bytes)));
+    }
+    return path;
+  }
+
   LibrarySends& sends() { return sends_; }
   [[nodiscard]] const CustomPlans& custom() const { return custom_; }
 
  private:
-  static SharedSchedule counted_call(const Binding& binding, const CollectiveCall& call) {
+  SharedSchedule counted_call(const Binding& binding, const CollectiveCall& call) {
     binding.use->calls += call.count;
-    return binding.schedule;
+    return windows_.apply(binding.schedule, call);
   }
 
   /// As in ASTRA-sim, involved_dim applies only to a collective of all ranks.
@@ -325,6 +336,7 @@ class Selector::State {
   CustomPlans custom_;
   LibraryChooser library_;
   LibrarySends sends_;
+  SiteWindows windows_;
   bool warned_of_dimensions_ = false;
 
   std::set<GroupTopology> topologies_;
@@ -357,7 +369,7 @@ void Selector::set_communicator_of_sends(std::span<const Rank> members) {
 }
 
 plan::Path Selector::send_path(Rank from, Rank to, Bytes bytes) const {
-  return state_->sends().path(from, to, bytes);
+  return state_->send_path(from, to, bytes);
 }
 
 std::vector<PlanUse> Selector::uses() const { return state_->uses(); }

@@ -234,13 +234,18 @@ class Breakdown::State {
     }
   }
 
-  [[nodiscard]] std::vector<StepPart> parts() const {
-    const Time finish = std::ranges::max_element(ledgers_, {}, &CauseLedger::latest)->latest;
-    if (finish == Time()) {
+  [[nodiscard]] std::size_t ranks() const { return run_.ranks; }
+
+  [[nodiscard]] std::vector<StepPart> parts(std::size_t first, std::size_t end, Time start) const {
+    Time finish = start;
+    for (std::size_t rank = first; rank < end; ++rank) {
+      finish = std::max(finish, ledger_for(rank).latest);
+    }
+    if (finish == start) {
       return {};
     }
-    const CauseTotals totals = add_up(finish);
-    PartList list(run_.ranks);
+    const CauseTotals totals = add_up(first, end, start, finish);
+    PartList list(end - first);
     list.add("compute", totals.compute);
     list.add("recomputation", totals.recomputation);
     list.add("bubble", totals.fixed[cause::bubble]);
@@ -255,7 +260,7 @@ class Breakdown::State {
     list.add("offload", totals.fixed[cause::offload]);
     list.add("remote memory", totals.fixed[cause::memory]);
     list.add("idle", totals.fixed[cause::idle]);
-    return std::move(list).without_noise(finish);
+    return std::move(list).without_noise(finish - start);
   }
 
  private:
@@ -285,16 +290,21 @@ class Breakdown::State {
     }
   }
 
-  [[nodiscard]] CauseTotals add_up(Time finish) const {
+  [[nodiscard]] const CauseLedger& ledger_for(std::size_t rank) const {
+    return ledgers_[ledger_of_[twins_ ? twins_->of_rank[rank].index() : rank]];
+  }
+
+  [[nodiscard]] CauseTotals add_up(std::size_t first, std::size_t end, Time start,
+                                   Time finish) const {
     CauseTotals totals{.by_group = std::vector<Int128>(run_.groups.size())};
     TraitsOfPrograms programs(run_.cluster.gpu_model);
-    for (std::size_t rank = 0; rank < run_.ranks; ++rank) {
+    for (std::size_t rank = first; rank < end; ++rank) {
       const RankProgram& rank_program = run_.rank_programs[rank];
-      const CauseLedger& ledger =
-          ledgers_[ledger_of_[twins_ ? twins_->of_rank[rank].index() : rank]];
+      const CauseLedger& ledger = ledger_for(rank);
+      totals.fixed[cause::idle] -= std::min(start, ledger.latest).count();
       const ProgramTraits& traits = programs.of(rank_program);
       totals.fixed[traits.is_in_pipeline ? cause::bubble : cause::stragglers] +=
-          (finish - ledger.latest).count();
+          (finish - std::max(start, ledger.latest)).count();
       if (ledger.spent.empty()) {
         continue;
       }
@@ -354,6 +364,11 @@ void Breakdown::on_nodes(std::span<const NodeEvent> events) {
 
 void Breakdown::on_cells(const CellTimes& times) { state_->add(times); }
 
-std::vector<StepPart> Breakdown::parts() const { return state_->parts(); }
+std::vector<StepPart> Breakdown::parts() const { return parts_of(0, state_->ranks(), Time()); }
+
+std::vector<StepPart> Breakdown::parts_of(std::size_t first_rank, std::size_t ranks,
+                                          Time start) const {
+  return state_->parts(first_rank, first_rank + ranks, start);
+}
 
 }  // namespace rankcast

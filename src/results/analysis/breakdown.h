@@ -29,6 +29,9 @@ class Breakdown final : public Observer {
 
   /// Of the mean rank, up to the last rank's finish. Noise is added to the largest part.
   [[nodiscard]] std::vector<StepPart> parts() const;
+  /// Likewise of some ranks, which do nothing before `start`, from then on.
+  [[nodiscard]] std::vector<StepPart> parts_of(std::size_t first_rank, std::size_t ranks,
+                                               Time start) const;
 
  private:
   class State;

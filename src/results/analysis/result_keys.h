@@ -31,6 +31,10 @@ RANKCAST_JSON_KEYS(RankResult, rank, finish_ns, compute_ns, exposed_comm_ns, oth
                    hidden_comm_ns)
 RANKCAST_JSON_KEYS(UsedPlan, name, source, collective, ranks, least_bytes, most_bytes, calls)
 RANKCAST_JSON_KEYS(SkippedPlan, name, source, reason)
+RANKCAST_JSON_KEYS(SlowingJob, job, delay_ns)
+RANKCAST_JSON_KEYS(SlowingLink, link, delay_ns, jobs)
+RANKCAST_JSON_KEYS(JobResult, name, workload, gpus, first_rank, ranks, repeats, start_ns, finish_ns,
+                   alone_ns, slowdown, slowed_by, slowing_links, slowed_at, breakdown, training)
 RANKCAST_JSON_KEYS(RunResult, workload, cluster, gpus, network_model, engine, finish_ns,
                    slowest_rank, advice, recorded_gpu, kernel_scales, plans, unused_plans, counters,
                    ranks)

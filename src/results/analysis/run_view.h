@@ -15,6 +15,14 @@
 
 namespace rankcast {
 
+/// The ranks and groups of one of several jobs in a run.
+struct JobSpan {
+  std::string name;
+  std::uint32_t first_rank = 0;
+  std::uint32_t ranks = 0;
+  std::uint32_t first_group = 0;
+};
+
 /// What observers need to know of a run besides its events. Its owner may add groups and renew
 /// `rank programs` while it runs.
 struct RunView {
@@ -22,8 +30,13 @@ struct RunView {
   const std::vector<Group>& groups;
   std::span<const RankProgram> rank_programs;  ///< By RankProgramId.
   std::size_t ranks = 0;
+  std::span<const JobSpan> jobs;  ///< In the order of their ranks. Empty for a lone workload.
 
-  /// Its number, if it has no name.
+  /// There must be jobs.
+  [[nodiscard]] std::uint32_t job_of(Rank rank) const;
+  /// "Rank 3", or with jobs "Rank 67: llama 3".
+  [[nodiscard]] std::string rank_name(Rank rank) const;
+  /// Its number, if it has no name. With jobs, it follows its job's name.
   [[nodiscard]] std::string group_name(GroupId group) const;
   [[nodiscard]] std::string link_name(LinkId link) const;
 };

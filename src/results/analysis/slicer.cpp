@@ -63,7 +63,8 @@ Slicer::Slicer(const RunView& run, EventFilter filter, SliceSink& sink)
   if (!filter_.ranks.empty()) {
     chosen_devices_.resize(run.cluster.devices.size());
     for (std::size_t rank = 0; rank < run.ranks; ++rank) {
-      chosen_devices_[run.cluster.gpus[rank].device.index()] = filter_.ranks[rank];
+      chosen_devices_[run.cluster.gpu(run.cluster.gpu_of(Rank(rank))).device.index()] =
+          filter_.ranks[rank];
     }
   }
 }

@@ -24,7 +24,7 @@ std::vector<std::string_view> scripts_of(PageKind kind) {
   switch (kind) {
     case PageKind::run:
       return {"overview.js", "view.js",  "tracks.js",  "painter.js", "timeline.js",
-              "heat.js",     "ranks.js", "packets.js", "run.js"};
+              "heat.js",     "ranks.js", "packets.js", "jobs.js",    "run.js"};
     case PageKind::bench:
       return {"bench.js"};
     case PageKind::search:

@@ -28,6 +28,25 @@ struct ShownGroup {
   std::vector<Rank> members;
 };
 
+LikeRanks group_within_jobs(std::span<const Rank> ranks, const RunReportSource& source) {
+  const RunView& run = source.run;
+  if (run.jobs.empty()) {
+    return group_like_ranks(ranks, source.accounting, run.rank_programs, most_ungrouped_ranks);
+  }
+  LikeRanks all;
+  for (const JobSpan& job : run.jobs) {
+    const std::span<const Rank> own(
+        std::ranges::lower_bound(ranks, Rank(job.first_rank)),
+        std::ranges::lower_bound(ranks, Rank(job.first_rank + job.ranks)));
+    LikeRanks like = group_like_ranks(
+        own, source.accounting, run.rank_programs.subspan(job.first_rank, job.ranks),
+        std::max<std::size_t>(1, most_ungrouped_ranks / run.jobs.size()));
+    std::ranges::move(like.groups, std::back_inserter(all.groups));
+    all.tolerance = std::max(all.tolerance, like.tolerance);
+  }
+  return all;
+}
+
 /// Each group is drawn as its recorded member that the critical path stays on longest.
 template <typename IsRecorded>
 std::vector<ShownGroup> choose_groups(const RunReportSource& source, const IsRecorded& is_recorded,
@@ -44,8 +63,7 @@ std::vector<ShownGroup> choose_groups(const RunReportSource& source, const IsRec
       like.groups.push_back({rank});
     }
   } else {
-    like =
-        group_like_ranks(ranks, source.accounting, source.run.rank_programs, most_ungrouped_ranks);
+    like = group_within_jobs(ranks, source);
     notes.push_back(fmt::format(
         "The timeline draws one rank for each of {} of like ranks, whose totals agree to {} of the "
         "step. --event-ranks draws the ranks that you name.",
@@ -82,6 +100,7 @@ void write_timeline(JsonWriter& json, const RunReportSource& source,
   for (const ShownGroup& group : choose_groups(source, is_recorded, notes)) {
     shown.push_back(group.shown);
     json.begin_object().key("rank").integer(group.shown.index());
+    json.key("name").text(source.run.rank_name(group.shown));
     json.key("count").integer(std::ssize(group.members));
     json.key("members").text(describe_ranks(group.members)).end_object();
   }
@@ -139,6 +158,7 @@ std::string run_report(const RunReportSource& source) {
   json.key("network_model").text(source.result.network_model);
   write_json(json.key("training"), source.result.training);
   write_json(json.key("advice"), source.result.advice);
+  write_json(json.key("jobs"), source.result.jobs);
   write_rank_columns(json, source.accounting);
   write_analysis(json, source.result.analysis, most_report_collectives);
   write_timeline(json, source, notes);

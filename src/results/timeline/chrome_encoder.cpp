@@ -26,8 +26,8 @@ class ChromeEncoder final : public TraceEncoder {
     file_.write(R"({"displayTimeUnit":"ns","traceEvents":[)");
   }
 
-  void declare_rank(Rank rank) override {
-    name_process(rank.index(), fmt::format("Rank {}", rank.index()), rank.index());
+  void declare_rank(Rank rank, const std::string& name) override {
+    name_process(rank.index(), name, rank.index());
   }
 
   void declare_track(std::uint32_t id, const Track& track) override {

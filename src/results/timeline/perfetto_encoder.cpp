@@ -77,9 +77,9 @@ class PerfettoEncoder final : public TraceEncoder {
  public:
   explicit PerfettoEncoder(OutputFile& file) : file_(file) { declare(ranks_uuid, "Ranks", 0, 0); }
 
-  void declare_rank(Rank rank) override {
-    declare(uuid_of(UuidSpace::rank, rank.index()), "Rank " + std::to_string(rank.index()),
-            ranks_uuid, static_cast<std::int32_t>(rank.index()));
+  void declare_rank(Rank rank, const std::string& name) override {
+    declare(uuid_of(UuidSpace::rank, rank.index()), name, ranks_uuid,
+            static_cast<std::int32_t>(rank.index()));
   }
 
   void declare_track(std::uint32_t id, const Track& track) override {

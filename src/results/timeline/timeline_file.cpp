@@ -50,7 +50,9 @@ void TimelineFile::add(const Slice& slice) {
   const std::vector<Track>& tracks = layout_.tracks();
   for (; declared_tracks_ < tracks.size(); ++declared_tracks_) {
     if (declared_ranks_.insert(slice.rank).second) {
-      encoder_->declare_rank(slice.rank);
+      encoder_->declare_rank(slice.rank, run_ != nullptr
+                                             ? run_->rank_name(slice.rank)
+                                             : "Rank " + std::to_string(slice.rank.index()));
     }
     encoder_->declare_track(declared_tracks_, tracks[declared_tracks_]);
   }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/io/output_file.h"
+#include "results/analysis/run_view.h"
 #include "results/analysis/slice.h"
 #include "results/analysis/track_layout.h"
 #include "results/timeline/trace_encoder.h"
@@ -22,6 +23,9 @@ class TimelineFile final : public SliceSink {
  public:
   /// Chrome's format if the name ends in .json, Perfetto's if in .pftrace. `flag` is for errors.
   TimelineFile(const std::string& path, const std::string& flag);
+
+  /// Ranks then have the names that the run gives them. It must outlive this object.
+  void name_ranks_after(const RunView& run) { run_ = &run; }
 
   void add(const Slice& slice) override;
   void add(const LinkUse& use) override;
@@ -44,6 +48,7 @@ class TimelineFile final : public SliceSink {
 
   TraceBox box_of(const Slice& slice);
 
+  const RunView* run_ = nullptr;
   OutputFile file_;
   std::unique_ptr<TraceEncoder> encoder_;
   TrackLayout layout_;

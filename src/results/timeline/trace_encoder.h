@@ -39,7 +39,7 @@ class TraceEncoder {
  public:
   virtual ~TraceEncoder() = default;
 
-  virtual void declare_rank(Rank rank) = 0;
+  virtual void declare_rank(Rank rank, const std::string& name) = 0;
   /// A track without a rank stands above all ranks.
   virtual void declare_track(std::uint32_t id, const Track& track) = 0;
   virtual void add_box(std::uint32_t id, const Track& track, const TraceBox& box) = 0;

@@ -86,10 +86,10 @@ void check_cluster_description(const Config& description) {
                        cluster_format),
            "use a newer Rankcast");
   }
-  description.allow_keys({"format",     "name",     "description", "base",      "gpu",
-                          "costs",      "library",  "nodes",       "fabric",    "gpus",
-                          "nics",       "switches", "links",       "overrides", "placement",
-                          "dimensions", "routing",  "seed",        "transport", "reroute_delay"});
+  description.allow_keys(
+      {"format",    "name",       "description", "base", "gpu",       "costs",         "library",
+       "nodes",     "fabric",     "gpus",        "nics", "switches",  "links",         "overrides",
+       "placement", "dimensions", "routing",     "seed", "transport", "reroute_delay", "sites"});
 }
 
 void merge_cluster_descriptions(Config& base, const Config& changes) {

@@ -1,6 +1,9 @@
 #include "cluster/formats/yaml/fields.h"
 
+#include <array>
 #include <cmath>
+
+#include "base/choice.h"
 
 namespace rankcast {
 namespace {
@@ -50,6 +53,30 @@ void read_fat_tree(const Config& map, FatTree& tree) {
     }
     tree.oversubscription = ratio.number(0.25, 1024);
   }
+}
+
+Sites read_sites(const Config& description) {
+  Sites sites{.link = {gigabytes_per_second(400), microseconds(500)}};
+  const Config* section = description.find("sites");
+  if (section == nullptr) {
+    return sites;
+  }
+  section->allow_keys({"count", "bandwidth", "latency", "window", "placement"});
+  sites.count = static_cast<std::uint32_t>(section->at("count").integer(1, 256));
+  sites.link = read_cable(*section, sites.link);
+  if (const Config* window = section->find("window")) {
+    sites.window = window->size();
+    if (sites.window < kibibytes(1) || sites.window > gibibytes(1024)) {
+      refuse(window->place, "a window of " + quote(window->text()) + " is out of range",
+             "give a size from 1 KiB to 1 TiB");
+    }
+  }
+  constexpr std::array<std::string_view, 2> placements{"least-traffic", "in-order"};
+  const Config* placement = section->find("placement");
+  sites.places_groups = placement != nullptr
+                            ? choose(placement->text(), placements, placement->place) == 0
+                            : description.find("placement") == nullptr;
+  return sites;
 }
 
 void read_dragonfly(const Config& map, Dragonfly& dragonfly) {

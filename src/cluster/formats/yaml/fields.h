@@ -6,6 +6,7 @@
 #include "base/io/config.h"
 #include "cluster/builder.h"
 #include "cluster/fabric.h"
+#include "cluster/sites.h"
 
 namespace rankcast {
 
@@ -19,6 +20,8 @@ Cable read_cable(const Config& map, Cable otherwise, const std::string& prefix =
 
 /// Reads `leaf`, `pod`, `oversubscription`, `rails`, `reduces` and the cable.
 void read_fat_tree(const Config& map, FatTree& tree);
+/// Reads the section `sites` of a description. Its count is 1 without one.
+Sites read_sites(const Config& description);
 /// Reads `router`, `group`, `global_links`, `reduces` and both cables.
 void read_dragonfly(const Config& map, Dragonfly& dragonfly);
 

@@ -112,7 +112,7 @@ std::uint32_t stamp_node(const Cluster& node, Cluster& cluster) {
 }
 
 void add_nodes(const Config& pattern, const Config* fabric, const RankDemand& ranks,
-               Cluster& cluster, std::vector<std::vector<DeviceId>>& ports) {
+               std::uint32_t sites, Cluster& cluster, std::vector<std::vector<DeviceId>>& ports) {
   pattern.allow_keys({"count", "gpus", "nics", "switches", "links"});
   Cluster node{.name = cluster.name};
   const Declared declared = declare_devices(pattern, node);
@@ -127,6 +127,7 @@ void add_nodes(const Config& pattern, const Config* fabric, const RankDemand& ra
   const std::int64_t used = ranks.ranks_on_node(static_cast<std::uint32_t>(declared.gpus.size()));
   auto count = static_cast<std::uint32_t>(
       std::max<std::int64_t>(1, divide_rounding_up(ranks.count - std::ssize(cluster.gpus), used)));
+  count += (sites - (ports.size() + count) % sites) % sites;
   read_count(pattern, "count", max_gpus, count);
   check_cluster_size(static_cast<double>(count * declared.gpus.size()),
                      static_cast<double>(count * node.links.size()), pattern.place);
@@ -139,7 +140,25 @@ void add_nodes(const Config& pattern, const Config* fabric, const RankDemand& ra
   }
 }
 
-void add_fabric(const Config& fabric, NodePorts ports, Cluster& cluster) {
+/// Sites share out the nodes of the description's own templates.
+void check_sites(const Config& description, const Sites& sites, NodePorts ports,
+                 const Cluster& cluster) {
+  const std::string& place = description.at("sites").at("count").place;
+  const Config* fabric = description.find("fabric");
+  if (fabric == nullptr || normalized_name(fabric->at("shape").text()) != "fattree" ||
+      cluster.gpus.empty() || cluster.gpus.back().node + 1 != ports.size()) {
+    refuse(place, "sites need nodes that a fat tree joins",
+           "start from a preset, or describe `nodes` and a `fabric` of the shape fat-tree");
+  }
+  if (ports.size() < sites.count) {
+    refuse(place,
+           fmt::format("{} cannot be shared among {}", counted(std::ssize(ports), "node"),
+                       counted(sites.count, "site")),
+           "give at least one node for each site; the count of nodes is that of all sites");
+  }
+}
+
+void add_fabric(const Config& fabric, NodePorts ports, const Sites& sites, Cluster& cluster) {
   const Config& shape = fabric.at("shape");
   if (ports.empty()) {
     refuse(fabric.place, "the fabric has nothing to join", "describe nodes or gpus in this file");
@@ -152,7 +171,7 @@ void add_fabric(const Config& fabric, NodePorts ports, Cluster& cluster) {
                        "oversubscription", "rails", "reduces"});
     FatTree tree{.cable = cable()};
     read_fat_tree(fabric, tree);
-    add_fat_tree(cluster, joined, tree);
+    sites.count > 1 ? add_sites(cluster, ports, tree, sites) : add_fat_tree(cluster, joined, tree);
   } else if (normalized_name(shape.text()) == "dragonfly") {
     fabric.allow_keys({"shape", "bandwidth", "efficiency", "latency", "router", "group",
                        "global_links", "global_bandwidth", "global_latency", "reduces"});
@@ -172,20 +191,24 @@ void add_fabric(const Config& fabric, NodePorts ports, Cluster& cluster) {
 void read_graph(const Config& description, const RankDemand& ranks, Cluster& cluster) {
   const std::size_t gpus_before = cluster.gpus.size();
   const Config* fabric = description.find("fabric");
+  const Sites sites = read_sites(description);
   std::vector<std::vector<DeviceId>> ports;
   if (const Config* nodes = description.find("nodes")) {
     const auto patterns = one_or_many(*nodes);
     for (const Config& pattern : patterns) {
-      add_nodes(pattern, fabric, &pattern == &patterns.back() ? ranks : RankDemand(), cluster,
-                ports);
+      add_nodes(pattern, fabric, &pattern == &patterns.back() ? ranks : RankDemand(),
+                &pattern == &patterns.back() ? sites.count : 1, cluster, ports);
     }
   }
   const Declared loose = declare_devices(description, cluster);
   for (const DeviceId port : loose.ports()) {
     ports.push_back({port});
   }
+  if (sites.count > 1) {
+    check_sites(description, sites, ports, cluster);
+  }
   if (fabric != nullptr) {
-    add_fabric(*fabric, ports, cluster);
+    add_fabric(*fabric, ports, sites, cluster);
   }
   if (const Config* links = description.find("links")) {
     read_links(*links, cluster);

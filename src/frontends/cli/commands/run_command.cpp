@@ -1,6 +1,7 @@
 #include "frontends/cli/commands.h"
 #include "frontends/cli/console.h"
 #include "frontends/cli/option_flags.h"
+#include "rankcast/jobs.h"
 #include "rankcast/run.h"
 
 namespace rankcast::cli {
@@ -11,8 +12,10 @@ int forecast_workload(const Arguments& arguments) {
   ProgressLine progress;
   auto options = read_flags<RunOptions>(arguments);
   show_progress(options, progress);
-  const RunResult result =
-      run({arguments.text("WORKLOAD"), read_flags<WorkloadOptions>(arguments)}, options);
+  const std::string path = arguments.text("WORKLOAD");
+  const auto reading = read_flags<WorkloadOptions>(arguments);
+  const RunResult result = is_jobs_file(path) ? run_jobs(load_jobs(path, reading), options)
+                                              : run({path, reading}, options);
   progress.erase();
   output.deliver(result);
   return 0;
@@ -23,7 +26,7 @@ int forecast_workload(const Arguments& arguments) {
 Command run_command() {
   return {
       .name = "run",
-      .summary = "Forecast a workload on a cluster",
+      .summary = "Forecast a workload, or several jobs, on a cluster",
       .parameters = workload_flags() + flags_of<RunOptions>() + std::vector{json_option()},
       .examples = {{"rankcast run traces/step",
                     "Forecast traces/step.0.et, traces/step.1.et, ... on enough DGX H100 nodes."},
@@ -31,6 +34,8 @@ Command run_command() {
                     "Try fewer network cards, and keep the result."},
                    {"rankcast run step.json --report step.html --timeline step.pftrace",
                     "See where the time goes."},
+                   {"rankcast run jobs.yaml --cluster dgx-h100:oversubscription=2",
+                    "Run the jobs that a file lists together, and see what they cost each other."},
                    {"rankcast run w --cluster network.yml --system system.json",
                     "Use the files of an ASTRA-sim study."},
                    {"rankcast run profile/ --replay --comm-scale 0.5",

@@ -90,6 +90,12 @@ plan::Path LibrarySends::path(Rank from, Rank to, Bytes bytes) {
   return known->second;
 }
 
+std::int64_t LibrarySends::connections(Rank from, Rank to, Bytes bytes) {
+  return !cluster_.library || from == to
+             ? 1
+             : streams_for(setting_between(from, to).communicator, 1, bytes).channels;
+}
+
 plan::Path LibrarySends::price(const Setting& setting, bool leaves_node, Bytes bytes) const {
   const StreamSetup streams = streams_for(setting.communicator, 1, bytes);
   const plan::BlockModel model(*cluster_.library, setting.routes,

@@ -23,6 +23,8 @@ class LibrarySends {
   void find_communicators(const Workload& workload);
   void set_communicator(std::span<const Rank> members);
   plan::Path path(Rank from, Rank to, Bytes bytes);
+  /// How many the send is divided among.
+  std::int64_t connections(Rank from, Rank to, Bytes bytes);
 
  private:
   struct Setting {

@@ -1,6 +1,6 @@
 /* global DATA, HeatMap, RankChart, Timeline, View, adviceCard, budgetTiles, card, chooser, counted,
-   el, formatBandwidth, formatBytes, formatShare, formatTime, legend, memoryCard, meter,
-   packetCards, showPage, stepCard, table, tiles */
+   el, formatBandwidth, formatBytes, formatShare, formatTime, jobsCard, jobsHeadline, legend,
+   memoryCard, meter, packetCards, showPage, slowdownCard, stepCard, table, tiles */
 
 // The report of a run.
 
@@ -100,11 +100,14 @@ function stragglersCard() {
 
 function showRun() {
   const view = new View(...DATA.window_ns);
+  const hasJobs = DATA.jobs.length > 0;
   const hasCollectives = DATA.collectives.length > 0;
   const ranks = counted(DATA.ranks.compute_ns.length, "rank");
   showPage(DATA.title || "Run", `${ranks} on ${DATA.cluster}, ${DATA.network_model} network model`,
-    headline(),
-    DATA.breakdown.length > 0 && stepCard(DATA.breakdown, FINISH),
+    hasJobs ? jobsHeadline(DATA.jobs, FINISH) : headline(),
+    hasJobs && jobsCard(DATA.jobs, FINISH),
+    slowdownCard(DATA.jobs),
+    !hasJobs && DATA.breakdown.length > 0 && stepCard(DATA.breakdown, FINISH),
     DATA.training && DATA.training.memory_bytes > 0 && memoryCard(DATA.training),
     DATA.advice && adviceCard(DATA.advice, FINISH),
     criticalPathCard(),

@@ -75,7 +75,7 @@ class Tracks {
       const original = data.tracks[index];
       tracks.filter((_, i) => i > 0 && original[i].name === original[i - 1].name)
         .forEach((track) => { track.name = ""; });
-      this.rows.push({ name: `Rank ${group.rank}`, group, boxes: [], isHeading: true }, ...tracks);
+      this.rows.push({ name: group.name, group, boxes: [], isHeading: true }, ...tracks);
     });
     this.markCritical();
     this.showLanes = false;
