@@ -19,7 +19,10 @@ struct PlannedGroup {
   std::vector<std::shared_ptr<const RoutedSchedule>> folded;
   /// No other group and no message can ever hold up its transfers.
   bool is_alone = true;
-  /// Of its all-to-alls, if it shares a link with a group that runs the same. For estimates only.
+  /// If not zero, it shares links only with other groups of its own members. This has a bit for
+  /// each slot that holds one. Until a member reaches such a group, it is still alone.
+  std::uint64_t rival_slots = 0;
+  /// Those that will probably go through the network. For estimates only.
   double contended_transfers = 0;
 };
 

@@ -7,6 +7,7 @@
 
 #include "cluster/changes.h"
 #include "engine/survey/numbering.h"
+#include "engine/survey/rivals.h"
 
 namespace rankcast::engine {
 namespace {
@@ -108,6 +109,7 @@ std::shared_ptr<const Survey> Survey::of(const BatchRun& run) {
   if (!survey->allow_for_changes()) {
     return nullptr;
   }
+  find_rivals(*survey);
   survey->run.options.planned = &survey->traffic;
   return survey;
 }

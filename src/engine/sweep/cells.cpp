@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/huge_pages.h"
 #include "base/machine.h"
 #include "engine/survey/numbering.h"
 
@@ -53,7 +52,8 @@ std::uint32_t Cells::busiest_lone_slot(const RankProgram& rank_program,
   std::uint32_t most = 0;
   for (std::uint32_t slot = 0; slot < program.collectives_in_slot.size(); ++slot) {
     const GroupId group = rank_program.groups[slot];
-    if (program.collectives_in_slot[slot] > most && planned(group).is_alone &&
+    if (program.collectives_in_slot[slot] > most &&
+        (planned(group).is_alone || planned(group).rival_slots != 0) &&
         run.groups[group.index()].members.size() * program.nodes.size() <= most_times_in_a_frame) {
       most = program.collectives_in_slot[slot];
       busiest = slot;
@@ -79,8 +79,10 @@ bool Cells::add_cells() {
   for (const RankProgram& rank_program : run.rank_programs) {
     const CompiledProgram& program = compiler_.compile(rank_program);
     const std::uint32_t slot = busiest_lone_slot(rank_program, program);
+    const PlannedGroup* const own = slot == none ? nullptr : &planned(rank_program.groups[slot]);
     keys.emplace_back(&program, rank_program.costs->data(), slot,
-                      slot == none ? nullptr : planned(rank_program.groups[slot]).call_at.data());
+                      own == nullptr ? nullptr : own->call_at.data(),
+                      own == nullptr ? 0 : own->rival_slots);
   }
   std::vector<bool> is_refused(run.groups.size());
   for (std::size_t index = 0; index < keys.size(); ++index) {
@@ -88,14 +90,15 @@ bool Cells::add_cells() {
     if (place_of(rank_program.rank).cell != none) {
       continue;
     }
-    const auto [program, costs, slot, calls] = keys[index];
+    const auto [program, costs, slot, calls, rivals] = keys[index];
     const GroupId group = slot == none ? GroupId() : rank_program.groups[slot];
     if (group.valid() && !is_refused[group.index()]) {
       is_refused[group.index()] = !forms_a_cell(group, keys);
     }
-    const bool added = group.valid() && !is_refused[group.index()]
-                           ? add_cell(run.groups[group.index()].members, group, keys[index])
-                           : add_cell({&rank_program.rank, 1}, {}, {program, costs, none, nullptr});
+    const bool added =
+        group.valid() && !is_refused[group.index()]
+            ? add_cell(run.groups[group.index()].members, group, keys[index])
+            : add_cell({&rank_program.rank, 1}, {}, {program, costs, none, nullptr, 0});
     if (!added) {
       return false;
     }
@@ -110,7 +113,7 @@ bool Cells::add_cell(std::span<const Rank> ranks, GroupId group, const PlanKey& 
     std::optional<SweepPlan> made =
         SweepPlan::of({*std::get<0>(key), *first.costs, std::get<2>(key),
                        group.valid() ? planned(group).call_at : std::span<const std::uint32_t>(),
-                       run.options.rules.overlap_slows() && first.feels_overlap});
+                       std::get<4>(key), run.options.rules.overlap_slows() && first.feels_overlap});
     if (!made) {
       return false;
     }
@@ -169,7 +172,7 @@ bool Cells::make_tables() {
   if (Bytes(static_cast<std::int64_t>(times * sizeof(Time))) > machine_memory() / 2) {
     return false;
   }
-  reserve_large(tables_, times);
+  tables_.reserve(times);
   for (SweptCell& cell : cells) {
     cell.columns.table = tables_.data() + tables_.size();
     tables_.resize(tables_.size() + std::size_t{cell.plan->kept_rows} * cell.width(), not_yet);

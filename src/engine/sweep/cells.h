@@ -86,8 +86,10 @@ class Cells {
   std::uint32_t sorts = 0;
 
  private:
-  /// A compiled program, its costs, the slot of the cell's group, and that group's calls.
-  using PlanKey = std::tuple<const CompiledProgram*, const Time*, std::uint32_t, const void*>;
+  /// A compiled program, its costs, the slot of the cell's group, and that group's calls and
+  /// rivals.
+  using PlanKey =
+      std::tuple<const CompiledProgram*, const Time*, std::uint32_t, const void*, std::uint64_t>;
 
   [[nodiscard]] std::uint32_t busiest_lone_slot(const RankProgram& rank_program,
                                                 const CompiledProgram& program) const;

@@ -12,8 +12,8 @@ class SegmentCutter {
  public:
   explicit SegmentCutter(SweepPlan& plan) : plan_(plan) { add_segment({}); }
 
-  void cut(std::span<const std::uint32_t> barriers) {
-    mark_urgent_steps(barriers);
+  void cut() {
+    mark_urgent_steps();
     for (const std::uint32_t node : plan_.order.sorted) {
       place(plan_.steps[node]);
     }
@@ -37,8 +37,8 @@ class SegmentCutter {
     return is_traffic(step) || (step.is_urgent && step.kind != Kind::barrier);
   }
 
-  void mark_urgent_steps(std::span<const std::uint32_t> barriers) {
-    const auto [ended, later] = CollectiveBounds(plan_.order, barriers);
+  void mark_urgent_steps() {
+    const auto [ended, later] = CollectiveBounds(plan_.order, plan_.barriers);
     // By node: the fewest barriers that come before some traffic that waits for it.
     std::vector<std::uint32_t> fewest(plan_.steps.size(), none);
     for (auto node = plan_.order.sorted.rbegin(); node != plan_.order.sorted.rend(); ++node) {
@@ -167,9 +167,6 @@ class SegmentCutter {
 
 }  // namespace
 
-void cut_into_segments(SweepPlan& plan, std::uint32_t cell_slot) {
-  SegmentCutter(plan).cut(cell_slot == none ? std::span<const std::uint32_t>()
-                                            : plan.order.collectives[cell_slot]);
-}
+void cut_into_segments(SweepPlan& plan) { SegmentCutter(plan).cut(); }
 
 }  // namespace rankcast::engine

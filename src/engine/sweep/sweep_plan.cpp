@@ -1,6 +1,7 @@
 #include "engine/sweep/sweep_plan.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "engine/survey/numbering.h"
@@ -11,12 +12,36 @@ namespace {
 
 using StepKind = SweepStep::Kind;
 
-std::optional<StepKind> step_kind_of(const CompiledNode& node, Time cost, std::uint32_t cell_slot) {
+std::span<const std::uint32_t> barriers_of(const SweepPlan::Source& source,
+                                           const ProgramOrder& order) {
+  if (source.cell_slot == none) {
+    return {};
+  }
+  const std::span<const std::uint32_t> own = order.collectives[source.cell_slot];
+  if (source.rival_slots == 0) {
+    return own;
+  }
+  // A rival starts after this rank has ended so many, and so after all ranks have ended one fewer.
+  const std::vector<std::uint32_t> ended = CollectiveBounds(order, own).ended;
+  std::size_t count = own.size() - 1;
+  for (std::uint64_t slots = source.rival_slots; slots != 0; slots &= slots - 1) {
+    for (const std::uint32_t rival : order.collectives[std::countr_zero(slots)]) {
+      count = std::min<std::size_t>(count, std::max(ended[rival], 1U) - 1);
+    }
+  }
+  // The first with an event must not have to ask whether the last barrier has ended.
+  while (order.turn_after[own[count]] != none) {
+    --count;
+  }
+  return own.first(count);
+}
+
+std::optional<StepKind> step_kind_of(const CompiledNode& node, Time cost, bool is_barrier) {
   switch (node.kind) {
     case NodeKind::compute:
       return node.on_cpu ? StepKind::delay : StepKind::compute;
     case NodeKind::collective:
-      return node.sequence == cell_slot ? StepKind::barrier : StepKind::collective;
+      return is_barrier ? StepKind::barrier : StepKind::collective;
     case NodeKind::send:
       return StepKind::send;
     case NodeKind::receive:
@@ -35,7 +60,8 @@ bool add_steps(const SweepPlan::Source& source, SweepPlan& plan) {
   for (std::uint32_t index = 0; index < source.program.nodes.size(); ++index) {
     const CompiledNode& node = source.program.nodes[index];
     const Time cost = source.costs[index];
-    const std::optional<StepKind> kind = step_kind_of(node, cost, source.cell_slot);
+    const std::optional<StepKind> kind = step_kind_of(
+        node, cost, node.sequence == source.cell_slot && node.position < plan.barriers.size());
     if (!kind) {
       return false;
     }
@@ -258,15 +284,19 @@ SweptRows rows_of(const SweepPlan& plan) {
 std::optional<SweepPlan> SweepPlan::of(const Source& source) {
   SweepPlan plan{.program = &source.program};
   std::optional<ProgramOrder> order = order_program(source.program);
-  if (!order || !add_steps(source, plan)) {
+  if (!order) {
     return std::nullopt;
   }
   plan.order = std::move(*order);
+  plan.barriers = barriers_of(source, plan.order);
+  if (!add_steps(source, plan)) {
+    return std::nullopt;
+  }
   plan.concurrent = source.overlap_slows
                         ? find_concurrent_collectives(source.program, plan.order, source.costs)
                         : Lists<CollectiveRange>::gather(plan.steps.size(), [](const auto&) {});
   list_messages(plan);
-  cut_into_segments(plan, source.cell_slot);
+  cut_into_segments(plan);
   sort_steps_by_segment(plan);
   OperandLinker(plan).link();
   describe_segments(plan);

@@ -79,6 +79,7 @@ struct SweepPlan {
     std::span<const Time> costs;
     std::uint32_t cell_slot = none;          ///< Where it has the cell's own group.
     std::span<const std::uint32_t> call_at;  ///< Of that group.
+    std::uint64_t rival_slots = 0;           ///< Likewise.
     bool overlap_slows = false;
   };
   /// The sends of one size to one peer slot.
@@ -110,6 +111,8 @@ struct SweepPlan {
 
   const CompiledProgram* program = nullptr;
   ProgramOrder order;
+  /// The first collectives of the cell's group, which nothing can meet. Any others have events.
+  std::span<const std::uint32_t> barriers;
   Lists<CollectiveRange> concurrent;  ///< By node.
   std::vector<SweepStep> steps;       ///< Segment by segment.
   std::vector<std::uint32_t> step_of_node;

@@ -16,9 +16,7 @@ SweptCollectives::SweptCollectives(const Cells& cells, Gates& gates, Context& co
       runner_(runner),
       communicators_(cells.run.groups.size()) {
   for (std::size_t index = 0; index < communicators_.size(); ++index) {
-    const GroupId group(index);
-    if (!cells.planned(group).call_at.empty() &&
-        cells.cell_of(cells.run.groups[index].members.front()).group != group) {
+    if (const GroupId group(index); !cells.planned(group).call_at.empty()) {
       add_communicator(group);
     }
   }
@@ -27,7 +25,13 @@ SweptCollectives::SweptCollectives(const Cells& cells, Gates& gates, Context& co
 void SweptCollectives::add_communicator(GroupId group) {
   const std::vector<Rank>& ranks = cells_.run.groups[group.index()].members;
   const auto members = static_cast<std::uint32_t>(ranks.size());
-  communicators_[group.index()] = {members_.size(), absent_.size(), members};
+  const SweptCell& first = cells_.cell_of(ranks.front());
+  const auto barriers =
+      static_cast<std::uint32_t>(first.group == group ? first.plan->barriers.size() : 0);
+  if (barriers == cells_.planned(group).call_at.size()) {
+    return;
+  }
+  communicators_[group.index()] = {members_.size(), absent_.size(), members, barriers};
   absent_.insert(absent_.end(), cells_.planned(group).call_at.size() + 1, members);
   for (const Rank rank : ranks) {
     const Cells::Place& place = cells_.place_of(rank);

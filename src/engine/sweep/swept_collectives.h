@@ -9,9 +9,9 @@
 
 namespace rankcast::engine {
 
-/// Runs the collectives of a swept run that span cells. Their order is proven, so each starts when
-/// its last member and its communicator are ready. It has an event for that only if it can meet
-/// other traffic.
+/// Runs the collectives of a swept run that are not barriers. Their order is proven, so each starts
+/// when its last member and its communicator are ready. It has an event for that only if it can
+/// meet other traffic.
 class SweptCollectives {
  public:
   SweptCollectives(const Cells& cells, Gates& gates, Context& context, Bindings& bindings,

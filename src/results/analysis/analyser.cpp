@@ -195,7 +195,9 @@ class Analyser::State {
         calls = sum_calls(times, cell, lateness);
       }
       for (const CallSums& call : calls) {
-        add_call(cell, call);
+        if (call.sums.count > 0) {
+          add_call(cell, call);
+        }
       }
       for (std::size_t place = 0; place < cell.ranks.size(); ++place) {
         lateness_[cell.ranks[place].index()].add(lateness[place]);

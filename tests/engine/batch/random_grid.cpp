@@ -113,8 +113,9 @@ RandomGrid::RandomGrid(std::uint64_t seed) : random(seed) {
                      .ports_per_leaf = random.chance(0.5) ? 2U : 4U,
                      .oversubscription = random.chance(0.5) ? 1.0 : 2.0,
                      .rails = random.chance(0.7)};
-  cluster =
-      make_fat_tree(width * replicas * stages, tree, {width, {gigabytes_per_second(4), Time()}});
+  shares_nodes = seed % 4 == 1 && replicas % 2 == 0;
+  cluster = make_fat_tree(width * replicas * stages, tree,
+                          {shares_nodes ? 2 * width : width, {gigabytes_per_second(4), Time()}});
   Warnings ignored;
   finish_cluster(cluster, ignored);
   rules.network = random.chance(0.85) ? NetworkModel::flow : NetworkModel::ideal;
@@ -125,7 +126,7 @@ RandomGrid::RandomGrid(std::uint64_t seed) : random(seed) {
   costs.resize(stages);
   tails.resize(stages);
   branches.resize(stages);
-  for (int step = 0; step < 32; ++step) {
+  for (; steps < 32; ++steps) {
     add_step();
   }
   bind_ranks();
@@ -182,8 +183,10 @@ void RandomGrid::add_step() {
         {.kind = NodeKind::collective,
          .bytes = bytes,
          .collective = kinds[random.below(random.chance(0.85) ? 2 : kinds.size())],
-         .slot = random.chance(0.6) ? 0U : 1U},
+         .slot = random.chance(0.6) || (shares_nodes && steps < 20) ? 0U : 1U},
         replayed());
+  } else if (stage + 1 == stages && shares_nodes) {
+    add(stage, {}, time);
   } else if (stage + 1 == stages) {
     message(stage, next_replica, stage, previous_replica);
   } else if (random.chance(0.5)) {

@@ -35,6 +35,8 @@ struct RandomGrid {
   std::uint32_t stages = 1;
   bool is_tangled = false;  ///< Some nodes may overtake others in their queue.
   bool gathers_after_messages = false;
+  bool shares_nodes = false;  ///< Two replicas do, and their collectives come late.
+  int steps = 0;
   std::vector<Program> programs;
   std::vector<std::vector<Time>> costs;
   std::vector<std::vector<std::uint32_t>> tails;     ///< What the next node of a stage waits for.
