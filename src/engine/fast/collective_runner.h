@@ -38,6 +38,9 @@ class CollectiveRunner {
 
   /// Takes the events of collectives, their lanes and their transfers.
   void handle(const Event& event);
+  void prefetch(std::span<const Event> batch, std::size_t next) const {
+    lanes_.prefetch(batch, next);
+  }
   /// To be called when no event is due. Returns whether there is more to do at this instant.
   bool close_round();
 

@@ -56,8 +56,13 @@ void EventLoop::handle_batch() {
   if (context_.options.shuffle_seed != 0) {
     shuffler_.shuffle(batch_);
   }
-  for (const Event& event : batch_) {
-    handle(event);
+  constexpr std::size_t outgrows_the_cache = 2048;
+  const bool prefetches = context_.transfers.in_use() > outgrows_the_cache;
+  for (std::size_t next = 0; next < batch_.size(); ++next) {
+    if (prefetches) {
+      runner_.prefetch(batch_, next);
+    }
+    handle(batch_[next]);
   }
   context_.counters.events += batch_.size();
   context_.worked(batch_.size());

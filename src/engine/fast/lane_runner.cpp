@@ -61,6 +61,53 @@ void LaneRunner::handle(const Event& event) {
   advance_woken(event.subject);
 }
 
+/// It has no run if the event is of something else.
+inline LaneRunner::Resumption LaneRunner::resumption_of(const Event& event) const {
+  if (event.kind == EventKind::lane_resume) {
+    const Run& run = runs_[event.subject];
+    if (event.detail < run.lanes.size() && run.lanes[event.detail].next_op > 0) {
+      return {&run, event.detail, run.lanes[event.detail].next_op - 1};
+    }
+  } else if (event.kind == EventKind::transfer_sent || event.kind == EventKind::transfer_arrived) {
+    const TransferOwner& transfer = context_.transfers[event.subject];
+    if (transfer.lane != none && transfer.owner != none) {
+      return {&runs_[transfer.owner], transfer.lane, transfer.op};
+    }
+  }
+  return {};
+}
+
+void LaneRunner::prefetch(std::span<const Event> batch, std::size_t next) const {
+  constexpr std::size_t near = 3;
+  constexpr std::size_t far = 7;
+  if (next + far >= batch.size()) {
+    return;
+  }
+  if (const auto [run, lane, op] = resumption_of(batch[next + far]); run != nullptr) {
+    const std::vector<plan::Op>& ops = run->facts->schedule->ops;
+    __builtin_prefetch(&run->lanes[lane]);
+    __builtin_prefetch(&ops[op]);
+    __builtin_prefetch(&ops[std::min<std::size_t>(op + 2, ops.size() - 1)]);
+    __builtin_prefetch(&ops[std::max(op, 2U) - 2]);
+    if (!run->facts->earliest_sent.empty()) {
+      __builtin_prefetch(&run->facts->earliest_sent[op]);
+    }
+  }
+  if (const auto [run, lane, index] = resumption_of(batch[next + near]); run != nullptr) {
+    const plan::Schedule& schedule = *run->facts->schedule;
+    const bool has_waited = batch[next + near].kind == EventKind::lane_resume;
+    const plan::Op& op =
+        schedule.ops[std::min<std::size_t>(index + (has_waited ? 1 : 0), schedule.ops.size() - 1)];
+    if (op.kind == plan::OpKind::transfer) {
+      __builtin_prefetch(&schedule.paths[op.target]);
+      if (op.counter != plan::no_counter) {
+        __builtin_prefetch(&run->counters[op.counter]);
+        __builtin_prefetch(&run->facts->acquirer[op.counter]);
+      }
+    }
+  }
+}
+
 void LaneRunner::handle_transfer(const Event& event) {
   TransferOwner& record = context_.transfers[event.subject];
   const TransferOwner transfer = record;

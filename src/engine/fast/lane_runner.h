@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -51,6 +52,8 @@ class LaneRunner {
 
   /// Takes lane_resume events, and transfer events whose owner is a lane.
   void handle(const Event& event);
+  /// Loads what the events soon after `next` will touch. The lanes of long rings outgrow the cache.
+  void prefetch(std::span<const Event> batch, std::size_t next) const;
   /// Serves the counters that several lanes acquire. Returns whether any was waiting for that.
   bool serve_shared_counters();
 
@@ -85,7 +88,14 @@ class LaneRunner {
     std::map<std::uint32_t, std::vector<std::uint32_t>> lines;  ///< By shared counter.
   };
   using RunAndIndex = std::pair<std::uint32_t, std::uint32_t>;
+  /// The op at which an event takes a lane up.
+  struct Resumption {
+    const Run* run = nullptr;
+    std::uint32_t lane = 0;
+    std::uint32_t op = 0;
+  };
 
+  [[nodiscard]] Resumption resumption_of(const Event& event) const;
   void advance_woken(std::uint32_t run);
   void advance(std::uint32_t run, std::uint32_t lane);
   bool acquire(std::uint32_t run, std::uint32_t lane, const plan::Op& op);
