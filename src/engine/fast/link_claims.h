@@ -77,6 +77,13 @@ class LinkClaims {
       links_[link.index()].send_until = Time();
     }
   }
+  /// The send goes on as a user of its links.
+  void turn_send_into_user(std::span<const LinkId> links) {
+    for (const LinkId link : links) {
+      links_[link.index()].send_until = Time();
+      ++links_[link.index()].users;
+    }
+  }
 
   /// Ends the claims on these links. Collectives are appended to `evicted`, and sends are given to
   /// on_company.
@@ -104,7 +111,7 @@ class LinkClaims {
     }
   }
 
-  /// Must give up the send's claim.
+  /// Must end the send's claim, and evict nobody else: that could move the links that use() holds.
   std::function<void(std::uint32_t send)> on_company;
 
  private:

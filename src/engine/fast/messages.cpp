@@ -122,9 +122,7 @@ bool Messages::travel_alone(std::uint32_t id, const TransferRequest& request) {
 
 void Messages::meet_company(std::uint32_t id) {
   Message& message = messages_[id];
-  const std::span<const LinkId> links = context_.routes.contended_links(message.way.route);
-  runner_.claims().give_up_send(links);
-  runner_.use_links(links);
+  runner_.claims().turn_send_into_user(context_.routes.contended_links(message.way.route));
   message.uses_links = true;
   message.timed_arrival = no_time;
   TransferRequest request = payload_of(message);

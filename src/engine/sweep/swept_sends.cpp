@@ -155,12 +155,12 @@ void SweptSends::go_on_apart(const Batch& batch, std::uint32_t place) {
   if (start_of(batch, place) > context_.clock.now) {
     schedule_start({batch.step, batch.ways, {batch.places.cell, place}});
   } else {
+    runner_.use_links(links_of(batch.ways[place]));
     context_.network->start(enter_network(batch, place));
   }
 }
 
 TransferRequest SweptSends::enter_network(const Batch& batch, std::uint32_t place) {
-  runner_.use_links(links_of(batch.ways[place]));
   ++context_.counters.transfers;
   TransferRequest request = request_of(batch, place);
   request.id = context_.transfers.add(
@@ -174,11 +174,12 @@ void SweptSends::meet_company(std::uint32_t claimant) {
   const Batch batch = batches_[claimant / most_in_a_batch];
   const std::uint32_t place = batch.places.first + member;
   const Time start = start_of(batch, place);
-  runner_.claims().give_up_send(links_of(batch.ways[place]));
   if (start > context_.clock.now) {
+    runner_.claims().give_up_send(links_of(batch.ways[place]));
     --context_.counters.lone_sends;
     go_on_apart(batch, place);
   } else {
+    runner_.claims().turn_send_into_user(links_of(batch.ways[place]));
     hand_to_network(context_, enter_network(batch, place), start);
   }
 }
