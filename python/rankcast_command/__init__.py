@@ -9,7 +9,8 @@ import sys
 
 
 def main() -> None:
-    program = os.path.join(os.path.dirname(__file__), os.pardir, "rankcast", "bin", "rankcast")
+    packages = os.path.dirname(os.path.dirname(__file__))
+    program = os.path.join(packages, "rankcast", "bin", "rankcast")
     # Python ignores SIGPIPE, which the program would inherit.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     # The name under which it was started tells the program whether to stand in for ASTRA-sim.

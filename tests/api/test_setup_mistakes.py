@@ -97,13 +97,13 @@ def test_empty_stands_for_no_file_as_in_astra_sim(rankcast):
     assert "sys[3] finished" in rankcast(*ASTRA, *flags).stdout
 
 
-def test_the_flags_of_the_ns3_back_end_lead_to_a_command_that_works(rankcast):
+def test_an_ns3_topology_in_place_of_its_configuration(rankcast):
     write_study(rankcast)
     links = "".join(f"{gpu} 4 8Gbps 0ms 0\n" for gpu in range(4))
     (rankcast.folder / "network.yml").write_text("5 1 4\n4\n" + links)
     (rankcast.folder / "dims.json").write_text('{"logical-dims": ["4"]}')
-    done = rankcast(*ASTRA, "--logical-topology-configuration=dims.json", status=2)
-    assert finish_times(rankcast, *done.stderr.split("`")[1].split()[2:]) == RING_OF_FOUR
+    command = [*ASTRA, "--logical-topology-configuration=dims.json"]
+    assert_refused(rankcast, command, "network.yml", "TOPOLOGY_FILE", status=2)
 
 
 def write_json(rankcast, time, **top):
@@ -153,7 +153,7 @@ def test_a_group_that_is_defined_twice(rankcast):
 def test_a_result_never_replaces_an_input(rankcast, words):
     write_json(rankcast, 5)
     before = (rankcast.folder / "w.json").read_text()
-    assert_refused(rankcast, [*words, "./w.json", "w.json"], "WORKLOAD", status=2)
+    assert_refused(rankcast, [*words, "./w.json", "w.json"], "one of the inputs", status=2)
     assert (rankcast.folder / "w.json").read_text() == before
 
 

@@ -14,7 +14,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def links_in(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#\s]+)", page.read_text())
+    prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+    targets = re.findall(r"\]\((?!https?:)([^)#\s]+)", prose)
     return {(page.parent / target).resolve() for target in targets}
 
 

@@ -33,6 +33,7 @@ foreach(entry IN LISTS entries ITEMS "${PROJECT_BINARY_DIR}/bin")
   get_filename_component(name "${entry}" NAME)
   file(CREATE_LINK "${entry}" "${package}/${name}" SYMBOLIC)
 endforeach()
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/python/rankcast_command" "${package}_command" SYMBOLIC)
 
 set_property(TARGET rankcast_python APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${solver_folder}")
 install(TARGETS rankcast_python LIBRARY DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
