@@ -147,6 +147,7 @@ class StepSpreader {
     std::map<FamilyKey, std::vector<GroupId>> families;
     for (const auto& [key, id] : ids_) {
       std::vector<std::uint32_t> distances;
+      distances.reserve(key.first.size());
       for (const Rank member : key.first) {
         distances.push_back(member.index() - key.first.front().index());
       }

@@ -22,6 +22,7 @@ class Director {
   Captured run() {
     for (start_wanted(); !running_.empty(); start_wanted()) {
       std::vector<live::Switchboard*> boards;
+      boards.reserve(running_.size());
       for (auto& [rank, process] : running_) {
         boards.push_back(&process.board());
       }

@@ -6,6 +6,7 @@ to call `step`.
 
 from __future__ import annotations
 
+import atexit
 import gc
 import os
 import sys
@@ -36,6 +37,7 @@ def _collect_as_usual() -> None:
     """Imports make a million objects and little garbage. Once the GPU is used, collections decide
     when its memory is freed, so they keep their usual pace."""
     gc.freeze()
+    atexit.register(gc.unfreeze)
     if gc.get_threshold()[:2] == SELDOM:
         gc.set_threshold(*USUAL)
 

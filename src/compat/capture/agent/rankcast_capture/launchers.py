@@ -71,7 +71,7 @@ def install(folder: str) -> None:
     after_import(
         "torch.distributed.launcher.api", lambda api: setattr(api, "launch_agent", become_the_rank)
     )
-    for module in (torch.multiprocessing, importlib.import_module("torch.multiprocessing.spawn")):
-        module.start_processes = _run_here  # type: ignore[attr-defined]
+    spawning: Any = importlib.import_module("torch.multiprocessing.spawn")
+    torch.multiprocessing.start_processes = spawning.start_processes = _run_here
     torch.nn.DataParallel.replicate = _refuse_data_parallel
     os.register_at_fork(after_in_child=keep_from_training)

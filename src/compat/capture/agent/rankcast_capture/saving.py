@@ -159,10 +159,13 @@ def _wrap(owners: list[Any], names: str, wrapper: Callable[[Function], Function]
 
 
 def _skip_distributed_checkpoints(module: Any) -> None:
-    done: Future[None] = Future()
-    done.set_result(None)
-    _wrap([module], "save save_state_dict", lambda _: lambda *args, **kwargs: _note_unsaved())
-    _wrap([module], "async_save", lambda _: lambda *args, **kwargs: (_note_unsaved(), done)[1])
+    def skip(*args: object, **kwargs: object) -> Future[None]:
+        _note_unsaved()
+        done: Future[None] = Future()
+        done.set_result(None)
+        return done
+
+    _wrap([module], "save save_state_dict async_save", lambda _: skip)
 
 
 def install(folder: str) -> None:

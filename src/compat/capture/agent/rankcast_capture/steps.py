@@ -115,4 +115,4 @@ def install() -> None:
     _count_backward_passes()
     _count_steps_in_graphs()
     rank_process = os.getpid()
-    atexit.register(lambda: os.getpid() == rank_process and _report(SCRIPT_END))
+    atexit.register(lambda: _report(SCRIPT_END) if os.getpid() == rank_process else None)
