@@ -132,6 +132,20 @@ def test_only_jobs_that_meet_are_simulated_together(run_jobs, sender):
     assert joint_runs([0, 2], [1, 3], start="999 ns") == 1
 
 
+def test_jobs_whose_routes_cannot_fill_a_shared_link_stay_apart(run_jobs, sender):
+    """Two cables lead up from each leaf of four GPUs."""
+
+    def run(count, how=""):
+        jobs = [{"workload": sender(1200), "gpus": [gpu, gpu + 4]} for gpu in range(count)]
+        return run_jobs(jobs, f"fat-tree:4x2,oversubscription=2,{BYTE_PER_NS}", how)
+
+    two, three = run(2), run(3)
+    assert (two["counters"]["slack_links"], "joint_runs" in two["counters"]) == (1, False)
+    assert times(two) == times(run(2, "--log log.csv")) == [(1200, 1200)] * 2
+    assert three["counters"]["slack_links"] == 0
+    assert three["finish_ns"] == pytest.approx(1800, abs=0.01)
+
+
 def test_a_delay_can_carry_a_job_into_one_that_starts_later(run_jobs, sender):
     jobs = [{"workload": sender(1000), "gpus": [gpu, gpu + 3]} for gpu in range(3)]
     jobs[2]["start"] = "1400 ns"

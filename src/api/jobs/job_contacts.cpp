@@ -4,6 +4,7 @@
 #include <map>
 #include <numeric>
 
+#include "api/jobs/slack_links.h"
 #include "cluster/adjacency.h"
 #include "cluster/changes.h"
 
@@ -35,6 +36,11 @@ JobContacts::JobContacts(const std::deque<PreparedJob>& jobs) : jobs_(jobs), lea
   if (rules.capabilities().uncontended) {
     return;
   }
+  if (std::ranges::any_of(jobs, may_stray)) {
+    add_all_pairs(leaders_);
+  } else if (rules.capabilities().skips_never_full_links) {
+    slack_links_ = find_slack_links(jobs);
+  }
   add_shared_links();
   if (!rules.capabilities().replayable) {
     // Pauses spread from link to link, and a switch remembers what it has seen.
@@ -48,9 +54,6 @@ JobContacts::JobContacts(const std::deque<PreparedJob>& jobs) : jobs_(jobs), lea
       });
     });
     add_all_pairs(on_the_network);
-  }
-  if (std::ranges::any_of(jobs, may_stray)) {
-    add_all_pairs(leaders_);
   }
 }
 
@@ -68,7 +71,8 @@ void JobContacts::add_shared_links() {
   std::vector<std::vector<std::size_t>> users(cluster.links.size());
   for (std::size_t job = 0; job < jobs_.size(); ++job) {
     for (const LinkId link : jobs_[job].alone.used_links()) {
-      if (!skips || !cluster.links[link.index()].never_full) {
+      if ((!skips || !cluster.links[link.index()].never_full) &&
+          !std::ranges::binary_search(slack_links_, link)) {
         users[link.index()].push_back(job);
       }
     }

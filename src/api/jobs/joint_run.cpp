@@ -4,9 +4,13 @@
 
 namespace rankcast {
 
-JointRun::JointRun(std::vector<PreparedJob*> jobs, const std::string& name)
+JointRun::JointRun(std::vector<PreparedJob*> jobs, const std::string& name,
+                   std::span<const LinkId> slack_links)
     : jobs_(std::move(jobs)), cluster_(jobs_.front()->cluster()), workload_{.name = name} {
   cluster_.placement.clear();
+  for (const LinkId link : slack_links) {
+    cluster_.links[link.index()].never_full = true;
+  }
   for (const PreparedJob* job : jobs_) {
     add(*job);
   }

@@ -15,7 +15,8 @@ namespace rankcast {
 class JointRun final : public Planner {
  public:
   /// The jobs must outlive it.
-  JointRun(std::vector<PreparedJob*> jobs, const std::string& name);
+  JointRun(std::vector<PreparedJob*> jobs, const std::string& name,
+           std::span<const LinkId> slack_links);
   JointRun(const JointRun&) = delete;
   JointRun& operator=(const JointRun&) = delete;
   ~JointRun() override = default;

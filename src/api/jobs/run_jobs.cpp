@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <optional>
 #include <utility>
 
 #include "api/common/demand.h"
@@ -114,6 +115,8 @@ class JobsRun {
     for (PreparedJob& job : jobs_) {
       run_alone(job);
     }
+    contacts_.emplace(jobs_);
+    result_.counters["slack_links"] = contacts_->slack_links().size();
     if (options_.keep_report || !(options_.report + options_.timeline + options_.log).empty()) {
       draw_all();
     } else {
@@ -162,7 +165,7 @@ class JobsRun {
   /// Calls `simulate` with what watches the jobs, and a function that then settles their results.
   template <typename Simulate>
   void run_together(const std::vector<PreparedJob*>& jobs, const Simulate& simulate) {
-    JointRun joint(jobs, set_.name);
+    JointRun joint(jobs, set_.name, contacts_->slack_links());
     std::vector<const SoloTraffic*> alone;
     std::ranges::transform(jobs, std::back_inserter(alone),
                            [](PreparedJob* job) { return &job->alone; });
@@ -180,7 +183,7 @@ class JobsRun {
   }
 
   void run_those_that_meet() {
-    JobContacts contacts(jobs_);
+    JobContacts& contacts = *contacts_;
     for (auto sets = contacts.join_those_that_meet(); !sets.empty();
          sets = contacts.join_those_that_meet()) {
       for (const std::vector<std::size_t>& set : sets) {
@@ -243,6 +246,7 @@ class JobsRun {
   RunOptions options_;
   Warnings warnings_;
   std::deque<PreparedJob> jobs_;
+  std::optional<JobContacts> contacts_;  ///< Once each job has run alone.
   RunResult result_;
 };
 

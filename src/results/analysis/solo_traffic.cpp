@@ -1,6 +1,7 @@
 #include "results/analysis/solo_traffic.h"
 
 #include <algorithm>
+#include <set>
 
 #include "base/random.h"
 #include "engine/contract/swept_run.h"
@@ -29,7 +30,7 @@ SoloTraffic::Key SoloTraffic::note_call(GroupId group, const plan::Schedule* sch
                                         std::span<const LinkLoad> loads) {
   const Key key{group.index(), reinterpret_cast<std::uintptr_t>(schedule)};
   if (collectives_.try_emplace(key).second) {
-    schedules_.insert(schedule);
+    schedules_[group].push_back(schedule);
     for (const LinkLoad& load : loads) {
       is_used_[load.link.index()] = true;
     }
@@ -76,8 +77,17 @@ std::vector<LinkId> SoloTraffic::used_links() const {
   return links;
 }
 
+std::span<const plan::Schedule* const> SoloTraffic::schedules_of(GroupId group) const {
+  const auto found = schedules_.find(twins_ ? twins_->of_group[group.index()] : group);
+  return found == schedules_.end() ? std::span<const plan::Schedule* const>() : found->second;
+}
+
 bool SoloTraffic::has_empty_transfer() const {
-  return std::ranges::any_of(schedules_, [](const plan::Schedule* schedule) {
+  std::set<const plan::Schedule*> distinct;
+  for (const auto& [group, schedules] : schedules_) {
+    distinct.insert(schedules.begin(), schedules.end());
+  }
+  return std::ranges::any_of(distinct, [](const plan::Schedule* schedule) {
     const plan::Schedule& full = schedule->outline ? *schedule->outline->in_full() : *schedule;
     return std::ranges::any_of(full.ops, [](const plan::Op& op) {
       return op.kind == plan::OpKind::transfer && op.amount == 0;

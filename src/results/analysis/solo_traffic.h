@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
-#include <set>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -28,6 +28,7 @@ class SoloTraffic final : public Observer {
   void on_message(const MessageEvent& event) override;
 
   [[nodiscard]] std::vector<LinkId> used_links() const;
+  [[nodiscard]] std::span<const plan::Schedule* const> schedules_of(GroupId group) const;
   /// Whether a plan has a transfer of no bytes, whose links are not among the used ones.
   [[nodiscard]] bool has_empty_transfer() const;
 
@@ -54,7 +55,7 @@ class SoloTraffic final : public Observer {
 
   std::shared_ptr<const Twins> twins_;
   std::vector<bool> is_used_;  ///< By link; in a folded run, only by twin.
-  std::set<const plan::Schedule*> schedules_;
+  std::map<GroupId, std::vector<const plan::Schedule*>> schedules_;
   std::unordered_map<std::uint64_t, std::pair<Key, Time>> open_;  ///< By serial, with their starts.
   Means collectives_;
   Means messages_;

@@ -1,5 +1,5 @@
-/* global card, counted, el, formatShare, formatTime, legend, meter, partBar, partColour, PART_WORDS,
-   table, tiles */
+/* global card, counted, el, formatShare, formatTime, legend, meter, partBar, partColour,
+   PART_WORDS, table, tiles */
 /* exported jobsCard, jobsHeadline, slowdownCard */
 
 // What a report of several jobs opens with: when each ran, and what they cost each other.
@@ -45,7 +45,8 @@ function jobsHeadline(jobs, finishNs) {
 function jobsCard(jobs, finishNs) {
   const span = (job) => {
     const length = job.finish_ns - job.start_ns;
-    const style = `margin-left: ${100 * job.start_ns / finishNs}%; width: ${100 * length / finishNs}%`;
+    const [left, width] = [job.start_ns, length].map((ns) => 100 * ns / finishNs);
+    const style = `margin-left: ${left}%; width: ${width}%`;
     return el("div", { class: "job-span" }, el("div", { style }, partBar(job.breakdown, length)));
   };
   const parts = new Set(jobs.flatMap((job) => job.breakdown.map(({ part }) => part)));
