@@ -75,11 +75,14 @@ class Chooser {
   }
 
   [[nodiscard]] PlanSpec flat(const LevelSpec& level) const {
-    PlanSpec spec{.collective = collective_, .levels = {level}};
-    const bool has_library = topology_.nodes.bandwidth != Rate::max();
-    if (level.method == Method::tree && has_root(collective_) && !has_library &&
+    return {.collective = collective_, .levels = {level}};
+  }
+
+  /// A member has two connections of a rooted tree on each link, and the default paces them.
+  [[nodiscard]] PlanSpec paced(PlanSpec spec) const {
+    if (spec.levels.front().method == Method::tree && has_root(collective_) &&
         topology_.whole.wiring == Wiring::switched) {
-      spec.connection_share = topology_.whole.lone_bandwidth / 2;  // A member has two on each link.
+      spec.connection_share = topology_.whole.lone_bandwidth / 2;
     }
     return spec;
   }
@@ -264,7 +267,7 @@ class Chooser {
                        std::ranges::all_of(topology_.dimensions, [](const LinkProfile& reach) {
                          return reach.wiring == Wiring::switched;
                        }))) {
-      candidates.push_back({flat(level.option), level.seconds});
+      candidates.push_back({paced(flat(level.option)), level.seconds});
     }
     candidates.push_back(rings_through_nodes());
     return first_good(candidates).option;
