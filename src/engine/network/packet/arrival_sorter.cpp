@@ -9,6 +9,7 @@
 namespace rankcast::packet {
 namespace {
 
+constexpr std::size_t few = 6;
 constexpr int index_bits = 7;
 constexpr std::size_t most_ranked = std::size_t{1} << index_bits;
 
@@ -20,6 +21,27 @@ int shift_to_fit(Time start, Time end, int bits) {
 }
 
 }  // namespace
+
+void ArrivalSorter::place_few(std::span<const Packet> packets) {
+  std::array<Time, few> times{};
+  for (std::size_t i = 0; i < few; ++i) {
+    const Time time = packets[std::min(i, packets.size() - 1)].time;
+    times[i] = i < packets.size() ? time : Time::max();
+  }
+  std::array<std::size_t, few> places{};
+#pragma GCC unroll 6
+  for (std::size_t i = 1; i < few; ++i) {
+#pragma GCC unroll 6
+    for (std::size_t j = 0; j < i; ++j) {
+      const auto overtakes = static_cast<std::size_t>(times[i] < times[j]);
+      places[j] += overtakes;
+      places[i] += 1 - overtakes;
+    }
+  }
+  for (std::size_t i = 0; i < packets.size(); ++i) {
+    sorted_[places[i]] = packets[i];
+  }
+}
 
 /// A packet's place is the number of smaller keys, which vector instructions count.
 void ArrivalSorter::place_by_rank(std::span<const Packet> packets, Time start, Time end) {
@@ -75,12 +97,19 @@ void ArrivalSorter::place_by_bucket(std::span<const Packet> packets, Time start,
 
 std::span<const Packet> ArrivalSorter::sort(std::span<const Packet> packets, Time start, Time end) {
   const auto precedes = [](const Packet& a, const Packet& b) { return arrives_before(a, b); };
-  if (std::is_sorted(packets.begin(), packets.end(), precedes)) {
+  // An early exit would be mispredicted.
+  bool is_in_order = true;
+  for (std::size_t i = 1; i < packets.size(); ++i) {
+    is_in_order &= packets[i - 1].time < packets[i].time;
+  }
+  if (is_in_order) {
     return packets;
   }
   const std::size_t count = packets.size();
   sorted_.resize(std::max(sorted_.size(), count));
-  if (count <= most_ranked) {
+  if (count <= few) {
+    place_few(packets);
+  } else if (count <= most_ranked) {
     place_by_rank(packets, start, end);
   } else {
     place_by_bucket(packets, start, end);

@@ -17,6 +17,7 @@ class ArrivalSorter {
 
  private:
   // Each leaves sorted_ in order but for packets that are very close in time.
+  void place_few(std::span<const Packet> packets);
   void place_by_rank(std::span<const Packet> packets, Time start, Time end);
   void place_by_bucket(std::span<const Packet> packets, Time start, Time end);
 

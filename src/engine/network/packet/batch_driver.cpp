@@ -32,6 +32,7 @@ class BatchDriver final : public PacketDriver {
         is_sending_(state_.ports.size()) {
     present_.resize(state_.ports.size());
     state_.coming.resize(state_.ports.size());
+    state_.later.resize(state_.ports.size());
     for (const Port& port : state_.ports) {
       window_ = std::min(window_, port.delay);
     }
@@ -109,13 +110,15 @@ class BatchDriver final : public PacketDriver {
     fabric_.switches.sampler.settle(start);
     is_open_ = true;
     start_ = start;
-    // If a packet or a port was left for this window, it is the one that was planned.
-    if (const Time end = end_of_window(start); end != state_.coming.end) {
-      state_.coming.end = end;
+    // If a packet or a port was left for these windows, they are the ones that were planned.
+    state_.coming.end = end_of_window(start);
+    state_.later.end = end_of_window(state_.coming.end);
+    if (start != present_.end) {
       collect_coming();
     }
     std::swap(present_, state_.coming);
-    state_.coming.end = end_of_window(present_.end);
+    std::swap(state_.coming, state_.later);
+    state_.later.end = end_of_window(state_.coming.end);
     fabric_.trains.frontier = present_.end;
     collect_coming();
 
@@ -167,15 +170,16 @@ class BatchDriver final : public PacketDriver {
     }
   }
 
-  /// Moves what falls into the coming window from the wires and the sleeping ports.
+  /// Moves what falls into the next windows from the wires and the sleeping ports.
   void collect_coming() {
     Inboxes& coming = state_.coming;
     loaded_.insert(loaded_.end(), state_.newly_loaded.begin(), state_.newly_loaded.end());
     state_.newly_loaded.clear();
     std::erase_if(loaded_, [&](PortId port) {
       Fifo<Packet>& wire = state_.ports[port].wire;
-      while (!wire.empty() && wire.front().time < coming.end) {
-        coming.add(wire.pop());
+      while (!wire.empty() && wire.front().time < state_.later.end) {
+        const Packet& packet = wire.pop();
+        state_.inboxes_for(packet.time).add(packet);
       }
       return wire.empty();
     });
@@ -265,11 +269,10 @@ class BatchDriver final : public PacketDriver {
     }
     senders_.clear();
     is_open_ = false;
-    const auto has_work = [](std::uint64_t bits) { return bits != 0; };
-    next_start_ = std::ranges::any_of(state_.coming.active, has_work) ? present_.end : next_work();
+    next_start_ = state_.coming.has_work() || state_.later.has_work() ? present_.end : next_work();
   }
 
-  /// When the coming window is empty.
+  /// When the next two windows are empty.
   Time next_work() {
     Time next = sleeping_.earliest();
     for (const std::vector<PortId>* ports : {&loaded_, &state_.newly_loaded}) {

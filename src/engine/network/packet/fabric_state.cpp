@@ -123,9 +123,9 @@ void FabricState::release(std::uint32_t id) {
 }
 
 void FabricState::insert_in_flight(const Packet& packet) {
-  if (packet.time < coming.end) {
-    coming.add(packet);
-    const std::span<Packet> inbox = coming.of(packet.port());
+  if (packet.time < later.end) {
+    inboxes_for(packet.time).add(packet);
+    const std::span<Packet> inbox = inboxes_for(packet.time).of(packet.port());
     for (auto at = inbox.end() - 1; at != inbox.begin() && packet.time < at[-1].time; --at) {
       std::iter_swap(at, at - 1);
     }

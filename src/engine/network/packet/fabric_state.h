@@ -64,7 +64,7 @@ class FabricState {
       return;
     }
     // Written in place: a packet that is changed and then copied stalls the processor.
-    Packet& sent = arrival < coming.end ? coming.extend(*hop) : extend_wire(id, port);
+    Packet& sent = arrival < later.end ? inboxes_for(arrival).extend(*hop) : extend_wire(id, port);
     sent = packet;
     sent.time = arrival;
     sent.hop = hop;
@@ -134,8 +134,13 @@ class FabricState {
   bool has_dropped = false;
 
   PacketRooms rooms;
-  /// A packet that arrives before its end skips the wire.
+  /// The next two windows. A packet that arrives in one of them skips the wire.
   Inboxes coming{rooms};
+  Inboxes later{rooms};
+  Inboxes& inboxes_for(Time arrival) {
+    const std::array both{&coming, &later};  // Indexed, since a branch would be mispredicted.
+    return *both[arrival < coming.end ? 0 : 1];
+  }
   /// The ports whose wire has been given a packet while empty. The driver takes them.
   std::vector<PortId> newly_loaded;
   /// The NICs that have been sent a reply directly. The driver takes them.

@@ -41,6 +41,9 @@ class Inboxes {
   }
 
   void activate(PortId port) { active[port / 64] |= std::uint64_t{1} << (port % 64); }
+  [[nodiscard]] bool has_work() const {
+    return std::ranges::any_of(active, [](std::uint64_t bits) { return bits != 0; });
+  }
   /// Returns a new packet, for the caller to overwrite.
   Packet& extend(PortId port) {
     Inbox& inbox = by_port_[port];

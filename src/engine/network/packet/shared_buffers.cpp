@@ -92,6 +92,7 @@ PortId SharedBuffers::blame(const Packet& packet) const {
 bool SharedBuffers::stays_clear(std::uint32_t owner, Bytes incoming, Time duration) {
   const bool is_clear = fabric_.rules.sprays || has_room(pools_[owner], incoming, duration);
   pools_[owner].most_used += incoming;
+  pools_[owner].is_exact = !is_clear;
   return is_clear;
 }
 
@@ -109,9 +110,11 @@ bool SharedBuffers::has_room(SwitchPool& pool, Bytes incoming, Time duration) {
   if (pool.paused_inlets == 0 && most_used < (pool.size - most_used) / 8) {
     return true;
   }
-  pool.used = Bytes();
-  for (PortId port = pool.first_port; port < pool.end_port; ++port) {
-    pool.used += above_reserve(inlets_[fabric_.graph[port].peer].held);
+  if (!std::exchange(pool.is_exact, true)) {
+    pool.used = Bytes();
+    for (PortId port = pool.first_port; port < pool.end_port; ++port) {
+      pool.used += above_reserve(inlets_[fabric_.graph[port].peer].held);
+    }
   }
   pool.most_used = pool.used;
   const Bytes least_free = pool.size - pool.used - incoming;

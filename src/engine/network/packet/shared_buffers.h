@@ -51,7 +51,8 @@ class SharedBuffers {
   };
   struct SwitchPool {
     Bytes size;
-    Bytes used;  ///< Stale after count(), until stays_clear() says no.
+    Bytes used;
+    bool is_exact = true;  ///< count() leaves `used` stale, until stays_clear() says no.
     PortId first_port = 0;
     PortId end_port = 0;
     std::uint32_t paused_inlets = 0;

@@ -91,28 +91,39 @@ void Switches::stamp(PortId id, const Packet& packet, Time now) {
   }
 }
 
-void Switches::enqueue_or_trim(PortId id, Port& port, Packet packet) {
+[[gnu::always_inline]] inline void Switches::enqueue_or_trim(PortId id, Port& port,
+                                                             const Packet& packet) {
   PortExtras& extras = extras_[id];
-  const Time now = packet.time;
-  Bytes added = packet.bytes();
-  if (packet.kind == PacketKind::data) {
-    if (port.queued - extras.header_bytes + added <= extras.limit) {
-      port.queue.push(packet);
-      change_queue(id, port, added, now);
-      return;
-    }
-    // At even odds the last in the queue gives way, so that no sender is locked out by its phase.
-    if (!port.queue.empty() &&
-        keyed_random(fabric_.seed + id, now.count() + packet.upstream()) % 2 == 0) {
-      std::swap(packet, port.queue[port.queue.end_number() - 1]);
-    }
-    added -= packet.bytes() - fabric_.rules.header;
-    packet.kind = PacketKind::trimmed;
-    packet.size = static_cast<std::uint16_t>(fabric_.rules.header.count());
-    ++fabric_.record.ports[id].trims;
+  if (packet.kind != PacketKind::data) {
+    extras.headers.push(packet);
+    extras.header_bytes += packet.bytes();
+  } else if (port.queued - extras.header_bytes + packet.bytes() <= extras.limit) {
+    port.queue.push(packet);
+  } else {
+    trim(id, port, packet);
+    return;
   }
-  extras.headers.push(packet);
-  extras.header_bytes += packet.bytes();
+  change_queue(id, port, packet.bytes(), packet.time);
+}
+
+void Switches::trim(PortId id, Port& port, const Packet& packet) {
+  const Time now = packet.time;
+  const Bytes header = fabric_.rules.header;
+  // At even odds the last in the queue gives way, so that no sender is locked out by its phase.
+  const bool displaces =
+      !port.queue.empty() &&
+      mix_bits(extras_[id].seed + static_cast<std::uint64_t>(now.count()) + packet.upstream()) %
+              2 ==
+          0;
+  Packet& trimmed = extras_[id].headers.extend() = displaces ? port.queue.back() : packet;
+  const Bytes added = packet.bytes() - trimmed.bytes() + header;
+  if (displaces) {
+    port.queue.back() = packet;
+  }
+  trimmed.kind = PacketKind::trimmed;
+  trimmed.size = static_cast<std::uint16_t>(header.count());
+  ++fabric_.record.ports[id].trims;
+  extras_[id].header_bytes += header;
   change_queue(id, port, added, now);
 }
 

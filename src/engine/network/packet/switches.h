@@ -65,7 +65,8 @@ class Switches {
   void accept(PortId id, Port& port, const Packet& packet);
   template <Charging charging>
   void send_next(PortId id, Port& port);
-  void enqueue_or_trim(PortId id, Port& port, Packet packet);
+  void enqueue_or_trim(PortId id, Port& port, const Packet& packet);
+  void trim(PortId id, Port& port, const Packet& packet);
   void change_queue(PortId id, Port& port, Bytes difference, Time now);
   void forward(PortId id, Port& port, const Packet& packet, Time now);
   [[nodiscard]] bool marks(PortId id, const Packet& packet, Time now);
