@@ -29,10 +29,10 @@ class Job:
 JOBS = {
     # As Meta trained it.
     "405b_8192_h100": Job(
-        "--model llama3-405b --stack megatron --global-batch 2048",
+        "--model llama3-405b --global-batch 2048",
         8192,
         "dgx-h100",
-        "--tp 8 --pp 16 --dp 64 --interleave 8",
+        "--tp 8 --pp 16 --dp 64 --interleave 8 --sequence-parallel --distributed-optimizer",
     ),
     # NVIDIA's layout for 256 GPUs, with eight times the replicas.
     "deepseek_2048_gb200": Job(

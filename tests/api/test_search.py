@@ -83,6 +83,7 @@ def test_no_step_beats_its_bound_and_pruning_changes_no_row(
 
 RACKS = "base: gb200-nvl72:gpus-per-node=6"
 TWO_NODES = "base: dgx-h100:gpus-per-node=4,nodes=2"
+TWO_SITES = "base: dgx-h100:gpus-per-node=2,sites=2"
 BARE = "bandwidth=5GB/s,latency=0ns"
 STRAGGLER = "overrides: [{ranks: 5, speed: 0.5}]"
 SPEEDING_UP = """overrides:
@@ -95,6 +96,7 @@ FEW_EXPERTS = "--stack megatron --tp 1 --cp 1 --interleave 1 --micro-batch 1"
     ("model", "flags", "cluster"),
     [
         (EXPERTS, FEW_EXPERTS, RACKS),
+        (DENSE, "--cp 1 --micro-batch 1 --fsdp=off --interleave 1", TWO_SITES),
         (EXPERTS, f"{FEW_EXPERTS} --cuda-graphs partial --precision fp8", f"{TWO_NODES},nics=1"),
         (EXPERTS, f"{FEW_EXPERTS} --cuda-graphs full --algorithm direct", f"base: switch:8,{BARE}"),
         (EXPERTS, f"{FEW_EXPERTS} --network-model ideal", f"{TWO_NODES},nics=1"),

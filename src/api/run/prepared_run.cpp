@@ -10,7 +10,6 @@
 #include "cluster/sites.h"
 
 namespace rankcast {
-namespace {
 
 Scenario seated_scenario(const Workload& workload, const RunOptions& options,
                          const Seating* seating, Warnings& warnings) {
@@ -34,8 +33,6 @@ Scenario seated_scenario(const Workload& workload, const RunOptions& options,
   scenario.cluster = std::move(seated);
   return scenario;
 }
-
-}  // namespace
 
 PreparedRun::PreparedRun(const WorkloadHandle& handle, const RunOptions& given, Warnings& warnings,
                          const Seating* seating)

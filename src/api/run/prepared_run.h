@@ -31,4 +31,8 @@ struct PreparedRun {
   collectives::Selector selector;
 };
 
+/// With the workload's ranks where a run puts them. `seating` may be null.
+Scenario seated_scenario(const Workload& workload, const RunOptions& options,
+                         const Seating* seating, Warnings& warnings);
+
 }  // namespace rankcast

@@ -10,6 +10,7 @@
 #include "api/search/path_bound.h"
 #include "base/parallel.h"
 #include "base/text.h"
+#include "workload/generator/generator.h"
 
 namespace rankcast::layouts {
 namespace {
@@ -182,6 +183,10 @@ std::vector<Candidate> ClusterSearch::refined(Candidate candidate) {
     candidate.bound = std::max(candidate.bound, bound);
     candidate.step = step;
   };
+  if (candidate.step != Step::path && placements_.follows_traffic()) {
+    candidate.step = is_too_costly(setup, column) ? Step::set_aside : Step::path;
+    return {candidate};
+  }
   switch (candidate.step) {
     case Step::busiest_stage:
       go_on(passes.by_busiest_stage(setup, Timed::within_replica),
@@ -194,8 +199,13 @@ std::vector<Candidate> ClusterSearch::refined(Candidate candidate) {
     case Step::all_stages:
       go_on(passes.by_all_stages(setup), Step::path);
       break;
-    default:
-      go_on(path_bound(column, setup), Step::simulation);
+    default: {
+      const Workload step = generator::generate_transformer(setup);
+      go_on(placements_.follows_traffic()
+                ? path_bound(Column(setup, placements_, &step), setup, step)
+                : path_bound(column, setup, step),
+            Step::simulation);
+    }
   }
   return {candidate};
 }

@@ -76,12 +76,12 @@ std::int64_t worst_place(const Workload& workload, const PlacedCluster& placed,
 
 }  // namespace
 
-Column::Column(const generator::Setup& setup, Placements& placements)
+Column::Column(const generator::Setup& setup, Placements& placements, const Workload* step)
     : stage_ranks_(setup.stage_ranks()) {
   Workload workload;
   workload.ranks.resize(static_cast<std::size_t>(setup.ranks()));
   axes_.emplace(setup, workload);
-  placed_ = &placements.of(workload);
+  placed_ = &placements.of(step != nullptr ? *step : workload);
   // With skew the first place has the busiest experts. Without, every place has the same work.
   const bool is_even = setup.options.expert_skew == 0;
   place_ = is_even ? worst_place(workload, *placed_, stage_ranks_) : 0;
@@ -97,11 +97,11 @@ Column::Column(const generator::Setup& setup, Placements& placements)
     ring_messages_ += joins_replicas(group) ? messages_of_rings(group, placed_->cluster()) : 0;
   }
   if (is_even) {
-    add_link_costs(workload);
+    add_link_costs(workload, step != nullptr || !placements.follows_traffic());
   }
 }
 
-void Column::add_link_costs(const Workload& workload) {
+void Column::add_link_costs(const Workload& workload, bool knows_nodes) {
   const LinkLimits& limits = placed_->limits;
   Spread spread(*placed_);
   std::vector<std::optional<ByteCosts>> least(slots_.front().size());
@@ -117,7 +117,8 @@ void Column::add_link_costs(const Workload& workload) {
     slot.anywhere = limits.at_gpu(std::ssize(group.members));
     ByteCosts costs = slot.anywhere;
     spread.for_each_node(group, [&](std::uint32_t node, std::int64_t inside) {
-      const ByteCosts at_node = limits.at_node(node, inside, std::ssize(group.members));
+      const ByteCosts at_node =
+          knows_nodes ? limits.at_node(node, inside, std::ssize(group.members)) : ByteCosts();
       costs.raise_to(at_node);
       slot.at_own_node.add(node == own_node ? at_node : ByteCosts());
     });

@@ -26,8 +26,9 @@ class Column {
   };
 
   /// Takes the place with the slowest GPUs, or else the one whose groups straddle nodes most, since
-  /// its bound is the tightest. The placements must outlive it.
-  Column(const generator::Setup& setup, Placements& placements);
+  /// its bound is the tightest. The placements must outlive it. If they follow the traffic, only
+  /// a column that is given the generated step knows where its ranks are.
+  Column(const generator::Setup& setup, Placements& placements, const Workload* step = nullptr);
 
   [[nodiscard]] PlacedCluster& placed() const { return *placed_; }
   [[nodiscard]] const generator::AxisGroups& axes() const { return *axes_; }
@@ -39,7 +40,7 @@ class Column {
   [[nodiscard]] double ring_messages() const { return ring_messages_; }
 
  private:
-  void add_link_costs(const Workload& workload);
+  void add_link_costs(const Workload& workload, bool knows_nodes);
 
   std::optional<generator::AxisGroups> axes_;
   PlacedCluster* placed_ = nullptr;

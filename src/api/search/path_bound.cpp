@@ -4,7 +4,6 @@
 #include <deque>
 
 #include "api/search/rank_path.h"
-#include "workload/generator/generator.h"
 
 namespace rankcast::layouts {
 namespace {
@@ -12,9 +11,9 @@ namespace {
 /// The paths of a column's ranks, each of which goes on when its message is known.
 class ColumnPaths {
  public:
-  ColumnPaths(const Column& column, const generator::Setup& setup)
+  ColumnPaths(const Column& column, const generator::Setup& setup, const Workload& step)
       : column_(column),
-        workload_(generator::generate_transformer(setup)),
+        workload_(step),
         selector_(column.placed().cluster(), column.placed().scenario.selection,
                   repeated_by_runs_) {
     selector_.find_communicators_of_sends(workload_);
@@ -76,7 +75,7 @@ class ColumnPaths {
   }
 
   const Column& column_;
-  Workload workload_;
+  const Workload& workload_;
   Warnings repeated_by_runs_;
   collectives::Selector selector_;
   std::deque<std::vector<Time>> costs_;
@@ -88,8 +87,8 @@ class ColumnPaths {
 
 }  // namespace
 
-Time path_bound(const Column& column, const generator::Setup& setup) {
-  return ColumnPaths(column, setup).finish();
+Time path_bound(const Column& column, const generator::Setup& setup, const Workload& step) {
+  return ColumnPaths(column, setup, step).finish();
 }
 
 }  // namespace rankcast::layouts

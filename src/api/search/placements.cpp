@@ -4,8 +4,10 @@
 #include <utility>
 
 #include "api/common/demand.h"
+#include "api/run/prepared_run.h"
 #include "api/run/step_time.h"
 #include "cluster/changes.h"
+#include "cluster/sites.h"
 
 namespace rankcast::layouts {
 
@@ -33,17 +35,27 @@ Placements::Placements(RunOptions options, std::uint32_t ranks, Warnings& warnin
       static_cast<std::uint32_t>(std::ranges::count(gpus, gpus.front().node, &Gpu::node));
 }
 
+bool Placements::follows_traffic() const {
+  return plain_.cluster->sites && plain_.cluster->sites->places_groups;
+}
+
 PlacedCluster& Placements::of(const Workload& step) {
   const RankDemand demand = demand_of_step(step);
   const std::uint32_t ranks_on_node = demand.ranks_on_node(gpus_in_node_);
   const std::scoped_lock lock(mutex_);
-  auto placed = by_ranks_on_node_.find(ranks_on_node);
-  if (placed == by_ranks_on_node_.end()) {
-    placed = by_ranks_on_node_
-                 .try_emplace(ranks_on_node, prepare_generated(options_, demand, repeated_by_runs_))
-                 .first;
+  if (step.ranks.front().program) {
+    Scenario seated = seated_scenario(step, options_, nullptr, repeated_by_runs_);
+    std::vector<GpuId> arrangement = seated.cluster->placement;
+    return placed_.try_emplace({ranks_on_node, std::move(arrangement)}, std::move(seated))
+        .first->second;
   }
-  return placed->second;
+  const auto known = placed_.find({ranks_on_node, {}});
+  if (known != placed_.end()) {
+    return known->second;
+  }
+  return placed_
+      .try_emplace({ranks_on_node, {}}, prepare_generated(options_, demand, repeated_by_runs_))
+      .first->second;
 }
 
 }  // namespace rankcast::layouts

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <utility>
+#include <vector>
 
 #include "api/search/link_limits.h"
 #include "api/search/solo_floors.h"
@@ -32,7 +34,10 @@ class Placements {
   /// With the ranks on the GPUs in order.
   [[nodiscard]] const Scenario& plain() const { return plain_; }
   [[nodiscard]] std::uint32_t gpus_in_node() const { return gpus_in_node_; }
-  /// As a run would place a training step that has these groups.
+  /// On several sites, a run may arrange the nodes by the bytes that they exchange.
+  [[nodiscard]] bool follows_traffic() const;
+  /// As a run would place a training step that has these groups. Without programs, the nodes stay
+  /// in order.
   PlacedCluster& of(const Workload& step);
 
  private:
@@ -41,7 +46,8 @@ class Placements {
   std::uint32_t gpus_in_node_ = 0;
   std::mutex mutex_;
   Warnings repeated_by_runs_;
-  std::map<std::uint32_t, PlacedCluster> by_ranks_on_node_;
+  /// By the ranks on each node, and the arrangement, if there is one.
+  std::map<std::pair<std::uint32_t, std::vector<GpuId>>, PlacedCluster> placed_;
 };
 
 }  // namespace rankcast::layouts

@@ -19,6 +19,7 @@ enum Module : std::uint8_t {
   mlp_second = 16,
   expert_activation = 32,
   experts = 64,
+  mlp_activation = 128,
 };
 
 struct ModuleSet {
@@ -27,14 +28,16 @@ struct ModuleSet {
 };
 
 /// Each comes after those that it covers.
-constexpr std::array<ModuleSet, 13> module_sets{{
+constexpr std::array<ModuleSet, 15> module_sets{{
     {"selective", scores},
     {"layernorm", norms},
     {"mla_up_proj", latent},
     {"moe_act", expert_activation},
-    {"mlp_up", norms | mlp_first},
-    {"mlp", mlp_first | mlp_second},
-    {"selective,mlp_up", scores | norms | mlp_first},
+    {"mlp_act", mlp_activation},
+    {"layernorm,mlp_act", norms | mlp_activation},
+    {"mlp_up", norms | mlp_activation | mlp_first},
+    {"mlp", mlp_activation | mlp_first | mlp_second},
+    {"selective,mlp_up", scores | norms | mlp_activation | mlp_first},
     {"mla_up_proj,moe_act", latent | expert_activation},
     {"layernorm,moe_act", norms | expert_activation},
     {"layernorm,mla_up_proj,moe_act", norms | latent | expert_activation},
@@ -50,7 +53,7 @@ unsigned modules_of(const generator::Model& model) {
       shape.count == 1 || shape.dense_layers > 0 || shape.every > 1 || !shape.listed_dense.empty();
   return unsigned{norms} | (model.style.flash ? 0U : unsigned{scores}) |
          (model.latent.kv_rank > 0 ? unsigned{latent} : 0U) |
-         (has_dense_mlp ? unsigned{mlp_first | mlp_second} : 0U) |
+         (has_dense_mlp ? unsigned{mlp_activation | mlp_first | mlp_second} : 0U) |
          (shape.count > 1 ? unsigned{expert_activation | experts} : 0U);
 }
 
