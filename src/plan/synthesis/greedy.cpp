@@ -14,6 +14,8 @@ namespace {
 constexpr double attempt_budget = 2e5;
 /// More chunks are tried while a plan stays below this many transfers.
 constexpr double chunk_budget = 7e4;
+/// Up to these a second plan is quick to simulate.
+constexpr std::uint32_t few_ranks = 64;
 
 double transfers_of(const Problem& problem, std::uint32_t chunks) {
   return static_cast<double>(chunks) * problem.shards() * (problem.ranks() - 1);
@@ -95,7 +97,7 @@ void synthesize_greedy(const Problem& problem) {
   const double budget = problem.chunks ? attempt_budget : attempt_budget / 8;
   Design best = design_greedily(problem, graph, problem.chunks.value_or(1), budget);
   // The search sees only links. Where blocks cost time, finer chunks may lose all that they gain.
-  const bool offers_coarsest = problem.most_blocks > 0;
+  const bool offers_coarsest = problem.most_blocks > 0 && problem.ranks() <= few_ranks;
   const std::uint32_t fewest = best.chunks_per_shard;
   if (offers_coarsest) {
     offer_design(problem, best, "greedy");
