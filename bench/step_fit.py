@@ -46,6 +46,8 @@ class Rate:
         precision = {"fp8_efficiency": "fp8", "fp4_efficiency": "fp4"}.get(self.name)
         if self.name == "expert_speed" and job.count("experts") == 1:
             return False
+        if self.name in job.flags:
+            return False
         is_owned = job.cluster.split(":")[0] in self.owners or job.flags.get("stack") in self.owners
         return is_owned and precision in (None, job.flags.get("precision"))
 

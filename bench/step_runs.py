@@ -125,8 +125,11 @@ def extend(program: Path, job: TrainingJob) -> Forecast:
 
 
 def has_costly_overlap(job: TrainingJob) -> bool:
-    """Whether wide exchanges of tokens share links with the replicas' rings."""
-    return job.count("ep") > 8 and bool(job.flags.get("dp_overlap", True))
+    """Whether wide exchanges of tokens share a rack's links with rings that span several racks."""
+    spans_racks = (
+        "nvl72" in job.cluster and job.count("tp") * job.count("cp") * job.count("dp") > 72
+    )
+    return spans_racks and job.count("ep") > 8 and bool(job.flags.get("dp_overlap", True))
 
 
 def estimate_overlap(program: Path, job: TrainingJob) -> Forecast:

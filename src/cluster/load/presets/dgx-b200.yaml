@@ -14,15 +14,15 @@ gpu:  # data sheet; dense matrix arithmetic, 16-bit unless named
   multiprocessors: 148
   # The compute model, which dgx-h100 explains, fitted to published steps.
   gemm_efficiency: 0.47
-  fp8_efficiency: 0.61
+  fp8_efficiency: 0.6
   fp4_efficiency: 0.52
-  attention_efficiency: 0.5
-  attention_backward_efficiency: 0.4
+  attention_efficiency: 0.51
+  attention_backward_efficiency: 0.41
   softmax_width: 240
-  memory_efficiency: 0.75
+  memory_efficiency: 0.74
   kernel_latency: 5 us
-  launch_interval: 40 us
-  overlap_slowdown: 0.17
+  launch_interval: 39 us
+  overlap_slowdown: 0.1
 costs:
   launch: 6.68 us  # of a kernel; fitted
 nodes:

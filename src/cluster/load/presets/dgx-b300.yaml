@@ -8,9 +8,9 @@ gpu:  # data sheet
   host_bandwidth: 100 GB/s
   compute_capability: 103
   # The compute model, which dgx-h100 explains, fitted to published steps.
-  fp4_efficiency: 0.45
-  attention_efficiency: 0.62
-  attention_backward_efficiency: 0.49
+  fp4_efficiency: 0.44
+  attention_efficiency: 0.64
+  attention_backward_efficiency: 0.51
   softmax_width: 120
 fabric:
   bandwidth: 800 Gb/s

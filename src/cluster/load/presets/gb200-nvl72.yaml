@@ -13,16 +13,16 @@ gpu:  # data sheet; dense matrix arithmetic, 16-bit unless named
   compute_capability: 100
   multiprocessors: 152
   # The compute model, which dgx-h100 explains, fitted to published steps.
-  gemm_efficiency: 0.57
+  gemm_efficiency: 0.55
   fp8_efficiency: 0.55
-  fp4_efficiency: 0.51
-  attention_efficiency: 0.5
-  attention_backward_efficiency: 0.4
+  fp4_efficiency: 0.5
+  attention_efficiency: 0.51
+  attention_backward_efficiency: 0.41
   softmax_width: 240
-  memory_efficiency: 0.75
+  memory_efficiency: 0.74
   kernel_latency: 5 us
   launch_interval: 55 us
-  overlap_slowdown: 0.17
+  overlap_slowdown: 0.1
 costs:
   launch: 7.56 us  # of a kernel; fitted
 nodes:

@@ -7,11 +7,11 @@ gpu:  # data sheet
   memory: 284208 MiB  # as nvidia-smi reports it
   compute_capability: 103
   # The compute model, which dgx-h100 explains, fitted to published steps.
-  gemm_efficiency: 0.75
-  fp8_efficiency: 0.7
-  fp4_efficiency: 0.45
-  attention_efficiency: 0.62
-  attention_backward_efficiency: 0.49
+  gemm_efficiency: 0.74
+  fp8_efficiency: 0.69
+  fp4_efficiency: 0.44
+  attention_efficiency: 0.64
+  attention_backward_efficiency: 0.51
   softmax_width: 120
 fabric:
   bandwidth: 800 Gb/s

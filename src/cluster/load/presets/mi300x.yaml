@@ -11,7 +11,7 @@ gpu:  # data sheet; dense matrix arithmetic, 16-bit unless named
   host_bandwidth: 50 GB/s
   multiprocessors: 304
   # The compute model, which dgx-h100 explains. Only the products' rates are fitted, to three runs.
-  gemm_efficiency: 0.35
+  gemm_efficiency: 0.36
   fp8_efficiency: 0.26
   attention_efficiency: 0.4
   attention_backward_efficiency: 0.32
@@ -19,7 +19,7 @@ gpu:  # data sheet; dense matrix arithmetic, 16-bit unless named
   memory_efficiency: 0.66
   kernel_latency: 5 us
   launch_interval: 45 us
-  overlap_slowdown: 0.17
+  overlap_slowdown: 0.1
 costs:
   launch: 6.19 us  # of a kernel; fitted
 nodes:

@@ -3,4 +3,4 @@ attention: flash
 fsdp: true
 fused-loss: true
 cuda-graphs: full
-memory-speed: 0.9
+memory-speed: 0.88

@@ -5,5 +5,5 @@ gradient-type: fp32
 fused-elementwise: false
 stage-layers: equal-work
 attention-speed: 0.6
-host-speed: 0.59
-product-speed: 0.9
+host-speed: 0.6
+product-speed: 0.89

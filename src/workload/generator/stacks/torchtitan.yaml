@@ -6,5 +6,5 @@ keep-gathered: true
 gradient-type: fp32
 cp-kind: all-gather
 fused-loss: true
-product-speed: 0.97
+product-speed: 0.94
 attention-speed: 0.42
