@@ -106,6 +106,7 @@ std::vector<Stream> random_streams(Random& random, const Cluster& cluster) {
 
 auto everything_in(const TrafficResult& result) {
   std::vector<std::tuple<std::int64_t, std::uint64_t, std::uint64_t, std::uint64_t>> rows;
+  rows.reserve(result.record.ports.size() + result.samples.size());
   for (const PortRecord& port : result.record.ports) {
     rows.emplace_back(port.peak_queue.count(), port.marks, port.drops, port.trims);
   }

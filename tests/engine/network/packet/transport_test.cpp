@@ -203,9 +203,9 @@ TEST(UltraEthernet, AnIncastIsTrimmedAndNeverPaused) {
 
 TEST(UltraEthernet, SprayingAvoidsTheCollisionsOfSinglePaths) {
   const auto finish = [](Spraying spraying) {
-    std::vector<Stream> streams;
+    std::vector<Stream> streams(16);
     for (std::uint32_t gpu = 0; gpu < 16; ++gpu) {
-      streams.push_back({.from = gpu, .to = (gpu + 8) % 16, .bytes = mebibytes(2)});
+      streams[gpu] = {.from = gpu, .to = (gpu + 8) % 16, .bytes = mebibytes(2)};
     }
     const Transport transport{.protocol = TransportProtocol::ultra_ethernet, .spraying = spraying};
     return std::ranges::max(
