@@ -36,7 +36,7 @@ using Clock = std::chrono::steady_clock;
 
 RunOptions run_options_on(const SearchOptions& options, std::size_t cluster) {
   RunOptions run_options;
-  static_cast<SimulationOptions&>(run_options) = options;
+  static_cast<SimulationOptions&>(run_options) = static_cast<const SimulationOptions&>(options);
   run_options.cluster = options.clusters.empty() ? options.cluster : options.clusters.at(cluster);
   run_options.algorithm = options.algorithm;
   run_options.free_network = "never";
@@ -285,7 +285,7 @@ class LayoutSearch::State {
     const TrainingResult training =
         rate_step(generator::describe_step(setup), space_.gpus(), site.search.scenario().costs.gpu,
                   row.finish_ns, options_);
-    static_cast<Budget&>(row) = training;
+    static_cast<Budget&>(row) = static_cast<const Budget&>(training);
     row.cluster = site.name();
     row.flags = space_.flags_of(candidate.layout);
     row.bound_ns = to_nanoseconds(candidate.least_finish());

@@ -113,6 +113,7 @@ std::string lines_by_row(const SearchResult& result,
 
 std::string parts_line(const SearchRow& row) {
   std::vector<std::string> parts;
+  parts.reserve(row.breakdown.size());
   for (const StepPart& part : row.breakdown) {
     parts.push_back(part.part + " " + report::format_share(part.ns, row.finish_ns));
   }
