@@ -28,6 +28,7 @@ namespace {
 
 std::vector<GpuRequest> requests_of(const JobSet& set) {
   std::vector<std::string> stems;
+  stems.reserve(set.jobs.size());
   for (const Job& job : set.jobs) {
     stems.push_back(job.workload.name());
   }
@@ -129,7 +130,7 @@ class JobsRun {
 
  private:
   void execute_as(const std::string& what, const Simulation& simulation, Observer& observer) {
-    SimulationOptions options = options_;
+    RunOptions options = options_;
     if (options_.progress) {
       options.progress = [&](const Progress& progress) {
         options_.progress({progress.done, what + ": " + progress.note});

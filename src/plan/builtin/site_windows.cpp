@@ -66,6 +66,7 @@ const SiteWindows::SharedSchedule& SiteWindows::apply(const SharedSchedule& sche
   const auto [spread, is_new_group] = spread_of_group_.try_emplace(call.group_id, 0);
   if (is_new_group) {
     std::vector<std::uint32_t> sites;
+    sites.reserve(call.group.members.size());
     for (const Rank rank : call.group.members) {
       sites.push_back(site_of(cluster_, cluster_.gpu_of(rank)));
     }

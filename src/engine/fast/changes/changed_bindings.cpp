@@ -35,6 +35,7 @@ void Bindings::watch_if_varying(Binding& binding, std::span<const LinkId> links)
 
 void Bindings::watch_if_varying(Binding& binding, const Group& group) {
   std::vector<LinkId> links;
+  links.reserve(binding.routes->links.size());
   for (const auto [link, number] : binding.routes->links) {
     links.push_back(link);
   }

@@ -49,6 +49,7 @@ bool LinkChanger::close_instant() {
   }
   if (!waiting_.empty() && cluster.next_change() == Time::max()) {
     std::vector<Route> routes;
+    routes.reserve(waiting_.size());
     for (const StrandedTransfer& transfer : waiting_) {
       routes.push_back(route_of(transfer));
     }
