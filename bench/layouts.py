@@ -2,8 +2,8 @@
 """Times Rankcast beside an earlier build of it, on the layouts that a JSON file lists.
 
 The file has `cases` and `controls`, each a list of `name`, `command`, `cpu_s` and perhaps `gen`.
-The earlier build generates each workload, so both simulate the same step. Prints a Markdown table,
-and exits 1 if a run fails.
+Each build generates its own workload from the same flags. Prints a Markdown table, and exits 1 if a
+run fails.
 """
 
 import argparse
@@ -37,13 +37,15 @@ def compare(layout: Layout, arguments: argparse.Namespace, folder: Path) -> floa
     """Prints the layout's row, and returns its speed-up, or 0 if a run failed."""
 
     def median_run(program: Path) -> Measurement:
+        if "gen" in layout:
+            generate = command_of(
+                arguments.earlier if arguments.same_step else program, layout["gen"]
+            )
+            subprocess.run(generate, cwd=folder, check=True, capture_output=True)
         command = command_of(program, layout["command"])
         runs = [measure_once(command, folder, arguments.cpu_limit) for _ in range(arguments.runs)]
         return sorted(runs, key=lambda run: run.cpu_seconds)[len(runs) // 2]
 
-    if "gen" in layout:
-        generate = command_of(arguments.earlier, layout["gen"])
-        subprocess.run(generate, cwd=folder, check=True, capture_output=True)
     recorded = Measurement(layout["cpu_s"], layout["peak_mib"], {})
     earlier = recorded if arguments.recorded else median_run(arguments.earlier)
     ours = median_run(arguments.rankcast)
@@ -64,6 +66,9 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--cpu-limit", type=int, default=600, help="seconds for each run")
     parser.add_argument(
         "--recorded", action="store_true", help="take the earlier times from the file"
+    )
+    parser.add_argument(
+        "--same-step", action="store_true", help="let the earlier build generate for both"
     )
     return parser.parse_args()
 

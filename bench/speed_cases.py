@@ -45,6 +45,8 @@ UNEVEN_CASES = {
 SCALE_CASES = {
     "405b_131072": f"{LLAMA_405B} --dp 1024 --global-batch 16384",
     "405b_16384_jitter": f"{LLAMA_405B} --dp 128 --global-batch 2048 --jitter 0.03",
+    "405b_jitter_x1": f"{LLAMA_405B} --dp 819 --global-batch 13104 --jitter 0.03",
+    "405b_jitter_x10": f"{LLAMA_405B} --dp 8192 --global-batch 131072 --jitter 0.03",
     "longer_x1": f"{JITTERED_1024} --global-batch 256",
     "longer_x10": f"{JITTERED_1024} --global-batch 2560",
     "wider_x1": f"{JITTERED_1024} --global-batch 256",
