@@ -46,8 +46,11 @@ class Gates {
       } else if (!next.is_cell_wide) {
         count_by_rank(counters + plan.cell_counters + std::size_t{next.counter} * cell.width(),
                       next.sources, {places, index});
-      } else if ((counters[next.counter] += places.count) == next.sources * cell.width()) {
-        ready.push_back({{places.cell, 0, cell.width()}, index});
+      } else {
+        counters[next.counter] += places.count;
+        if (counters[next.counter] == next.sources * cell.width()) {
+          ready.push_back({{places.cell, 0, cell.width()}, index});
+        }
       }
     }
   }

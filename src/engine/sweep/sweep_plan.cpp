@@ -201,6 +201,7 @@ class OperandLinker {
   /// The event of an overlapped step reads all collectives beside it from the table.
   void keep_barriers_beside_events() {
     std::vector<std::vector<std::uint32_t>> range_ends;  // By slot and first number.
+    range_ends.reserve(plan_.order.collectives.size());
     for (const std::vector<std::uint32_t>& collectives : plan_.order.collectives) {
       range_ends.emplace_back(collectives.size());
     }
