@@ -26,7 +26,7 @@ class TraceBuilder {
   TraceBuilder();
   ~TraceBuilder();
 
-  /// Spares the search for a program to share. Only one rank may follow.
+  /// Spares the next rank the search for a program to share. No later rank shares its own.
   void expect_one_rank();
   void reserve(std::size_t nodes);
   /// Starts a rank in the memory of `nodes`, so that adding them in order copies nothing.

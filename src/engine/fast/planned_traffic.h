@@ -11,10 +11,13 @@
 
 namespace rankcast::engine {
 
+struct Binding;
+
 struct PlannedGroup {
   /// By the number of a collective: its index in `calls`, or replayed_call.
   std::span<const std::uint32_t> call_at;
   std::vector<TimedCall> calls;
+  std::vector<const Binding*> surveyed;  ///< By call, on the real group.
   /// In a folded run, by call: what is executed for the group's whole class.
   std::vector<std::shared_ptr<const RoutedSchedule>> folded;
   /// No other group and no message can ever hold up its transfers.

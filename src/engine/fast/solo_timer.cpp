@@ -31,7 +31,7 @@ SoloTimes SoloTimer::time(GroupId id, const Group& group,
   if (is_new) {
     entry->second = state_->runner.ending_of({&binding, &group, id}).by_member();
   }
-  return {entry->second, binding.footprint->links, binding.loads, binding.changing_links};
+  return {entry->second, binding.footprint->links, binding.loads, binding.changing_links, &binding};
 }
 
 }  // namespace rankcast

@@ -8,6 +8,10 @@
 
 namespace rankcast {
 
+namespace engine {
+struct Binding;
+}
+
 /// A collective that has its links to itself. The spans last as long as the timer.
 struct SoloTimes {
   /// By member, from the common start. Groups with routes of equal shape share the span. Empty if
@@ -16,6 +20,7 @@ struct SoloTimes {
   std::span<const LinkId> contended_links;
   std::span<const LinkLoad> loads;
   std::span<const LinkId> changing_links;  ///< Of all its links, those that change during the run.
+  const engine::Binding* binding = nullptr;
 };
 
 /// The engine's timing of undisturbed collectives, outside any run.

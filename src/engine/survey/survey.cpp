@@ -238,6 +238,7 @@ bool Survey::time_calls(GroupId id) {
       return false;
     }
     group.calls.push_back({std::move(schedule), times.ends, times.loads});
+    group.surveyed.push_back(times.binding);
     contended_links[id.index()].push_back(times.contended_links);
     changing_links[id.index()].push_back(times.changing_links);
   }

@@ -125,15 +125,34 @@ void SweptCollectives::end_at_fixed_times(GroupId group, Time start) {
   }
 }
 
+const Binding& SweptCollectives::binding_of(GroupId group, std::uint32_t call) {
+  const PlannedGroup& planned = cells_.planned(group);
+  const auto bind = [this, group, call, &planned]() -> const Binding& {
+    return bind_planned(bindings_, group, cells_.run.groups[group.index()], planned, call);
+  };
+  if (!planned.folded.empty() || cells_.run.cluster.changes) {
+    return bind();
+  }
+  const Binding& surveyed = *planned.surveyed[call];
+  const auto [entry, is_new] = borrowed_.try_emplace(&surveyed);
+  auto& [binding, rest] = entry->second;
+  if (is_new) {
+    binding = {.timing = surveyed.timing, .footprint = surveyed.footprint, .folded = &rest};
+    rest.in_full = [bind]() -> const Binding& {
+      const Binding& own = bind();
+      return own.folded == nullptr ? own : own.folded->in_full();
+    };
+  }
+  return binding;
+}
+
 void SweptCollectives::start(GroupId group) {
   const Communicator& communicator = communicators_[group.index()];
   const Group& members = cells_.run.groups[group.index()];
   const Time start = gather(communicator);
   assert(start == context_.clock.now);
   begin(group, start);
-  const PlannedGroup& planned = cells_.planned(group);
-  const Binding& binding =
-      bind_planned(bindings_, group, members, planned, planned.call_at[communicator.number]);
+  const Binding& binding = binding_of(group, cells_.planned(group).call_at[communicator.number]);
   runner_.start({&binding, &members, group, communicator.number, communicator.serial},
                 group.index());
 }

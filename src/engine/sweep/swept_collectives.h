@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "engine/fast/collective_runner.h"
@@ -40,6 +41,13 @@ class SweptCollectives {
     Time free_at;
   };
 
+  /// Borrows the survey's times and links, so a call is routed again only if it is disturbed.
+  struct BorrowedBinding {
+    Binding binding;
+    FoldedOutline rest;
+  };
+
+  const Binding& binding_of(GroupId group, std::uint32_t call);
   void add_communicator(GroupId group);
   [[nodiscard]] std::span<const Member> members_of(const Communicator& communicator) const {
     return {members_.data() + communicator.first_member, communicator.members};
@@ -64,6 +72,7 @@ class SweptCollectives {
   std::vector<std::uint32_t> absent_;  ///< By communicator and number, and one that stays above 0.
   std::vector<Time> reached_;          ///< By member, from gather().
   std::vector<MemberFinished> ends_;
+  std::map<const Binding*, BorrowedBinding> borrowed_;
 };
 
 }  // namespace rankcast::engine
