@@ -44,6 +44,7 @@ JOBS = {
     "70b_1024_h100": Job(
         "--model llama3-70b --stack megatron --global-batch 2048", 1024, "dgx-h100"
     ),
+    "70b_1024_h100_plain": Job("--model llama3-70b --global-batch 2048", 1024, "dgx-h100"),
     "70b_256_a100": Job("--model llama3-70b --global-batch 512", 256, "dgx-a100"),
     "qwen3_235b_512_b200": Job(
         "--model qwen3-235b-a22b --stack megatron --global-batch 2048", 512, "dgx-b200"
