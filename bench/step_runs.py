@@ -18,6 +18,7 @@ UNITS = {
     "memory_bandwidth": " GB/s",
 }
 PATIENCE_SECONDS = 30
+SAVINGS = ("recompute_layers", "offload_layers")
 # Overlap leaves the first and last buckets exposed, and slows the compute beside the others.
 HIDDEN_SHARE = 0.5
 
@@ -83,12 +84,12 @@ def cluster_text(base: str, figures: Mapping[str, float]) -> str:
     return json.dumps({"base": base, "gpu": gpu}) if gpu else base
 
 
-def simulate(program: Path, job: TrainingJob) -> Forecast:
+def simulate(program: Path, job: TrainingJob, *run_flags: str) -> Forecast:
     with tempfile.TemporaryDirectory() as folder:
         call(program, folder, "gen", "transformer", *job.words(), "-o", "step.json")
         cluster = cluster_text(job.cluster, job.figures)
         run = ["run", "step.json", "--cluster", cluster, "--free-network", "never", "--json", "-"]
-        result = json.loads(call(program, folder, *run))
+        result = json.loads(call(program, folder, *run, *run_flags))
     training = result["training"]
     excess = training["memory_bytes"] - training["capacity_bytes"]
     return Forecast(
@@ -124,27 +125,58 @@ def extend(program: Path, job: TrainingJob) -> Forecast:
     )
 
 
-def has_costly_overlap(job: TrainingJob) -> bool:
-    """Whether wide exchanges of tokens share a rack's links with rings that span several racks."""
-    spans_racks = (
-        "nvl72" in job.cluster and job.count("tp") * job.count("cp") * job.count("dp") > 72
-    )
-    return spans_racks and job.count("ep") > 8 and bool(job.flags.get("dp_overlap", True))
-
-
 def estimate_overlap(program: Path, job: TrainingJob) -> Forecast:
     """Collectives that meet no other traffic are far quicker to simulate."""
     apart = extend(program, job.with_flags(dp_overlap=False, gather_overlap=False))
     return replace(apart, seconds=apart.seconds - HIDDEN_SHARE * apart.replica_seconds)
 
 
+def extend_layers(program: Path, job: TrainingJob) -> Forecast:
+    """Under FSDP without a pipeline, each pair of layers adds the same time. Experts are timed on
+    the replicas of one rack, since their rings are still too slow to simulate on several."""
+    dp = job.count("dp")
+    replica, least = job.count("tp") * job.count("cp"), job.count("ep") * job.count("etp")
+    while (
+        job.count("ep") > 1 and dp * replica > 72 and dp % 2 == 0 and dp // 2 * replica % least == 0
+    ):
+        dp //= 2
+    batch = job.count("global_batch") // job.count("dp") * dp
+    fewer = job.with_flags(dp=dp, global_batch=batch)
+    if "shard_group" in job.flags:
+        fewer = fewer.with_flags(
+            shard_group=math.gcd(job.count("shard_group"), dp * job.count("cp"))
+        )
+
+    def with_layers(layers: int) -> TrainingJob:
+        share = layers / job.count("layers")
+        counts = {name: round(share * job.count(name)) for name in SAVINGS if name in job.flags}
+        return fewer.with_flags(layers=layers, **counts)
+
+    short = int(job.flags.get("dense_layers", 0)) + 2
+    first, second = (extend(program, with_layers(count)).seconds for count in (short, short + 2))
+    seconds = first + (second - first) * (job.count("layers") - short) / 2
+    # The memory is the whole model's. It does not depend on the network, and this one is quick.
+    one_round = job.with_flags(global_batch=job.count("dp") * job.count("micro_batch"))
+    return replace(simulate(program, one_round, "--network-model", "ideal"), seconds=seconds)
+
+
 def time_job(program: Path, job: TrainingJob) -> Forecast:
-    if has_costly_overlap(job):
-        return estimate_overlap(program, job)
-    try:
+    """Rings that span racks are slow to simulate while other traffic shares their links."""
+    stage_ranks = job.count("tp") * job.count("cp") * job.count("dp")
+    spans_racks = "nvl72" in job.cluster and stage_ranks > 72
+    if job.flags.get("fsdp") and job.count("pp") == 1:
+        has_other_traffic = job.count("tp") * job.count("cp") * job.count("ep") > 1
+        shortcut, is_costly = extend_layers, spans_racks and has_other_traffic
+    elif job.flags.get("dp_overlap", True):
+        shortcut, is_costly = estimate_overlap, spans_racks and job.count("ep") > 8
+    else:
         return extend(program, job)
+    try:
+        return shortcut(program, job) if is_costly else extend(program, job)
     except TooSlowError:
-        return estimate_overlap(program, job)
+        if is_costly:
+            raise
+        return shortcut(program, job)
 
 
 def forecast(program: Path, job: TrainingJob) -> Forecast:

@@ -3,6 +3,7 @@
 import csv
 
 import pytest
+from step_runs import TrainingJob, estimate_overlap, extend_layers, simulate
 from steps import write_forecasts
 
 JOB = {"framework": "megatron", "gpu": "H100", "gpus": 8, "layers": 8, "hidden": 2048, "heads": 16}
@@ -63,3 +64,13 @@ def test_only_what_a_row_leaves_open_is_recomputed_to_fit(forecast):
     stated, unstated = forecast(large, large | {"recompute": ""})
     assert (stated["fits"], unstated["fits"]) == ("0", "1")
     assert float(unstated["step_s"]) > float(stated["step_s"])
+
+
+@pytest.mark.parametrize(("shortcut", "fsdp"), [(extend_layers, True), (estimate_overlap, False)])
+def test_a_shortcut_stays_near_the_whole_simulation(rankcast, shortcut, fsdp):
+    flags = {"model": "qwen3-30b-a3b", "stack": "megatron", "layers": 12, "dp": 16, "ep": 4}
+    flags |= {"micro_batch": 4, "global_batch": 256, "fsdp": fsdp}
+    job = TrainingJob(flags, "dgx-h100", {})
+    short, whole = shortcut(rankcast.path, job), simulate(rankcast.path, job)
+    assert short.seconds == pytest.approx(whole.seconds, rel=0.03)
+    assert short.allocated_gib == whole.allocated_gib
