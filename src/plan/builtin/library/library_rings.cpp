@@ -141,8 +141,10 @@ class RingFinder {
 
   [[nodiscard]] Rate share() const {
     if (!nodes_.meshes.empty()) {
-      // Across nodes, a ring has its links to itself, or is held back by its NIC.
-      return sizes_.size() == 1 ? nodes_.meshes.begin()->second.share : Rate::max();
+      // Across nodes, a ring through a full mesh has its links to itself.
+      const MeshRings& mesh = nodes_.meshes.rbegin()->second;
+      return sizes_.size() == 1 || (!mesh.is_full && !mesh.rings.empty()) ? mesh.share
+                                                                          : Rate::max();
     }
     // Where each GPU is the exit of one ring, its link inside the node carries one fewer.
     const auto rings = static_cast<std::int64_t>(count_);
