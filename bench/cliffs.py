@@ -5,7 +5,7 @@ A probe is one collective on one preset or shape, at one number of ranks, over a
 a cliff if, from eight nodes on, one more node or GPU changes a time by a third, or if twice the
 bandwidth or a smaller message costs a quarter more. Exits 1 if a cliff has none of these causes:
 
-  NCCL's choice   NCCL's formulas pick another algorithm or protocol.
+  NCCL's choice   NCCL's formulas pick another algorithm, protocol, slice or number of channels.
   NCCL's NICs     A last node with fewer GPUs leaves every node with fewer NICs.
   longer routes   The new GPU lies beyond another tier of switches.
   uneven levels   A dragonfly with a partly filled group has no hierarchical plan.
@@ -104,6 +104,8 @@ class Row:
     size: int
     time_us: float
     algorithm: str
+    blocks: int
+    ranks: int
 
 
 @dataclass(frozen=True)
@@ -144,7 +146,7 @@ class Prober:
         if done.returncode != 0:
             raise SystemExit(done.stderr)
         return [
-            Row(row["bytes"], row["time_us"], row["algorithm"])
+            Row(row["bytes"], row["time_us"], row["algorithm"], row["blocks"], row["ranks"])
             for row in json.loads(done.stdout)["rows"]
         ]
 
@@ -153,10 +155,8 @@ class Prober:
 
     def cliffs(self, probe: Probe) -> Iterator[Cliff]:
         def cliff(change: str, before: Row, after: Row) -> Cliff:
-            is_nccls = before.algorithm != after.algorithm and all(
-                row.algorithm.startswith("nccl:") for row in (before, after)
-            )
-            return Cliff(probe, change, before, after, "NCCL's choice" if is_nccls else "")
+            cause = "NCCL's choice" if nccl_chooses_anew(before, after) else ""
+            return Cliff(probe, change, before, after, cause)
 
         sizes = ["-b", "0"] if probe.collective == "barrier" else self.sizes
         machine, larger_machines = probe.machines()
@@ -200,6 +200,17 @@ class Prober:
         if probe.family == "dragonfly" and before.algorithm != after.algorithm:
             return "uneven levels"
         return ""
+
+
+def nccl_chooses_anew(before: Row, after: Row) -> bool:
+    if not (before.algorithm.startswith("nccl:") and after.algorithm.startswith("nccl:")):
+        return False
+    if (before.algorithm, before.blocks) != (after.algorithm, after.blocks):
+        return True
+    # A send's protocol and slices change where its size passes a power of two from 16 KiB to 4 MiB.
+    least, most = sorted(row.size // row.ranks for row in (before, after))
+    passes = any(least <= 1 << power <= most and least < most for power in range(14, 23))
+    return before.algorithm == "nccl:p2p" and passes
 
 
 def smallest_node(ranks: int, node: int) -> int:

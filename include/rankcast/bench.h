@@ -30,8 +30,9 @@ struct BenchRow {
   std::string algorithm;  ///< What ran.
   std::string candidate;  ///< What was asked for: a plan's name, an algorithm or "auto".
   std::uint32_t ranks = 0;
-  bool best = false;  ///< No candidate is faster at this size.
-  std::string bound;  ///< What limits it most: "blocks", "link", "slots" or "latency".
+  bool best = false;         ///< No candidate is faster at this size.
+  std::string bound;         ///< What limits it most: "blocks", "link", "slots" or "latency".
+  std::uint32_t blocks = 0;  ///< The thread blocks that it takes on a GPU; 0 without a library.
 };
 
 struct BenchResult {

@@ -3,10 +3,9 @@
 import random
 
 import pytest
-from cliffs import SHAPES, Prober, all_probes
+from cliffs import Prober, all_probes
 
-PROBES = [probe for probe in all_probes(most_ranks=300) if probe.ranks >= 8]
-SAMPLE = random.Random(0).sample([probe for probe in PROBES if probe.family in SHAPES], 20)
+SAMPLE = random.Random(0).sample([p for p in all_probes(most_ranks=300) if p.ranks >= 8], 40)
 
 
 def time_us(rankcast, collective, cluster, ranks, size):
@@ -56,3 +55,12 @@ def test_a_long_chain_is_pipelined(rankcast):
     flags = ("--cluster", "switch:2048", "--algorithm", "ring", "-b", "1G")
     row = rankcast.json("bench", "broadcast", *flags)["rows"][0]
     assert row["time_us"] == pytest.approx(21475 + 2047 + 2046 * 1.31, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("collective", "ranks", "size"),
+    [("alltoall", 128, "1M"), ("alltoall", 2048, "256M"), ("broadcast", 2048, "1G")],
+)
+def test_one_more_node_of_a_preset_changes_little(rankcast, collective, ranks, size):
+    before, after = (time_us(rankcast, collective, "dgx-h100", n, size) for n in (ranks, ranks + 8))
+    assert after == pytest.approx(before, rel=0.1)

@@ -188,7 +188,8 @@ BenchRow time_candidate(Collective collective, Bytes size, const BenchCandidate&
           .algorithm = timer.algorithm,
           .candidate = candidate.name,
           .ranks = candidate.ranks,
-          .bound = call.bound(timer)};
+          .bound = call.bound(timer),
+          .blocks = timer.blocks};
 }
 
 /// By size, and then by candidate.

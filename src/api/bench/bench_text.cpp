@@ -71,7 +71,7 @@ std::string summary(const BenchResult& result) {
 }
 
 RANKCAST_JSON_KEYS(BenchRow, bytes, time_us, algbw_gb_s, busbw_gb_s, algorithm, candidate, ranks,
-                   best, bound)
+                   best, bound, blocks)
 RANKCAST_JSON_KEYS(BenchResult, collective, cluster, network_model, rows)
 
 std::string to_json(const BenchResult& result) { return json_of("bench", result); }

@@ -19,6 +19,7 @@ std::shared_ptr<const Program> lone_collective(Collective collective, Bytes whol
 void CollectiveTimer::on_collective_start(const CollectiveStart& event) {
   start_ = event.time;
   algorithm = event.schedule != nullptr ? event.schedule->algorithm : "";
+  blocks = event.schedule != nullptr ? event.schedule->blocks : 0;
   loads.assign(event.loads.begin(), event.loads.end());
 }
 

@@ -21,6 +21,7 @@ class CollectiveTimer final : public Observer {
   void on_collective_end(const CollectiveEnd& event) override { time = event.time - start_; }
 
   std::string algorithm;
+  std::uint32_t blocks = 0;
   Time time;
   std::vector<LinkLoad> loads;
 
