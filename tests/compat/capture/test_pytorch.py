@@ -148,7 +148,7 @@ def test_real_checkpoints_are_neither_replaced_nor_deleted(habit, rankcast):
         (rankcast.folder / name).write_text("real")
     assert "a real checkpoint was not deleted" in habit("checkpoints").stderr
     assert [(rankcast.folder / name).read_text() for name in real] == ["real"] * 4
-    assert not (rankcast.folder / "best").exists()
+    assert [name for name in ("best", "checkpoint-6") if (rankcast.folder / name).exists()] == []
     assert (rankcast.folder / "log.txt").read_text() == "written"
 
 

@@ -25,6 +25,8 @@ def checkpoints():
         model.load_state_dict(torch.load("last.pt"))
         with open("other.pth", "wb") as file:
             torch.save({"epoch": 1}, file)
+        os.makedirs("checkpoint-6", exist_ok=True)
+        Path("checkpoint-6/state.json").write_text("{}")
         shutil.rmtree("checkpoint-5")
         Path("old.ckpt").unlink()
         Path("log.txt").write_text("written")

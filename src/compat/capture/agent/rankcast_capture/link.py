@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import atexit
 import ctypes
 import functools
 import json
 import os
 import sys
 import threading
+from collections.abc import Callable
 from types import FrameType
 from typing import Any, NoReturn
 
@@ -59,8 +61,19 @@ def refuse(problem: str, remedy: str, place: str | None = None) -> NoReturn:
     leave()
 
 
+_clean_ups: list[Callable[[], None]] = []
+
+
+def clean_up_with(function: Callable[[], None]) -> None:
+    """It is called whether the script ends by itself or is stopped."""
+    _clean_ups.append(function)
+    atexit.register(function)
+
+
 def leave() -> NoReturn:
     """Ends the process without the script's own clean-up, which might save a checkpoint."""
+    for function in _clean_ups:
+        function()
     sys.stdout.flush()
     sys.stderr.flush()
     if "multiprocessing" in sys.modules:

@@ -33,7 +33,9 @@ Function = Callable[..., Any]
 ABSENT: Any = object()
 
 
+@functools.cache
 def _note_unsaved() -> None:
+    """Only of the first file, since a checkpoint has many."""
     link.note(f"{link.user_line()}: a checkpoint was not saved, since no weights are computed")
 
 
@@ -56,6 +58,7 @@ def _is_path(value: object) -> bool:
 class Diversion:
     def __init__(self, folder: str) -> None:
         self.folder = folder
+        self.made_folders: list[str] = []
 
     def substitute(self, path: Any) -> str:
         """The ranks share these files, as they would share the real ones."""
@@ -106,6 +109,20 @@ class Diversion:
             return function(src, dst, **kwargs)
 
         return rename
+
+    def making_folder(self, function: Function) -> Function:
+        def mkdir(path: Any, *args: Any, **kwargs: Any) -> None:
+            function(path, *args, **kwargs)
+            if self.is_protected(path):
+                self.made_folders.append(os.path.abspath(path))
+
+        return mkdir
+
+    def remove_empty_folders(self) -> None:
+        """A real run would try to resume from them."""
+        for folder in reversed(self.made_folders):
+            with contextlib.suppress(OSError):
+                os.rmdir(folder)
 
     def copying(self, function: Function) -> Function:
         def copy(src: Any, dst: Any, **kwargs: Any) -> Any:
@@ -174,6 +191,8 @@ def install(folder: str) -> None:
     _wrap([os], "stat chmod utime", diversion.reading)
     _wrap([os], "rename replace", diversion.renaming)
     _wrap([os], "remove unlink", diversion.deleting)
+    _wrap([os], "mkdir", diversion.making_folder)
+    link.clean_up_with(diversion.remove_empty_folders)
     _wrap([shutil], "copyfile", diversion.copying)
     _wrap([shutil], "rmtree", diversion.deleting)
     _wrap([torch, torch.serialization], "save", diversion.saving)
