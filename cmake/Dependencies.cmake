@@ -29,6 +29,6 @@ function(rankcast_find_library name header)
 endfunction()
 
 rankcast_find_library(protozero protozero/pbf_reader.hpp)
-rankcast_find_library(utfcpp utf8cpp/utf8.h)
+rankcast_find_library(utfcpp utf8.h)
 rankcast_find_library(xxhash xxhash.h xxhash)
 rankcast_find_library(zstd zstd.h zstd)

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/stat.h>
-#include <utf8cpp/utf8.h>
+#include <utf8.h>
 #include <zlib.h>
 
 #include <algorithm>

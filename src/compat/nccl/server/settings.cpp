@@ -1,6 +1,6 @@
 #include "compat/nccl/server/settings.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
