@@ -104,6 +104,8 @@ def install(recorder: Recorder, folder: str) -> None:
     os.environ.update(
         TORCHINDUCTOR_CACHE_DIR=f"{folder}/inductor", TRITON_CACHE_DIR=f"{folder}/triton"
     )
+    # This cache's entries hold the names of one rank's groups, and its keys do not.
+    os.environ["TORCHINDUCTOR_AUTOGRAD_CACHE"] = "0"
 
     def patch_inductor(module: Any) -> None:
         for name, value in INDUCTOR_SETTINGS.items():
