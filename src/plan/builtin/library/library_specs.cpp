@@ -50,9 +50,9 @@ class LibrarySpec {
       // Smaller chunks fill a deep tree sooner.
       const double in_node = 1.0 * communicator_.ranks / communicator_.nodes;
       const double depth = std::bit_width(communicator_.nodes) + 0.1 * in_node;
+      const auto whole_chunks = [&] { return bytes_.count() / (chunk * channels_).count(); };
       for (const auto& [chunks, least] : {std::pair{64, 128}, {16, 32}}) {
-        while (static_cast<double>(bytes_.count() / (chunk * channels_).count()) <
-                   depth * chunks / in_node &&
+        while (static_cast<double>(whole_chunks()) < depth * chunks / in_node &&
                chunk > kibibytes(least)) {
           chunk = chunk / 2;
         }
