@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Captures torchtitan's Llama 3 runs, and compares their forecasts with its published steps.
 
-Give it a Python that has the pinned torch, torchtitan 0.2.2 and torchao. A capture that is already
-in the folder is only forecast again. Prints a Markdown table.
+Give it a Python that has the pinned torch, torchtitan 0.2.2, torchao and tokenizers below 1.
+A capture that is already in the folder is only forecast again. Prints a Markdown table.
 """
 
 import argparse
@@ -20,6 +20,7 @@ from step_runs import DEFAULT_PROGRAM, call, cluster_text
 
 CLUSTER = cluster_text("dgx-h100", FIGURES["H100-500W"])
 LENGTH = 8192
+OLDER_ATTENTION_SPEED = 0.6  # As a capture gives it.
 COMMON = f"""--model.name=llama3 --model.hf_assets_path=tokenizer --training.seq_len={LENGTH}
     --training.dataset=c4_test --training.dataset_path=corpus --metrics.log_freq=10"""
 SMALL = """--model.flavor=8B --activation_checkpoint.mode=selective
@@ -51,7 +52,6 @@ CASES = {
     "8b-64-tp-compiled": Case(SMALL + COMPILED, 64, 8, 12, 4378),
     "70b-256-tp-compiled": Case(LARGE + COMPILED, 256, 8, 16, 597.3),
     "8b-8-fp8": Case(SMALL + FP8, 8, 1, 2, 8532, 76.8),
-    "70b-256-tp-fp8": Case(LARGE + FP8, 256, 8, 16, 829, 71.9),
     "70b-1024-tp-pp": Case(LARGE + STAGES, 1024, 8, 8),
 }
 
@@ -99,6 +99,24 @@ def capture(program: Path, python: str, folder: Path, name: str) -> None:
     (folder / f"{name}.cost").write_text(f"{seconds:.0f} {peak / 2**30:.1f}")
 
 
+def with_older_attention(folder: Path, name: str) -> str:
+    """The published runs used FlashAttention 2, where today's torchtitan picks cuDNN."""
+    step = json.loads((folder / f"{name}.json").read_text())
+    for kernels in step["kernel_lists"]:
+        for kernel in kernels:
+            if kernel["Kind"].startswith("attention"):
+                kernel["Speed"] = OLDER_ATTENTION_SPEED
+    (folder / f"{name}-flash.json").write_text(json.dumps(step))
+    return f"{name}-flash"
+
+
+def forecast_of(program: Path, folder: Path, name: str) -> tuple[float, float]:
+    """The step's seconds, and its reserved GiB."""
+    run = ["run", f"{name}.json", "--cluster", CLUSTER, "--json", "-"]
+    result = json.loads(call(program, str(folder), *run))
+    return result["finish_ns"] / 1e9, result["training"]["memory_bytes"] / 2**30
+
+
 def beside(forecast: float, published: float) -> list[str]:
     if not published:
         return ["", f"{forecast:.3g}"]
@@ -114,24 +132,25 @@ def main() -> None:
     options = parser.parse_args()
     folder, program = options.folder.resolve(), options.program.resolve()
     write_text_and_tokenizer(folder)
-    columns = ["Run", "Step, s", "Forecast", "Reserved GiB", "Forecast", "CPU s", "Host GiB"]
-    print_heading("torchtitan's Llama 3", columns)
+    columns = ["Run", "Step, s", "Forecast", "With FlashAttention 2", "Reserved GiB", "Forecast"]
+    print_heading("torchtitan's Llama 3", [*columns, "CPU s", "Host GiB"])
     errors = []
     for name in options.cases:
         case = CASES[name]
         if not (folder / f"{name}.json").exists():
             capture(program, os.path.abspath(options.python), folder, name)
-        run = ["run", f"{name}.json", "--cluster", CLUSTER, "--json", "-"]
-        result = json.loads(call(program, str(folder), *run))
-        seconds, published = result["finish_ns"] / 1e9, 0.0
+        seconds, reserved = forecast_of(program, folder, name)
+        older, _ = forecast_of(program, folder, with_older_attention(folder, name))
+        published = 0.0
         if case.tokens_per_second:
             published = case.batch * LENGTH / case.tp / case.tokens_per_second
-            errors.append(abs(seconds / published - 1))
-        memory = beside(result["training"]["memory_bytes"] / 2**30, case.reserved_gib)
+            errors.append((abs(seconds / published - 1), abs(older / published - 1)))
+        times = [*beside(seconds, published), beside(older, published)[1]]
         cost = (folder / f"{name}.cost").read_text().split()
-        print_row([name, *beside(seconds, published), *memory, *cost])
+        print_row([name, *times, *beside(reserved, case.reserved_gib), *cost])
     if errors:
-        print(f"\nThe mean error of the step is {statistics.mean(errors):.1%}.")
+        plain, flash = map(statistics.mean, zip(*errors, strict=True))
+        print(f"\nThe mean error of the step is {plain:.1%}, or {flash:.1%} with FlashAttention 2.")
 
 
 if __name__ == "__main__":

@@ -51,8 +51,7 @@ PLACERS = names("""
     index_put_ _index_put_impl_ index_add_ index_copy_ index_fill_ scatter_ scatter_add_
     scatter_reduce_""")
 LEAST_SPLIT_DEPTH = 2048
-#: FlashAttention 2 uses none of the instructions that came with Hopper. The generator's torchtitan
-#: stack has the same figure.
+#: FlashAttention 2 uses none of the instructions that came with Hopper.
 OLDER_ATTENTION_SPEED = 0.6
 
 
