@@ -301,7 +301,7 @@ class Analyser::State {
       for (std::size_t place = 0; place < cell.ranks.size(); ++place) {
         const Rank rank = cell.ranks[place];
         add_messages(rank, times.program.sends.size(), bytes, time[times.column(cell, place)]);
-        for (const auto [slot, sum] : simulated_bytes) {
+        for (const auto& [slot, sum] : simulated_bytes) {
           add_bytes(times.run.links_to_peer(rank, slot), sum);
         }
       }
