@@ -101,8 +101,7 @@ class RunResult(Result):
     def _first_keys(self) -> Record:
         """The two lists that grow with the ranks take longer to read than a folded run takes."""
         keys: Record = json.loads(self.native.brief_json(), object_hook=Record)
-        del keys["ranks"], keys["collectives"]
-        return keys
+        return Record({key: keys[key] for key in keys if key not in ("ranks", "collectives")})
 
     @cached_property
     def _all_keys(self) -> Any:
