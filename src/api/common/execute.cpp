@@ -43,6 +43,7 @@ std::map<std::string, std::uint64_t> counters_by_name(const WorkCounters& counte
       {"disturbed_collectives", counters.disturbed_collectives},
       {"run_ahead_collectives", counters.run_ahead_collectives},
       {"resumed_collectives", counters.resumed_collectives},
+      {"steady_stretches", counters.steady_stretches},
       {"lagged_collectives", counters.lagged_collectives},
       {"compiled_passes", counters.compiled_passes},
       {"skipped_passes", counters.skipped_passes},

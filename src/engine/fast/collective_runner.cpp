@@ -69,8 +69,9 @@ void CollectiveRunner::open_run(std::uint32_t id) {
 
 void CollectiveRunner::handle(const Event& event) {
   if (event.kind == EventKind::stage_end) {
-    if (executions_[event.subject].generation == event.detail) {
-      end_due_stages(event.subject);
+    if (const Execution& execution = executions_[event.subject];
+        execution.generation == event.detail) {
+      execution.stretch ? end_stretch(event.subject) : end_due_stages(event.subject);
     }
   } else if (event.kind == EventKind::member_end) {
     end_staggered_member(event.subject, event.detail);

@@ -43,6 +43,8 @@ class CollectiveRunner {
   }
   /// To be called when no event is due. Returns whether there is more to do at this instant.
   bool close_round();
+  /// Closes the instant.
+  void decide_rates();
 
   /// No collective is running, and nobody uses a link.
   [[nodiscard]] bool is_idle() const { return executions_.in_use() == 0 && claims_.have_no_user(); }
@@ -55,6 +57,16 @@ class CollectiveRunner {
   struct Resumption {
     Checkpoint checkpoint;
     MemberFinishTimes ending;  ///< From the checkpoint's time.
+  };
+  /// A time in which a collective runs ahead on shared links.
+  struct Stretch {
+    Checkpoint start;
+    TimingCache timing;                ///< With the steady rates.
+    std::vector<std::uint32_t> paths;  ///< Those that have a stand-in, in ascending order.
+    std::vector<std::uint32_t> stand_ins;
+    Footprint own_links;  ///< It claims these, and uses the others.
+    Time end;
+    Time pays_from;  ///< If it ends sooner, it was not worth its cost.
   };
   struct Staggered {
     std::vector<Time> ends;  ///< By member, from the starts so far. Empty if it runs ahead.
@@ -71,6 +83,7 @@ class CollectiveRunner {
     const MemberFinishTimes* ending = nullptr;
     Time start;  ///< Of the prediction.
     std::unique_ptr<Resumption> resumption;
+    std::unique_ptr<Stretch> stretch;
     std::uint64_t patience = 0;  ///< The transfers between its attempts to resume.
     std::uint32_t next_stage = 0;
     std::uint32_t generation = 0;  ///< A stage_end event of another generation is void.
@@ -102,6 +115,13 @@ class CollectiveRunner {
   void catch_up_by_replay(std::uint32_t execution);
   void await_resumption(std::uint32_t execution);
   void try_to_resume(std::uint32_t execution);
+
+  // In steady_shares.cpp.
+  [[nodiscard]] bool may_share_steadily(const Binding& binding) const;
+  [[nodiscard]] std::vector<Rate> shared_rates(const Execution& execution) const;
+  std::unique_ptr<Stretch> find_stretch(const Execution& execution);
+  bool try_to_begin_stretch(std::uint32_t execution);
+  void end_stretch(std::uint32_t execution);
 
   void switch_to_private_clock(Time start);
   void settle_private_instant();

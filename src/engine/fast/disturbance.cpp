@@ -13,7 +13,7 @@ void CollectiveRunner::use_links(std::span<const LinkId> links) {
   while (!evicted_.empty()) {
     const std::uint32_t id = evicted_.back();
     evicted_.pop_back();
-    disturb(id);
+    executions_[id].stretch ? end_stretch(id) : disturb(id);
   }
 }
 
@@ -76,7 +76,8 @@ void CollectiveRunner::await_resumption(std::uint32_t id) {
   Execution& execution = executions_[id];
   const TimingCache& timing = *execution.identity.binding->timing;
   if (fast_paths_.reuse_collectives && fast_paths_.resume_collectives &&
-      context_.rules().capabilities().hands_over && may_run_ahead(timing)) {
+      context_.rules().capabilities().hands_over &&
+      (may_run_ahead(timing) || may_share_steadily(*execution.identity.binding))) {
     // An attempt visits every lane and link, and should cost little beside the transfers.
     const std::uint64_t least =
         timing.facts->schedule->lanes.size() + timing.shape->links.size() / 8;
@@ -87,8 +88,11 @@ void CollectiveRunner::await_resumption(std::uint32_t id) {
 void CollectiveRunner::try_to_resume(std::uint32_t id) {
   Execution& execution = executions_[id];
   const Binding& binding = *execution.identity.binding;
-  if (binding.is_unpredictable || !claims_.have_no_other_user(binding.footprint->links)) {
-    await_resumption(id);
+  if (binding.is_unpredictable || !may_run_ahead(*binding.timing) ||
+      !claims_.have_no_other_user(binding.footprint->links)) {
+    if (!try_to_begin_stretch(id)) {
+      await_resumption(id);
+    }
     return;
   }
   Checkpoint checkpoint = lanes_.checkpoint(execution.run);

@@ -40,6 +40,7 @@ struct WorkCounters {
   std::uint64_t reused_collectives = 0;
   std::uint64_t disturbed_collectives = 0;  ///< Reused, and then replayed for other traffic.
   std::uint64_t resumed_collectives = 0;    ///< Times that one was left alone and ran ahead again.
+  std::uint64_t steady_stretches = 0;       ///< Times that one ran ahead on shared links.
   std::uint64_t run_ahead_collectives = 0;
   std::uint64_t lagged_collectives = 0;  ///< Timed from their members' starts and known lags.
   std::uint64_t compiled_passes = 0;     ///< Passes of a lane's loop that a recurrence ran.

@@ -30,7 +30,7 @@ void EventLoop::run_until(Time limit) {
     if (link_changer_ && link_changer_->close_instant()) {
       forget_routes();
     }
-    context_.network->decide();
+    runner_.decide_rates();
   }
   context_.observer();
   context_.meter.report_before(limit);

@@ -19,6 +19,7 @@ struct FastPaths {
   bool compile_loops = true;      ///< Record a pass of the loops, and run the rest as a recurrence.
   bool solve_rings = true;        ///< Jump to the end of a recurrence that is a ring.
   bool resume_collectives = true;  ///< Run ahead again when other traffic has left.
+  bool steady_shares = true;       ///< Run ahead while shared links keep their rates.
   bool reuse_lags = true;  ///< Time members that start apart from the lags between starts and ends.
   bool lone_sends = true;  ///< Keep a send out of the network until it meets other traffic.
   bool sweep_ranks = true;  ///< Time ranks of one program as arrays (engine/sweep).
@@ -47,6 +48,7 @@ inline constexpr auto fast_path_names = std::to_array<FastPathName>({
     {"compile-loops", &FastPaths::compile_loops},
     {"solve-rings", &FastPaths::solve_rings},
     {"resume-collectives", &FastPaths::resume_collectives},
+    {"steady-shares", &FastPaths::steady_shares},
     {"reuse-lags", &FastPaths::reuse_lags},
     {"lone-sends", &FastPaths::lone_sends},
     {"sweep-ranks", &FastPaths::sweep_ranks},

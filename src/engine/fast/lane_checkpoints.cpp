@@ -59,6 +59,16 @@ Checkpoint LaneRunner::checkpoint(std::uint32_t id) const {
   return checkpoint;
 }
 
+std::vector<Rate> LaneRunner::rates_by_path(std::uint32_t id) const {
+  const plan::Schedule& schedule = *runs_[id].facts->schedule;
+  std::vector<Rate> rates(schedule.paths.size());
+  for (const std::uint32_t transfer : runs_[id].transfers) {
+    Rate& rate = rates[schedule.ops[context_.transfers[transfer].op].target];
+    rate = std::max(rate, context_.network->rate_of(transfer));
+  }
+  return rates;
+}
+
 void LaneRunner::abandon(std::uint32_t id) {
   Run& run = runs_[id];
   for (const std::uint32_t transfer : run.transfers) {

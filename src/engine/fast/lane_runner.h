@@ -42,6 +42,8 @@ class LaneRunner {
   void start_from(std::uint32_t run, const Checkpoint& checkpoint);
   /// All members must have started, and no event may be due.
   [[nodiscard]] Checkpoint checkpoint(std::uint32_t run) const;
+  /// The rate of a transfer that is leaving on each path, or zero.
+  [[nodiscard]] std::vector<Rate> rates_by_path(std::uint32_t run) const;
   /// Ends the run without news. Its events that are still to come are void.
   void abandon(std::uint32_t run);
 

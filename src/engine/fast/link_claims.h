@@ -37,9 +37,10 @@ class LinkClaims {
   [[nodiscard]] bool have_no_user() const {
     return std::ranges::all_of(links_, [](const State& state) { return state.users == 0; });
   }
+  [[nodiscard]] bool has_several_users(LinkId link) const { return links_[link.index()].users > 1; }
   /// Of links that the caller uses.
   [[nodiscard]] bool have_no_other_user(std::span<const LinkId> links) const {
-    return std::ranges::all_of(links, [&](LinkId link) { return links_[link.index()].users == 1; });
+    return std::ranges::none_of(links, [&](LinkId link) { return has_several_users(link); });
   }
 
   /// The footprint must be free.

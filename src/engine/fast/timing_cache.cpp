@@ -103,13 +103,17 @@ MemberFinishTimes finish_times_of(std::span<const Time> by_member) {
   return MemberFinishTimes(std::move(ends));
 }
 
-SoloTransfers::SoloTransfers(const ScheduleFacts& facts, const Shape& shape,
-                             bool whole_nanoseconds) {
+SoloTransfers::SoloTransfers(const ScheduleFacts& facts, const Shape& shape, bool whole_nanoseconds,
+                             std::span<const Rate> steady_rates) {
   const std::vector<bool> crowded = find_crowded_links(facts, shape);
   const std::vector<bool> is_private = find_private_links(facts, shape);
   std::vector<std::uint32_t> guard_of_link(shape.links.size(), none);
   paths.reserve(shape.paths.size());
   for (std::uint32_t index = 0; index < shape.paths.size(); ++index) {
+    if (!steady_rates.empty() && steady_rates[index] != Rate()) {
+      paths.push_back({steady_rates[index]});
+      continue;
+    }
     const auto hops = shape.contended_hops_of(index);
     Path path{hops.empty() ? shape.paths[index].bottleneck : ceiling_of(facts, shape, index),
               static_cast<std::uint32_t>(guards.size())};

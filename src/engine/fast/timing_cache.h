@@ -6,6 +6,7 @@
 #include <span>
 #include <vector>
 
+#include "base/backoff.h"
 #include "engine/fast/schedule_facts.h"
 
 namespace rankcast::engine {
@@ -85,7 +86,9 @@ struct SoloTransfers {
     std::uint32_t end_guard = 0;
   };
 
-  SoloTransfers(const ScheduleFacts& facts, const Shape& shape, bool whole_nanoseconds);
+  /// A path with a rate in `steady_rates` has that rate, and no guards.
+  SoloTransfers(const ScheduleFacts& facts, const Shape& shape, bool whole_nanoseconds,
+                std::span<const Rate> steady_rates = {});
 
   [[nodiscard]] std::span<const std::uint32_t> guards_of(std::uint32_t path) const {
     return {guards.data() + paths[path].first_guard, guards.data() + paths[path].end_guard};
@@ -108,6 +111,7 @@ struct TimingCache {
   std::optional<SoloTransfers> solo;
   std::vector<Time> start_lags;  ///< See find_start_lags.
   std::uint64_t staggered_runs = 0;
+  Backoff stretch_attempts{10};  ///< See steady_shares.cpp.
   bool gave_up_running_ahead = false;
   bool is_of_varying_links = false;
 };

@@ -42,6 +42,7 @@ class FlowNetwork final : public Network {
     }
     Transfer& transfer = transfers_[request.id];
     transfer = {.latency = parts_.routes.latency(request.route) + request.allowance.extra_latency,
+                .steady_rate = request.steady_rate,
                 .report_sent = request.report_sent,
                 .is_part = request.is_part};
     if (progress.remaining == 0) {
@@ -55,6 +56,7 @@ class FlowNetwork final : public Network {
       bundle.settled = parts_.clock.now;
     }
     bundle.catch_up(parts_.clock.now);
+    bundle.steady_transfers += request.steady_rate == Rate() ? 0 : 1;
     transfer.target = bundle.served + progress.remaining;
     // Equal transfers come in the order of their targets, and then this moves nothing.
     bundle.targets.push_back({transfer.target, request.id});
@@ -76,6 +78,7 @@ class FlowNetwork final : public Network {
 
   void cancel(std::uint32_t id) override {
     const std::uint32_t index = std::exchange(transfers_[id].bundle, no_bundle);
+    bundles_[index].steady_transfers -= transfers_[id].steady_rate == Rate() ? 0 : 1;
     std::vector<Target>& targets = bundles_[index].targets;
     std::erase_if(targets, [id](const Target& target) { return target.transfer == id; });
     std::ranges::make_heap(targets, std::greater(), &Target::work);
@@ -83,6 +86,14 @@ class FlowNetwork final : public Network {
       bundles_[index].alarm = Time::max();
     }
     mark_edited(index);
+  }
+
+  [[nodiscard]] Rate rate_of(std::uint32_t id) const override {
+    return transfers_[id].bundle == no_bundle ? Rate() : bundles_[transfers_[id].bundle].rate;
+  }
+
+  std::vector<std::uint32_t> take_unsteady_transfers() override {
+    return std::exchange(unsteady_, {});
   }
 
   void wake(std::uint32_t index) override {
@@ -168,6 +179,7 @@ class FlowNetwork final : public Network {
     Work target = 0;
     Time latency;
     Time sent;
+    Rate steady_rate;
     std::uint32_t bundle = no_bundle;  ///< Until its last byte has left.
     bool report_sent = false;
     bool is_part = false;
@@ -182,8 +194,9 @@ class FlowNetwork final : public Network {
     Time alarm = Time::max();  ///< Its one wake event that counts; never after `finish`.
     RouteId route;
     std::uint32_t next = no_bundle;  ///< With the same links.
-    bool is_edited = false;          ///< In edited_.
-    std::vector<Target> targets;     ///< A heap, lowest first.
+    std::uint32_t steady_transfers = 0;
+    bool is_edited = false;       ///< In edited_.
+    std::vector<Target> targets;  ///< A heap, lowest first.
 
     [[nodiscard]] Work served_by(Time now) const {
       return served + Work{rate.count()} * (now - settled).count();
@@ -263,12 +276,24 @@ class FlowNetwork final : public Network {
     if (bundle.targets.empty()) {
       return;
     }
+    if (bundle.steady_transfers > 0) [[unlikely]] {
+      note_unsteady_transfers(bundle);
+    }
     const Work remaining = bundle.targets.front().work - bundle.served;
     bundle.finish = bundle.settled + time_for(remaining, bundle.rate);
     // A bundle that has slowed down keeps its early alarm, and sets the next one then.
     if (bundle.finish < bundle.alarm) {
       stale_alarms_ += bundle.alarm == Time::max() ? 0 : 1;
       set_alarm(index);
+    }
+  }
+
+  void note_unsteady_transfers(const Bundle& bundle) {
+    for (const Target& target : bundle.targets) {
+      if (const Rate steady = transfers_[target.transfer].steady_rate;
+          steady != Rate() && steady != bundle.rate) {
+        unsteady_.push_back(target.transfer);
+      }
     }
   }
 
@@ -328,6 +353,7 @@ class FlowNetwork final : public Network {
   std::vector<std::uint32_t>
       edited_;  ///< The bundles whose transfers have changed in this instant.
   std::vector<std::uint32_t> suspended_;
+  std::vector<std::uint32_t> unsteady_;
   std::size_t stale_alarms_ = 0;
   std::uint64_t bundled_transfers_ = 0;
 };

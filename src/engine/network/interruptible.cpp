@@ -68,6 +68,12 @@ class InterruptibleNetwork final : public Network {
     return is_held(id) ? TransferProgress{parts_.clock.now, transfers_[id].held}
                        : model_->progress(id);
   }
+  [[nodiscard]] Rate rate_of(std::uint32_t id) const override {
+    return is_held(id) ? Rate() : model_->rate_of(id);
+  }
+  std::vector<std::uint32_t> take_unsteady_transfers() override {
+    return model_->take_unsteady_transfers();
+  }
   [[nodiscard]] SolverCounts solver_counts() const override { return model_->solver_counts(); }
 
  private:

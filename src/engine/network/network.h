@@ -39,6 +39,7 @@ struct TransferRequest {
   /// One model hands another a part of a transfer. The only answer is then a network_wake when
   /// the last byte has left, whose subject is the id plus part_sent_wake.
   bool is_part = false;
+  Rate steady_rate;  ///< Unless it is zero, any other rate makes the transfer *unsteady*.
 };
 
 inline constexpr std::uint32_t part_sent_wake = 1U << 31;
@@ -125,6 +126,11 @@ class Network {
   [[nodiscard]] virtual TransferProgress progress(std::uint32_t /*id*/) const { return {}; }
   /// Withdraws a transfer that has work remaining. No event follows.
   virtual void cancel(std::uint32_t /*id*/) {}
+  /// As last decided for its route, which is only a guess if it began in this instant. Zero once
+  /// its last byte has left.
+  [[nodiscard]] virtual Rate rate_of(std::uint32_t /*id*/) const { return {}; }
+  /// Those that decide() has found since the last call. One may be named twice.
+  virtual std::vector<std::uint32_t> take_unsteady_transfers() { return {}; }
 
   [[nodiscard]] virtual SolverCounts solver_counts() const { return {}; }
 };

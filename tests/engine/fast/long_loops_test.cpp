@@ -30,6 +30,15 @@ class LongLoops {
         blocks_(random.chance(0.85)),
         first_bytes_(random.chance(0.5) ? 1000 : 1300) {}
 
+  /// A slow member of a ring then has messages waiting for long.
+  LongLoops& with_long_lead() {
+    lead_ = random_.between(2, 8);
+    slots_ = slots_ == 0 ? 0 : lead_ + 2;
+    passes_ *= 3;
+    first_bytes_ = random_.chance(0.9) ? 1000 : first_bytes_;
+    return *this;
+  }
+
   plan::Schedule build() {
     schedule_.members = members_;
     schedule_.counters.assign(std::size_t{members_} * channels_, 0);
@@ -171,6 +180,66 @@ TEST(LongLoops, AgreeWithTheReferenceThroughEveryShortcut) {
   EXPECT_GT(hits.solved_rings, seeds / 20);
   EXPECT_GT(hits.resumed_collectives, seeds / 20);
   EXPECT_GT(hits.disturbed_collectives, seeds / 20);
+}
+
+/// One or two rings on the same GPUs, beside sends that last for many of their messages.
+Experiment shared_ring_experiment(std::uint64_t seed) {
+  Random random(seed);
+  const auto members = static_cast<std::uint32_t>(random.between(2, 7));
+  Experiment experiment(make_switch(members, {gigabytes_per_second(1), nanoseconds(100)}));
+  experiment.cluster.links[random.below(members)].bandwidth = Rate(777'000'001);
+  std::vector<std::uint32_t> ranks(members);
+  std::iota(ranks.begin(), ranks.end(), 0);
+  for (std::int64_t rings = random.between(1, 2); rings > 0; --rings) {
+    random.shuffle(ranks);
+    const GroupId all = experiment.add_group(ranks);
+    const std::int64_t tag = experiment.add_schedule(
+        LongLoops(random, members, LoopShape::ring).with_long_lead().build());
+    const Time start = nanoseconds(500 * random.between(0, 40));
+    for (const std::uint32_t rank : ranks) {
+      experiment.collective(rank, all, tag, {experiment.compute(rank, start)});
+    }
+  }
+  for (std::int64_t sends = random.between(1, 3); sends > 0; --sends) {
+    const auto from = static_cast<std::uint32_t>(random.below(members));
+    experiment.send(from, random.below(members), Bytes(1000 * random.between(1, 80)),
+                    {experiment.compute(from, nanoseconds(500 * random.between(0, 100)))});
+  }
+  return experiment;
+}
+
+TEST(SteadyShares, AgreeWithTheReference) {
+  std::uint64_t with_several_stretches = 0;
+  const std::uint64_t seeds = seed_count() / 4;
+  for (std::uint64_t seed = 0; seed < seeds; ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    Experiment experiment = shared_ring_experiment(seed);
+    const Outcome expected = experiment.run_plain();
+    const Outcome fast = experiment.run_fast({}, seed % 2);
+    ASSERT_EQ(expected.error, "");
+    ASSERT_EQ(difference(expected, fast), "");
+    ASSERT_EQ(difference(expected, experiment.run_fast(some_fast_paths(mix_bits(seed) | 3))), "");
+    with_several_stretches += fast.counters.steady_stretches > 1 ? 1 : 0;
+  }
+  EXPECT_GT(with_several_stretches, seeds / 20);
+}
+
+TEST(SteadyShares, AStreamBesideALongSendHasFewEvents) {
+  // Both get half of the link until the stream's 10 MB have left, after 20 ms. The send then has
+  // 5 MB left, and the whole link.
+  Experiment experiment(make_full(2, {gigabytes_per_second(1), Time()}));
+  plan::Schedule stream{.members = 2, .lanes = {{0, 0, 2}}, .paths = {{.from = 0, .to = 1}}};
+  stream.ops = {{.kind = plan::OpKind::transfer, .blocks = true, .amount = 1000},
+                {.kind = plan::OpKind::repeat, .amount = 10'000}};
+  const GroupId both = experiment.add_group({0, 1});
+  const std::int64_t tag = experiment.add_schedule(stream);
+  const NodeRef call = experiment.collective(0, both, tag);
+  experiment.collective(1, both, tag);
+  const NodeRef send = experiment.send(0, 1, Bytes(15'000'000));
+  const Outcome outcome = experiment.run();
+  EXPECT_EQ(outcome.end(call), nanoseconds(20'000'000));
+  EXPECT_EQ(outcome.end(send), nanoseconds(25'000'000));
+  EXPECT_LT(outcome.counters.transfers, 20);
 }
 
 TEST(LongLoops, ADisturbedRingSendsFewMessagesOneByOne) {

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/backoff.h"
 #include "base/ids.h"
 #include "base/units.h"
 
@@ -139,8 +140,7 @@ class FairShare {
   bool propagate_;
   std::int64_t work_ = 0;
   std::int64_t component_work_ = 0;
-  std::uint32_t failed_propagations_ = 0;
-  std::uint32_t solves_before_retry_ = 0;
+  Backoff propagations_{5};
   std::uint64_t component_solves_ = 0;
   std::uint64_t propagated_solves_ = 0;
 

@@ -8,22 +8,14 @@
 namespace rankcast {
 
 bool FairShare::try_propagation() {
-  if (!propagate_) {
-    return false;
-  }
-  if (solves_before_retry_ > 0) {
-    --solves_before_retry_;
+  if (!propagate_ || !propagations_.is_due()) {
     return false;
   }
   constexpr std::int64_t least_budget = 64;
-  constexpr std::uint32_t most_doublings = 5;
-  if (propagate(least_budget + 2 * component_work_)) {
-    failed_propagations_ = 0;
-    ++propagated_solves_;
-    return true;
-  }
-  solves_before_retry_ = (1U << std::min(failed_propagations_++, most_doublings)) - 1;
-  return false;
+  const bool succeeded = propagate(least_budget + 2 * component_work_);
+  propagations_.note(succeeded);
+  propagated_solves_ += succeeded ? 1 : 0;
+  return succeeded;
 }
 
 std::int64_t FairShare::level_due_on(std::uint32_t index) {
