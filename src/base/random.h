@@ -1,23 +1,32 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 #include <utility>
 
 namespace rankcast {
 
 /// The SplitMix64 finaliser: a bijection in which each input bit affects each output bit.
-constexpr std::uint64_t mix_bits(std::uint64_t x) {
+/// `Bits` is std::uint64_t, or a vector of them.
+template <typename Bits = std::uint64_t>
+[[gnu::always_inline]] constexpr Bits mix_bits(std::type_identity_t<Bits> x) {
   x = (x ^ (x >> 30)) * 0xbf58'476d'1ce4'e5b9;
   x = (x ^ (x >> 27)) * 0x94d0'49bb'1331'11eb;
   return x ^ (x >> 31);
 }
 
+/// Turns keyed_random(seed, keys...) into keyed_random(seed, keys..., key).
+template <typename Bits>
+[[gnu::always_inline]] constexpr Bits with_key(Bits random, std::uint64_t key) {
+  constexpr std::uint64_t golden_ratio = 0x9e37'79b9'7f4a'7c15;
+  return mix_bits<Bits>(random + (golden_ratio + key));
+}
+
 /// A random value that depends on its keys alone, so the order of draws cannot affect a result.
 template <typename... Keys>
 constexpr std::uint64_t keyed_random(std::uint64_t seed, Keys... keys) {
-  constexpr std::uint64_t golden_ratio = 0x9e37'79b9'7f4a'7c15;
-  std::uint64_t state = mix_bits(seed + golden_ratio);
-  ((state = mix_bits(state + golden_ratio + static_cast<std::uint64_t>(keys))), ...);
+  std::uint64_t state = with_key(seed, 0);
+  ((state = with_key(state, static_cast<std::uint64_t>(keys))), ...);
   return state;
 }
 

@@ -44,7 +44,7 @@ std::vector<std::uint32_t> interchangeable_classes(const Cluster& cluster,
   std::uint32_t count = 0;
   for (int round = 0; round < most_rounds; ++round) {
     std::vector<std::uint64_t> refined(devices);
-    std::ranges::transform(colours, refined.begin(), mix_bits);
+    std::ranges::transform(colours, refined.begin(), mix_bits<>);
     for (const Link& link : links) {
       const bool at_gpu = round == 0 && (is_gpu(cluster, link.from) || is_gpu(cluster, link.to));
       const std::uint64_t label =

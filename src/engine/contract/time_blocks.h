@@ -18,14 +18,20 @@ template <std::size_t Width>
 struct Vector {
   static_assert(Width == 1);
   using Type = std::int64_t;
+  using Bits = std::uint64_t;
+  using Reals = double;
 };
 template <>
 struct Vector<4> {
   using Type = std::int64_t __attribute__((vector_size(32)));
+  using Bits = std::uint64_t __attribute__((vector_size(32)));
+  using Reals = double __attribute__((vector_size(32)));
 };
 template <>
 struct Vector<8> {
   using Type = std::int64_t __attribute__((vector_size(64)));
+  using Bits = std::uint64_t __attribute__((vector_size(64)));
+  using Reals = double __attribute__((vector_size(64)));
 };
 
 }  // namespace time_blocks
@@ -35,6 +41,8 @@ struct Vector<8> {
 template <std::size_t Width>
 struct TimeBlocks {
   using Block = typename time_blocks::Vector<Width>::Type;
+  using Bits = typename time_blocks::Vector<Width>::Bits;
+  using Reals = typename time_blocks::Vector<Width>::Reals;
   using Array = std::array<std::int64_t, Width>;
 
   /// For a formula that is written for one rank. The compiler vectorises the loop.
@@ -57,8 +65,9 @@ struct TimeBlocks {
     return times;
   }
   [[gnu::always_inline]] static Block all(Time time) { return Block{} + time.count(); }
-  [[gnu::always_inline]] static Block load(const void* times) {
-    Block block;
+  template <typename Items = Block>
+  [[gnu::always_inline]] static Items load(const void* times) {
+    Items block;
     std::memcpy(&block, times, sizeof(block));
     return block;
   }
@@ -93,6 +102,33 @@ struct TimeBlocks {
     } else {
       return block < 0;
     }
+  }
+
+  // AVX2 cannot convert between 64-bit integers and doubles. From 2^52 to 2^53, though, the low
+  // bits of a double count whole numbers.
+
+  /// As the scalar unit_interval.
+  [[gnu::always_inline]] static Reals unit_interval(Bits bits) {
+    const Reals high = reals_of(bits >> 32);
+    const Reals low = reals_of((bits & 0xffff'ffff) >> 11);
+    return (high * 0x1p21 + low) * 0x1p-53;
+  }
+  [[gnu::always_inline]] static bool can_round(Reals picoseconds) {
+    return !has_negative(picoseconds >= 0 && picoseconds < counting_base ? Block{} : Block{} - 1);
+  }
+  /// As round_to_time, if can_round.
+  [[gnu::always_inline]] static Block rounded(Reals picoseconds) {
+    const Reals shifted = picoseconds + counting_base;  // A half goes to the even neighbour.
+    const Block whole = load(&shifted) - std::bit_cast<std::int64_t>(counting_base);
+    return picoseconds - (shifted - counting_base) < 0.5 ? whole : whole + 1;
+  }
+
+ private:
+  static constexpr double counting_base = 0x1p52;
+
+  [[gnu::always_inline]] static Reals reals_of(Bits small) {
+    const Bits shifted = small | std::bit_cast<std::uint64_t>(counting_base);
+    return load<Reals>(&shifted) - counting_base;
   }
 };
 

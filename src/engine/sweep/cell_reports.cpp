@@ -86,6 +86,7 @@ class CellReporter {
     columns.call_ends = interleave(call_ends_, &RankColumns::call_ends, calls * first.width());
     columns.ranks = interleave(ranks_, &RankColumns::ranks, first.width());
     columns.compute_scales = interleave(scales_, &RankColumns::compute_scales, first.width());
+    columns.jitter_streams = interleave(streams_, &RankColumns::jitter_streams, first.width());
     return columns;
   }
 
@@ -114,6 +115,7 @@ class CellReporter {
   std::vector<Time> call_ends_;
   std::vector<Rank> ranks_;
   std::vector<double> scales_;
+  std::vector<std::uint64_t> streams_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/huge_pages.h"
 #include "base/machine.h"
 #include "engine/survey/numbering.h"
 
@@ -42,6 +43,7 @@ Cells::Cells(const BatchRun& given)
   // Cells point into these.
   ranks_.reserve(run.rank_programs.size());
   compute_scales_.reserve(run.rank_programs.size());
+  jitter_streams_.reserve(run.rank_programs.size());
   speeds_.reserve(run.rank_programs.size());
 }
 
@@ -134,6 +136,7 @@ void Cells::add_ranks(std::span<const Rank> ranks, SweptCell& cell) {
                   .stride = ranks.size(),
                   .ranks = ranks_.data() + first,
                   .compute_scales = compute_scales_.data() + first,
+                  .jitter_streams = jitter_streams_.data() + first,
                   .jitter = rank_program_of(ranks.front()).jitter};
   const std::size_t slots = cell.plan->collectives.size();
   cell.first_group = static_cast<std::uint32_t>(groups_.size());
@@ -144,6 +147,7 @@ void Cells::add_ranks(std::span<const Rank> ranks, SweptCell& cell) {
     places_[ranks[place].index()].place = place;
     ranks_.push_back(ranks[place]);
     compute_scales_.push_back(rank_program.compute_scale);
+    jitter_streams_.push_back(jitter_stream(rank_program.jitter, ranks[place]));
     if (speeds_.emplace_back(rank_program.speeds.get()) != nullptr) {
       cell.columns.speeds = speeds_.data() + first;
     }
@@ -172,7 +176,7 @@ bool Cells::make_tables() {
   if (Bytes(static_cast<std::int64_t>(times * sizeof(Time))) > machine_memory() / 2) {
     return false;
   }
-  tables_.reserve(times);
+  reserve_large(tables_, times);
   for (SweptCell& cell : cells) {
     cell.columns.table = tables_.data() + tables_.size();
     tables_.resize(tables_.size() + std::size_t{cell.plan->kept_rows} * cell.width(), not_yet);

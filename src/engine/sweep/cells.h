@@ -107,6 +107,7 @@ class Cells {
   // Cell by cell.
   std::vector<Rank> ranks_;
   std::vector<double> compute_scales_;
+  std::vector<std::uint64_t> jitter_streams_;
   std::vector<const SpeedHistory*> speeds_;
   std::vector<GroupId> groups_;
   std::vector<Time> tables_;

@@ -95,16 +95,29 @@ class BlockSweeper : TimeBlocks<Width> {
     return ready;
   }
 
+  [[nodiscard, gnu::always_inline]] Block nominal_times(const SweepStep& step,
+                                                        std::size_t column) const {
+    const Jitter& jitter = columns_.jitter;
+    const double* const scales = columns_.compute_scales + column;
+    auto factors = Blocks::template load<typename Blocks::Reals>(scales);
+    if (jitter.amplitude != 0) {
+      const auto streams =
+          Blocks::template load<typename Blocks::Bits>(columns_.jitter_streams + column);
+      factors *= jitter_factor(jitter, Blocks::unit_interval(with_key(streams, step.id)));
+    }
+    const auto picoseconds = static_cast<double>(step.cost.count()) * factors;
+    if (Blocks::can_round(picoseconds)) [[likely]] {
+      return Blocks::rounded(picoseconds);
+    }
+    return each([&](std::size_t i) {
+      return gpu_compute_time(step.cost, scales[i], jitter, columns_.ranks[column + i], step.id)
+          .count();
+    });
+  }
+
   [[nodiscard, gnu::always_inline]] Block compute_times(const SweepStep& step, std::size_t column,
                                                         [[maybe_unused]] Block start) const {
-    const double* const scales = columns_.compute_scales + column;
-    const Rank* const ranks = columns_.ranks + column;
-    const auto times_with = [&](Jitter jitter) __attribute__((always_inline)) {
-      return each([&](std::size_t i) {
-        return gpu_compute_time(step.cost, scales[i], jitter, ranks[i], step.id).count();
-      });
-    };
-    Block times = columns_.jitter.amplitude == 0 ? times_with({}) : times_with(columns_.jitter);
+    Block times = nominal_times(step, column);
     if constexpr (Width == 1) {
       if (columns_.speeds != nullptr && columns_.speeds[column] != nullptr) {
         times = duration_under(*columns_.speeds[column], Time(start), Time(times)).count();
@@ -116,19 +129,23 @@ class BlockSweeper : TimeBlocks<Width> {
   /// Barriers never overlap one another, so the parts of the step that they cover add up.
   [[nodiscard, gnu::always_inline]] Block slowed_end(const SweepStep& step, std::size_t column,
                                                      Block start, Block end) const {
-    std::array<std::int64_t, Width> covered{};
-    std::array<std::uint64_t, Width> block_time{};
+    Block covered{};
+    typename Blocks::Bits block_time{};
     for (std::size_t other = step.first_other; other < step.end_other; other += 2) {
       const Block from = later(start, read(other, start_, column));
       const Block shared = later(Blocks::earlier(end, read(other + 1, end_, column)), from) - from;
       const std::uint64_t blocks = columns_.call_blocks[operands_[other + 1].call];
-      const auto lengths = Blocks::items(shared);
-      store(covered.data(), load(covered.data()) + shared);
-      store(block_time.data(),
-            each([&](std::size_t i) { return block_time[i] + lengths[i] * blocks; }));
+      covered += shared;
+      block_time += Blocks::template load<typename Blocks::Bits>(&shared) * blocks;
     }
+    if (!Blocks::has_negative(-covered)) {
+      return end;
+    }
+    const auto lengths = Blocks::items(covered);
+    const auto block_times = Blocks::items(load(&block_time));
     return sum(end, each([&](std::size_t i) {
-                 return rules_.extension_for({Time(covered[i]), block_time[i]}).count();
+                 const auto held = static_cast<std::uint64_t>(block_times[i]);
+                 return rules_.extension_for({Time(lengths[i]), held}).count();
                }));
   }
 

@@ -19,6 +19,7 @@ struct RankColumns {
     part.table += first;
     part.ranks += first;
     part.compute_scales += first;
+    part.jitter_streams += first;
     part.speeds = speeds == nullptr ? nullptr : speeds + first;
     return part;
   }
@@ -28,6 +29,7 @@ struct RankColumns {
   std::size_t stride = 0;
   const Rank* ranks = nullptr;
   const double* compute_scales = nullptr;
+  const std::uint64_t* jitter_streams = nullptr;
   const SpeedHistory* const* speeds = nullptr;  ///< Null if none of the GPUs changes its speed.
   const Time* call_ends = nullptr;              ///< By call x stride + column.
   const std::uint32_t* call_blocks = nullptr;   ///< By call.

@@ -97,16 +97,18 @@ void Accounting::on_nodes(std::span<const NodeEvent> events) {
 void Accounting::on_cells(const CellTimes& times) {
   if (rows_of_ != &times.program) {
     rows_of_ = &times.program;
-    spending_by_row_.clear();
-    transfers_by_row_.clear();
+    std::vector<NodeLevels> spending;
+    std::vector<NodeLevels> transfers;
     for (const SweptRows::Row& row : times.program.rows) {
       const auto [reached, started] = activities_of(row.kind, row.on_cpu);
-      spending_by_row_.push_back({spending_of[reached], spending_of[started]});
-      transfers_by_row_.push_back({0, started == is_communicating ? 1U : 0U});
+      spending.push_back({spending_of[reached], spending_of[started]});
+      transfers.push_back({0, started == is_communicating ? 1U : 0U});
     }
+    spending_ = LevelRows(spending, on_overlap);
+    transfers_ = LevelRows(transfers, 2);
   }
-  const std::vector<Time> spent = time_by_level(times, spending_by_row_, on_overlap, scratch_);
-  const std::vector<Time> transfers = time_by_level(times, transfers_by_row_, 2, scratch_);
+  const std::vector<Time> spent = spending_.time_by_level(times, scratch_);
+  const std::vector<Time> transfers = transfers_.time_by_level(times, scratch_);
   for (const Cell& cell : times.cells) {
     for (std::size_t place = 0; place < cell.ranks.size(); ++place) {
       const std::size_t column = times.column(cell, place);

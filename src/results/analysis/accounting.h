@@ -58,8 +58,8 @@ class Accounting final : public Observer {
   std::shared_ptr<const Twins> twins_;
 
   const SweptRows* rows_of_ = nullptr;  ///< The program of the latest cells.
-  std::vector<NodeLevels> spending_by_row_;
-  std::vector<NodeLevels> transfers_by_row_;
+  LevelRows spending_;
+  LevelRows transfers_;
   std::vector<Time> scratch_;
 };
 

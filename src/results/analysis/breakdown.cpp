@@ -214,11 +214,15 @@ class Breakdown::State {
   void add(const CellTimes& times) {
     const RankProgram& first = run_.rank_programs[times.cells.front().ranks.front().index()];
     const std::size_t causes = compute_cause(first) + 1;
-    std::vector<NodeLevels>& rows = causes_by_row_[{&times.program, causes}];
-    for (std::size_t row = rows.size(); row < times.program.rows.size(); ++row) {
-      rows.push_back(causes_of(*times.program.rows[row].node, first));
+    const auto [known, is_new] = causes_by_row_.try_emplace({&times.program, causes});
+    if (is_new) {
+      std::vector<NodeLevels> rows;
+      for (const SweptRows::Row& row : times.program.rows) {
+        rows.push_back(causes_of(*row.node, first));
+      }
+      known->second = LevelRows(rows, causes);
     }
-    const std::vector<Time> spent = time_by_level(times, rows, causes, scratch_);
+    const std::vector<Time> spent = known->second.time_by_level(times, scratch_);
     const std::size_t first_ledger = ledgers_.size();
     for (std::size_t column = 0; column < times.columns; ++column) {
       ledgers_.push_back({times.finish[column], std::vector<Time>(causes)});
@@ -345,7 +349,7 @@ class Breakdown::State {
   std::vector<std::uint32_t> cause_of_group_;  ///< Idle for a group with no role.
   std::vector<std::uint32_t> ledger_of_;       ///< By rank. Ranks with equal times share one.
   std::vector<CauseLedger> ledgers_;
-  std::map<std::pair<const SweptRows*, std::size_t>, std::vector<NodeLevels>> causes_by_row_;
+  std::map<std::pair<const SweptRows*, std::size_t>, LevelRows> causes_by_row_;
   std::vector<Time> scratch_;
   std::shared_ptr<const Twins> twins_;
 };

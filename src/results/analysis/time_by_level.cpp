@@ -1,6 +1,7 @@
 // The time at a level or above is the length of a union of intervals. That depends only on their
 // starts in order and their ends in order, whichever belong together. Rows come nearly in the order
-// of time, so an insertion sort of whole blocks of ranks orders both.
+// of time, so an insertion sort of whole blocks of ranks orders both. Each level adds its intervals
+// to the union of those above it, which soon has few gaps left.
 
 #include "results/analysis/time_by_level.h"
 
@@ -12,30 +13,33 @@ namespace {
 
 struct UnionTask {
   const CellTimes& times;
-  std::span<const NodeLevels> rows;
-  std::uint32_t level;
-  Time* lengths;  ///< By column.
-  Time* scratch;  ///< For 16 times in each row, and in two more.
+  std::span<const std::vector<LevelRows::Span>> spans;  ///< By level.
+  Time* lengths;                                        ///< By level x columns + column.
+  Time* scratch;                                        ///< For four lists.
+  std::size_t list_size;
 };
 
 template <std::size_t Width>
 class UnionMeasurer : TimeBlocks<Width> {
  public:
   [[gnu::always_inline]] explicit UnionMeasurer(const UnionTask& task)
-      : task_(task), starts_(task.scratch), ends_(starts_ + (task.rows.size() + 2) * Width) {}
+      : task_(task),
+        above_{task.scratch, task.scratch + task.list_size},
+        union_{task.scratch + 2 * task.list_size, task.scratch + 3 * task.list_size} {}
 
   [[gnu::always_inline]] void run() {
-    for (std::size_t column = 0; column < task_.times.columns; column += Width) {
-      const std::size_t end = collect(column);
-      if (exchanges_left_ < 0) {
-        sort_each_rank(starts_, end);
-        sort_each_rank(ends_, end);
+    const std::size_t columns = task_.times.columns;
+    for (std::size_t column = 0; column < columns; column += Width) {
+      union_.end = Width;
+      Block length{};
+      for (std::size_t level = task_.spans.size() - 1; level > 0; --level) {
+        if (!task_.spans[level].empty()) {
+          std::swap(above_, union_);
+          unite(task_.spans[level], column);
+          length = measure();
+        }
+        store(task_.lengths + level * columns + column, length);
       }
-      Block total{};
-      for (std::size_t at = Width; at < end; at += Width) {
-        total += load(ends_ + at) - later(load(starts_ + at), load(ends_ + at - Width));
-      }
-      store(task_.lengths + column, total);
     }
   }
 
@@ -47,42 +51,70 @@ class UnionMeasurer : TimeBlocks<Width> {
   using Blocks::load;
   using Blocks::store;
 
-  /// Both lists begin with zeros. Returns where they end.
-  [[gnu::always_inline]] std::size_t collect(std::size_t column) {
+  /// Both lists begin with a block of zeros.
+  struct Intervals {
+    Time* starts;
+    Time* ends;
+    std::size_t end = Width;
+  };
+
+  [[gnu::always_inline]] void unite(std::span<const LevelRows::Span> spans, std::size_t column) {
     const CellTimes& times = task_.times;
-    const Time* const reached = times.reached.data();
-    const Time* const start = times.start.data();
-    const Time* const end = times.end.data();
+    const Time* const reached = times.reached.data() + column;
+    const Time* const start = times.start.data() + column;
+    const Time* const end = times.end.data() + column;
     const std::size_t columns = times.columns;
-    const std::uint32_t level = task_.level;
-    exchanges_left_ = 32 * std::ssize(task_.rows);
+    const Intervals above = above_;
+    Time* const starts = union_.starts;
+    Time* const ends = union_.ends;
+    exchanges_left_ = 32 * static_cast<std::int64_t>(spans.size() + above.end / Width);
     // The last entries are stored only when another follows.
     std::size_t last = Width;
     Block last_start{};
     Block last_end{};
-    store(starts_, Block{});
-    store(ends_, Block{});
-    for (const NodeLevels row : task_.rows) {
-      const std::size_t at = std::exchange(column, column + columns);
-      if (row.reached < level && row.started < level) {
-        continue;
-      }
-      const Block from = load((row.reached >= level ? reached : start) + at);
-      const Block until = load((row.started >= level ? end : start) + at);
+    store(starts, Block{});
+    store(ends, Block{});
+    const auto add = [&](const Time* first, const Time* second) __attribute__((always_inline)) {
+      const Block from = load(first);
+      const Block until = load(second);
       if (!has_negative((from - last_start) | (last_end - from)) && exchanges_left_ >= 0) {
         last_end = later(last_end, until);
-        continue;
+        return;
       }
-      store(starts_ + last, last_start);
-      store(ends_ + last, last_end);
+      store(starts + last, last_start);
+      store(ends + last, last_end);
       last += Width;
       const bool is_in_order = !has_negative((from - last_start) | (until - last_end));
-      last_start = is_in_order ? from : insert(starts_ + last, from);
-      last_end = is_in_order ? until : insert(ends_ + last, until);
+      last_start = is_in_order ? from : insert(starts + last, from);
+      last_end = is_in_order ? until : insert(ends + last, until);
+    };
+    std::size_t next = Width;
+    for (const LevelRows::Span span : spans) {
+      const Time* const from = (span.has_wait ? reached : start) + span.row * columns;
+      for (; next < above.end && above.starts[next] <= *from; next += Width) {
+        add(above.starts + next, above.ends + next);
+      }
+      add(from, (span.has_work ? end : start) + span.row * columns);
     }
-    store(starts_ + last, last_start);
-    store(ends_ + last, last_end);
-    return last + Width;
+    for (; next < above.end; next += Width) {
+      add(above.starts + next, above.ends + next);
+    }
+    store(starts + last, last_start);
+    store(ends + last, last_end);
+    union_.end = last + Width;
+    if (exchanges_left_ < 0) {
+      sort_each_rank(starts, union_.end);
+      sort_each_rank(ends, union_.end);
+    }
+  }
+
+  [[nodiscard, gnu::always_inline]] Block measure() const {
+    Block total{};
+    for (std::size_t at = Width; at < union_.end; at += Width) {
+      total +=
+          load(union_.ends + at) - later(load(union_.starts + at), load(union_.ends + at - Width));
+    }
+    return total;
   }
 
   /// Returns the new last entry.
@@ -113,33 +145,38 @@ class UnionMeasurer : TimeBlocks<Width> {
   }
 
   const UnionTask& task_;
-  Time* const starts_;
-  Time* const ends_;
+  Intervals above_;
+  Intervals union_;
   std::int64_t exchanges_left_ = 0;
 };
 
 }  // namespace
 
-std::vector<Time> time_by_level(const CellTimes& times, std::span<const NodeLevels> rows,
-                                std::size_t levels, std::vector<Time>& scratch) {
-  const std::size_t columns = times.columns;
-  std::vector<std::uint8_t> is_used(levels);
-  for (const NodeLevels row : rows) {
-    is_used[row.reached] = is_used[row.started] = 1;
+LevelRows::LevelRows(std::span<const NodeLevels> rows, std::size_t levels) : spans_(levels) {
+  const auto add = [&](std::uint32_t level, Span span) {
+    if (level > 0) {
+      spans_[level].push_back(span);
+      ++span_count_;
+    }
+  };
+  for (std::uint32_t row = 0; row < rows.size(); ++row) {
+    const auto [reached, started] = rows[row];
+    add(reached, {row, true, started >= reached});
+    add(started == reached ? 0 : started, {row, reached > started, true});
   }
-  scratch.resize(std::max(scratch.size(), 16 * (rows.size() + 2)));
+}
+
+std::vector<Time> LevelRows::time_by_level(const CellTimes& times,
+                                           std::vector<Time>& scratch) const {
+  constexpr std::size_t widest_block = 8;
+  const std::size_t columns = times.columns;
+  const std::size_t levels = spans_.size();
+  const std::size_t list_size = widest_block * (span_count_ + levels + 1);
+  scratch.resize(std::max(scratch.size(), 4 * list_size));
   // First the time at each level or above, and then the differences.
   std::vector<Time> spent((levels + 1) * columns);
-  for (std::size_t level = levels - 1; level > 0; --level) {
-    Time* const lengths = &spent[level * columns];
-    if (is_used[level] != 0) {
-      run_in_blocks<UnionMeasurer>(
-          times.instructions, columns,
-          UnionTask{times, rows, static_cast<std::uint32_t>(level), lengths, scratch.data()});
-    } else {
-      std::copy_n(lengths + columns, columns, lengths);
-    }
-  }
+  run_in_blocks<UnionMeasurer>(times.instructions, columns,
+                               UnionTask{times, spans_, spent.data(), scratch.data(), list_size});
   std::ranges::copy(times.finish, spent.begin());
   for (std::size_t at = 0; at < levels * columns; ++at) {
     spent[at] -= spent[at + columns];

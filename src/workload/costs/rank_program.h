@@ -30,13 +30,22 @@ struct RankProgram {
   bool feels_overlap = true;
 };
 
+/// With a node's id as one more key, this gives the node's jitter.
+inline std::uint64_t jitter_stream(const Jitter& jitter, Rank rank) {
+  return keyed_random(jitter.seed, rank.index() - jitter.first_rank);
+}
+
+/// `draw` is uniform in [0, 1), or a vector of such.
+template <typename Real>
+[[gnu::always_inline]] inline Real jitter_factor(const Jitter& jitter, Real draw) {
+  return 1 + jitter.amplitude * (2 * draw - 1);
+}
+
 /// The time of a GPU compute node with this id and cost.
 inline Time gpu_compute_time(Time cost, double scale, const Jitter& jitter, Rank rank,
                              std::uint64_t node_id) {
   if (jitter.amplitude != 0) {
-    const double draw =
-        unit_interval(keyed_random(jitter.seed, rank.index() - jitter.first_rank, node_id));
-    scale *= 1 + jitter.amplitude * (2 * draw - 1);
+    scale *= jitter_factor(jitter, unit_interval(with_key(jitter_stream(jitter, rank), node_id)));
   }
   return scaled(cost, scale);
 }

@@ -56,8 +56,9 @@ TEST(TimeByLevel, EqualsACountOfEachPicosecondInAnyOrderOfRows) {
       const NoRun run;
       const SweptRows program;
       std::vector<Time> scratch;
-      EXPECT_EQ(time_by_level({run, program, {}, columns, 1, reached, start, end, finishes},
-                              levels_of, levels, scratch),
+      EXPECT_EQ(LevelRows(levels_of, levels)
+                    .time_by_level({run, program, {}, columns, 1, reached, start, end, finishes},
+                                   scratch),
                 expected)
           << columns << " columns, " << stray << " astray";
     }
