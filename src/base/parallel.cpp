@@ -24,7 +24,7 @@ std::size_t usable_cores() {
 
 class TaskList {
  public:
-  explicit TaskList(std::size_t count) : wanted_(count), errors_(count) {}
+  explicit TaskList(std::size_t count) : wanted_(count) { errors_.resize(count); }
 
   void work(const std::function<void(std::size_t, const StopCheck&)>& task) {
     for (std::size_t index = next_++; index < wanted_; index = next_++) {

@@ -12,7 +12,7 @@ namespace rankcast {
 /// class need not take a turn again, since what it would tell follows from the other parts.
 class Refinement::Splitter {
  public:
-  explicit Splitter(Refinement graph) : vertices_(graph.size()), order_(graph.size()) {
+  explicit Splitter(const Refinement& graph) : vertices_(graph.size()), order_(graph.size()) {
     sort_by_colour(graph.colours_);
     index_readers(graph.edges_);
   }
@@ -181,7 +181,7 @@ class Refinement::Splitter {
 };
 
 std::vector<std::uint32_t> Refinement::twins() && {
-  Splitter splitter(std::move(*this));
+  Splitter splitter{Refinement(std::move(*this))};  // Frees the graph before the work begins.
   return splitter.twins();
 }
 

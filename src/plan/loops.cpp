@@ -72,6 +72,7 @@ std::int64_t count_steps(const std::vector<Step>& body, std::uint32_t member,
 
 std::int64_t estimate_steps(const Plan& plan, bool keep_steady_loops) {
   std::vector<bool> has_fixed_counts;
+  has_fixed_counts.reserve(plan.roles.size());
   for (const Role& role : plan.roles) {
     has_fixed_counts.push_back(std::ranges::all_of(role.lanes, loops_are_fixed, &Lane::steps));
   }

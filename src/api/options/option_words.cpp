@@ -29,7 +29,7 @@ std::optional<std::string> word_in(std::optional<Value>* field) {
 }
 
 template <typename Other>
-std::optional<std::string> word_in(Other /*field*/) {
+std::optional<std::string> word_in(const Other& /*field*/) {
   return std::nullopt;
 }
 

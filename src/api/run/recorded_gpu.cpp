@@ -125,6 +125,7 @@ class KernelRescaler {
     auto& times = times_[{trace.program.get(), trace.recorded.get()}];
     if (!times) {
       std::vector<Time> rescaled;
+      rescaled.reserve(trace.program->nodes.size());
       for (std::uint32_t i = 0; i < trace.program->nodes.size(); ++i) {
         rescaled.push_back(time_of(trace.program->nodes[i], trace.recorded_of(i)));
       }

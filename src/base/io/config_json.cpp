@@ -21,7 +21,7 @@ class JsonWalker {
     using Type = simdjson::ondemand::json_type;
     const std::string_view token = value.raw_json_token();
     const Type type = value.type();
-    std::string place = place_of(token.data());
+    std::string place = place_of(std::to_address(token.begin()));
     if (type == Type::object) {
       builder_.open(Config::Shape::map, std::move(place));
       for (simdjson::ondemand::field field : value.get_object()) {

@@ -132,7 +132,8 @@ OutputClaim::OutputClaim(std::string path)
   if (!error && !ledger_->claimed_paths.insert(full_path_).second) {
     refuse(path_, "this is also the file of another output", "give each output its own file");
   }
-  if ((file_ = identity_of_file(path_))) {
+  file_ = identity_of_file(path_);
+  if (file_) {
     ledger_->claimed_files.emplace(*file_, path_);
   }
 }

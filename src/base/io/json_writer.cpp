@@ -31,7 +31,7 @@ void append_json_string(std::string& out, std::string_view text) {
                                                                             c == '<';
                                                                    }) -
                                               text.begin());
-  out.append(text.data(), plain);
+  out.append(text.substr(0, plain));
   for (std::size_t i = plain; i < text.size(); ++i) {
     const char c = text[i];
     const auto byte = static_cast<unsigned char>(c);

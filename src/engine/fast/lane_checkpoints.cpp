@@ -50,7 +50,7 @@ Checkpoint LaneRunner::checkpoint(std::uint32_t id) const {
   const Run& run = runs_[id];
   Checkpoint checkpoint{.time = context_.clock.now, .counters = run.counters};
   for (const LaneState& lane : run.lanes) {
-    checkpoint.lanes.push_back({lane, lane.delayed_until, lane.has_ended});
+    checkpoint.lanes.push_back({{lane.next_op, lane.passes}, lane.delayed_until, lane.has_ended});
   }
   for (const std::uint32_t transfer : run.transfers) {
     const TransferOwner& owner = context_.transfers[transfer];

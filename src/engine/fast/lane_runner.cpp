@@ -230,8 +230,10 @@ bool LaneRunner::acquire(std::uint32_t id, std::uint32_t lane, const plan::Op& o
 void LaneRunner::start_transfer(std::uint32_t id, std::uint32_t lane, std::uint32_t op) {
   ++context_.counters.transfers;
   context_.network->start(add_transfer(id, lane, op));
-  if (Run& run = runs_[id]; run.transfers_to_reminder > 0 && --run.transfers_to_reminder == 0) {
-    reminders.push_back(run.owner);
+  if (Run& run = runs_[id]; run.transfers_to_reminder > 0) {
+    if (--run.transfers_to_reminder == 0) {
+      reminders.push_back(run.owner);
+    }
   }
 }
 

@@ -58,8 +58,8 @@ SiteWindows::SharedSchedule SiteWindows::limited(const SharedSchedule& schedule,
   return binds ? std::make_shared<const plan::Schedule>(std::move(copy)) : schedule;
 }
 
-const SiteWindows::SharedSchedule& SiteWindows::apply(const SharedSchedule& schedule,
-                                                      const CollectiveCall& call) {
+SiteWindows::SharedSchedule SiteWindows::apply(const SharedSchedule& schedule,
+                                               const CollectiveCall& call) {
   if (!cluster_.sites) {
     return schedule;
   }

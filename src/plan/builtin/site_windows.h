@@ -19,7 +19,7 @@ class SiteWindows {
   SiteWindows(const Cluster& cluster, Router& router) : cluster_(cluster), router_(router) {}
 
   /// Groups that lie alike on the sites get the same object.
-  const SharedSchedule& apply(const SharedSchedule& schedule, const CollectiveCall& call);
+  SharedSchedule apply(const SharedSchedule& schedule, const CollectiveCall& call);
   /// Rate::max() inside a site.
   Rate limit_between(Rank from, Rank to, std::int64_t connections);
 

@@ -248,9 +248,9 @@ TEST(LongLoops, ADisturbedRingSendsFewMessagesOneByOne) {
   Experiment experiment(make_ring(4, {gigabytes_per_second(1), nanoseconds(100)}));
   const GroupId all = experiment.add_group({0, 1, 2, 3});
   const std::int64_t ring = experiment.add_schedule(ring_schedule(4, 10'000, Bytes(1000)));
-  std::vector<NodeRef> calls;
+  std::array<NodeRef, 4> calls;
   for (std::uint32_t rank = 0; rank < 4; ++rank) {
-    calls.push_back(experiment.collective(rank, all, ring));
+    calls.at(rank) = experiment.collective(rank, all, ring);
   }
   experiment.send(0, 1, Bytes(300), {experiment.compute(0, nanoseconds(1100) * 5000)});
   const Outcome outcome = experiment.run_fast();
