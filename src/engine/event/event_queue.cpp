@@ -1,17 +1,21 @@
 #include "engine/event/event_queue.h"
 
+#include <utility>
+
 namespace rankcast {
 
-std::uint32_t EventQueue::new_block() {
+void EventQueue::extend(std::uint32_t index) {
   if (free_block_ == no_block) {
+    free_block_ = static_cast<std::uint32_t>(blocks_.size());
     blocks_.emplace_back();
-    return static_cast<std::uint32_t>(blocks_.size() - 1);
   }
-  const std::uint32_t index = free_block_;
-  free_block_ = blocks_[index].next;
-  blocks_[index].size = 0;
-  blocks_[index].next = no_block;
-  return index;
+  const std::uint32_t added = std::exchange(free_block_, blocks_[free_block_].next);
+  Bucket& bucket = buckets_[index];
+  (bucket.head == no_block ? bucket.head : blocks_[bucket.tail].next) = added;
+  bucket.tail = added;
+  bucket.tail_size = 0;
+  used_digits_ |= 1U << (index / radix);
+  used_buckets_[index / radix] |= std::uint64_t{1} << (index % radix);
 }
 
 template <typename Visit>
@@ -22,19 +26,17 @@ void EventQueue::empty_first_bucket(const Visit& visit) {
   if (used == 0) {
     used_digits_ &= used_digits_ - 1;
   }
-  std::uint32_t block = buckets_[bucket].head;
-  buckets_[bucket].head = no_block;
-  while (block != no_block) {
+  const Bucket emptied = std::exchange(buckets_[bucket], {});
+  for (std::uint32_t block = emptied.head; block != no_block;) {
+    const bool is_last = block == emptied.tail;
     // Visiting may grow blocks_, so each event is copied out and no reference is kept.
-    const std::uint32_t size = blocks_[block].size;
-    for (std::uint32_t i = 0; i < size; ++i) {
+    for (std::uint32_t i = 0; i < (is_last ? emptied.tail_size : block_size); ++i) {
       const Event event = blocks_[block].events[i];
       visit(event);
     }
-    const std::uint32_t next = blocks_[block].next;
-    blocks_[block].next = free_block_;
+    const std::uint32_t next = std::exchange(blocks_[block].next, free_block_);
     free_block_ = block;
-    block = next;
+    block = is_last ? no_block : next;
   }
 }
 

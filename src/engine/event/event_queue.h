@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <span>
 #include <vector>
@@ -48,19 +50,20 @@ class EventQueue {
   static constexpr std::uint32_t radix = 1U << digit_bits;
   static constexpr std::uint32_t digits = 11;
   static constexpr std::size_t most_soon = 512;
+  static constexpr std::uint32_t block_size = 31;
   static constexpr std::uint32_t no_block = 0xffff'ffff;
 
   /// Buckets are chains of pooled blocks, so memory follows the number of pending events.
   struct Block {
-    std::array<Event, 15> events;
-    std::uint32_t size = 0;
+    std::array<Event, block_size> events;
     std::uint32_t next = no_block;
   };
 
   struct Bucket {
-    Time earliest;
+    Time earliest = Time::max();
     std::uint32_t head = no_block;
     std::uint32_t tail = no_block;
+    std::uint32_t tail_size = block_size;  ///< The other blocks are full.
   };
 
   [[nodiscard]] std::uint32_t first_bucket() const {
@@ -74,24 +77,15 @@ class EventQueue {
         static_cast<std::uint32_t>(std::bit_width((time ^ base_) | 1) - 1) / digit_bits;
     const auto value = static_cast<std::uint32_t>(time >> (digit * digit_bits)) % radix;
     Bucket& bucket = buckets_[digit * radix + value];
-    if (bucket.head == no_block) {
-      bucket.head = bucket.tail = new_block();
-      bucket.earliest = event.time;
-      used_digits_ |= 1U << digit;
-      used_buckets_[digit] |= std::uint64_t{1} << value;
-    } else {
-      bucket.earliest = event.time < bucket.earliest ? event.time : bucket.earliest;
-      if (blocks_[bucket.tail].size == blocks_[bucket.tail].events.size()) {
-        const std::uint32_t added = new_block();
-        blocks_[bucket.tail].next = added;
-        bucket.tail = added;
-      }
+    if (bucket.tail_size == block_size) [[unlikely]] {
+      extend(digit * radix + value);
     }
-    Block& block = blocks_[bucket.tail];
-    block.events[block.size++] = event;
+    bucket.earliest = std::min(bucket.earliest, event.time);
+    // An assignment would read the slot first, for its bit fields.
+    std::memcpy(&blocks_[bucket.tail].events[bucket.tail_size++], &event, sizeof(Event));
   }
 
-  std::uint32_t new_block();
+  void extend(std::uint32_t bucket);
   template <typename Visit>
   void empty_first_bucket(const Visit& visit);
 
