@@ -8,6 +8,7 @@
 #include "engine/fast/engine.h"
 #include "engine/reference/reference.h"
 #include "results/analysis/accounting.h"
+#include "support/seeds.h"
 
 namespace rankcast::astra {
 namespace {
@@ -213,7 +214,7 @@ std::vector<std::int64_t> finish_unless_deadlocked(Study& study) {
 
 TEST(AstraPlans, FixedOrderOnTheFastEngineEqualsCompetingChunksOnTheReference) {
   int finished = 0;
-  for (std::uint64_t seed = 0; seed < 400; ++seed) {
+  for (std::uint64_t seed = 0; seed < test::seed_count(400); ++seed) {
     Random random(seed);
     Study plain = random_study(random);
     Study fast = plain;
@@ -222,6 +223,9 @@ TEST(AstraPlans, FixedOrderOnTheFastEngineEqualsCompetingChunksOnTheReference) {
     const auto times = finish_unless_deadlocked(plain);
     ASSERT_EQ(finish_unless_deadlocked(fast), times) << "seed " << seed;
     finished += times.empty() ? 0 : 1;
+  }
+  if (test::has_few_seeds()) {
+    return;
   }
   EXPECT_GT(finished, 360);
 }

@@ -39,6 +39,9 @@ TEST(Agreement, HoldsToThePicosecondWithEachShortcutAndInAnyOrder) {
     hits.lone_sends += fast.counters.lone_sends;
     hits.component_solves += fast.counters.component_solves;
   }
+  if (has_few_seeds()) {
+    return;
+  }
   EXPECT_GT(finished, seed_count() * 3 / 4);
   for (const auto& [name, count] : {std::pair("reused", hits.reused_collectives),
                                     {"disturbed", hits.disturbed_collectives},

@@ -132,6 +132,9 @@ TEST(TimedChanges, TheEnginesAgreeOnRandomOnes) {
     hits["reused"] += fast.counters.reused_collectives > 0 ? 1 : 0;
     hits["resumed"] += fast.counters.resumed_collectives > 0 ? 1 : 0;
   }
+  if (has_few_seeds()) {
+    return;
+  }
   for (const auto& [name, count] : hits) {
     EXPECT_GT(count, seed_count() / 50) << name;
   }

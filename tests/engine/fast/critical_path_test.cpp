@@ -66,7 +66,7 @@ void expect_real_interval(const PathRun& run, const PathSegment& segment) {
 
 TEST(CriticalPath, IsAnUnbrokenChainOfRealNodesAsLongAsTheStep) {
   std::array<Time, 6> seen;
-  for (std::uint64_t seed = 0; seed < 500; ++seed) {
+  for (std::uint64_t seed = 0; seed < seed_count(500); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     Experiment experiment = random_experiment(seed);
     if (!experiment.run_fast().error.empty()) {
@@ -87,6 +87,9 @@ TEST(CriticalPath, IsAnUnbrokenChainOfRealNodesAsLongAsTheStep) {
 
     ASSERT_EQ(split, track_path(experiment, {}, seed + 1).path.split);
     ASSERT_EQ(split, track_path(experiment, {.most_segments = 0}, std::nullopt).path.split);
+  }
+  if (has_few_seeds()) {
+    return;
   }
   EXPECT_EQ(std::ranges::count(seen, Time()), 0);
 }

@@ -175,6 +175,9 @@ TEST(LongLoops, AgreeWithTheReferenceThroughEveryShortcut) {
     hits.resumed_collectives += fast.counters.resumed_collectives > 0 ? 1 : 0;
     hits.disturbed_collectives += fast.counters.disturbed_collectives > 1 ? 1 : 0;
   }
+  if (has_few_seeds()) {
+    return;
+  }
   EXPECT_GT(hits.compiled_passes, seeds / 20);
   EXPECT_GT(hits.skipped_passes, seeds / 20);
   EXPECT_GT(hits.solved_rings, seeds / 20);
@@ -220,6 +223,9 @@ TEST(SteadyShares, AgreeWithTheReference) {
     ASSERT_EQ(difference(expected, fast), "");
     ASSERT_EQ(difference(expected, experiment.run_fast(some_fast_paths(mix_bits(seed) | 3))), "");
     with_several_stretches += fast.counters.steady_stretches > 1 ? 1 : 0;
+  }
+  if (has_few_seeds()) {
+    return;
   }
   EXPECT_GT(with_several_stretches, seeds / 20);
 }
@@ -279,6 +285,9 @@ TEST(LongLoops, AgreeWhenMembersStartApartAgainAndAgain) {
       }
     }
     lagged += experiment.run().counters.lagged_collectives > 0 ? 1 : 0;
+  }
+  if (has_few_seeds()) {
+    return;
   }
   EXPECT_GT(lagged, seed_count() / 40);
 }

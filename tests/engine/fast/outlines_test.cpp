@@ -105,6 +105,9 @@ TEST(Outlines, UnderTwinPartsAgreeWithTheReference) {
     compare_outline(random, random.chance(0.2) ? "switch:11" : tree, "direct",
                     any_symmetric_collective(random), true, counts);
   }
+  if (has_few_seeds()) {
+    return;
+  }
   EXPECT_GT(counts.folded, seeds / 2);
   EXPECT_GT(counts.disturbed, 0);
 }
@@ -120,6 +123,9 @@ TEST(Outlines, OfTheLibrarysExchangeAgreeWithTheReference) {
                                          2 * random.between(1, 2), random.between(4, 6));
     compare_outline(random, spec, random.chance(0.7) ? "auto" : "direct", Collective::alltoall,
                     true, counts);
+  }
+  if (has_few_seeds()) {
+    return;
   }
   EXPECT_GT(counts.folded, seeds / 2);
 }
@@ -143,6 +149,9 @@ TEST(Outlines, UnderShiftsAgreeWithTheReference) {
     algorithm += algorithm.empty() ? "" : method() + ",";
     algorithm += method();
     compare_outline(random, spec, algorithm, any_symmetric_collective(random), false, counts);
+  }
+  if (has_few_seeds()) {
+    return;
   }
   EXPECT_GT(counts.folded, seeds / 5);
   EXPECT_GT(counts.queued, seeds / 50);

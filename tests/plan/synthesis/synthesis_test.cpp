@@ -13,6 +13,7 @@
 #include "plan/synthesis/sketch.h"
 #include "plan/verify.h"
 #include "support/plans.h"
+#include "support/seeds.h"
 
 namespace rankcast::synthesis {
 namespace {
@@ -104,7 +105,7 @@ TEST(Bounds, FollowFromTheTightestCut) {
 
 TEST(Synthesizers, OfferOnlyCorrectPlansOnRandomClusters) {
   using enum Collective;
-  for (std::uint64_t seed = 0; seed < 24; ++seed) {
+  for (std::uint64_t seed = 0; seed < test::seed_count(24); ++seed) {
     SCOPED_TRACE(seed);
     const Cluster cluster = random_cluster(seed, seed % 3 == 0);
     for (const Collective collective :

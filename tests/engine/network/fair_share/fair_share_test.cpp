@@ -7,6 +7,7 @@
 
 #include "base/random.h"
 #include "support/print.h"
+#include "support/seeds.h"
 
 namespace rankcast {
 namespace {
@@ -134,7 +135,7 @@ std::map<std::uint32_t, Rate> filled_rates(std::vector<Rate> unused, TestFlows u
 TEST(FairShare, EqualsProgressiveFillingAfterEveryEdit) {
   std::uint64_t propagated = 0;
   std::uint64_t whole = 0;
-  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+  for (std::uint64_t seed = 0; seed < test::seed_count(60); ++seed) {
     Random random(seed);
     std::vector<Rate> capacities(random.between(2, 30));
     for (Rate& capacity : capacities) {
@@ -170,6 +171,9 @@ TEST(FairShare, EqualsProgressiveFillingAfterEveryEdit) {
     }
     propagated += shares.propagated_solves();
     whole += shares.component_solves();
+  }
+  if (test::has_few_seeds()) {
+    return;
   }
   EXPECT_GT(propagated, 1000);
   EXPECT_GT(whole, 50);

@@ -10,6 +10,7 @@
 #include "cluster/load/load_cluster.h"
 #include "cluster/shapes.h"
 #include "engine/network/packet/traffic.h"
+#include "support/seeds.h"
 
 namespace rankcast::test {
 namespace {
@@ -123,7 +124,7 @@ auto everything_in(const TrafficResult& result) {
 
 TEST(PacketAgreement, FastPathsGiveWhatTheWheelGives) {
   std::array<int, 5> cases_with{};
-  for (std::uint64_t seed = 0; seed < 300; ++seed) {
+  for (std::uint64_t seed = 0; seed < seed_count(300); ++seed) {
     Random random(seed);
     Cluster cluster = random_fabric(random);
     Transport transport = random_transport(random);
@@ -151,6 +152,9 @@ TEST(PacketAgreement, FastPathsGiveWhatTheWheelGives) {
     cases_with[3] += fast.total(&PortRecord::trims) > 0 ? 1 : 0;
     cases_with[4] += fast.record.timeouts > 0 ? 1 : 0;
   }
+  if (has_few_seeds()) {
+    return;
+  }
   EXPECT_GT(std::ranges::min(cases_with), 20) << testing::PrintToString(cases_with);
 }
 
@@ -158,7 +162,7 @@ TEST(PacketAgreement, FastPathsGiveWhatTheWheelGives) {
 TEST(PacketAgreement, TrainsGiveWhatTheWheelGives) {
   std::uint64_t packets_in_trains = 0;
   int cases_with_pauses = 0;
-  for (std::uint64_t seed = 0; seed < 400; ++seed) {
+  for (std::uint64_t seed = 0; seed < seed_count(400); ++seed) {
     Random random(seed);
     const auto gpus = static_cast<std::uint32_t>(2 * random.between(2, 6));
     const Cable cable{gigabytes_per_second(one_of(random, std::array{12, 50})),
@@ -192,6 +196,9 @@ TEST(PacketAgreement, TrainsGiveWhatTheWheelGives) {
     cases_with_pauses +=
         fast.record.packets_in_trains > 0 && !fast.record.pause_events.empty() ? 1 : 0;
   }
+  if (has_few_seeds()) {
+    return;
+  }
   EXPECT_GT(packets_in_trains, 100'000);
   EXPECT_GT(cases_with_pauses, 10);
 }
@@ -201,7 +208,7 @@ TEST(PacketAgreement, ReusedEpisodesGiveWhatTheWheelGives) {
   const Rules rules{.network = NetworkModel::packet};
   std::uint64_t reused = 0;
   std::array<int, 2> reusing_cases_with{};
-  for (std::uint64_t seed = 0; seed < 80; ++seed) {
+  for (std::uint64_t seed = 0; seed < seed_count(80); ++seed) {
     Random random(seed);
     Cluster cluster = random_fabric(random);
     Transport transport = random_transport(random);
@@ -239,6 +246,9 @@ TEST(PacketAgreement, ReusedEpisodesGiveWhatTheWheelGives) {
       reusing_cases_with[0] += fast.record.pause_events.empty() ? 0 : 1;
       reusing_cases_with[1] += fast.total(&PortRecord::marks) > 0 ? 1 : 0;
     }
+  }
+  if (has_few_seeds()) {
+    return;
   }
   EXPECT_GT(reused, 50);
   EXPECT_GT(std::ranges::min(reusing_cases_with), 1) << testing::PrintToString(reusing_cases_with);
