@@ -140,3 +140,19 @@ def test_a_built_in_algorithm_takes_more_blocks_for_larger_calls(rankcast, tmp_p
     assert 'proto="LL"' in small
     assert 'proto="Simple"' in large
     assert small.count("<tb ") < 4 < 16 < large.count("<tb ")
+
+
+@pytest.mark.parametrize("nodes", [2, 8, 32])
+def test_rccl_leaves_ll_without_a_jump(rankcast, nodes):
+    command = [
+        "bench",
+        "all_gather",
+        "--cluster",
+        f"mi300x:nodes={nodes}",
+        "-b",
+        "1M",
+        "-e",
+        "256M",
+    ]
+    times = [row["time_us"] for row in rankcast.json(*command)["rows"]]
+    assert all(0.95 < later / time < 2.1 for time, later in itertools.pairwise(times))

@@ -45,8 +45,9 @@ constexpr std::array<Generation, 5> generations{{
      0.85,
      1},
     {16, 45, {282, 39, 20.4}, 40, {55.6, 31.67, 20}, {70, 42.8, 24}, {0, 96, 80}, 80, 90, 0.74, 1},
-    // RCCL, with Ampere's caps. LL's is such that it ends where RCCL's measured times show.
-    {28, 11.5, {19, 19, 19}, 20, {20, 20, 20}, {24, 23.6, 17.8}, {}, 0, 0, 0, 2},
+    // RCCL, with Ampere's caps. On one node, LL's is such that it ends where RCCL's measured times
+    // show. Nothing was measured on several, so there it is what an LL ring reaches in the model.
+    {28, 11.5, {19, 54, 54}, 20, {20, 20, 20}, {24, 23.6, 17.8}, {}, 0, 0, 0, 2},
 }};
 
 constexpr ByProtocol base_latency{8.4, 6.6, 14};
