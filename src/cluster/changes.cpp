@@ -100,6 +100,18 @@ LinkHistory pooled_history(const Changes& changes, std::span<const Link> cables)
   return history;
 }
 
+std::optional<Time> first_change(const Cluster& cluster) {
+  if (!cluster.changes) {
+    return std::nullopt;
+  }
+  std::vector<Time> times = step_times(*cluster.changes, cluster.links);
+  for (const auto& [gpu, history] : cluster.changes->speeds) {
+    std::ranges::transform(*history, std::back_inserter(times), &SpeedStep::time);
+  }
+  std::erase(times, Time());
+  return times.empty() ? std::nullopt : std::optional(std::ranges::min(times));
+}
+
 bool has_changing_link(const Cluster& cluster, std::span<const LinkId> links) {
   return cluster.changes && std::ranges::any_of(links, [&](LinkId link) {
            return cluster.links[link.index()].history != 0;

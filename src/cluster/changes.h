@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -63,6 +64,9 @@ std::vector<Time> step_times(const Changes& changes, std::span<const Link> links
 /// Of cables that packets are sprayed over. Their bandwidths add up, but nothing gets through while
 /// one has failed and is not withdrawn, since every transfer has packets on it.
 LinkHistory pooled_history(const Changes& changes, std::span<const Link> cables);
+
+/// The first time after the start at which a link or a GPU changes.
+std::optional<Time> first_change(const Cluster& cluster);
 
 bool has_changing_link(const Cluster& cluster, std::span<const LinkId> links);
 bool has_changing_link(const Cluster& cluster);

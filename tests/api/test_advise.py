@@ -65,3 +65,11 @@ def test_a_workload_that_its_flags_no_longer_make_keeps_its_layout(rankcast, tmp
     result = rankcast.json("run", "w.json", "--advise")
     assert all(advice["command"] == "run" for advice in result["advice"])
     assert "no longer make this step" in result["warnings"][0]
+
+
+def test_a_step_without_its_flags_is_told_that_no_layout_was_tried(rankcast, tmp_path):
+    advised(rankcast, "--pp 4")
+    workload = json.loads((tmp_path / "w.json").read_text())
+    del workload["metadata"]
+    (tmp_path / "w.json").write_text(json.dumps(workload))
+    assert "generate the step again" in rankcast.json("run", "w.json", "--advise")["warnings"][0]

@@ -289,7 +289,7 @@ def test_folded_jobs_blame_the_same_links(run_jobs, step):
         ([{"gpus": "0-2"}], "has 2 ranks, and lists 3 GPUs"),
         ([{"gpus": [1, 1]}], "lists GPU 1 twice"),
         ([{"gpus": "0-1"}, {"gpus": "1-2"}], "both have GPU 1"),
-        ([{"gpus": "3-4"}], "the cluster has 4 GPUs"),
+        ([{"gpus": "3-4"}], "lists GPU 4, but the cluster has 4 GPUs"),
         ([{}, {}, {}], "the cluster has 4 GPUs"),
         ([{"gpus": "pakced"}], "packed"),
         ([{"gpus": "3-0"}], "is not a range"),
@@ -304,6 +304,13 @@ def test_folded_jobs_blame_the_same_links(run_jobs, step):
 def test_mistakes_are_named(rankcast, save, sender, jobs, phrase):
     name = save("jobs.yaml", jobs=[{"workload": sender(1), **job} for job in jobs])
     assert_refused(rankcast, ["run", name, "--cluster", TWO_LEAVES], phrase, status=2)
+
+
+def test_the_summary_gives_each_jobs_days(rankcast, save):
+    rankcast("gen", "transformer", *SMALL_MODEL.split(), "-o", "step.json")
+    name = save("jobs.yaml", jobs=[{"workload": "step.json"}])
+    alone = rankcast("run", "step.json", "--tokens", "1T").stdout
+    assert re.search(r"Training .*\n", alone)[0] in rankcast("run", name, "--tokens", "1T").stdout
 
 
 def test_no_output_replaces_a_jobs_workload(rankcast, save, sender):

@@ -174,7 +174,8 @@ def test_says_what_would_fit(rankcast):
     [
         ("--global-batch 8", "--gpus: it is missing"),
         ("--gpus 8", "--global-batch: it is missing"),
-        ("--gpus 8 --global-batch 8 --tp 4 --pp 4", "no layout of this model uses 8 GPUs"),
+        ("--gpus 8 --global-batch 8 --tp 4 --pp 4", "uses 8 GPUs with --tp 4 --pp 4"),
+        ("--gpus 8 --global-batch 4194304 --micro-batch 1", "sequences, not tokens"),
         ("--gpus 6 --global-batch 8 --tp 3", "--heads"),
         ("--gpus 8 --global-batch 8 --precision fp7", "--precision"),
         ("--gpus 8 --global-batch 8 --cluster ring:4", "ring:4"),
@@ -183,3 +184,8 @@ def test_says_what_would_fit(rankcast):
 )
 def test_refuses_what_cannot_be_searched(rankcast, flags, message):
     assert message in rankcast("search", *DENSE, *flags.split(), status=2).stderr
+
+
+def test_a_batch_in_tokens_is_not_blamed_on_memory(rankcast):
+    command = ["search", "--model", "llama3-8b", "--gpus", 64, "--global-batch", 4194304]
+    assert "sequences, not tokens" in rankcast(*command, status=2).stderr

@@ -110,6 +110,13 @@ def test_the_axis_with_the_least_traffic_is_split(rankcast, shape, crosses_in_or
     assert 0 < placed < in_order / 2 if crosses_in_order else placed == in_order
 
 
+@pytest.mark.parametrize(("time", "is_late"), [("2 us", False), ("2 s", True)])
+def test_an_override_after_the_end_is_pointed_out(rankcast, sends, time, is_late):
+    cluster = json.dumps({"base": TREE, "overrides": [{"ranks": 0, "speed": 0.5, "time": time}]})
+    warnings = rankcast.json("run", sends(1), "--cluster", cluster)["warnings"]
+    assert any("after the run has ended" in warning for warning in warnings) == is_late
+
+
 def test_a_preset_grows_by_a_node_for_each_site(rankcast):
     description = rankcast.json("cluster", "show", "dgx-h100:sites=3", "--ranks", 32)
     assert description["gpus"] == 48
@@ -120,6 +127,7 @@ def test_a_preset_grows_by_a_node_for_each_site(rankcast):
     [
         ("dgx-h100:site-latency=1ms", "sites=2"),
         ("dgx-h100:nodes=1,sites=2", "1 node cannot be shared among 2 sites"),
+        ("dgx-h100:sites=0", "'sites' is '0'"),
         ("dgx-h100:sites=2,site-window=1", "out of range"),
         ("{base: 'ring:4', sites: {count: 2}}", "fat tree"),
         ("{base: 'ring:4', overrides: [{at: gpu0, latency: 1 us, time: 1 ms}]}", "cannot change"),

@@ -33,6 +33,10 @@ class Adviser {
       step_ = kept_options(*workload_.shared());
       if (step_) {
         proposals_ = advice::propose_for_step(*step_, result_, cluster);
+      } else if (workload_.shared()->training) {
+        warnings.add(
+            "--advise tried only changes to the network, since the workload does not hold the "
+            "flags of `gen transformer`; generate the step again to have other layouts tried");
       }
     } catch (const Error& error) {
       warnings.add(fmt::format("--advise cannot generate the step again: {}", error.cause()));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "api/run/budget.h"
 #include "base/table.h"
 #include "base/text.h"
 #include "results/report/analysis_output.h"
@@ -57,6 +58,16 @@ std::string causes_table(const RunResult& result) {
   return is_any_slowed ? "\nWhat the jobs cost each other\n" + table.text("  ") : "";
 }
 
+std::string budgets(const RunResult& result) {
+  std::string text;
+  for (const JobResult& job : result.jobs) {
+    if (const std::string lines = job.training ? budget_lines(*job.training) : ""; !lines.empty()) {
+      text += fmt::format("\nJob        {}\n{}", job.name, lines);
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string jobs_summary(const RunResult& result) {
@@ -65,7 +76,7 @@ std::string jobs_summary(const RunResult& result) {
       result.workload, counted(std::ssize(result.jobs), "job"),
       counted(std::ssize(result.ranks), "rank"), result.cluster, counted(result.gpus, "GPU"),
       result.network_model, format_nanoseconds(result.finish_ns), jobs_table(result),
-      causes_table(result));
+      causes_table(result) + budgets(result));
 }
 
 }  // namespace rankcast

@@ -67,6 +67,25 @@ RankDemand demand_of_all(std::span<const GpuRequest> requests) {
   return static_cast<std::uint32_t>(std::min<std::uint64_t>(std::max(ranks, listed), max_ranks));
 }
 
+/// The cluster's own refusal of a listed GPU that it lacks would name neither the job nor the GPU.
+std::shared_ptr<const Cluster> cluster_for(std::span<const GpuRequest> requests,
+                                           const RankDemand& demand, const ClusterHandle& handle) {
+  try {
+    return handle.build(demand).cluster;
+  } catch (const Error&) {
+    for (const GpuRequest& request : requests) {
+      if (std::ranges::count(request.gpus, GpuId(demand.count - 1)) > 0) {
+        const auto gpus = std::ssize(handle.build(request.demand).cluster->gpus);
+        refuse(request.place,
+               fmt::format("job {} lists GPU {}, but the cluster has {}", quote(request.job),
+                           demand.count - 1, counted(gpus, "GPU")),
+               "count GPUs from 0, or choose a larger cluster");
+      }
+    }
+    throw;
+  }
+}
+
 /// What a simulation of some jobs has to be watched for.
 class JobAccounts {
  public:
@@ -101,7 +120,7 @@ class JobsRun {
     const std::vector<GpuRequest> requests = requests_of(set);
     const RankDemand demand = demand_of_all(requests);
     std::vector<std::vector<GpuId>> gpus =
-        place_jobs(requests, *options_.cluster.build(demand).cluster, set.seed);
+        place_jobs(requests, *cluster_for(requests, demand, options_.cluster), set.seed);
     std::uint32_t first_rank = 0;
     for (std::size_t index = 0; index < requests.size(); ++index) {
       const Job& job = set.jobs[index];

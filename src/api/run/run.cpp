@@ -1,5 +1,7 @@
 #include "rankcast/run.h"
 
+#include <fmt/core.h>
+
 #include "api/advise/advise.h"
 #include "api/common/finish_time.h"
 #include "api/common/inputs.h"
@@ -11,8 +13,22 @@
 #include "api/run/step_time.h"
 #include "api/run/training.h"
 #include "base/io/file_guard.h"
+#include "base/unit_text.h"
+#include "cluster/changes.h"
 
 namespace rankcast {
+namespace {
+
+void warn_of_late_changes(const Cluster& cluster, const RunResult& result, Warnings& warnings) {
+  if (const auto first = first_change(cluster);
+      first && to_nanoseconds(*first) > result.finish_ns) {
+    warnings.add(fmt::format(
+        "{}: the first timed override comes at {}, after the run has ended; check its unit",
+        cluster.name, format_time(*first)));
+  }
+}
+
+}  // namespace
 
 Scenario prepare_generated(const RunOptions& options, const RankDemand& ranks, Warnings& warnings) {
   Scenario scenario = prepare_run(options, ranks, warnings);
@@ -47,6 +63,7 @@ RunResult run(const WorkloadHandle& workload, const RunOptions& options) {
       result.training = rate_step(*step, workload.ranks(), gpu, result.finish_ns, options);
       warn_if_too_large(*step, gpu, warnings);
     }
+    warn_of_late_changes(*prepared.scenario.cluster, result, warnings);
     if (options.advise) {
       result.advice = advise(workload, options, result, *prepared.scenario.cluster, warnings);
     }

@@ -109,7 +109,9 @@ void ClusterSearch::list_layouts() {
       throw Error(*listed.first_error);
     }
   }
-  refuse("--gpus", fmt::format("no layout of this model uses {}", counted(space_.gpus(), "GPU")),
+  refuse("--gpus",
+         fmt::format("no layout of this model uses {}{}", counted(space_.gpus(), "GPU"),
+                     space_.fixed_degrees()),
          "they must be --tp times --cp times --pp times --dp, where --tp divides the heads, --cp "
          "the sequence and --dp the global batch");
 }

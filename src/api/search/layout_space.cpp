@@ -202,6 +202,17 @@ std::vector<std::string> LayoutSpace::flags_of(const Layout& layout) const {
   return words_of(with_layout(given_, layout));
 }
 
+std::string LayoutSpace::fixed_degrees() const {
+  std::string text;
+  for (const auto& [flag, degree] : {std::pair("--tp", fixed_.tp),
+                                     {"--cp", fixed_.cp},
+                                     {"--pp", fixed_.pp},
+                                     {"--dp", fixed_.dp}}) {
+    text += degree ? fmt::format("{} {} {}", text.empty() ? " with" : "", flag, *degree) : "";
+  }
+  return text;
+}
+
 bool LayoutSpace::may_recompute() const {
   return fixed_.step.recompute.empty() && fixed_.step.recompute_layers == 0;
 }

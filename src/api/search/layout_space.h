@@ -67,6 +67,8 @@ class LayoutSpace {
   [[nodiscard]] LayoutSpace frugal_on(std::int64_t gpus) const;
   /// With nothing fixed but what the stack fixes.
   [[nodiscard]] LayoutSpace released() const;
+  /// Such as " with --tp 3", or nothing.
+  [[nodiscard]] std::string fixed_degrees() const;
 
  private:
   void fix_what_is_set();

@@ -16,6 +16,7 @@ namespace {
 struct Smallest {
   Bytes memory = Bytes::max();
   Layout layout;
+  std::optional<Error> refusal;  ///< Of a layout that cannot be generated.
 };
 
 /// It stops at the first that needs no more than `enough`.
@@ -28,7 +29,8 @@ Smallest smallest_in(const LayoutSpace& space, std::int64_t gpus_in_node, Bytes 
         if (const Bytes memory = space.memory_of(layout); memory < smallest.memory) {
           smallest = {memory, layout};
         }
-      } catch (const Error&) {
+      } catch (const Error& error) {
+        smallest.refusal = smallest.refusal.value_or(error);
         continue;
       }
       if (smallest.memory <= enough) {
@@ -47,6 +49,9 @@ std::string explain_shortfall(const LayoutSpace& space, Bytes capacity, std::int
     return smallest_in(which.frugal_on(count), gpus_in_node, capacity).memory <= capacity;
   };
   const Smallest smallest = smallest_in(space.frugal_on(gpus), gpus_in_node, Bytes());
+  if (smallest.memory == Bytes::max() && smallest.refusal) {
+    throw Error(*smallest.refusal);  // Memory is not what rules out the most frugal layouts.
+  }
   std::string text = fmt::format("no layout fits in the memory of {} with {} each",
                                  counted(gpus, "GPU"), format_size(capacity));
   if (smallest.memory != Bytes::max()) {

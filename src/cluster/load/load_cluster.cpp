@@ -270,7 +270,7 @@ class ClusterSource {
                            quote(section)),
                "leave it out, or change the file");
       }
-      if (section == "nodes") {
+      if (section == "nodes" || key == "count") {
         static_cast<void>(value->integer(1, max_gpus));
       }
       change = Config{.shape = Config::Shape::map, .children = {change}};

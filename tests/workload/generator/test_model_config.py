@@ -126,6 +126,9 @@ def test_the_folder_names_the_model_and_flags_override_it(rankcast, config):
         ({"model_type": "llama", "hidden_size": "wide"}, "hidden_size"),
         ({"model_type": "mixtral", "num_local_experts": 8}, "num_experts_per_tok"),
         ({}, "model_type"),
+        ({"model_type": "mixtral"}, "num_local_experts"),
+        ({"model_type": "llama", "intermediate_size": None}, "intermediate_size"),
+        ({"model_type": "llama", "num_key_value_heads": 3}, "num_key_value_heads is 3"),
         # Python writes this limit as Infinity, which is not JSON.
         ({"model_type": "mamba2", "time_step_limit": [0, float("inf")]}, "'mamba2' is not"),
         ({"model_type": "deepseek_v3", "index_topk": 2048}, "sparse attention"),

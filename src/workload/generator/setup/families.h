@@ -13,6 +13,7 @@ struct Family {
   /// Gives a model, which was read as Llama, what the family has without a key that says so, or
   /// under keys of its own.
   void (*adjust)(const ConfigKeys&, Model&);
+  bool has_experts = false;
 };
 
 /// Refuses any other architecture by name. `config` is `root`, or the text model within it.

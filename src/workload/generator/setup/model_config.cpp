@@ -6,6 +6,7 @@
 #include <array>
 #include <filesystem>
 #include <iterator>
+#include <tuple>
 
 #include "base/choice.h"
 #include "base/error.h"
@@ -96,6 +97,26 @@ ExpertShape read_experts(const ConfigKeys& keys) {
   return experts;
 }
 
+/// Refuses a file that was cut or edited into another model. Only a block without a gate has a
+/// customary width, four times the hidden size.
+void check_completeness(const ConfigKeys& keys, const Family& family, const Model& model) {
+  if (family.has_experts && model.experts.count <= 1) {
+    std::ignore =
+        keys.required({"num_local_experts", "n_routed_experts", "num_experts", "moe_num_experts"});
+  }
+  const bool has_dense_mlp = model.experts.count <= 1 || model.experts.ffn == 0;
+  if (model.ffn == 0 && has_dense_mlp && model.style.mlp != Mlp::gelu) {
+    std::ignore = keys.required({"intermediate_size"});
+  }
+  if (const Config* kv_heads = keys.find({"num_key_value_heads"});
+      kv_heads != nullptr && (model.kv_heads == 0 || model.heads % model.kv_heads != 0)) {
+    refuse(kv_heads->place,
+           fmt::format("num_key_value_heads is {}, which does not divide the {} attention heads",
+                       model.kv_heads, model.heads),
+           "correct one of the two");
+  }
+}
+
 Model model_from(const Config& root, std::string name) {
   const Config* text = ConfigKeys(root).find({"text_config"});
   const Config& config = text != nullptr ? *text : root;
@@ -128,6 +149,7 @@ Model model_from(const Config& root, std::string name) {
   family.adjust(keys, model);
   model.vocab = model.vocab > 0 ? model.vocab : keys.required({"vocab_size"});
   model.heads = model.heads > 0 ? model.heads : keys.required({"num_attention_heads"});
+  check_completeness(keys, family, model);
   if (model.head_size == 0 && model.hidden % model.heads != 0) {
     model.head_size = model.hidden / model.heads;
   }
