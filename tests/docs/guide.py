@@ -16,7 +16,8 @@ def needs_torch(page):
 
 
 def follow(page, program, folder, python=sys.executable):
-    """Saves each block that has a title and runs each `sh` block. Returns all that they print."""
+    """Saves each block that has a title and runs each `sh` block. Returns all that they print, which
+    must hold the lines of each `text` block."""
     (folder / "examples").symlink_to(ROOT / "examples")
     path = [program.parent, Path(python).parent, os.environ["PATH"]]
     environment = {
@@ -41,4 +42,8 @@ def follow(page, program, folder, python=sys.executable):
             )
             assert done.returncode == 0, text + done.stdout
             printed += done.stdout
+        elif language == "text":
+            assert [
+                line for line in text.splitlines() if line != "..." and line not in printed
+            ] == []
     return printed
