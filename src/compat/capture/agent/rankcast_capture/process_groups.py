@@ -122,6 +122,8 @@ def install() -> None:
     c10d.rendezvous = dist.rendezvous = _rendezvous
     dist.TCPStore = dist.FileStore = LoneStore
     c10d.ProcessGroupGloo = _GlooStandIn
+    # DDP's telemetry casts a backend that is named gloo to the real class, and reads its fields.
+    dist.Logger.set_construction_data_and_log = lambda *args, **kwargs: None
     for module in (c10d, dist):
         module._set_pg_timeout = module.set_timeout = lambda *args, **kwargs: None
     _announce_new_groups()
