@@ -16,8 +16,8 @@ def needs_torch(page):
 
 
 def follow(page, program, folder, python=sys.executable):
-    """Saves each block that has a title and runs each `sh` block. Returns all that they print, which
-    must hold the lines of each `text` block."""
+    """Saves each block that has a title and runs each `sh` block. Returns all that they print,
+    which must hold the lines of each `text` block."""
     (folder / "examples").symlink_to(ROOT / "examples")
     path = [program.parent, Path(python).parent, os.environ["PATH"]]
     environment = {
@@ -43,7 +43,6 @@ def follow(page, program, folder, python=sys.executable):
             assert done.returncode == 0, text + done.stdout
             printed += done.stdout
         elif language == "text":
-            assert [
-                line for line in text.splitlines() if line != "..." and line not in printed
-            ] == []
+            shown = [line for line in text.splitlines() if line != "..."]
+            assert all(line in printed for line in shown), text + printed
     return printed
