@@ -23,8 +23,9 @@ def code_in(page, language):
     return "".join(re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL))
 
 
-def test_links_lead_somewhere():
+def test_links_lead_somewhere_and_the_readme_lists_every_page():
     assert [link for page in PAGES for link in links_in(page) if not link.exists()] == []
+    assert set(PAGES[1:]) - links_in(PAGES[0]) == set()
 
 
 def test_every_command_is_listed(rankcast):
