@@ -217,6 +217,7 @@ class Breakdown::State {
     const auto [known, is_new] = causes_by_row_.try_emplace({&times.program, causes});
     if (is_new) {
       std::vector<NodeLevels> rows;
+      rows.reserve(times.program.rows.size());
       for (const SweptRows::Row& row : times.program.rows) {
         rows.push_back(causes_of(*row.node, first));
       }
