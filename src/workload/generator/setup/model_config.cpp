@@ -61,9 +61,11 @@ void read_latent(const ConfigKeys& keys, Model& model) {
   }
 }
 
-ExpertShape read_experts(const ConfigKeys& keys) {
-  const std::int64_t count = keys.size(
-      {"n_routed_experts", "num_local_experts", "num_experts", "moe_num_experts"}, 1, most_experts);
+ExpertShape read_experts(const ConfigKeys& keys, const Family& family) {
+  const ConfigKeys::Names counts{"num_local_experts", "n_routed_experts", "num_experts",
+                                 "moe_num_experts"};
+  const std::int64_t count =
+      family.has_experts ? keys.required(counts, most_experts) : keys.size(counts, 1, most_experts);
   if (count <= 1) {
     return {};
   }
@@ -99,11 +101,7 @@ ExpertShape read_experts(const ConfigKeys& keys) {
 
 /// Refuses a file that was cut or edited into another model. Only a block without a gate has a
 /// customary width, four times the hidden size.
-void check_completeness(const ConfigKeys& keys, const Family& family, const Model& model) {
-  if (family.has_experts && model.experts.count <= 1) {
-    std::ignore =
-        keys.required({"num_local_experts", "n_routed_experts", "num_experts", "moe_num_experts"});
-  }
+void check_completeness(const ConfigKeys& keys, const Model& model) {
   const bool has_dense_mlp = model.experts.count <= 1 || model.experts.ffn == 0;
   if (model.ffn == 0 && has_dense_mlp && model.style.mlp != Mlp::gelu) {
     std::ignore = keys.required({"intermediate_size"});
@@ -134,7 +132,7 @@ Model model_from(const Config& root, std::string name) {
               .head_size = keys.size({"head_dim"}),
               .vocab = keys.size({"vocab_size"}),
               .style = BlockStyle::llama(),
-              .experts = read_experts(keys),
+              .experts = read_experts(keys, family),
               .prediction_layers = keys.size({"num_nextn_predict_layers"})};
   model.kv_heads = keys.size({"num_key_value_heads"}, model.heads);
   model.seq = std::min(longest_default_seq,
@@ -149,7 +147,7 @@ Model model_from(const Config& root, std::string name) {
   family.adjust(keys, model);
   model.vocab = model.vocab > 0 ? model.vocab : keys.required({"vocab_size"});
   model.heads = model.heads > 0 ? model.heads : keys.required({"num_attention_heads"});
-  check_completeness(keys, family, model);
+  check_completeness(keys, model);
   if (model.head_size == 0 && model.hidden % model.heads != 0) {
     model.head_size = model.hidden / model.heads;
   }
