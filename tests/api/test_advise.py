@@ -73,3 +73,12 @@ def test_a_step_without_its_flags_is_told_that_no_layout_was_tried(rankcast, tmp
     del workload["metadata"]
     (tmp_path / "w.json").write_text(json.dumps(workload))
     assert "generate the step again" in rankcast.json("run", "w.json", "--advise")["warnings"][0]
+
+
+def test_a_step_that_states_only_its_memory_is_not_told_to_be_generated(rankcast, tmp_path):
+    advised(rankcast, "--pp 4")
+    workload = json.loads((tmp_path / "w.json").read_text())
+    del workload["metadata"]
+    workload["training"] |= {"tokens": 0, "parameters": 0}
+    (tmp_path / "w.json").write_text(json.dumps(workload))
+    assert rankcast.json("run", "w.json", "--advise")["warnings"] == []

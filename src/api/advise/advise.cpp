@@ -33,7 +33,8 @@ class Adviser {
       step_ = kept_options(*workload_.shared());
       if (step_) {
         proposals_ = advice::propose_for_step(*step_, result_, cluster);
-      } else if (workload_.shared()->training) {
+      } else if (workload_.shared()->training.value_or(TrainingStep()).parameters > 0) {
+        // A captured step states only its memory, and was never generated.
         warnings.add(
             "--advise tried only changes to the network, since the workload does not hold the "
             "flags of `gen transformer`; generate the step again to have other layouts tried");
