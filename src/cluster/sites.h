@@ -10,6 +10,8 @@
 
 namespace rankcast {
 
+inline constexpr std::uint32_t max_sites = 256;
+
 /// Buildings or regions, each with a fabric of its own, and a long link between every two.
 struct Sites {
   std::uint32_t count = 1;

@@ -127,6 +127,8 @@ def test_a_preset_grows_by_a_node_for_each_site(rankcast):
     [
         ("dgx-h100:site-latency=1ms", "sites=2"),
         ("dgx-h100:nodes=1,sites=2", "1 node cannot be shared among 2 sites"),
+        ("dgx-h100:sites=0", "from 1 to 256"),
+        ("dgx-h100:sites=300", "'sites' is '300'"),
         ("dgx-h100:sites=0", "'sites' is '0'"),
         ("dgx-h100:sites=2,site-window=1", "out of range"),
         ("{base: 'ring:4', sites: {count: 2}}", "fat tree"),

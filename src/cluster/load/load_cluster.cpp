@@ -17,6 +17,7 @@
 #include "cluster/load/presets.h"
 #include "cluster/load/shape_specs.h"
 #include "cluster/load/spec.h"
+#include "cluster/sites.h"
 
 namespace rankcast {
 namespace {
@@ -225,6 +226,9 @@ class ClusterSource {
       description.children.push_back(
           {.shape = Config::Shape::map, .place = count->place, .key = "sites"});
     }
+    if (count != nullptr) {
+      static_cast<void>(count->integer(1, max_sites));  // While it still has the option's name.
+    }
     move_option(spec, "sites", "sites", "count");
     for (const std::string key : {"bandwidth", "latency", "window", "placement"}) {
       const Config* value = spec.options.find("site-" + key);
@@ -270,7 +274,7 @@ class ClusterSource {
                            quote(section)),
                "leave it out, or change the file");
       }
-      if (section == "nodes" || key == "count") {
+      if (section == "nodes") {
         static_cast<void>(value->integer(1, max_gpus));
       }
       change = Config{.shape = Config::Shape::map, .children = {change}};

@@ -62,7 +62,7 @@ Sites read_sites(const Config& description) {
     return sites;
   }
   section->allow_keys({"count", "bandwidth", "latency", "window", "placement"});
-  sites.count = static_cast<std::uint32_t>(section->at("count").integer(1, 256));
+  sites.count = static_cast<std::uint32_t>(section->at("count").integer(1, max_sites));
   sites.link = read_cable(*section, sites.link);
   if (const Config* window = section->find("window")) {
     sites.window = window->size();
